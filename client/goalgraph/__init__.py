@@ -1,0 +1,44 @@
+"""Submit goals, and write tools. Names load on first use, so that `import goalgraph` is quick."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from goalgraph.client import AsyncClient, AsyncGoal, Client, Goal
+    from goalgraph.errors import ApiError, GoalFailed, GoalgraphError, GoalNotSucceeded, GoalWaiting, Unreachable
+    from goalgraph_shared.problems import InvalidInput
+    from goalgraph_workers.context import ToolContext
+    from goalgraph_workers.tooling import RetryableError, ToolError, tool
+
+__all__ = [
+    "ApiError",
+    "AsyncClient",
+    "AsyncGoal",
+    "Client",
+    "Goal",
+    "GoalFailed",
+    "GoalNotSucceeded",
+    "GoalWaiting",
+    "GoalgraphError",
+    "InvalidInput",
+    "RetryableError",
+    "ToolContext",
+    "ToolError",
+    "Unreachable",
+    "tool",
+]
+
+_MODULES = {
+    "goalgraph.client": ("AsyncClient", "AsyncGoal", "Client", "Goal"),
+    "goalgraph.errors": ("ApiError", "GoalFailed", "GoalgraphError", "GoalNotSucceeded", "GoalWaiting", "Unreachable"),
+    "goalgraph_shared.problems": ("InvalidInput",),
+    "goalgraph_workers.context": ("ToolContext",),
+    "goalgraph_workers.tooling": ("RetryableError", "ToolError", "tool"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(module), name)
+    raise AttributeError(f"module 'goalgraph' has no attribute {name!r}")

@@ -1,0 +1,56 @@
+"""`up`: the whole service on one machine."""
+
+import signal
+import threading
+
+from filelock import Timeout
+
+from goalgraph.cli.output import note, say
+from goalgraph.service.deployment import Deployment
+from goalgraph.service.flower import USER, flower_password
+from goalgraph_shared.home import Home
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.settings import load_settings
+
+
+def up(*, port: int | None = None, flower_port: int | None = None, no_flower: bool = False) -> None:
+    """Run the whole service on this machine, with every configured role.
+
+    Args:
+        port: Of the API and the dashboard. Default: 8750.
+        flower_port: Default: 5555.
+        no_flower: Do not start Flower.
+    """
+    settings = load_settings(port=port, flower_port=flower_port)
+    home = Home(settings.home)
+    home.create()
+    try:
+        home.lock.acquire(timeout=1)
+    except Timeout:
+        raise InvalidInput(f"another `up` or `run` is using {settings.home}; stop it, or set GOALGRAPH_HOME") from None
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        deployment = Deployment(settings, list(settings.roles), with_flower=not no_flower)
+        home.announce(deployment.addresses)
+        with deployment:
+            _greet(deployment)
+            threading.Event().wait()
+    except KeyboardInterrupt:
+        note("Stopped.")
+    finally:
+        home.withdraw()
+
+
+def _greet(deployment: Deployment) -> None:
+    settings, addresses = deployment.settings, deployment.addresses
+    key = "GOALGRAPH_ADMIN_KEY" if settings.admin_key else settings.home / "admin.key"
+    say(f"API:     {addresses.url}  (key: {key})")
+    if addresses.flower_url:
+        flower_password(settings)
+        password = "GOALGRAPH_FLOWER_PASSWORD" if settings.flower_password else settings.home / "flower.password"
+        say(f"Flower:  {addresses.flower_url}  (user: {USER}, password: {password})")
+    say(f"Roles:   {', '.join(deployment.pools)}")
+    if deployment.broker is not None and deployment.broker.is_stand_in:
+        note("No Redis was found, so the broker is a stand-in for trying out. For real use, set GOALGRAPH_BROKER_URL.")
+    say("Ready. Press Ctrl-C to stop.")

@@ -1,0 +1,112 @@
+"""`Client` and `AsyncClient`. Their methods are the functions of `goalgraph.operations`."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, Self
+
+from pydantic import PrivateAttr
+
+from goalgraph.errors import GoalNotSucceeded
+from goalgraph.operations import files, goals, requests, retries
+from goalgraph.operations.calls import Operation
+from goalgraph.transport import Arguments, AsyncTransport, SyncTransport, async_method, named_after, sync_method
+from goalgraph_shared.contracts.views import GoalView
+
+
+class _BoundGoal(GoalView):
+    _client: Any = PrivateAttr()
+
+    @classmethod
+    def _bound(cls, client: object, operation: Operation[GoalView]) -> Operation[Self]:
+        try:
+            return cls._bind(client, (yield from operation))
+        except GoalNotSucceeded as error:
+            error.goal = cls._bind(client, error.goal)
+            raise
+
+    @classmethod
+    def _bind(cls, client: object, view: GoalView) -> Self:
+        goal = cls.model_validate(view.__dict__)
+        goal._client = client
+        return goal
+
+
+class Goal(_BoundGoal):
+    """A goal as it was when it was fetched."""
+
+    def wait(self, timeout: float | None = None) -> "Goal":
+        """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
+        client: Client = self._client
+        return client.wait(self.id, timeout)
+
+    def cancel(self) -> "Goal":
+        client: Client = self._client
+        return client.cancel(self.id)
+
+
+class AsyncGoal(_BoundGoal):
+    """A goal as it was when it was fetched."""
+
+    async def wait(self, timeout: float | None = None) -> "AsyncGoal":
+        """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
+        client: AsyncClient = self._client
+        return await client.wait(self.id, timeout)
+
+    async def cancel(self) -> "AsyncGoal":
+        client: AsyncClient = self._client
+        return await client.cancel(self.id)
+
+
+def _sync_goal(operation: Callable[Arguments, Operation[GoalView]]) -> Callable[Concatenate[Any, Arguments], Goal]:
+    def method(self: SyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Goal:
+        return self._run(Goal._bound(self, operation(*args, **kwargs)))
+
+    return named_after(operation, method)
+
+
+def _async_goal(
+    operation: Callable[Arguments, Operation[GoalView]],
+) -> Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, AsyncGoal]]:
+    async def method(self: AsyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> AsyncGoal:
+        return await self._run(AsyncGoal._bound(self, operation(*args, **kwargs)))
+
+    return named_after(operation, method)
+
+
+class Client(SyncTransport):
+    """Talks to a goalgraph service. One client may be shared between threads."""
+
+    submit = _sync_goal(goals.submit)
+    get = _sync_goal(goals.get)
+    wait = _sync_goal(goals.wait)
+    cancel = _sync_goal(goals.cancel)
+    retry = _sync_goal(retries.retry)
+    tasks = sync_method(goals.tasks)
+    task = sync_method(goals.task)
+    revisions = sync_method(goals.revisions)
+    events = sync_method(goals.events)
+    list = sync_method(goals.goals)
+    read_file = sync_method(files.read_file)
+    approve = sync_method(requests.approve)
+    reject = sync_method(requests.reject)
+    answer = sync_method(requests.answer)
+    requests = sync_method(requests.requests)
+
+
+class AsyncClient(AsyncTransport):
+    """`Client`, for asyncio."""
+
+    submit = _async_goal(goals.submit)
+    get = _async_goal(goals.get)
+    wait = _async_goal(goals.wait)
+    cancel = _async_goal(goals.cancel)
+    retry = _async_goal(retries.retry)
+    tasks = async_method(goals.tasks)
+    task = async_method(goals.task)
+    revisions = async_method(goals.revisions)
+    events = async_method(goals.events)
+    list = async_method(goals.goals)
+    read_file = async_method(files.read_file)
+    approve = async_method(requests.approve)
+    reject = async_method(requests.reject)
+    answer = async_method(requests.answer)
+    requests = async_method(requests.requests)

@@ -1,0 +1,127 @@
+"""Submitting goals, and following them."""
+
+import os
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from typing_extensions import TypedDict
+
+from goalgraph.errors import GoalFailed, GoalNotSucceeded, GoalWaiting
+from goalgraph.operations.calls import Call, Operation, blocking, fetch, fetch_all, path_of, send
+from goalgraph.operations.files import Files, upload
+from goalgraph_shared.contracts.views import Event, GoalSummary, GoalView, RevisionView, TaskDetail, TaskView
+from goalgraph_shared.jsondata import encode
+from goalgraph_shared.problems import InvalidInput
+
+OUTAGE_PATIENCE_SECONDS = 60.0
+"""A goal outlives a restart of the service, so one who follows it should too."""
+_LONG_POLL_SECONDS = 50.0
+
+
+class Options(TypedDict, total=False):
+    """The other fields of `POST /v1/goals`."""
+
+    inputs: Mapping[str, Any]
+    role: str | None
+    output_schema: Mapping[str, Any] | None
+    checks: Sequence[Mapping[str, Any]]
+    budget: Mapping[str, float]
+    allow: Mapping[str, Sequence[str]]
+    priority: int
+    approve_plan: bool
+    replan: bool | None
+    plan_only: bool
+    unattended: bool
+    request_expiry_seconds: float | None
+    labels: Mapping[str, str]
+    context: Mapping[str, Any]
+
+
+def submit(
+    goal: str | None = None,
+    *,
+    plan: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    files: Files | None = None,
+    idempotency_key: str | None = None,
+    **options: Unpack[Options],
+) -> Operation[GoalView]:
+    """Start a goal. `plan` is a mapping or a file's path; `files` is a folder, or contents by path."""
+    source = None
+    if isinstance(plan, str | os.PathLike):
+        from goalgraph_shared.plans.plan_file import PlanFile
+
+        path = Path(plan)
+        source = yield from blocking(lambda: PlanFile(path))
+        plan = (yield from blocking(source.load)).to_data()
+    body: dict[str, Any] = {"goal": goal, "plan": plan, **options}
+    if files is not None:
+        body["files"] = yield from upload(files)
+    # With a key, sending it again after a lost reply cannot make a second goal.
+    key = idempotency_key or uuid.uuid4().hex
+    if not (key.isascii() and key.isprintable()):
+        raise InvalidInput("the idempotency key travels in a header, so it must be printable ASCII")
+    try:
+        answer = yield from send(Call("POST", path_of("goals"), encode(body), headers={"Idempotency-Key": key.strip()}))
+    except InvalidInput as error:
+        raise source.locate_submitted(error) if source else error from None
+    return GoalView.model_validate_json(answer)
+
+
+def get(goal_id: str) -> Operation[GoalView]:
+    return fetch(GoalView, "GET", path_of("goals", goal_id))
+
+
+def settled(goal_id: str, timeout: float | None = None) -> Operation[GoalView]:
+    """The goal when it has ended or waits for a person, or as it is after `timeout` seconds."""
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    while True:
+        seconds = max(0.0, min(_LONG_POLL_SECONDS, deadline - time.monotonic()))
+        call = Call("GET", path_of("goals", goal_id), query={"wait": seconds}, timeout_seconds=seconds + 30)
+        goal = GoalView.model_validate_json((yield from send(call, OUTAGE_PATIENCE_SECONDS)))
+        if goal.state not in ("planning", "running") or time.monotonic() >= deadline:
+            return goal
+
+
+def wait(goal_id: str, timeout: float | None = None) -> Operation[GoalView]:
+    """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
+    goal = yield from settled(goal_id, timeout)
+    if goal.state == "succeeded":
+        return goal
+    raise {"waiting": GoalWaiting, "failed": GoalFailed, "cancelled": GoalFailed}.get(goal.state, GoalNotSucceeded)(
+        goal
+    )
+
+
+def cancel(goal_id: str) -> Operation[GoalView]:
+    return fetch(GoalView, "POST", path_of("goals", goal_id, "cancel"))
+
+
+def goals(
+    *, state: str | None = None, labels: Mapping[str, str] | None = None, limit: int | None = 50
+) -> Operation[list[GoalSummary]]:
+    """Newest first."""
+    label = [f"{name}={value}" for name, value in (labels or {}).items()]
+    return fetch_all(GoalSummary, path_of("goals"), limit, state=state, label=label)
+
+
+def tasks(goal_id: str, *, state: str | None = None) -> Operation[list[TaskView]]:
+    return fetch_all(TaskView, path_of("goals", goal_id, "tasks"), state=state)
+
+
+def task(goal_id: str, task_id: str) -> Operation[TaskDetail]:
+    """One task, with its permissions, attempts and journal."""
+    return fetch(TaskDetail, "GET", path_of("goals", goal_id, "tasks", task_id))
+
+
+def revisions(goal_id: str) -> Operation[list[RevisionView]]:
+    return fetch_all(RevisionView, path_of("goals", goal_id, "revisions"))
+
+
+def events(goal_id: str, *, after: int = 0) -> Operation[list[Event]]:
+    """The events so far whose ids are greater than `after`."""
+    call = Call("GET", path_of("goals", goal_id, "events"), query={"after": after, "follow": False})
+    lines = (yield from send(call, OUTAGE_PATIENCE_SECONDS)).split(b"\n")
+    return [Event.model_validate_json(line[6:]) for line in lines if line.startswith(b"data: ")]

@@ -1,0 +1,39 @@
+"""What waits for a person."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from goalgraph.operations.calls import Operation, fetch, fetch_all, path_of
+from goalgraph_shared.contracts.views import RequestView
+
+
+def requests(goal_id: str | None = None) -> Operation[list[RequestView]]:
+    """The open requests, of one goal or of all."""
+    return fetch_all(RequestView, path_of("requests"), goal=goal_id)
+
+
+def approve(
+    request_id: str,
+    *,
+    by: str | None = None,
+    note: str | None = None,
+    plan: Mapping[str, Any] | None = None,
+    budget: Mapping[str, float] | None = None,
+) -> Operation[RequestView]:
+    """`plan` replaces a proposed plan; `budget` gives new limits to a goal that ran out."""
+    return _decide(request_id, "approve", {"by": by, "note": note, "plan": plan, "budget": budget})
+
+
+def reject(request_id: str, *, by: str | None = None, note: str | None = None) -> Operation[RequestView]:
+    return _decide(request_id, "reject", {"by": by, "note": note})
+
+
+def answer(
+    request_id: str, text: str | None = None, *, result: Any = None, by: str | None = None, note: str | None = None
+) -> Operation[RequestView]:
+    """For an effect that did happen, `result` gives its result as JSON in place of `text`."""
+    return _decide(request_id, "answer", {"by": by, "note": note, "text": text, "result": result})
+
+
+def _decide(request_id: str, verb: str, body: dict[str, Any]) -> Operation[RequestView]:
+    return fetch(RequestView, "POST", path_of("requests", request_id, verb), body)

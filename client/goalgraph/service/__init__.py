@@ -1,0 +1,1 @@
+"""Internal: running the whole service on one machine."""

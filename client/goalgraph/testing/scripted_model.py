@@ -1,0 +1,199 @@
+"""A model that says what a test tells it to, served on loopback as an OpenAI-compatible endpoint."""
+
+import json
+import re
+import threading
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+_TASK = re.compile(r"(?:^|\n)(Your task|The goal|The later step's task): ")
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Text, tool calls, or both. Add two replies to make several calls at once."""
+
+    text: str | None = None
+    calls: list[tuple[str, dict[str, Any] | str]] = field(default_factory=list)
+    """Arguments given as text are sent as they are, so they can be broken JSON."""
+    reports_usage: bool = True
+
+    def __add__(self, other: "Reply") -> "Reply":
+        return Reply(self.text or other.text, [*self.calls, *other.calls])
+
+
+@dataclass(frozen=True)
+class HttpFault:
+    status: int
+    message: str = "scripted fault"
+    code: str | None = None
+    retry_after_seconds: float | None = None
+
+
+def call(tool: str, /, **args: Any) -> Reply:
+    return Reply(calls=[(tool, args)])
+
+
+def finish(output: Any, **notes: Any) -> Reply:
+    """End an agent task. `notes` may be `sources`, `caveats` or `undoes_plan`."""
+    return call("finish", output=output, **notes)
+
+
+def propose(*tasks: dict[str, Any], **fields: Any) -> Reply:
+    """Answer as the planner. `fields` may be `result`, and for a replan `drop` and `reason`."""
+    return call("propose", tasks=list(tasks), **fields)
+
+
+@dataclass
+class ModelCall:
+    """One request that the model received."""
+
+    body: dict[str, Any]
+    tokens: int = 0
+    """What the reply reported as used."""
+
+    @property
+    def text(self) -> str:
+        """All that the model was shown."""
+        return "\n".join(str(message.get("content") or "") for message in self.body["messages"])
+
+    @property
+    def task(self) -> str:
+        """The task's objective or, for the planner, the goal."""
+        return _TASK.split(self._opening)[-1]
+
+    @property
+    def is_planning(self) -> bool:
+        return _TASK.findall(self._opening)[-1:] == ["The goal"]
+
+    @property
+    def turn(self) -> int:
+        """How many replies the model has already given in this conversation."""
+        return sum(message["role"] == "assistant" for message in self.body["messages"])
+
+    @property
+    def tools(self) -> list[str]:
+        return [each["function"]["name"] for each in self.body.get("tools", [])]
+
+    @property
+    def last(self) -> str:
+        """The latest message, such as a tool's result."""
+        return str(self.body["messages"][-1].get("content"))
+
+    @property
+    def _opening(self) -> str:
+        return str(next(message["content"] for message in self.body["messages"] if message["role"] == "user"))
+
+
+Scripted = Reply | HttpFault | str | Callable[[ModelCall], "Reply | HttpFault | str"]
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 2_048
+
+    def handle_error(self, *_: Any) -> None:
+        """A worker that is cancelled or killed hangs up in mid-call."""
+
+
+class ScriptedModel:
+    def __init__(self) -> None:
+        self.calls: list[ModelCall] = []
+        self._rules: list[tuple[str, bool, tuple[Scripted, ...]]] = []
+        self._server = _Server(("127.0.0.1", 0), _handler_for(self))
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def on_task(self, text: str, *replies: Scripted) -> None:
+        """For tasks whose objective contains `text`: one reply a turn, the last one repeating. The latest rule wins."""
+        self._rules.append((text, False, replies))
+
+    def on_goal(self, text: str, *replies: Scripted) -> None:
+        """The same for the planner."""
+        self._rules.append((text, True, replies))
+
+    def calls_about(self, text: str) -> list[ModelCall]:
+        return [each for each in self.calls if text in each.task]
+
+    def reset(self) -> None:
+        self.calls, self._rules = [], []
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _reply_to(self, asked: ModelCall) -> Reply | HttpFault:
+        self.calls.append(asked)
+        for text, for_planner, replies in reversed(self._rules):
+            if text in asked.task and for_planner == asked.is_planning:
+                scripted = replies[min(asked.turn, len(replies) - 1)]
+                try:
+                    reply = scripted(asked) if callable(scripted) else scripted
+                except Exception as error:
+                    return HttpFault(400, f"the script raised {error!r}")
+                return Reply(reply) if isinstance(reply, str) else reply
+        return HttpFault(400, f"nothing is scripted for: {asked.task[:300]}")
+
+
+def _completion(asked: ModelCall, reply: Reply) -> dict[str, Any]:
+    message: dict[str, Any] = {"role": "assistant", "content": reply.text}
+    if reply.calls and "response_format" in asked.body:
+        message["content"] = json.dumps({"tool": reply.calls[0][0], "args": reply.calls[0][1]})
+    elif reply.calls:
+        functions = [
+            {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)}
+            for name, args in reply.calls
+        ]
+        message["tool_calls"] = [
+            {"id": uuid.uuid4().hex[:12], "type": "function", "function": each} for each in functions
+        ]
+    read = len(json.dumps([asked.body["messages"], asked.body.get("tools")])) // 4
+    written = min(len(json.dumps(message)) // 4, asked.body.get("max_tokens", 10**9))
+    asked.tokens = read + written
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+    completion = {
+        "id": "scripted",
+        "object": "chat.completion",
+        "created": 1,
+        "model": asked.body["model"],
+        "choices": [choice],
+    }
+    usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": asked.tokens}
+    return {**completion, "usage": usage} if reply.reports_usage else completion
+
+
+def _handler_for(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_POST(self) -> None:
+            asked = ModelCall(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            reply = model._reply_to(asked)
+            if isinstance(reply, HttpFault):
+                self.send_response(reply.status)
+                if reply.retry_after_seconds is not None:
+                    self.send_header("Retry-After", f"{reply.retry_after_seconds:g}")
+                body = json.dumps({"error": {"message": reply.message, "code": reply.code}}).encode()
+            else:
+                self.send_response(200)
+                body = json.dumps(_completion(asked, reply)).encode()
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(body)))
+            with suppress(ConnectionError):
+                self.end_headers()
+                self.wfile.write(body)
+
+        def log_message(self, format: str, *args: Any) -> None:
+            """Tests read `calls` instead."""
+
+    return Handler

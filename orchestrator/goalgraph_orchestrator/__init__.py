@@ -1,0 +1,1 @@
+"""Internal: the API, the coordinator, the planner and the store."""

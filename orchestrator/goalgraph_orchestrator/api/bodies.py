@@ -1,0 +1,55 @@
+"""Request bodies, read only after the key is checked and only up to a limit."""
+
+import json
+from typing import Any, TypeVar
+
+from fastapi import HTTPException, Request
+from pydantic import BaseModel
+
+from goalgraph_shared.contracts.base import Written
+from goalgraph_shared.jsondata import require_json
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.text import detect_encoding
+
+Body = TypeVar("Body", bound=Written)
+
+SMALL_BODY_BYTES = 1_000_000
+
+documented_models: list[type[BaseModel]] = []
+"""The app adds their schemas to the OpenAPI document."""
+
+
+async def read_bytes(request: Request, max_bytes: int) -> bytes:
+    too_large = HTTPException(413, f"the body is over the limit of {max_bytes:,} bytes; see the setting `limits`")
+    if int(request.headers.get("content-length", 0)) > max_bytes:
+        raise too_large
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > max_bytes:
+            raise too_large
+    return b"".join(chunks)
+
+
+def parse_json(content: bytes, max_depth: int = 64) -> Any:
+    try:
+        data = json.loads(content.decode(detect_encoding(content)) or "{}")
+    except RecursionError:
+        raise InvalidInput(f"the body is nested deeper than the limit of {max_depth} levels") from None
+    except ValueError as error:
+        raise InvalidInput(f"the body is not JSON: {error}") from None
+    require_json(data, max_depth)
+    return data
+
+
+async def read_body(request: Request, model: type[Body], max_bytes: int = SMALL_BODY_BYTES) -> Body:
+    """An empty body counts as `{}`."""
+    return model.parse(parse_json(await read_bytes(request, max_bytes)))
+
+
+def documented(model: type[BaseModel], *, required: bool = False) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads this body itself."""
+    documented_models.append(model)
+    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
+    return {"requestBody": {"required": required, "content": {"application/json": {"schema": schema}}}}

@@ -1,0 +1,68 @@
+"""Errors as RFC 9457 problem documents."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from goalgraph_orchestrator.api.access import Unauthorised
+from goalgraph_orchestrator.errors import Conflict, Forbidden, NotFound, StoreUnavailable
+from goalgraph_shared.contracts.base import problem_from
+from goalgraph_shared.problems import InvalidInput, Problem
+from goalgraph_shared.text import printable
+
+
+class Mistake(BaseModel):
+    place: list[str | int]
+    message: str
+
+
+class ProblemDocument(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[Mistake] = []
+
+
+_STATUSES: dict[type[Exception], tuple[int, dict[str, str]]] = {
+    Unauthorised: (401, {"WWW-Authenticate": "Bearer"}),
+    Forbidden: (403, {}),
+    NotFound: (404, {}),
+    Conflict: (409, {}),
+    InvalidInput: (422, {}),
+    StoreUnavailable: (503, {"Retry-After": "1"}),
+}
+
+
+def problem(
+    status: int, detail: str, problems: Sequence[Problem] = (), headers: Mapping[str, str] | None = None
+) -> Response:
+    errors = [
+        Mistake(
+            place=[part if isinstance(part, int) else printable(part) for part in each.place],
+            message=printable(each.message),
+        )
+        for each in problems
+    ]
+    document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=printable(detail), errors=errors)
+    return Response(document.model_dump_json(), status, headers, "application/problem+json")
+
+
+async def _as_problem(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = InvalidInput([problem_from(each) for each in error.errors()])
+    if isinstance(error, HTTPException):
+        return problem(error.status_code, str(error.detail), headers=error.headers)
+    for kind, (status, headers) in _STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error), error.problems if isinstance(error, InvalidInput) else (), headers)
+    return problem(500, "the service failed; its log has the cause")
+
+
+def answer_with_problems(app: FastAPI) -> None:
+    for kind in (*_STATUSES, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _as_problem)

@@ -1,0 +1,77 @@
+"""What waits for a person."""
+
+import asyncio
+from functools import partial
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request
+
+from goalgraph_orchestrator.api.access import Approver, Caller, Reader, Serving
+from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
+from goalgraph_orchestrator.api.lookup import RequestId
+from goalgraph_orchestrator.api.paging import IdCursor, Limit, page
+from goalgraph_orchestrator.api.views import request_view
+from goalgraph_orchestrator.coordinator.transitions.deciding import Verdict, decide
+from goalgraph_orchestrator.records import goal_of
+from goalgraph_orchestrator.service import Service
+from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator.store.database import Connection
+from goalgraph_shared.contracts.views import Decision, Page, RequestView
+
+router = APIRouter(prefix="/v1/requests", tags=["requests"])
+
+
+@router.get("")
+async def list_requests(
+    caller: Reader,
+    service: Serving,
+    goal: str | None = None,
+    state: Annotated[Literal["open", "all"], Query()] = "open",
+    cursor: IdCursor = None,
+    limit: Limit = 100,
+) -> Page[RequestView]:
+    def query(connection: Connection) -> Page[RequestView]:
+        if goal is not None:
+            reading.goal(connection, caller.tenant, goal)
+        found = reading.request_page(connection, caller.tenant, goal, state == "open", cursor, limit + 1)
+        return page(found, limit, partial(request_view, service.blobs.of(caller.tenant)), lambda each: each.id)
+
+    return await service.read(query)
+
+
+@router.get("/{id}")
+async def get_request(caller: Reader, service: Serving, request_id: RequestId) -> RequestView:
+    return await _show(service, caller, request_id)
+
+
+@router.post("/{id}/approve", openapi_extra=documented(Decision))
+async def approve_request(request: Request, caller: Approver, service: Serving, request_id: RequestId) -> RequestView:
+    """With `plan`, run that plan instead. With `budget`, set those limits."""
+    return await _decide(request, caller, service, request_id, "approved")
+
+
+@router.post("/{id}/reject", openapi_extra=documented(Decision))
+async def reject_request(request: Request, caller: Approver, service: Serving, request_id: RequestId) -> RequestView:
+    return await _decide(request, caller, service, request_id, "rejected")
+
+
+@router.post("/{id}/answer", openapi_extra=documented(Decision))
+async def answer_request(request: Request, caller: Approver, service: Serving, request_id: RequestId) -> RequestView:
+    """Give the answer as `text`."""
+    return await _decide(request, caller, service, request_id, "answered")
+
+
+async def _decide(request: Request, caller: Caller, service: Service, request_id: str, verdict: Verdict) -> RequestView:
+    await _show(service, caller, request_id)
+    content = await read_bytes(request, service.settings.limits.plan_bytes)
+    decision = await asyncio.to_thread(lambda: Decision.parse(parse_json(content)))
+    transition = partial(decide, request_id=request_id, verdict=verdict, decision=decision, key_name=caller.name)
+    await service.commits.change(goal_of(request_id), transition, caller.tenant)
+    return await _show(service, caller, request_id)
+
+
+async def _show(service: Service, caller: Caller, request_id: str) -> RequestView:
+    storage = service.blobs.of(caller.tenant)
+    return await service.read(
+        lambda connection: request_view(storage, reading.request(connection, caller.tenant, request_id))
+    )

@@ -1,0 +1,129 @@
+"""The workers' routes. They are internal, and may change between releases."""
+
+import asyncio
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Header, Path, Request, Response
+from pydantic import BaseModel, ValidationError
+
+from goalgraph_orchestrator.api.access import Serving, Worker
+from goalgraph_orchestrator.api.bodies import read_bytes
+from goalgraph_orchestrator.api.grants import Grants
+from goalgraph_orchestrator.api.routes.files import BYTES, store_blob
+from goalgraph_orchestrator.coordinator.commands import Change, Command
+from goalgraph_orchestrator.coordinator.transitions.finishing import finish
+from goalgraph_orchestrator.coordinator.transitions.permits import STALE, begin, record
+from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
+from goalgraph_orchestrator.records import goal_of
+from goalgraph_orchestrator.store import workers
+from goalgraph_shared.contracts.base import problem_from
+from goalgraph_shared.contracts.files import Hash
+from goalgraph_shared.contracts.protocol import (
+    Batch,
+    Begin,
+    Claim,
+    Heartbeat,
+    HeartbeatReply,
+    Operation,
+    Record,
+    Replies,
+    Reply,
+)
+from goalgraph_shared.contracts.submission import Label
+from goalgraph_shared.problems import InvalidInput
+
+router = APIRouter(prefix="/worker", include_in_schema=False)
+
+Message = TypeVar("Message", bound=BaseModel)
+Token = Annotated[Label, Header(alias="Attempt-Token")]
+
+_MAX_MESSAGE_BYTES = 64_000_000
+
+
+@router.post("/batch")
+async def carry_out(request: Request, caller: Worker, service: Serving) -> Response:
+    operations = (await _read(request, Batch)).operations
+    for operation in operations:
+        if isinstance(operation, Claim):
+            caller.require_role(operation.role)
+    commands = [await _command(request.app.state.grants, operation) for operation in operations]
+    results = await asyncio.wrap_future(service.commits.submit(commands))
+    replies = Replies(replies=[_reply(result) for result in results])
+    return Response(replies.model_dump_json(exclude_defaults=True), media_type="application/json")
+
+
+@router.post("/heartbeat")
+async def renew_leases(request: Request, caller: Worker, service: Serving) -> HeartbeatReply:
+    beat, database = await _read(request, Heartbeat), service.database
+    for role in (*beat.roles, *(beat.tools or ())):
+        caller.require_role(role)
+
+    def store() -> list[str]:
+        with database.write() as connection:
+            workers.record_heartbeat(database, connection, beat, database.now())
+            revoked = workers.ended_tokens(connection, beat.worker, beat.tokens)
+        if beat.tools is not None:
+            service.sweeper.refresh_catalogue()
+        return revoked
+
+    try:
+        revoked = await asyncio.to_thread(store)
+    except StoreUnavailable:
+        service.sweeper.note_outage()
+        raise
+    wants_tools = any(role not in service.coordinator.catalogue.tools for role in beat.roles)
+    return HeartbeatReply(revoked=revoked, lease_seconds=service.settings.lease_seconds, wants_tools=wants_tools)
+
+
+@router.get("/blobs/{hash}")
+async def fetch_blob(
+    request: Request, _: Worker, hash: Annotated[Hash, Path()], token: Token, path: str | None = None
+) -> Response:
+    for fresh in (False, True):  # The journal may have grown since the grant was made.
+        grant = await request.app.state.grants.get(token, fresh=fresh)
+        if await asyncio.to_thread(grant.opens, hash, path):
+            return Response(await asyncio.to_thread(grant.storage.get, hash), media_type=BYTES)
+    raise NotFound("blob", hash)
+
+
+@router.put("/blobs/{hash}", status_code=204)
+async def store_output(
+    request: Request, _: Worker, service: Serving, hash: Annotated[Hash, Path()], token: Token
+) -> None:
+    # A stale attempt may still upload: the ledger accepts the outcome of its effect.
+    grant = await request.app.state.grants.get(token)
+    content = await read_bytes(request, service.settings.limits.output_bytes)
+    await asyncio.to_thread(store_blob, grant.storage, hash, content)
+
+
+async def _read(request: Request, model: type[Message]) -> Message:
+    try:
+        return model.model_validate_json(await read_bytes(request, _MAX_MESSAGE_BYTES))
+    except ValidationError as error:
+        raise InvalidInput([problem_from(each) for each in error.errors()]) from None
+
+
+async def _command(grants: Grants, operation: Operation) -> Command:
+    if isinstance(operation, Claim):
+        return operation
+    goal_id, token = goal_of(operation.token), operation.token
+    if isinstance(operation, Begin):
+        return Change(goal_id, partial(begin, asked=operation))
+    if isinstance(operation, Record):
+        return Change(goal_id, partial(record, token=token, step=operation.step))
+    report, changes = operation.report, None
+    if report.layer or (report.output and report.output.blob):
+        try:
+            changes = await asyncio.to_thread((await grants.get(token)).accept_layer, report)
+        except NotFound:
+            return Change(goal_id, lambda _: STALE)
+    return Change(goal_id, partial(finish, token=token, report=report, changes=changes))
+
+
+def _reply(result: Any) -> Reply:
+    if isinstance(result, Reply):
+        return result
+    if isinstance(result, Exception):
+        return STALE if isinstance(result, NotFound) else Reply(verdict="unavailable")
+    return Reply(assignment=result)

@@ -1,0 +1,77 @@
+"""A new goal."""
+
+from dataclasses import dataclass
+
+from goalgraph_orchestrator.coordinator.transitions.budget import initial_budget
+from goalgraph_orchestrator.coordinator.transitions.graph import Graph, World
+from goalgraph_orchestrator.coordinator.transitions.revisions import accept_persons_plan
+from goalgraph_orchestrator.records import ROOT, GoalRecord, Planned, TaskRecord
+from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
+from goalgraph_shared.contracts.submission import Brief
+from goalgraph_shared.plans.references import escape
+
+
+@dataclass(frozen=True)
+class NewGoal:
+    """A submission that has been checked, with its files already in the blob store."""
+
+    id: str
+    tenant: str
+    submitted_by: str
+    brief: Brief
+    plan: Plan | None
+    variables: dict[str, Value]
+    tree: str | None = None
+    idempotency_key: str | None = None
+    fingerprint: str | None = None
+
+
+def single_task_plan(brief: Brief) -> Plan:
+    task = TaskSpec(
+        id="task",
+        role=str(brief.role),
+        objective=escape(str(brief.goal)),
+        writes=["**"],
+        output_schema=brief.output_schema,
+        checks=brief.checks,
+    )
+    return Plan(tasks=[task], result="${task}")
+
+
+def create(new: NewGoal, world: World) -> Graph:
+    brief, is_planned = new.brief, new.plan is None
+    goal = GoalRecord(
+        id=new.id,
+        tenant=new.tenant,
+        submitted_by=new.submitted_by,
+        created_at=world.now,
+        state="planning" if is_planned else "running",
+        budget=initial_budget(brief.budget, world.settings, new.tenant),
+        fixed_limits=list(brief.budget.given()),
+        tree=new.tree,
+        idempotency_key=new.idempotency_key,
+        fingerprint=new.fingerprint,
+        answers_in_text=(is_planned or bool(brief.role)) and brief.output_schema is None and not brief.plan_only,
+        counting_since=world.now,
+    )
+    graph = Graph(goal, brief, world)
+    graph.emit("goal.submitted", by=new.submitted_by)
+    spec = TaskSpec(
+        id="goal",
+        role=PLANNER,
+        objective=escape((brief.goal or "").strip() or (new.plan and new.plan.description) or "Carry out the plan."),
+        tools=brief.allow.tools,
+        reads=brief.allow.reads,
+        writes=["**"] if brief.allow.writes is None else brief.allow.writes,
+        # With `role`, the one task has these itself, so that it can correct itself.
+        output_schema=None if brief.role else brief.output_schema,
+        checks=[] if brief.role else brief.checks,
+    )
+    may_replan = is_planned if brief.replan is None else brief.replan
+    root = TaskRecord(ROOT, "planner", spec, 0, planned=Planned(may_replan, is_planned, variables=new.variables))
+    graph.save(root)
+    if new.plan is not None:
+        accept_persons_plan(graph, root, new.plan, new.submitted_by)
+    graph.attend(root)
+    return graph

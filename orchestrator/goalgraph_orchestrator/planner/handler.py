@@ -1,0 +1,25 @@
+"""The planner as a worker. It has no tools."""
+
+import asyncio
+import importlib
+
+from goalgraph_shared.contracts.plan import PLANNER
+from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.contracts.work import Report
+from goalgraph_shared.runtime.attempt import Attempt
+
+
+class PlannerHandler:
+    async def start(self) -> dict[str, list[ToolInfo]]:
+        return {PLANNER: []}
+
+    async def run(self, attempt: Attempt) -> Report:
+        # Model code takes seconds and much memory to import, which an idle planner need not pay.
+        with attempt.outside_deadline():
+            await asyncio.to_thread(importlib.import_module, "goalgraph_orchestrator.planner.proposing")
+        from goalgraph_orchestrator.planner.proposing import propose
+
+        return await propose(attempt)
+
+    async def stop(self) -> None:
+        """There is nothing to release."""

@@ -1,0 +1,258 @@
+"""A goal's state as plain records. Times are seconds since the epoch, by the database's clock."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from goalgraph_shared.contracts.budget import Usage
+from goalgraph_shared.contracts.files import Read
+from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source, Value
+from goalgraph_shared.contracts.plan import TaskSpec
+from goalgraph_shared.contracts.views import (
+    EffectState,
+    GoalState,
+    Reason,
+    RequestKind,
+    RequestState,
+    RevisionView,
+    TaskKind,
+    TaskState,
+)
+from goalgraph_shared.contracts.work import Proposal, Step
+
+ROOT = "@goal"
+"""The hidden task that owns the goal's plan. Ids that the coordinator makes contain '@'."""
+
+
+@dataclass(slots=True)
+class Summary:
+    """Gathered from the tasks when the goal ends or waits, so that reading a goal reads one row."""
+
+    sources: list[Source] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    partial: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class GoalRecord:
+    id: str
+    tenant: str
+    submitted_by: str
+    created_at: float
+    state: GoalState
+    budget: dict[str, float]
+    tree: str | None = None
+    idempotency_key: str | None = None
+    fingerprint: str | None = None
+    answers_in_text: bool = False
+    version: int = 0
+    """Counts commits. Each row carries the version that last wrote it, so a replica can catch up."""
+    events: int = 0
+    revision: int = 0
+    fixed_limits: list[str] = field(default_factory=list)
+    """The budget's fields that someone set, which do not grow with a person's plan."""
+    usage: Usage = field(default_factory=Usage)
+    reserved: Usage = field(default_factory=Usage)
+    usage_by_role: dict[str, Usage] = field(default_factory=dict)
+    planned_tasks: int = 0
+    replans: int = 0
+    spent_seconds: float = 0.0
+    counting_since: float | None = None
+    served_at: float = 0.0
+    wake_at: float | None = None
+    ended_at: float | None = None
+    approved: list[str] = field(default_factory=list)
+    """The authority of the plans that a person approved."""
+    rejected: dict[str, list[str]] = field(default_factory=dict)
+    """By tool, the digests of arguments that a person rejected."""
+    progress: dict[str, int] = field(default_factory=dict)
+    result: Value | None = None
+    changes: str | None = None
+    reason: Reason | None = None
+    cancelled_by: str | None = None
+    summary: Summary = field(default_factory=Summary)
+
+    def seconds(self, now: float) -> float:
+        return self.spent_seconds + (0.0 if self.counting_since is None else now - self.counting_since)
+
+
+@dataclass(slots=True)
+class Planned:
+    """What a planner task knows of the plan that it owns."""
+
+    may_replan: bool
+    by_model: bool = True
+    revision: int = 0
+    result: Any = None
+    variables: dict[str, Value] = field(default_factory=dict)
+    proposal: Proposal | None = None
+    """Waits for a person, or for budget."""
+    proposal_by: str = "planner"
+    planner: str | None = None
+    """The child that is working on the next revision."""
+    troubles_seen: list[str] = field(default_factory=list)
+    failed_plans: list[str] = field(default_factory=list)
+    past_failures: list[str] = field(default_factory=list)
+    advice: str | None = None
+
+
+@dataclass(slots=True)
+class TaskRecord:
+    id: str
+    kind: TaskKind
+    spec: TaskSpec
+    position: int
+    parent: str | None = None
+    needs: list[str] = field(default_factory=list)
+    state: TaskState = "pending"
+    rank: float = 0.0
+    """The longest path from here to the goal's end, in seconds."""
+    revision: int = 0
+    round: int = 1
+    attempts: int = 0
+    steps: int = 0
+    retries: int = 0
+    corrections: int = 0
+    deaths: int = 0
+    is_suspect: bool = False
+    """It has lost a worker, and may have been the cause."""
+    is_approved: bool = False
+    is_launched: bool = False
+    is_tolerated: bool = False
+    """It failed, and the plan goes on without it."""
+    token: str | None = None
+    request: str | None = None
+    due_at: float | None = None
+    preparation: int = 0
+    item: Value | None = None
+    base: str | None = None
+    """The change set that the task starts from."""
+    changes: str | None = None
+    """The change set that it passes on."""
+    output: Value | None = None
+    failure: Failure | None = None
+    finding: str | None = None
+    feedback: list[str] = field(default_factory=list)
+    checks: list[CheckResult] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
+    called: list[str] = field(default_factory=list)
+    usage: Usage | None = None
+    planned: Planned | None = None
+    ready_at: float | None = None
+    started_at: float | None = None
+    ended_at: float | None = None
+
+    @property
+    def is_done(self) -> bool:
+        """Its dependants may start."""
+        return self.state == "skipped" or (self.state in ("succeeded", "failed") and not self.is_trouble)
+
+    @property
+    def is_trouble(self) -> bool:
+        """Its plan cannot go on as it is."""
+        if self.state == "failed":
+            return not self.is_tolerated
+        return self.state == "succeeded" and self.finding is not None
+
+    @property
+    def is_helper(self) -> bool:
+        """The coordinator added it; no plan states it."""
+        return self.kind in ("survey", "plan", "review", "check")
+
+
+@dataclass(slots=True)
+class AttemptRecord:
+    token: str
+    task: str
+    number: int
+    round: int
+    ticket: str
+    worker: str
+    started_at: float
+    claimed_at: float
+    is_suspect: bool = False
+    outcome: str | None = None
+    ended_at: float | None = None
+    reserved: dict[int, Usage] = field(default_factory=dict)
+    recorded: list[int] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class EffectRecord:
+    key: str
+    task: str
+    tool: str
+    args: Value
+    is_irreversible: bool
+    state: EffectState
+    token: str
+    index: int
+    revision: int
+    created_at: float
+    is_abandoned: bool = False
+    """The round or the task that made it no longer counts."""
+    outcome: Step | None = None
+
+
+@dataclass(slots=True)
+class RequestRecord:
+    id: str
+    kind: RequestKind
+    task: str | None
+    subject: str
+    """What exactly is asked. An approval counts only for the same subject."""
+    message: str
+    created_at: float
+    detail: dict[str, Any] = field(default_factory=dict)
+    args: Value | None = None
+    state: RequestState = "open"
+    expires_at: float | None = None
+    decided_at: float | None = None
+    decided_by: str | None = None
+    by: str | None = None
+    note: str | None = None
+
+
+@dataclass(slots=True)
+class EventRecord:
+    id: int
+    type: str
+    at: float
+    task: str | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+class Backlog(NamedTuple):
+    """What one goal has for one role."""
+
+    goal_id: str
+    role: str
+    tenant: str
+    priority: int
+    ready: int
+    suspect: int
+    running: int
+    served_at: float
+    ready_since: float | None
+
+
+@dataclass(slots=True)
+class Rows:
+    """Records of one goal, by key: those that a commit writes, or those that a replica has missed."""
+
+    tasks: dict[str, TaskRecord] = field(default_factory=dict)
+    attempts: dict[str, AttemptRecord] = field(default_factory=dict)
+    effects: dict[str, EffectRecord] = field(default_factory=dict)
+    requests: dict[str, RequestRecord] = field(default_factory=dict)
+    events: list[EventRecord] = field(default_factory=list)
+    steps: list[tuple[str, int, Step]] = field(default_factory=list)
+    """With their task and round."""
+    revisions: list[RevisionView] = field(default_factory=list)
+    backlog: list[Backlog] = field(default_factory=list)
+
+
+def goal_of(token_or_request: str) -> str:
+    """Attempt tokens and request ids begin with their goal's id."""
+    return token_or_request.partition(".")[0]

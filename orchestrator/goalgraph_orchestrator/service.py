@@ -1,0 +1,97 @@
+"""The parts of one `serve` process, wired together."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+
+import structlog
+
+from goalgraph_orchestrator.coordinator.capacity import claimable
+from goalgraph_orchestrator.coordinator.commands import Committed
+from goalgraph_orchestrator.coordinator.coordinator import Coordinator
+from goalgraph_orchestrator.coordinator.group_commit import GroupCommit
+from goalgraph_orchestrator.coordinator.preparer import Preparer
+from goalgraph_orchestrator.coordinator.sweeps import Sweeper
+from goalgraph_orchestrator.coordinator.tickets import Tickets
+from goalgraph_orchestrator.coordinator.watching import Watchers
+from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.store import backlog
+from goalgraph_orchestrator.store.blobs import BlobStore
+from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_shared.connection import broker_url
+from goalgraph_shared.settings import Settings
+
+log = structlog.get_logger()
+
+Result = TypeVar("Result")
+
+_MIN_SWEEP_PAUSE_SECONDS = 0.02
+
+
+class Service:
+    """Create it on the event loop that serves the API, after the database has been migrated."""
+
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self.settings, self.database = settings, database
+        self.blobs = BlobStore(settings)
+        self.coordinator = Coordinator(database, settings)
+        self.commits = GroupCommit(self.coordinator)
+        self.sweeper = Sweeper(self.coordinator)
+        self.watchers = Watchers(database)
+        self.tickets = Tickets(broker_url(settings), self._count_claimable)
+        self._preparer = Preparer(self.commits, self.blobs, settings.limits)
+        self._loop = asyncio.get_running_loop()
+        self._sweep_now = asyncio.Event()
+        self.coordinator.listeners += [
+            self.tickets.on_commit,
+            self._preparer.on_commit,
+            self.watchers.on_commit,
+            self.sweeper.learn_durations,
+            self._sweep_when_due,
+        ]
+
+    async def read(self, query: Callable[[Connection], Result]) -> Result:
+        def run() -> Result:
+            with self.database.read() as connection:
+                return query(connection)
+
+        return await asyncio.to_thread(run)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await asyncio.to_thread(self.sweeper.refresh_catalogue)
+        jobs = [asyncio.create_task(job) for job in (self._sweep_forever(), self.watchers.poll_forever())]
+        try:
+            yield
+        finally:
+            for job in jobs:
+                job.cancel()
+            self._preparer.close()
+            await asyncio.to_thread(self.commits.close)
+            self.tickets.close()
+
+    def _count_claimable(self) -> Mapping[str, int]:
+        with self.database.read() as connection:
+            return dict.fromkeys(self.settings.roles, 0) | claimable(self.settings, backlog.totals(connection))
+
+    def _sweep_when_due(self, committed: Sequence[Committed]) -> None:
+        """A short backoff should not have to wait for the next regular sweep."""
+        now = self.database.now()
+        for each in committed:
+            if each.goal.wake_at is not None and (delay := each.goal.wake_at - now) < self.sweeper.interval_seconds:
+                self._loop.call_soon_threadsafe(self._loop.call_later, max(0.0, delay) + 0.002, self._sweep_now.set)
+
+    async def _sweep_forever(self) -> None:
+        while True:
+            self._sweep_now.clear()
+            try:
+                if changes := await asyncio.to_thread(self.sweeper.sweep):
+                    await asyncio.wrap_future(self.commits.submit(changes))
+            except StoreUnavailable as error:
+                log.warning("the database is away", reason=str(error))
+            except Exception:
+                log.exception("a sweep failed")
+            await asyncio.sleep(_MIN_SWEEP_PAUSE_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._sweep_now.wait(), self.sweeper.interval_seconds)

@@ -1,0 +1,1 @@
+"""SQL and blobs. No other package touches either."""

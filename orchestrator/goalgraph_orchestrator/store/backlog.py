@@ -1,0 +1,71 @@
+"""Which goals have work for a role."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from goalgraph_orchestrator.records import Backlog
+from goalgraph_orchestrator.store.commits import attempts, backlog
+from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.tables.columns import table_of
+from goalgraph_orchestrator.store.tables.workers import LockRow
+
+_locks = table_of(LockRow)
+
+# Goals with nothing but suspect tasks are ranked apart, because not every worker may take those.
+_place = func.row_number().over(
+    partition_by=(backlog.c.tenant, backlog.c.ready == backlog.c.suspect),
+    order_by=(backlog.c.priority.desc(), backlog.c.served_at, backlog.c.goal_id),
+)
+_ranked = (
+    select(backlog, _place.label("place")).where(backlog.c.role == bindparam("role"), backlog.c.ready > 0).subquery()
+)
+_CANDIDATES = select(_ranked).where(_ranked.c.place <= bindparam("count"))
+_TOTALS = select(
+    backlog.c.role,
+    backlog.c.tenant,
+    func.sum(backlog.c.ready),
+    func.sum(backlog.c.running),
+    func.min(backlog.c.ready_since),
+).group_by(backlog.c.role, backlog.c.tenant)
+_BY_TICKET = select(attempts.c.ticket, attempts.c.token).where(
+    attempts.c.ticket.in_(bindparam("tickets", expanding=True))
+)
+_SUSPECT_HOLDERS = select(attempts.c.worker).where(attempts.c.ended_at.is_(None), attempts.c.is_suspect)
+_READY_ROLES = select(backlog.c.role).where(backlog.c.goal_id == bindparam("goal"), backlog.c.ready > 0)
+
+
+class Total(NamedTuple):
+    role: str
+    tenant: str
+    ready: int
+    running: int
+    ready_since: float | None
+
+
+def candidates(connection: Connection, role: str, count: int) -> list[tuple[int, Backlog]]:
+    """Each tenant's next goals, with their place in its line. Read without locks, so check again."""
+    return [(row[-1], Backlog(*row[:-1])) for row in connection.execute(_CANDIDATES, {"role": role, "count": count})]
+
+
+def totals(connection: Connection) -> list[Total]:
+    return [Total(*row) for row in connection.execute(_TOTALS)]
+
+
+def ready_roles(connection: Connection, goal_id: str) -> list[str]:
+    return list(connection.scalars(_READY_ROLES, {"goal": goal_id}))
+
+
+def tokens_by_ticket(connection: Connection, tickets: Collection[str]) -> dict[str, str]:
+    return dict(connection.execute(_BY_TICKET, {"tickets": list(tickets)}).all())
+
+
+def suspect_holders(connection: Connection) -> set[str]:
+    return set(connection.scalars(_SUSPECT_HOLDERS))
+
+
+def lock(database: Database, connection: Connection, name: str) -> None:
+    """Held until the transaction ends. SQLite has one writer anyway."""
+    if not database.is_sqlite:
+        connection.execute(database.upsert(_locks, ["name"]), {"name": name})

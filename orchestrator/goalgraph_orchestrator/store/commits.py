@@ -1,0 +1,155 @@
+"""The coordinator's statements: lock goals, catch up with them, and store what changed. Each is built once."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Executable, Table, bindparam, delete, insert, select, update
+
+from goalgraph_orchestrator.records import GoalRecord, Rows
+from goalgraph_orchestrator.store import codec
+from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.tables import goals as tables
+from goalgraph_orchestrator.store.tables.columns import table_of
+from goalgraph_shared.contracts.submission import Brief
+from goalgraph_shared.contracts.work import Step
+
+goals, briefs, labels = table_of(tables.GoalRow), table_of(tables.BriefRow), table_of(tables.LabelRow)
+tasks, attempts, steps = table_of(tables.TaskRow), table_of(tables.AttemptRow), table_of(tables.StepRow)
+effects, requests, events = table_of(tables.EffectRow), table_of(tables.RequestRow), table_of(tables.EventRow)
+revisions, backlog = table_of(tables.RevisionRow), table_of(tables.BacklogRow)
+
+
+def _newer(table: Table) -> Executable:
+    return select(table.c.body).where(table.c.goal_id == bindparam("goal"), table.c.version > bindparam("version"))
+
+
+# Without this lock, two parents that finish together would each see the other unfinished.
+_LOCK = (
+    select(goals.c.id, goals.c.version)
+    .where(goals.c.id.in_(bindparam("ids", expanding=True)))
+    .order_by(goals.c.id)
+    .with_for_update(key_share=True)
+)
+_GOAL = select(goals.c.body).where(goals.c.id == bindparam("goal"))
+_BRIEF = select(briefs.c.body).where(briefs.c.goal_id == bindparam("goal"))
+_NEWER = {table.name: _newer(table) for table in (tasks, attempts, effects, requests)}
+_BY_KEY = select(goals.c.body).where(goals.c.tenant == bindparam("tenant"), goals.c.idempotency_key == bindparam("key"))
+_JOURNAL = select(steps.c.body).where(
+    steps.c.goal_id == bindparam("goal"), steps.c.task_id == bindparam("task"), steps.c.round == bindparam("round")
+)
+_CLEAR_BACKLOG = delete(backlog).where(backlog.c.goal_id == bindparam("goal"))
+
+
+@dataclass(frozen=True)
+class Commit:
+    goal: GoalRecord
+    rows: Rows
+    brief: Brief | None = None
+    """Only for a new goal."""
+
+
+def lock_goals(connection: Connection, ids: Collection[str]) -> dict[str, int]:
+    """The version of each goal that exists."""
+    return dict(connection.execute(_LOCK, {"ids": list(ids)}).all()) if ids else {}
+
+
+def load_brief(connection: Connection, goal_id: str) -> Brief:
+    return codec.BRIEF.load(connection.scalar(_BRIEF, {"goal": goal_id}))
+
+
+def load_since(connection: Connection, goal_id: str, version: int) -> tuple[GoalRecord, Rows]:
+    def bodies(table: Table) -> Sequence[str]:
+        return connection.scalars(_NEWER[table.name], {"goal": goal_id, "version": version}).all()
+
+    loaded_tasks = sorted(map(codec.TASK.load, bodies(tasks)), key=lambda task: task.position)
+    return codec.GOAL.load(connection.scalar(_GOAL, {"goal": goal_id})), Rows(
+        tasks={each.id: each for each in loaded_tasks},
+        attempts={each.token: each for each in map(codec.ATTEMPT.load, bodies(attempts))},
+        effects={each.key: each for each in map(codec.EFFECT.load, bodies(effects))},
+        requests={each.id: each for each in map(codec.REQUEST.load, bodies(requests))},
+    )
+
+
+def goal_with_key(connection: Connection, tenant: str, key: str) -> GoalRecord | None:
+    body = connection.scalar(_BY_KEY, {"tenant": tenant, "key": key})
+    return codec.GOAL.load(body) if body else None
+
+
+def load_journal(connection: Connection, goal_id: str, task_id: str, round_number: int) -> list[Step]:
+    bodies = connection.scalars(_JOURNAL, {"goal": goal_id, "task": task_id, "round": round_number})
+    return [codec.STEP.load(body) for body in bodies]
+
+
+class Writer:
+    def __init__(self, database: Database) -> None:
+        # In this order, so that a goal exists before the rows that refer to it.
+        self._statements: dict[str, Executable] = {
+            "new goals": insert(goals),
+            "briefs": insert(briefs),
+            "labels": insert(labels),
+            "goals": update(goals).where(goals.c.id == bindparam("goal")),
+            "tasks": database.upsert(tasks),
+            "attempts": database.upsert(attempts, ["claimed_at", "ended_at", "version", "body"]),
+            "effects": database.upsert(effects),
+            "requests": database.upsert(requests),
+            "steps": database.upsert(steps, []),
+            "revisions": insert(revisions),
+            "events": insert(events),
+            "backlog": database.upsert(backlog),
+            "ended": _CLEAR_BACKLOG,
+        }
+
+    def store(self, connection: Connection, commits: Sequence[Commit]) -> None:
+        """One statement for each table, however many goals changed."""
+        parameters: dict[str, list[dict[str, Any]]] = {name: [] for name in self._statements}
+        for commit in commits:
+            for name, row in _rows(commit):
+                parameters[name].append(row)
+        for name, statement in self._statements.items():
+            if parameters[name]:
+                connection.execute(statement, parameters[name])
+
+
+def _rows(commit: Commit) -> Iterator[tuple[str, dict[str, Any]]]:
+    goal, rows = commit.goal, commit.rows
+    owner = {"goal_id": goal.id}
+    versioned = {**owner, "version": goal.version}
+    changing = {
+        "state": goal.state,
+        "wake_at": goal.wake_at,
+        "ended_at": goal.ended_at,
+        "version": goal.version,
+        "body": codec.GOAL.dump(goal),
+    }
+    if commit.brief is None:
+        yield "goals", {"goal": goal.id, **changing}
+    else:
+        yield ("new goals", {"id": goal.id, "tenant": goal.tenant, "idempotency_key": goal.idempotency_key, **changing})
+        yield "briefs", {**owner, "body": codec.BRIEF.dump(commit.brief)}
+        for name, value in commit.brief.labels.items():
+            yield "labels", {**owner, "name": name, "value": value}
+    for task in rows.tasks.values():
+        columns = {"id": task.id, "position": task.position, "state": task.state}
+        yield "tasks", {**versioned, **columns, "body": codec.TASK.dump(task)}
+    for attempt in rows.attempts.values():
+        columns = {"token": attempt.token, "task_id": attempt.task, "ticket": attempt.ticket, "worker": attempt.worker}
+        lease = {"is_suspect": attempt.is_suspect, "claimed_at": attempt.claimed_at, "ended_at": attempt.ended_at}
+        yield "attempts", {**versioned, **columns, **lease, "body": codec.ATTEMPT.dump(attempt)}
+    for effect in rows.effects.values():
+        yield "effects", {**versioned, "key": effect.key, "body": codec.EFFECT.dump(effect)}
+    for request in rows.requests.values():
+        columns = {"id": request.id, "tenant": goal.tenant, "state": request.state}
+        yield "requests", {**versioned, **columns, "body": codec.REQUEST.dump(request)}
+    for task_id, round_number, step in rows.steps:
+        columns = {"task_id": task_id, "round": round_number, "number": step.index}
+        yield "steps", {**owner, **columns, "body": codec.STEP.dump(step)}
+    for revision in rows.revisions:
+        yield "revisions", {**owner, "number": revision.number, "body": codec.REVISION.dump(revision)}
+    for event in rows.events:
+        yield "events", {**owner, "id": event.id, "body": codec.EVENT.dump(event)}
+    if goal.ended_at is not None:
+        yield "ended", {"goal": goal.id}
+    else:
+        for entry in rows.backlog:
+            yield "backlog", entry._asdict()

@@ -1,0 +1,116 @@
+"""Connections, transactions and the clock, the same on SQLite and PostgreSQL."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Insert, Table, create_engine, event, exc, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+
+from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_shared.problems import InvalidInput
+
+__all__ = ["Connection", "Database", "Disconnected"]
+
+_POSTGRES_CLOCK = text("SELECT extract(epoch FROM clock_timestamp())")
+# A frozen replica must not hold a goal's lock for ever.
+_POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=30s"
+
+
+class Disconnected(StoreUnavailable):
+    """The database cannot be reached at all."""
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = make_url(url)
+        except exc.ArgumentError:
+            parsed = None
+        backend = parsed.get_backend_name() if parsed else ""
+        if parsed is None or backend not in ("sqlite", "postgresql", "postgres") or not parsed.database:
+            raise InvalidInput("GOALGRAPH_DATABASE_URL must look like postgresql://host/name or sqlite:///path")
+        self.file = Path(parsed.database) if backend == "sqlite" else None
+        self.engine = _sqlite_engine(self.file) if self.file else _postgres_engine(parsed)
+        self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.file else nullcontext()
+        self._clock_offset = 0.0
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.file is not None
+
+    def now(self) -> float:
+        """The database's time, without a query: `sync_clock` keeps the difference."""
+        return time.time() + self._clock_offset
+
+    def sync_clock(self) -> None:
+        if not self.is_sqlite:
+            with self.read() as connection:
+                before = time.time()
+                theirs = float(connection.scalar(_POSTGRES_CLOCK))
+                self._clock_offset = theirs - (before + time.time()) / 2
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        try:
+            try:
+                connection = self.engine.connect()
+            except exc.DBAPIError as error:
+                raise Disconnected(f"cannot connect to the database: {error.orig}") from error
+            with connection:
+                yield connection
+        except exc.DBAPIError as error:
+            kind = Disconnected if error.connection_invalidated else StoreUnavailable
+            raise kind(f"the database failed: {error.orig}") from error
+        except exc.TimeoutError as error:
+            raise StoreUnavailable("every database connection is busy") from error
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._one_writer, self.read() as connection:
+            if self.is_sqlite:
+                # The driver would begin late, at the first write, and lose concurrent updates.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def upsert(self, table: Table, changing: Sequence[str] | None = None) -> Insert:
+        """Insert, or update the `changing` columns (default: all) of the row with the same key."""
+        insert = (sqlite.insert if self.is_sqlite else postgresql.insert)(table)
+        key = [column.name for column in table.primary_key]
+        names = [each.name for each in table.columns if each.name not in key] if changing is None else changing
+        if not names:
+            return insert.on_conflict_do_nothing(index_elements=key)
+        return insert.on_conflict_do_update(index_elements=key, set_={name: insert.excluded[name] for name in names})
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _sqlite_engine(file: Path) -> Engine:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    engine = create_engine(
+        f"sqlite:///{file}", connect_args={"isolation_level": None, "timeout": 30}, max_overflow=40, pool_use_lifo=True
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        # auto_vacuum takes hold only in a new file. It lets pruning give space back.
+        for pragma in ("auto_vacuum=INCREMENTAL", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgres_engine(url: Any) -> Engine:
+    options = {"connect_timeout": 5, "tcp_user_timeout": 20_000, "options": _POSTGRES_OPTIONS}
+    return create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        connect_args={name: value for name, value in options.items() if name not in url.query},
+        pool_size=8,
+        max_overflow=8,
+        pool_use_lifo=True,
+    )

@@ -1,0 +1,1 @@
+"""Internal: what the coordinator, the planner and the workers have in common."""

@@ -1,0 +1,1 @@
+"""The data that crosses process boundaries. No I/O."""

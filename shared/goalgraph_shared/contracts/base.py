@@ -1,0 +1,52 @@
+"""The base of every contract, and validation errors in plain words."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
+
+from goalgraph_shared.problems import InvalidInput, Problem, unknown
+
+
+class Contract(BaseModel):
+    """Written by programs. Unknown fields pass, so that processes can be upgraded in turn."""
+
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+
+
+class Written(Contract):
+    """Written by people or models. An unknown field is a mistake."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_fields(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            known = cls.__pydantic_fields__
+            for name in data:
+                if name not in known:
+                    context = {"field": str(name), "text": unknown("field", str(name), known)}
+                    raise PydanticCustomError("unknown_field", "{text}", context)
+        return data
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InvalidInput([problem_from(each) for each in error.errors()]) from None
+
+
+def problem_from(error: Mapping[str, Any]) -> Problem:
+    place, message = tuple(error["loc"]), str(error["msg"]).removeprefix("Value error, ")
+    if error["type"] == "unknown_field":
+        place = (*place, error["ctx"]["field"])
+    elif error["type"] == "missing":
+        message = "is required"
+    elif error["type"] == "model_type":
+        message = "should be a mapping of fields"
+    elif error["type"] != "value_error" and isinstance(error.get("input"), str | int | float):
+        message += f", but is {error['input']!r:.80}"
+    return Problem(place, message)

@@ -1,0 +1,55 @@
+"""What a goal may spend, and what it has spent."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from goalgraph_shared.contracts.base import Contract, Written
+
+Count = Annotated[int, Field(ge=0, le=10**12)]
+Amount = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class Budget(Written):
+    """Limits for one goal. A field that is left out takes its default."""
+
+    tokens: Count | None = None
+    cost_usd: Amount | None = None
+    seconds: Amount | None = None
+    """Time from submission, without the time spent waiting for a person."""
+    model_calls: Count | None = None
+    tool_calls: Count | None = None
+    tasks: Count | None = None
+    replans: Count | None = None
+    depth: Annotated[int, Field(ge=0, le=16)] | None = None
+    """How many sub-planners may be nested."""
+
+    def given(self) -> dict[str, float]:
+        return self.model_dump(exclude_none=True)
+
+
+DEFAULT_BUDGET: dict[str, float] = {
+    "tokens": 2_000_000,
+    "cost_usd": 20.0,
+    "seconds": 86_400.0,
+    "model_calls": 500,
+    "tool_calls": 2_000,
+    "tasks": 200,
+    "replans": 3,
+    "depth": 2,
+}
+
+
+class Usage(Contract):
+    tokens: int = 0
+    model_calls: int = 0
+    tool_calls: int = 0
+    cost_usd: float = 0.0
+
+    def plus(self, other: "Usage", sign: int = 1) -> "Usage":
+        return Usage(
+            tokens=self.tokens + sign * other.tokens,
+            model_calls=self.model_calls + sign * other.model_calls,
+            tool_calls=self.tool_calls + sign * other.tool_calls,
+            cost_usd=round(self.cost_usd + sign * other.cost_usd, 9),
+        )

@@ -1,0 +1,56 @@
+"""Files by content hash: a goal's input tree, and the changes that tasks make to it."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, TypeAdapter
+
+Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One file's content."""
+
+    hash: Hash
+    size: Annotated[int, Field(ge=0)]
+    executable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """What one task made of a file. No entry means that it deleted the file."""
+
+    id: str
+    task: str
+    entry: Entry | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A changed file, with the edits that led to it, oldest first. They give a merge its base."""
+
+    entry: Entry | None = None
+    edits: list[Edit] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    """Something that a result rests on.
+
+    For a `file` or a fetched `page`, `hash` is that of its content, and empty for a file that was missing.
+    For a `listing` or a `scan`, `source` is a pattern and `hash` covers the names, or the names and
+    contents, of every file that it matched.
+    """
+
+    kind: Literal["file", "page", "listing", "scan"]
+    source: str
+    hash: str
+
+
+Tree = dict[str, Entry]
+Layer = dict[str, Entry | None]
+Changes = dict[str, Version]
+
+TREE: TypeAdapter[Tree] = TypeAdapter(Tree, config=ConfigDict(defer_build=True))
+CHANGES: TypeAdapter[Changes] = TypeAdapter(Changes, config=ConfigDict(defer_build=True))

@@ -1,0 +1,152 @@
+"""The plan format, the same whether a person or a model wrote it."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+
+from goalgraph_shared.contracts.base import Written
+from goalgraph_shared.paths import Patterns
+
+PLANNER = "planner"
+RESERVED_IDS = ("inputs", "item", "output")
+ID_PATTERN = r"[^\W\d][\w-]*"
+_ID = re.compile(ID_PATTERN)
+
+JsonSchema = dict[str, Any]
+Reasoning = Literal["single", "loop", "critique"]
+
+
+def _identifier(name: str) -> str:
+    if not _ID.fullmatch(name) or len(name) > 200:
+        raise ValueError(
+            f"{name[:80]!r} is not an identifier; use up to 200 letters, digits, '_' and '-', starting with a letter"
+        )
+    return name
+
+
+def _task_id(name: str) -> str:
+    if name in RESERVED_IDS:
+        raise ValueError(f"{name!r} is reserved; choose another id")
+    return _identifier(name)
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _globs(patterns: list[str]) -> list[str]:
+    for pattern in patterns:
+        path = pattern.removeprefix("!")
+        if not path or path.startswith("/") or ".." in path.split("/"):
+            raise ValueError(f"{pattern!r} is not a pattern inside the folder; give a relative one")
+    Patterns(patterns)
+    return patterns
+
+
+Identifier = Annotated[str, AfterValidator(_identifier)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Globs = Annotated[Names, AfterValidator(_globs)]
+
+
+class _Published(Written):
+    """The fields' docstrings go into the published JSON Schema, which the planner reads too."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Check(_Published):
+    """One test of a good result."""
+
+    expr: str | None = None
+    """CEL over `output` and the task's inputs."""
+    command: str | None = None
+    """A shell command that must exit 0 in the sandbox."""
+    file: str | None = None
+    """A file that must exist and not be empty."""
+    called: str | None = None
+    """A tool that the journal must show was called."""
+    quotes: Literal[True] | None = None
+    """Each cited passage must be in a source that this task or an ancestor read."""
+    review: str | None = None
+    """A rubric for a reviewer."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(value is not None for value in self.__dict__.values()) != 1:
+            raise ValueError(f"a check has exactly one of: {', '.join(type(self).model_fields)}")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(name for name, value in self.__dict__.items() if value is not None)
+
+    def __str__(self) -> str:
+        return self.kind if self.quotes else f"{self.kind}: {getattr(self, self.kind)}"
+
+
+class TaskSpec(_Published):
+    """One job for one role."""
+
+    id: Annotated[str, AfterValidator(_task_id)]
+    role: str
+    objective: str | None = None
+    """What a model should achieve. For `role: planner`, the part to plan."""
+    tool: str | None = None
+    """A tool to call with `args`, with no model."""
+    args: dict[str, Any] = Field(default_factory=dict)
+    needs: Names = Field(default_factory=list)
+    """Tasks to wait for, whose outputs this task sees. A reference adds its edge by itself."""
+    tools: Names | None = None
+    """Narrows the role's tools."""
+    reads: Globs | None = None
+    """The files that the task sees. Default: all."""
+    writes: Globs | None = None
+    """The files that the task may change. Default: none."""
+    output_schema: JsonSchema | None = None
+    checks: list[Check] = Field(default_factory=list)
+    when: str | None = None
+    """CEL over the outputs it needs; false skips the task."""
+    for_each: str | None = None
+    """A reference to a list. One task runs for each element, which it sees as `${item}`."""
+    on_failure: Literal["fail", "continue"] = "fail"
+    max_failures: int | None = Field(None, ge=0)
+    """With `for_each`: how many elements may fail before the whole task does."""
+    retries: int | None = Field(None, ge=0, le=100)
+    timeout_seconds: float | None = Field(None, gt=0, le=1e7)
+    estimate_seconds: float | None = Field(None, ge=0, le=1e9)
+    approval: bool = False
+    """Ask a person before the task starts."""
+    reasoning: Reasoning | None = None
+    """One call, the tool loop, or a draft and a critique of it. Default: the role's."""
+
+    @model_validator(mode="after")
+    def _one_job(self) -> Self:
+        if self.objective is not None and self.tool is not None:
+            raise ValueError("has both 'objective' and 'tool'; keep one, or make two tasks")
+        if self.tool is None and not (self.objective or "").strip():
+            raise ValueError("has no job; give it an 'objective', or a 'tool' with 'args'")
+        if self.args and self.tool is None:
+            raise ValueError("has 'args' but no 'tool'; put the values in the objective instead")
+        if self.max_failures is not None and self.for_each is None:
+            raise ValueError("has 'max_failures', which only applies with 'for_each'")
+        return self
+
+    @property
+    def purpose(self) -> str:
+        return self.objective or f"Call {self.tool}"
+
+
+class Plan(_Published):
+    """A graph of tasks."""
+
+    version: Literal[1] = 1
+    description: str | None = None
+    inputs: dict[Identifier, JsonSchema] = Field(default_factory=dict)
+    """A JSON Schema for each input. One without a `default` is required."""
+    tasks: list[TaskSpec] = Field(min_length=1)
+    result: Any = None
+    """A reference, or an object of them. Default: the outputs of the end tasks, by id."""
+
+    def to_data(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)

@@ -1,0 +1,103 @@
+"""The messages between workers and the coordinator. Each may be sent twice without harm."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from goalgraph_shared.contracts.base import Contract
+from goalgraph_shared.contracts.budget import Usage
+from goalgraph_shared.contracts.outcome import Failure, Value
+from goalgraph_shared.contracts.roles import EffectKind, ToolInfo
+from goalgraph_shared.contracts.submission import Label
+from goalgraph_shared.contracts.work import Assignment, Report, Step
+from goalgraph_shared.jsondata import digest
+
+
+class Claim(Contract):
+    op: Literal["claim"]
+    role: Label
+    ticket: Label
+    worker: Label
+
+
+class ToolCall(Contract):
+    tool: str
+    args: Value
+    args_digest: str
+    occurrence: int = 0
+    effect: EffectKind
+    approval: bool = False
+    definition: str
+    reconcile: Literal["possible", "absent"] | None = None
+    """The tool can find out what became of an open intent, or has found that nothing did."""
+
+    def key(self, goal_id: str, task_id: str) -> str:
+        """The same for this call in every attempt and round."""
+        return digest([goal_id, task_id, self.tool, self.args_digest, self.occurrence])[:32]
+
+
+class Begin(Contract):
+    """Ask for a permit to make one model call or tool call."""
+
+    op: Literal["begin"]
+    token: Label
+    index: int
+    reserve: Usage
+    call: ToolCall | None = None
+    unpriced_model: str | None = None
+
+
+class Record(Contract):
+    op: Literal["record"]
+    token: Label
+    step: Step
+
+
+class Finish(Contract):
+    op: Literal["finish"]
+    token: Label
+    report: Report
+
+
+Operation = Annotated[Claim | Begin | Record | Finish, Field(discriminator="op")]
+
+Verdict = Literal["ok", "stale", "paused", "wait", "recorded", "reconcile", "refused", "unavailable"]
+
+
+class Reply(Contract):
+    """
+    - `stale`: the attempt is over. `paused`: it has just been ended, to wait for a person.
+    - `wait`: other calls hold the budget; ask again. `unavailable`: nothing is known; send it again.
+    - `recorded`: the ledger has this call's outcome, in `step`.
+    - `reconcile`: an earlier attempt may have made this call.
+    """
+
+    verdict: Verdict = "ok"
+    assignment: Assignment | None = None
+    key: str | None = None
+    step: Step | None = None
+    failure: Failure | None = None
+
+
+class Batch(Contract):
+    operations: list[Operation] = Field(max_length=1_000)
+
+
+class Replies(Contract):
+    replies: list[Reply]
+
+
+class Heartbeat(Contract):
+    worker: Label
+    roles: list[Label]
+    slots: int = Field(ge=0, le=1_000_000)
+    tokens: list[Label]
+    tools: dict[str, list[ToolInfo]] | None = None
+    """By role. Sent once, and again if the reply asks for it."""
+    leaving: bool = False
+
+
+class HeartbeatReply(Contract):
+    revoked: list[str]
+    lease_seconds: float
+    wants_tools: bool = False

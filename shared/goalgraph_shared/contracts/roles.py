@@ -1,0 +1,59 @@
+"""Roles, and what workers say about the tools they have."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import Field
+
+from goalgraph_shared.contracts.base import Contract, Written
+from goalgraph_shared.contracts.plan import JsonSchema, Names, Reasoning
+
+EffectKind = Literal["pure", "read", "idempotent", "irreversible"]
+
+
+class Role(Written):
+    description: str = ""
+    """For the planner: what the role is good for."""
+    instructions: str = ""
+    """For the role's model."""
+    tools: Names = Field(default_factory=list)
+    model: str | None = None
+    reasoning: Reasoning = "loop"
+    max_steps: int = Field(20, ge=1)
+    """Model calls in one round of an agent task."""
+    timeout_seconds: float = Field(900, gt=0)
+    concurrency: int = Field(8, ge=1)
+    """Slots in one worker process."""
+    max_running: int | None = Field(None, ge=1)
+    """Tasks at once, across all workers."""
+
+
+class ToolInfo(Contract):
+    name: str
+    description: str
+    parameters: JsonSchema
+    returns: JsonSchema | None = None
+    effect: EffectKind
+    approval: bool = False
+    definition: str
+    """A hash of the tool's code and declaration."""
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The configured roles, and the tools that their workers have registered so far."""
+
+    roles: dict[str, Role]
+    tools: dict[str, dict[str, ToolInfo]] = field(default_factory=dict)
+
+    def tool(self, role: str, name: str) -> ToolInfo | None:
+        return self.tools.get(role, {}).get(name)
+
+    def narrowed(self, roles: list[str] | None, tools: list[str] | None) -> "Catalogue":
+        kept = {name: role for name, role in self.roles.items() if roles is None or name in roles}
+        if tools is not None:
+            kept = {
+                name: role.model_copy(update={"tools": [each for each in role.tools if each in tools]})
+                for name, role in kept.items()
+            }
+        return Catalogue(kept, {name: known for name, known in self.tools.items() if name in kept})

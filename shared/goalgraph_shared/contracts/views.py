@@ -1,0 +1,212 @@
+"""The objects of the public API."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import Field
+
+from goalgraph_shared.contracts.base import Contract, Written
+from goalgraph_shared.contracts.budget import Budget, Usage
+from goalgraph_shared.contracts.files import Read
+from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source
+from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.submission import Label
+
+GoalState = Literal["planning", "running", "waiting", "succeeded", "failed", "cancelled"]
+TaskState = Literal[
+    "pending",
+    "preparing",
+    "ready",
+    "running",
+    "delayed",
+    "waiting",
+    "checking",
+    "expanded",
+    "succeeded",
+    "skipped",
+    "failed",
+    "cancelled",
+    "dropped",
+]
+TaskKind = Literal["agent", "tool", "for_each", "planner", "survey", "plan", "review", "check"]
+RequestKind = Literal["tool_call", "task", "plan", "question", "budget", "effect", "failure"]
+RequestState = Literal["open", "approved", "rejected", "answered", "expired", "withdrawn"]
+EffectState = Literal["open", "done", "failed", "unknown", "absent"]
+
+ENDED_GOAL_STATES: tuple[GoalState, ...] = ("succeeded", "failed", "cancelled")
+
+Item = TypeVar("Item")
+
+
+class Page(Contract, Generic[Item]):
+    items: list[Item]
+    next: str | None = None
+
+
+class Reason(Contract):
+    code: str
+    message: str
+
+
+class ProducedFile(Contract):
+    path: str
+    change: Literal["added", "changed", "deleted"]
+    size: int = 0
+    hash: str | None = None
+    executable: bool = False
+
+
+class EffectView(Contract):
+    key: str
+    task: str
+    tool: str
+    args: Any
+    state: EffectState
+    irreversible: bool
+    result: Any = None
+    error: str | None = None
+
+
+class GoalSummary(Contract):
+    id: str
+    state: GoalState
+    goal: str | None = None
+    reason: Reason | None = None
+    usage: Usage
+    progress: dict[str, int]
+    """How many tasks are in each state."""
+    labels: dict[str, str]
+    priority: int
+    created_at: datetime
+    ended_at: datetime | None = None
+
+
+class GoalView(GoalSummary):
+    result: Any = None
+    sources: list[Source]
+    caveats: list[str]
+    failures: list[Failure]
+    effects: list[EffectView]
+    files: list[ProducedFile]
+    partial: dict[str, Any]
+    """The outputs so far, by task, of a goal that waits or did not succeed."""
+    budget: Budget
+    usage_by_role: dict[str, Usage]
+    seconds: float
+    replans: int
+    revision: int
+    roles_without_workers: list[str]
+    """Roles that have ready tasks in this goal and no live worker."""
+    submitted_by: str
+    cancelled_by: str | None = None
+    last_event: int
+
+
+class TaskView(Contract):
+    id: str
+    role: str
+    kind: TaskKind
+    state: TaskState
+    parent: str | None = None
+    needs: list[str]
+    spec: dict[str, Any]
+    """The task as the plan states it."""
+    attempts: int
+    round: int
+    revision: int
+    output: Any = None
+    failure: Failure | None = None
+    checks: list[CheckResult]
+    unchecked: bool
+    sources: list[Source]
+    caveats: list[str]
+    usage: Usage
+    ready_at: datetime | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+
+
+class AttemptView(Contract):
+    number: int
+    round: int
+    worker: str
+    outcome: str | None = None
+    started_at: datetime
+    ended_at: datetime | None = None
+
+
+class StepView(Contract):
+    round: int
+    index: int
+    kind: str
+    name: str
+    args: Any = None
+    result: Any = None
+    error: str | None = None
+    refused: bool = False
+    usage: Usage
+    seconds: float
+    reads: list[Read]
+    writes: list[str]
+
+
+class TaskDetail(TaskView):
+    tools: list[str]
+    """The tools that remain after the role, the goal and the plan have each narrowed them."""
+    reads: list[list[str]]
+    """A file is visible if every one of these pattern lists matches it."""
+    writes: list[list[str]]
+    attempt_log: list[AttemptView]
+    steps: list[StepView]
+
+
+class RevisionView(Contract):
+    number: int
+    task: str | None = None
+    """The sub-planner whose part this is, or none for the goal's own plan."""
+    reason: str
+    by: str
+    added: list[str]
+    changed: list[str]
+    dropped: list[str]
+    plan: dict[str, Any]
+    created_at: datetime
+
+
+class Event(Contract):
+    id: int
+    type: str
+    at: datetime
+    task: str | None = None
+    data: dict[str, Any] = Field(default_factory=dict)
+
+
+class RequestView(Contract):
+    id: str
+    kind: RequestKind
+    goal: str
+    task: str | None = None
+    state: RequestState
+    message: str
+    detail: dict[str, Any]
+    created_at: datetime
+    expires_at: datetime | None = None
+    decided_by: str | None = None
+    """The name of the key that decided."""
+    by: str | None = None
+    note: str | None = None
+
+
+class Decision(Written):
+    """A person's reply to a request."""
+
+    by: Label | None = None
+    note: str | None = Field(None, max_length=100_000)
+    text: str | None = Field(None, max_length=100_000)
+    """The answer to a question, advice for the planner, or the result of an effect that did happen."""
+    result: Any = None
+    """The result of an effect that did happen, as JSON."""
+    plan: Plan | None = None
+    """Run this plan instead of the proposed one."""
+    budget: Budget | None = None
+    """New limits for a goal that ran out. Default: twice the exhausted one."""

@@ -1,0 +1,131 @@
+"""What a worker is given, and what it reports."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from goalgraph_shared.contracts.base import Contract
+from goalgraph_shared.contracts.budget import Usage
+from goalgraph_shared.contracts.files import Layer, Read
+from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source, Value
+from goalgraph_shared.contracts.plan import JsonSchema, Plan, TaskSpec
+from goalgraph_shared.contracts.roles import Catalogue, Role
+from goalgraph_shared.contracts.views import TaskKind, TaskState
+
+
+class Input(Contract):
+    """Another task's output, beside its purpose."""
+
+    value: Value
+    purpose: str = ""
+    absent: str | None = None
+    """Why there is no output: the task was skipped, or failed and the plan goes on."""
+    sources: list[Source] = Field(default_factory=list)
+    caveats: list[str] = Field(default_factory=list)
+
+
+class FileAccess(Contract):
+    tree: str | None = None
+    changes: str | None = None
+    reads: list[list[str]] = Field(default_factory=list)
+    writes: list[list[str]] = Field(default_factory=list)
+
+
+class Step(Contract):
+    """One journal entry."""
+
+    index: int
+    kind: Literal["model", "tool"]
+    name: str
+    args: Value | None = None
+    result: Value | None = None
+    error: str | None = None
+    crashed: bool = False
+    """The tool raised something that was not meant for the model."""
+    refused: bool = False
+    usage: Usage | None = None
+    """None if the provider gave none; the whole reservation is charged then."""
+    seconds: float = 0.0
+    definition: str | None = None
+    effect: str | None = None
+    reads: list[Read] = Field(default_factory=list)
+    writes: Layer = Field(default_factory=dict)
+
+
+class Progress(Contract):
+    """Where one task of the current plan stands, for the replanner."""
+
+    id: str
+    state: TaskState
+    output: Value | None = None
+    failure: Failure | None = None
+    finding: str | None = None
+
+
+class Planning(Contract):
+    """What the planner may use and, for a replan, what has happened."""
+
+    catalogue: Catalogue
+    max_tasks: int
+    output_schema: JsonSchema | None = None
+    goal_checks: list[str] = Field(default_factory=list)
+    nested: bool = False
+    may_ask: bool = True
+    revision: int = 0
+    plan: Plan | None = None
+    progress: list[Progress] = Field(default_factory=list)
+    effects: list[str] = Field(default_factory=list)
+
+
+class Assignment(Contract):
+    token: str
+    goal_id: str
+    task_id: str
+    attempt: int
+    round: int
+    kind: TaskKind
+    spec: TaskSpec
+    role: Role
+    tools: list[str]
+    goal: str | None = None
+    inputs: dict[str, Input] = Field(default_factory=dict)
+    variables: dict[str, Value] = Field(default_factory=dict)
+    """The plan's inputs, as `${inputs.NAME}`."""
+    item: Value | None = None
+    context: dict[str, Any] = Field(default_factory=dict)
+    files: FileAccess
+    ancestors_read: list[Read] = Field(default_factory=list)
+    """Sent only for a `quotes` check, or the final check of a plan."""
+    ancestors_called: list[str] = Field(default_factory=list)
+    feedback: list[str] = Field(default_factory=list)
+    journal: list[Step] = Field(default_factory=list)
+    planning: Planning | None = None
+    prepaid: bool = False
+    """The one call of this tool task is reserved, so a harmless tool needs no permit."""
+
+
+class Proposal(Contract):
+    plan: Plan
+    reason: str = ""
+    revision: int = 0
+    """The revision that this one changes."""
+
+
+class Report(Contract):
+    outcome: Literal["succeeded", "failed", "handed_back", "asked"]
+    output: Value | None = None
+    failure: Failure | None = None
+    finding: str | None = None
+    """The task succeeded, but found something that undoes the plan."""
+    question: str | None = None
+    proposal: Proposal | None = None
+    sources: list[Source] = Field(default_factory=list)
+    caveats: list[str] = Field(default_factory=list)
+    checks: list[CheckResult] = Field(default_factory=list)
+    reads: list[Read] = Field(default_factory=list)
+    layer: Layer = Field(default_factory=dict)
+    steps: list[Step] = Field(default_factory=list)
+    """Steps that were not recorded on their own."""
+    unspent: list[int] = Field(default_factory=list)
+    """Steps that had a permit and certainly cost nothing and changed nothing."""
+    delay_seconds: float = 0.0

@@ -1,0 +1,172 @@
+"""A conversation in which the model answers with calls, natively or as schema-constrained JSON."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic_ai import messages as parts
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.tools import ToolDefinition
+
+from goalgraph_shared.contracts.plan import JsonSchema
+from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.models.calling import Prompt, call_model, main_endpoint
+from goalgraph_shared.models.endpoint import Endpoint
+from goalgraph_shared.runtime.attempt import Attempt
+
+CHARS_A_TOKEN = 3
+_FRAMING_BYTES_A_MESSAGE = 32
+_FRAMING_BYTES_FOR_TOOLS = 600
+_KEPT_OF_OLD_RESULT_CHARS = 200
+_SHORTENED = "\n[Shortened to fit the context. Ask for a smaller part if you need it.]"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Something that the model may call."""
+
+    name: str
+    description: str
+    parameters: JsonSchema
+
+
+@dataclass
+class Call:
+    name: str
+    args: dict[str, Any] | None
+    """None if the model's JSON was broken or cut short."""
+    id: str = ""
+    answer: str = ""
+
+
+@dataclass
+class Turn:
+    """One reply of the model. Fill in each call's `answer`, or `remark`, before asking again."""
+
+    text: str
+    calls: list[Call]
+    response: parts.ModelResponse
+    remark: str = ""
+
+    @property
+    def was_cut_short(self) -> bool:
+        return self.response.finish_reason == "length"
+
+
+@dataclass
+class Conversation:
+    attempt: Attempt
+    system: str
+    opening: str
+    turns: list[Turn] = field(default_factory=list)
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return main_endpoint(self.attempt)
+
+    async def ask(self, choices: list[Choice]) -> Turn:
+        response = await call_model(self.attempt, lambda target, room: self._render(target, room, choices))
+        text = response.text or ""
+        calls = [_native_call(part) for part in response.parts if isinstance(part, parts.ToolCallPart)]
+        if not calls and (self.endpoint.is_constrained or text.lstrip().startswith('{"tool"')):
+            text, calls = "", [_constrained_call(text)]
+        self.turns.append(Turn(text, calls, response))
+        return self.turns[-1]
+
+    def _render(self, target: Endpoint, room: float, choices: list[Choice]) -> Prompt:
+        described = json.dumps([each.__dict__ for each in choices])
+        system = self.system
+        if target.is_constrained:
+            system += '\n\nReply with one JSON object, {"tool": NAME, "args": {...}}. The tools:\n'
+            system += "\n".join(_signature(each) for each in choices)
+            parameters = _constrained_parameters(choices)
+        else:
+            tools = [
+                ToolDefinition(
+                    name=each.name, description=each.description, parameters_json_schema=each.parameters, strict=False
+                )
+                for each in choices
+            ]
+            parameters = ModelRequestParameters(function_tools=tools)
+        fixed = [system, self.opening, "" if target.is_constrained else described]
+        for turn in self.turns:
+            fixed += [turn.text, turn.remark, turn.response.thinking or ""]
+            fixed += [call.id + call.name + as_text(call.args) for call in turn.calls]
+        room_chars = (target.context_tokens * room - target.output_tokens) * CHARS_A_TOKEN
+        answers = _fit([call.answer for turn in self.turns for call in turn.calls], room_chars - sum(map(len, fixed)))
+        size = sum(len(text.encode()) + _FRAMING_BYTES_A_MESSAGE for text in (*fixed, *answers) if text)
+        messages = self._messages(system, answers, target.is_constrained)
+        return Prompt(messages, parameters, size + _FRAMING_BYTES_FOR_TOOLS, target.output_tokens)
+
+    def _messages(self, system: str, answers: list[str], is_constrained: bool) -> list[parts.ModelMessage]:
+        opening = parts.ModelRequest([parts.SystemPromptPart(system), parts.UserPromptPart(self.opening)])
+        messages: list[parts.ModelMessage] = [opening]
+        remaining = iter(answers)
+        for turn in self.turns:
+            replies: list[parts.ModelRequestPart] = []
+            response = turn.response
+            if is_constrained:
+                said = [json.dumps({"tool": call.name, "args": call.args}, ensure_ascii=False) for call in turn.calls]
+                response = parts.ModelResponse([parts.TextPart("\n".join(said) or turn.text)])
+            for call in turn.calls:
+                if call.id and not is_constrained:
+                    replies.append(parts.ToolReturnPart(call.name, next(remaining), call.id))
+                else:
+                    replies.append(parts.UserPromptPart(next(remaining)))
+            if turn.remark:
+                replies.append(parts.UserPromptPart(turn.remark))
+            messages += [response, parts.ModelRequest(replies)]
+        return messages
+
+
+def _fit(answers: list[str], room_chars: float) -> list[str]:
+    """Shorten tool results, oldest first. The contract and all that the model itself said always stay."""
+    excess = sum(map(len, answers)) - int(room_chars)
+    fitted = []
+    for answer in answers:
+        kept = max(_KEPT_OF_OLD_RESULT_CHARS, len(answer) - excess - len(_SHORTENED))
+        fits = excess <= 0 or kept + len(_SHORTENED) >= len(answer)
+        fitted.append(answer if fits else answer[:kept] + _SHORTENED)
+        excess -= len(answer) - len(fitted[-1])
+    return fitted
+
+
+def _json_object(text: str) -> dict[str, Any] | None:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return data if isinstance(data, dict) else None
+
+
+def _native_call(part: parts.ToolCallPart) -> Call:
+    args = _json_object(part.args or "{}") if not isinstance(part.args, dict) else part.args
+    return Call(part.tool_name, args, part.tool_call_id)
+
+
+def _constrained_call(text: str) -> Call:
+    data = _json_object(text) or {}
+    args = data.get("args")
+    return Call(str(data.get("tool", "")), args if isinstance(args, dict) else None)
+
+
+def _signature(choice: Choice) -> str:
+    return f"- {choice.name}({', '.join(choice.parameters.get('properties', {}))}): {choice.description}"
+
+
+def _constrained_parameters(choices: list[Choice]) -> ModelRequestParameters:
+    options = [
+        {
+            "type": "object",
+            "properties": {"tool": {"const": each.name}, "args": each.parameters},
+            "required": ["tool", "args"],
+            "additionalProperties": False,
+        }
+        for each in choices
+    ]
+    schema: JsonSchema = options[0] if len(options) == 1 else {"anyOf": options}
+    definitions = {name: each for choice in choices for name, each in choice.parameters.get("$defs", {}).items()}
+    if definitions:
+        schema = {**schema, "$defs": definitions}
+    return ModelRequestParameters(output_mode="native", output_object=OutputObjectDefinition(schema, strict=False))

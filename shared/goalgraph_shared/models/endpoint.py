@@ -1,0 +1,77 @@
+"""From a model's name to a client, with what we need to know about the model."""
+
+import os
+from dataclasses import dataclass
+
+from pydantic_ai.exceptions import UserError
+from pydantic_ai.models import Model, infer_model
+
+from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.settings import ModelSettings, Settings
+
+DEFAULT_CONTEXT_TOKENS = 128_000
+DEFAULT_OUTPUT_TOKENS = 4_096
+
+_endpoints: dict[str, "Endpoint"] = {}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    name: str
+    model: Model
+    is_constrained: bool
+    """The model has no native tool calls, so it writes JSON that a schema constrains."""
+    context_tokens: int
+    output_tokens: int
+    timeout_seconds: float
+    fallbacks: list[str]
+
+
+def endpoint(settings: Settings, name: str | None) -> Endpoint:
+    if name is None:
+        message = "this task needs a model and none is set; set GOALGRAPH_MODEL, or the role's model"
+        raise TaskFailed("no_model", message, "final")
+    if name not in _endpoints:
+        configured = settings.models.get(name, ModelSettings())
+        model = _connect(settings, name, configured)
+        native = "native" if model.profile.get("supports_tools", True) else "constrained"
+        context = configured.context_tokens or model.profile.get("context_window") or DEFAULT_CONTEXT_TOKENS
+        _endpoints[name] = Endpoint(
+            name=name,
+            model=model,
+            is_constrained=(configured.tool_calls or native) == "constrained",
+            context_tokens=context,
+            output_tokens=configured.max_output_tokens or min(DEFAULT_OUTPUT_TOKENS, context // 4),
+            timeout_seconds=configured.timeout_seconds,
+            fallbacks=configured.fallbacks,
+        )
+    return _endpoints[name]
+
+
+def _connect(settings: Settings, name: str, configured: ModelSettings) -> Model:
+    try:
+        if configured.url:
+            model = _compatible(name, configured.url, os.environ.get(configured.api_key_variable or ""))
+        elif settings.model_url:
+            key = settings.model_api_key
+            model = _compatible(name, settings.model_url, key.get_secret_value() if key else None)
+        else:
+            model = infer_model(name)
+    except (UserError, ImportError, ValueError) as error:
+        raise TaskFailed("no_model", f"cannot use the model {name!r}: {error}", "final") from None
+    client = getattr(model, "client", None)
+    if client is not None and hasattr(client, "max_retries"):
+        client.max_retries = 0  # The SDKs retry on their own; ours is the one retry layer.
+    return model
+
+
+def _compatible(name: str, url: str, key: str | None) -> Model:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    # Servers such as Ollama ignore max_completion_tokens, which would leave the output uncapped.
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False, supports_json_schema_output=True)
+    return OpenAIChatModel(
+        name, provider=OpenAICompatibleProvider("compatible", base_url=url, api_key=key, profile=profile)
+    )

@@ -1,0 +1,57 @@
+"""Paths inside a goal's folder, and the patterns that limit them."""
+
+import posixpath
+from collections.abc import Sequence
+from functools import lru_cache
+
+from pathspec import GitIgnoreSpec
+
+from goalgraph_shared.problems import InvalidInput
+
+MAX_PATH_BYTES = 1_024
+
+
+def clean_path(path: str) -> str:
+    """The normal form of a relative path. One that could leave the folder is refused."""
+    cleaned = posixpath.normpath(path)
+    parts = cleaned.split("/")
+    if path.startswith("/") or ".." in path.split("/") or cleaned == "." or "\0" in path or "\\" in path:
+        raise InvalidInput(f"{path!r} is not a path inside the folder; give a relative path without '..'")
+    if any(part.lower() == ".git" for part in parts):
+        raise InvalidInput(f"{path!r} lies in .git, which is never part of a goal")
+    if len(cleaned.encode()) > MAX_PATH_BYTES:
+        raise InvalidInput(f"the path {path[:60]!r}... is longer than {MAX_PATH_BYTES} bytes")
+    return cleaned
+
+
+class Patterns:
+    """Globs from the folder's root. A `!` pattern excludes, at any depth, and always wins."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        included = [each.removeprefix("./") for each in patterns if not each.startswith("!")]
+        excluded = [each[1:].removeprefix("./") for each in patterns if each.startswith("!")]
+        self._everything = "**" in included or "." in included or bool(excluded and not included)
+        # A file called "report [final].md" is also matched by its own name.
+        self._names, self._excluded_names = set(included), set(excluded)
+        self._included = GitIgnoreSpec.from_lines("/" + each.lstrip("/") for each in included)
+        self._excluded = GitIgnoreSpec.from_lines(excluded)
+
+    def matches(self, path: str) -> bool:
+        if self._excluded_names and (path in self._excluded_names or self._excluded.match_file(path)):
+            return False
+        return self._everything or path in self._names or self._included.match_file(path)
+
+
+@lru_cache(maxsize=1_024)
+def _compiled(patterns: tuple[str, ...]) -> Patterns:
+    return Patterns(patterns)
+
+
+class Scope:
+    """The paths that every one of several pattern lists allows, so that adding a list only narrows."""
+
+    def __init__(self, lists: Sequence[Sequence[str]]) -> None:
+        self._lists = [_compiled(tuple(patterns)) for patterns in lists]
+
+    def allows(self, path: str) -> bool:
+        return all(patterns.matches(path) for patterns in self._lists)

@@ -1,0 +1,1 @@
+"""What every worker process does around a task: claim, journal, heartbeat, finish."""

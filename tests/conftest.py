@@ -1,0 +1,53 @@
+import pytest
+
+from tests.servers import Postgres, postgres_programs
+from tests.support import Service, require
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require(postgres_programs(), "PostgreSQL")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'test.db'}"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(scope="session")
+def sqlite_service():
+    with Service() as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def postgres_service(postgres):
+    with Service(database_url=postgres.new_database()) as service:
+        yield service
+
+
+def _lend(service):
+    service.model.reset()
+    yield service
+    for state in ("planning", "running", "waiting"):
+        for goal in service.client.list(state=state, limit=None):
+            service.client.cancel(goal.id)
+    for gate in service.folder.glob("gate-*"):
+        gate.unlink()
+
+
+@pytest.fixture
+def service(sqlite_service):
+    """Shared between tests, so do not break it."""
+    yield from _lend(sqlite_service)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def each_service(request):
+    """The shared service, once on each database."""
+    yield from _lend(request.getfixturevalue(f"{request.param}_service"))

@@ -1,0 +1,92 @@
+"""Tools for tests. Each call is logged to a file, so a test can count what really ran."""
+
+import asyncio
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from goalgraph import RetryableError, ToolContext, ToolError, tool
+
+setups = []
+
+
+def setup():
+    setups.append(os.getpid())
+
+
+def log_call(ctx, name, **facts):
+    line = {"goal": ctx.goal_id, "task": ctx.task_id, "tool": name, "key": ctx.idempotency_key, "pid": os.getpid()}
+    with Path("calls.jsonl").open("a") as file:
+        file.write(json.dumps({**line, "at": time.time(), **facts}) + "\n")
+
+
+def earlier_calls(ctx, name):
+    lines = map(json.loads, Path("calls.jsonl").read_text().splitlines()) if Path("calls.jsonl").exists() else []
+    return [each for each in lines if (each["goal"], each["task"], each["tool"]) == (ctx.goal_id, ctx.task_id, name)]
+
+
+def wait_for_gate(ctx, gate):
+    while gate and not Path(f"gate-{gate}").exists() and not ctx.cancelled:
+        time.sleep(0.02)
+
+
+@tool(effect="pure")
+def echo(ctx: ToolContext, value: Any = None, gate: str | None = None) -> Any:
+    """Return the value, once the test has opened the gate."""
+    log_call(ctx, "echo")
+    wait_for_gate(ctx, gate)
+    return value
+
+
+@tool(effect="read")
+async def nap(ctx: ToolContext, seconds: float) -> float:
+    log_call(ctx, "nap")
+    try:
+        await asyncio.sleep(seconds)
+    except asyncio.CancelledError:
+        log_call(ctx, "nap cancelled")
+        raise
+    return seconds
+
+
+@tool(effect="pure")
+def fail_if(ctx: ToolContext, value: Any = None, bad: list[Any] | None = None, until_gate: str | None = None) -> Any:
+    log_call(ctx, "fail_if")
+    if (bad is None or value in bad) and not (until_gate and Path(f"gate-{until_gate}").exists()):
+        raise ToolError(f"cannot handle {value}")
+    return value
+
+
+@tool(effect="pure")
+def crash(ctx: ToolContext) -> None:
+    log_call(ctx, "crash")
+    raise ValueError("something broke")
+
+
+@tool(effect="read")
+def flaky(ctx: ToolContext, failures: int, retry_after_seconds: float | None = None) -> int:
+    log_call(ctx, "flaky")
+    if (calls := len(earlier_calls(ctx, "flaky"))) <= failures:
+        raise RetryableError("try later", retry_after_seconds=retry_after_seconds)
+    return calls
+
+
+@tool(effect="read")
+def whoami(ctx: ToolContext) -> dict:
+    log_call(ctx, "whoami", user=ctx.context.get("user"))
+    return {"known": "user" in ctx.context, "setups": len(setups)}
+
+
+@tool
+def refund(ctx: ToolContext, cents: int, gate: str | None = None) -> str:
+    log_call(ctx, "refund", cents=cents)
+    wait_for_gate(ctx, gate)
+    return f"refunded {cents}"
+
+
+@tool(effect="irreversible", approval=True)
+def charge(ctx: ToolContext, cents: int) -> str:
+    log_call(ctx, "charge", cents=cents)
+    return f"charged {cents}"

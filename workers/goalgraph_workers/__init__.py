@@ -1,0 +1,1 @@
+"""Internal: role workers, with their tools, files and checks."""

@@ -1,0 +1,179 @@
+"""One tool call: permission, permit, the call itself and its journal entry."""
+
+import asyncio
+import inspect
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import structlog
+from pydantic_core import to_jsonable_python
+
+from goalgraph_shared.contracts.budget import Usage
+from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.contracts.protocol import ToolCall
+from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.jsondata import digest, require_json
+from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_shared.runtime.attempt import Attempt, AttemptOver
+from goalgraph_shared.text import describe_error, printable, shorten
+from goalgraph_workers.context import ToolContext
+from goalgraph_workers.function_tool import Tool, context_parameter
+from goalgraph_workers.threads import ToolThreads
+from goalgraph_workers.toolbox import Toolbox
+from goalgraph_workers.tooling import RetryableError, ToolError
+from goalgraph_workers.workspace import Workspace
+
+log = structlog.get_logger()
+
+_ONE_CALL = Usage(tool_calls=1)
+_MAX_ERROR_CHARS = 8_000
+_late_records: set[asyncio.Task[None]] = set()
+
+
+class Caller:
+    """Makes an attempt's tool calls, and replays those that its journal already has."""
+
+    def __init__(self, attempt: Attempt, toolbox: Toolbox, threads: ToolThreads) -> None:
+        self.attempt, self.toolbox, self.threads = attempt, toolbox, threads
+        self.workspace = Workspace(attempt.assignment.files, attempt.blobs)
+        self.steps: list[Step] = []
+        self._occurrences: Counter[str] = Counter()
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [self.toolbox.tools[name] for name in self.attempt.assignment.tools if name in self.toolbox.tools]
+
+    async def call(self, name: str, args: dict[str, Any]) -> Step:
+        """The step has an `error` if the call was refused or the tool raised `ToolError`."""
+        index, step = self.attempt.next_step("tool")
+        args_digest = digest(args)
+        occurrence = self._occurrences[name + args_digest]
+        self._occurrences[name + args_digest] += 1
+        if step is None:
+            step = Step(
+                index=index, kind="tool", name=shorten(printable(name), 200), args=await self.attempt.store(args)
+            )
+            await self._attempt_call(step, args, args_digest, occurrence)
+        self.steps.append(step)
+        self.workspace.apply(step)
+        if step.crashed:
+            raise TaskFailed("tool_error", f"the tool {name} raised {step.error}")
+        return step
+
+    async def _attempt_call(self, step: Step, args: dict[str, Any], args_digest: str, occurrence: int) -> None:
+        assignment = self.attempt.assignment
+        try:
+            tool = self._permitted(step.name)
+            arguments = tool.parse(args)
+        except InvalidInput as error:
+            step.error, step.refused, step.usage = str(error), True, Usage()
+            await self.attempt.record(step)
+            return
+        info = tool.info
+        step.definition, step.usage = info.definition, _ONE_CALL
+        assert step.args is not None
+        call = ToolCall(
+            tool=info.name,
+            args=step.args,
+            args_digest=args_digest,
+            occurrence=occurrence,
+            effect=info.effect,
+            approval=info.approval,
+            definition=info.definition,
+            reconcile="possible" if tool.reconcile else None,
+        )
+        key = call.key(assignment.goal_id, assignment.task_id)
+        if assignment.prepaid and info.effect in ("pure", "read") and not info.approval:
+            await self._run(tool, tool.function, arguments, step, key)
+            self.attempt.unsent_steps.append(step)
+            return
+        await self._call_with_permit(tool, arguments, step, call, key)
+        await self.attempt.record(step)
+
+    async def _call_with_permit(
+        self, tool: Tool, arguments: dict[str, Any], step: Step, call: ToolCall, key: str
+    ) -> None:
+        permit = await self.attempt.begin(step.index, _ONE_CALL, call=call)
+        step.effect = permit.key
+        if permit.verdict == "reconcile" and tool.reconcile is not None:
+            found = step.model_copy()
+            await self._run(tool, tool.reconcile, arguments, found, key)
+            if found.error is None and await self.attempt.load(found.result) is not None:
+                step.result = found.result
+                return
+            call.reconcile = "absent" if found.error is None else None
+            permit = await self.attempt.begin(step.index, _ONE_CALL, call=call)
+        if permit.step is not None:
+            done = permit.step
+            step.result, step.error, step.crashed = done.result, done.error, done.crashed
+            step.reads, step.writes, step.usage = done.reads, done.writes, Usage()
+        else:
+            await self._run(tool, tool.function, arguments, step, key)
+
+    def _permitted(self, name: str) -> Tool:
+        allowed = self.attempt.assignment.tools
+        if name not in allowed:
+            raise InvalidInput(f"refused: {unknown('tool', name, allowed)}")
+        if name not in self.toolbox.tools:
+            if self.attempt.assignment.kind == "tool":
+                raise TaskFailed("tool_unavailable", self.toolbox.why_missing(name))
+            raise InvalidInput(self.toolbox.why_missing(name))
+        return self.toolbox.tools[name]
+
+    async def _run(
+        self, tool: Tool, function: Callable[..., Any], arguments: dict[str, Any], step: Step, key: str
+    ) -> None:
+        """Call the function and put what came of it into the step."""
+        branch = self.workspace.branch()
+        is_main = function is tool.function
+        if parameter := tool.context_parameter if is_main else context_parameter(function):
+            arguments = {**arguments, parameter: ToolContext(self.attempt, branch, key)}
+        started = time.monotonic()
+        try:
+            if inspect.iscoroutinefunction(function):
+                result = await function(**arguments)
+            else:
+                on_late = partial(self._record_late, step) if step.effect and is_main else None
+                result = await self.threads.run(partial(function, **arguments), on_late)
+            await self._keep_result(step, result)
+            step.writes = branch.writes
+        except ToolError as error:
+            step.error = shorten(str(error).encode(errors="replace").decode(), _MAX_ERROR_CHARS)
+        except Exception as error:
+            self._raise_if_passing(tool, step, error, is_main)
+            log.warning("a tool raised", tool=step.name, error=type(error).__name__)
+            step.error, step.crashed = describe_error(error), True
+        step.reads, step.seconds = list(branch.reads), time.monotonic() - started
+
+    async def _keep_result(self, step: Step, result: Any) -> None:
+        try:
+            data = to_jsonable_python(result, inf_nan_mode="constants")
+            require_json(data, self.attempt.settings.limits.nesting)
+            step.result = await self.attempt.store(data)
+        except ValueError as error:
+            raise ToolError(f"the result of {step.name} cannot be stored: {error}") from None
+
+    def _raise_if_passing(self, tool: Tool, step: Step, error: Exception, is_main: bool) -> None:
+        if isinstance(error, RetryableError):
+            if is_main:
+                self.attempt.unspent.append(step.index)
+            message = f"the tool {step.name} had a passing fault: {describe_error(error)}"
+            raise TaskFailed("tool_error", message, "passing", retry_after_seconds=error.retry_after_seconds)
+        if self.attempt.assignment.spec.retries and tool.info.effect != "irreversible":
+            raise TaskFailed("tool_error", f"the tool {step.name} raised {describe_error(error)}", "passing")
+
+    def _record_late(self, step: Step, result: Any) -> None:
+        """The attempt is over, but the ledger always accepts an outcome."""
+
+        async def record() -> None:
+            with suppress(AttemptOver, ToolError):
+                await self._keep_result(step, result)
+                await self.attempt.record(step)
+
+        task = asyncio.create_task(record())
+        _late_records.add(task)
+        task.add_done_callback(_late_records.discard)

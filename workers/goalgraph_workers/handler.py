@@ -1,0 +1,101 @@
+"""What a role worker does with an attempt."""
+
+import asyncio
+import importlib
+import os
+import signal
+from typing import Any
+
+import structlog
+
+from goalgraph_shared.contracts.outcome import Failure, TaskFailed
+from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.contracts.work import Report
+from goalgraph_shared.plans.references import resolve
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.runtime.attempt import Attempt
+from goalgraph_shared.settings import Settings
+from goalgraph_workers.calls import Caller
+from goalgraph_workers.checks import run_checks
+from goalgraph_workers.draft import Draft
+from goalgraph_workers.survey import survey
+from goalgraph_workers.threads import ToolThreads
+from goalgraph_workers.toolbox import Toolbox
+
+log = structlog.get_logger()
+
+
+class RoleHandler:
+    def __init__(self, settings: Settings, roles: list[str], slots: int) -> None:
+        self.roles = roles
+        self.toolbox = Toolbox(settings)
+        self.threads = ToolThreads(max_lost=slots, on_too_many_lost=self._retire)
+        self.is_retired = False
+        """Too many tools hang in this process, so it drains and a new one should take its place."""
+
+    async def start(self) -> dict[str, list[ToolInfo]]:
+        await self.toolbox.open()
+        return {role: self.toolbox.describe(role) for role in self.roles}
+
+    async def stop(self) -> None:
+        await self.toolbox.close()
+
+    async def run(self, attempt: Attempt) -> Report:
+        caller = Caller(attempt, self.toolbox, self.threads)
+        values = await attempt.values()
+        try:
+            draft = await self._work(caller, values)
+        except InvalidInput as error:
+            raise TaskFailed("invalid_arguments", str(error)) from None
+        if draft.question is not None:
+            return Report(outcome="asked", question=draft.question)
+        checks = await run_checks(caller, draft, values)
+        if failed := [each for each in checks if not each.passed]:
+            failure = Failure(
+                code="check_failed",
+                message="; ".join(f"{each.check} failed: {each.detail}" for each in failed),
+                fault="execution",
+                tried=draft.tried(caller.steps),
+                evidence=[each.detail for each in failed],
+            )
+            return Report(outcome="failed", failure=failure, checks=checks)
+        try:
+            output = draft.stored or await attempt.store(draft.output)
+        except InvalidInput as error:
+            raise TaskFailed("invalid_output", f"the output {error}", "execution") from None
+        return Report(
+            outcome="succeeded",
+            output=output,
+            finding=draft.finding,
+            sources=draft.sources,
+            caveats=draft.caveats,
+            checks=checks,
+            reads=list(caller.workspace.reads),
+            layer=caller.workspace.layer,
+        )
+
+    async def _work(self, caller: Caller, values: dict[str, Any]) -> Draft:
+        assignment = caller.attempt.assignment
+        if assignment.kind == "tool":
+            step = await caller.call(str(assignment.spec.tool), resolve(assignment.spec.args, values))
+            if step.error is not None:
+                raise TaskFailed("invalid_arguments" if step.refused else "tool_error", f"{step.name}: {step.error}")
+            return Draft(await caller.attempt.load(step.result), stored=step.result)
+        if assignment.kind == "check":
+            sources = [source for each in assignment.inputs.values() for source in each.sources]
+            return Draft(values["item"], stored=assignment.item, sources=sources)
+        if assignment.kind == "survey":
+            query = resolve(assignment.spec.objective, values)
+            return Draft(await self.threads.run(lambda: survey(caller.workspace, query)))
+        # Model code takes seconds to import. Tool tasks never need it, and must not wait behind it.
+        with caller.attempt.outside_deadline():
+            await asyncio.to_thread(importlib.import_module, "goalgraph_workers.agent.loop")
+        from goalgraph_workers.agent.loop import run_agent
+
+        return await run_agent(caller, values)
+
+    def _retire(self) -> None:
+        if not self.is_retired:
+            self.is_retired = True
+            log.error("too many tools hang in this process; it drains and replaces itself")
+            os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,62 @@
+"""Threads for sync tools. A thread cannot be stopped, so one that hangs is left behind and counted."""
+
+import asyncio
+import contextvars
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+class ToolThreads:
+    """Unlike the standard pool, this one has no ceiling and does not keep the process from exiting."""
+
+    def __init__(self, max_lost: int, on_too_many_lost: Callable[[], None]) -> None:
+        self._max_lost, self._on_too_many_lost = max_lost, on_too_many_lost
+        self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = queue.SimpleQueue()
+        self._idle = threading.Semaphore(0)
+        self._lost: set[Future[Any]] = set()
+
+    async def run(self, function: Callable[[], Result], on_late: Callable[[Result], None] | None = None) -> Result:
+        """If the caller is cancelled first, `on_late` still gets the result when it comes."""
+        future: Future[Result] = Future()
+        context = contextvars.copy_context()
+        self._jobs.put((future, lambda: context.run(function)))
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._work, name="tool", daemon=True).start()
+        try:
+            return await asyncio.wrap_future(future)
+        except asyncio.CancelledError:
+            if not future.cancelled():
+                self._abandon(future, on_late)
+            raise
+
+    def _abandon(self, future: Future[Result], on_late: Callable[[Result], None] | None) -> None:
+        loop = asyncio.get_running_loop()
+
+        def came_back(_: object) -> None:
+            self._lost.discard(future)
+            if on_late is not None and future.exception() is None:
+                loop.call_soon_threadsafe(on_late, future.result())
+
+        def count_lost() -> None:
+            if len(self._lost) >= self._max_lost:
+                self._on_too_many_lost()
+
+        self._lost.add(future)
+        future.add_done_callback(came_back)
+        loop.call_later(2, count_lost)  # A call that is merely finishing is not lost.
+
+    def _work(self) -> None:
+        while True:
+            future, function = self._jobs.get()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function())
+                except BaseException as error:
+                    future.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
+            del future, function
+            self._idle.release()
