@@ -4,6 +4,13 @@ from tests.servers import Postgres, postgres_programs
 from tests.support import Service, require
 
 
+@pytest.fixture(autouse=True)
+def _invariants_hold():
+    yield
+    for service in Service.running:
+        service.check_state()
+
+
 @pytest.fixture(scope="session")
 def postgres():
     require(postgres_programs(), "PostgreSQL")

@@ -3,13 +3,17 @@
 import json
 import os
 import time
+from contextlib import closing
 from pathlib import Path
+from typing import ClassVar
 
 import httpx2
 import pytest
 
 from goalgraph import GoalNotSucceeded
 from goalgraph.testing import Stack
+from goalgraph_orchestrator.coordinator.invariants import check_state
+from goalgraph_orchestrator.store.database import Database
 
 CONFIG = Path(__file__).parent / "goalgraph.toml"
 
@@ -44,8 +48,30 @@ def agent_task(id, objective, /, *, role="tester", **fields):
 class Service(Stack):
     """A stack with the tests' tools, and ways to look at it and to break it."""
 
+    running: ClassVar[list["Service"]] = []
+    """After each test, the stored state of these is checked."""
+
     def __init__(self, config=CONFIG, **options):
         super().__init__(config, **options)
+        self._checked = {}
+
+    def __enter__(self):
+        super().__enter__()
+        self.running.append(self)
+        return self
+
+    def __exit__(self, error_type, *details):
+        self.running.remove(self)
+        try:
+            if error_type is None:
+                self.check_state()
+        finally:
+            super().__exit__(error_type, *details)
+
+    def check_state(self):
+        """Only goals that have changed since the last check are read."""
+        with closing(Database(self.deployment.settings.database)) as database:
+            assert check_state(database, self._checked) == []
 
     @property
     def deployment(self):

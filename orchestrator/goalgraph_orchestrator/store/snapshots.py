@@ -1,0 +1,43 @@
+"""All that is stored about one goal at one moment. Takes no lock, so the service can run meanwhile."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import bindparam, select
+
+from goalgraph_orchestrator.records import Backlog, GoalRecord, Rows
+from goalgraph_orchestrator.store import codec
+from goalgraph_orchestrator.store.commits import backlog, events, goals, load_since
+from goalgraph_orchestrator.store.database import Database
+
+_VERSIONS = select(goals.c.id, goals.c.version).order_by(goals.c.id)
+_EXISTS = select(goals.c.id).where(goals.c.id == bindparam("goal"))
+_EVENTS = select(events.c.body).where(events.c.goal_id == bindparam("goal")).order_by(events.c.id)
+_BACKLOG = select(*(backlog.c[name] for name in Backlog._fields)).where(backlog.c.goal_id == bindparam("goal"))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    goal: GoalRecord
+    rows: Rows
+    """Without steps and revisions."""
+
+
+def goal_versions(database: Database) -> dict[str, int]:
+    with database.read() as connection:
+        return dict(connection.execute(_VERSIONS).all())
+
+
+def snapshot(database: Database, goal_id: str) -> Snapshot | None:
+    """None if the goal has been deleted."""
+    named = {"goal": goal_id}
+    with database.read() as connection:
+        connection.exec_driver_sql("BEGIN" if database.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        try:
+            if connection.scalar(_EXISTS, named) is None:
+                return None
+            goal, rows = load_since(connection, goal_id, 0)
+            rows.events = list(map(codec.EVENT.load, connection.scalars(_EVENTS, named)))
+            rows.backlog = [Backlog(*row) for row in connection.execute(_BACKLOG, named)]
+        finally:
+            connection.rollback()
+    return Snapshot(goal, rows)
