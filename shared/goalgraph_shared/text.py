@@ -28,6 +28,11 @@ def detect_encoding(content: bytes) -> str:
     return "utf-8"
 
 
+def is_binary(content: bytes) -> bool:
+    head = content[:8192]
+    return b"\0" in head and "\0" in head.decode(detect_encoding(head), errors="replace")
+
+
 def decode_text(content: bytes) -> str:
     """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, with every line ending as a line feed."""
     text = content.decode(detect_encoding(content), errors="replace")

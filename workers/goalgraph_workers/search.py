@@ -1,14 +1,43 @@
 """Ranked search over the passages of a task's files."""
 
+import posixpath
 import re
 import sqlite3
-from contextlib import closing
+import threading
+import unicodedata
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from itertools import pairwise
 from typing import TypedDict
 
-from goalgraph_shared.text import decode_text
+from goalgraph_shared.contracts.files import Tree
+from goalgraph_workers.passages import Piece, cut
+from goalgraph_workers.readers import Unreadable, load_document
+from goalgraph_workers.readers.document import NotText, suffix_of
 from goalgraph_workers.workspace import Workspace
 
-_PASSAGE_LINES = 20
+_MAX_INDEXES = 16
+_MAX_QUERY_WORDS = 64
+_FETCHERS = 4
+_FILES_A_BATCH = 16
+_NEVER_TEXT = re.compile(r"\.(png|jpe?g|gif|webp|ico|mp[34]|mov|wav|zip|gz|xz|whl|jar|so|pyc|woff2?|ttf|parquet)")
+_FILLER = re.compile(
+    "an?|the|and|or|of|in|on|at|to|for|from|by|with|as|is|are|was|were|be|been|do|does|did|has|have|had|it|its|s"
+    "|this|that|these|those|what|which|who|whom|whose|when|where|why|how|both|there|their|than"
+)
+_CAMEL_CASE = re.compile(r"\b[A-Za-z]*?[a-z]{2}[A-Z][a-z][A-Za-z]*")
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_SCHEMA = """
+    PRAGMA journal_mode = MEMORY;
+    CREATE TABLE passages (id INTEGER PRIMARY KEY, path, place, text);
+    CREATE INDEX by_path ON passages (path);
+    CREATE VIRTUAL TABLE words USING fts5(name, heading, text, tokenize='porter unicode61 remove_diacritics 2');
+"""
+_BEST = """
+    SELECT path, place, passages.text FROM words JOIN passages ON id = words.rowid
+    WHERE words MATCH ? ORDER BY bm25(words, 5, 2, 1), path, id LIMIT ?
+"""
 
 
 class Passage(TypedDict):
@@ -18,13 +47,95 @@ class Passage(TypedDict):
 
 
 def search(workspace: Workspace, query: str, limit: int) -> list[Passage]:
-    words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", query)[:64])
-    with closing(sqlite3.connect(":memory:")) as index:
-        index.execute("CREATE VIRTUAL TABLE passages USING fts5(path, place UNINDEXED, text, tokenize=porter)")
-        for path, entry in workspace.scan().items():
-            lines = decode_text(workspace.content(path, entry)).splitlines()
-            for start in range(0, len(lines), _PASSAGE_LINES):
-                text = "\n".join(lines[start : start + _PASSAGE_LINES])
-                index.execute("INSERT INTO passages VALUES (?, ?, ?)", (path, f"line {start + 1}", text))
-        rows = index.execute("SELECT * FROM passages(?) ORDER BY rank LIMIT ?", (words or '""', limit))
+    """The best passages first. Files that cannot be read are passed over."""
+    return search_among(workspace, workspace.scan(), query, limit)[0]
+
+
+def search_among(workspace: Workspace, files: Tree, query: str, limit: int) -> tuple[list[Passage], dict[str, str]]:
+    """Search only these files. Also says, by path, why documents among them could not be searched."""
+    index = _index_for(workspace.access.tree, tuple(map(tuple, workspace.access.reads)))
+    with index.lock:
+        index.hold_exactly(workspace, files)
+        return index.best(query, limit), dict(sorted(index.faults.items()))
+
+
+class _Index:
+    """Tasks with the same inputs and `reads` share one.
+
+    Before each search it is brought to hold just what that task sees, so that no other file can show
+    in a result or even in the ranking.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.faults: dict[str, str] = {}
+        self._hashes: dict[str, str] = {}
+        # With no name, SQLite spills to a temporary file that it deletes by itself.
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.executescript(_SCHEMA)
+
+    def hold_exactly(self, workspace: Workspace, files: Tree) -> None:
+        for path in [path for path, name in self._hashes.items() if path not in files or files[path].hash != name]:
+            self._remove(path)
+        new = {path: entry for path, entry in files.items() if path not in self._hashes}
+        for path, outcome in _read_all(workspace, new):
+            if not isinstance(outcome, Unreadable):
+                self._add(path, outcome)
+            elif not isinstance(outcome, NotText):
+                self.faults[path] = str(outcome)
+            self._hashes[path] = files[path].hash
+
+    def best(self, query: str, limit: int) -> list[Passage]:
+        rows = self._database.execute(_BEST, (_expression(query), limit))
         return [Passage(path=path, place=place, text=text) for path, place, text in rows]
+
+    def _add(self, path: str, pieces: list[Piece]) -> None:
+        name = _spaced(posixpath.splitext(path)[0])
+        with self._database as database:
+            for piece in pieces:
+                added = database.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (path, piece.place, piece.text))
+                values = (added.lastrowid, name, _spaced(piece.heading), _spaced(piece.text))
+                database.execute("INSERT INTO words (rowid, name, heading, text) VALUES (?, ?, ?, ?)", values)
+
+    def _remove(self, path: str) -> None:
+        with self._database as database:
+            database.execute("DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE path = ?)", (path,))
+            database.execute("DELETE FROM passages WHERE path = ?", (path,))
+        del self._hashes[path]
+        self.faults.pop(path, None)
+
+
+@lru_cache(maxsize=_MAX_INDEXES)
+def _index_for(tree: str | None, reads: tuple[tuple[str, ...], ...]) -> _Index:
+    return _Index()
+
+
+def _read_all(workspace: Workspace, files: Tree) -> Iterator[tuple[str, list[Piece] | Unreadable]]:
+    def read(path: str) -> list[Piece] | Unreadable:
+        try:
+            if _NEVER_TEXT.fullmatch(suffix_of(path)):
+                return []
+            return list(cut(path, load_document(workspace, path, files[path])))
+        except Unreadable as error:
+            return error
+
+    paths = list(files)
+    with ThreadPoolExecutor(_FETCHERS) as pool:
+        for start in range(0, len(paths), _FILES_A_BATCH):
+            batch = paths[start : start + _FILES_A_BATCH]
+            yield from zip(batch, pool.map(read, batch), strict=True)
+
+
+def _spaced(text: str) -> str:
+    """camelCase counts whole and as its words. In scripts without spaces, each character is a word."""
+    if not text.isascii():
+        text = _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
+    return _CAMEL_CASE.sub(lambda match: match[0] + re.sub("^|(?=[A-Z][a-z])", " ", match[0]), text)
+
+
+def _expression(query: str) -> str:
+    """Any word that carries meaning, and neighbours again as a phrase. Nothing in a query is syntax."""
+    words = [word.lower() for word in re.findall(r"[^\s!-/:-@\[-`{-~\0]+", _spaced(query))][:_MAX_QUERY_WORDS]
+    telling = [word for word in words if not _FILLER.fullmatch(word)] or words
+    pairs = [f"{first} {second}" for first, second in pairwise(words) if first in telling and second in telling]
+    return " OR ".join(f'"{term}"' for term in dict.fromkeys([*telling, *pairs])) or '""'

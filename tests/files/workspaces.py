@@ -1,0 +1,42 @@
+"""A real workspace and real tools over blobs in memory, for what needs no service."""
+
+import tempfile
+from pathlib import Path
+
+from goalgraph_shared.contracts.files import TREE, Entry
+from goalgraph_shared.contracts.work import FileAccess
+from goalgraph_shared.jsondata import content_hash
+from goalgraph_shared.runtime.blobs import BlobCache, Blobs
+from goalgraph_workers.context import ToolContext
+from goalgraph_workers.workspace import Workspace
+
+
+class Store:
+    """Stands where the service would, and notes what is fetched."""
+
+    def __init__(self):
+        self.blobs, self.fetched = {}, []
+        self.folder = tempfile.TemporaryDirectory()
+
+    def add(self, content):
+        self.blobs[content_hash(content)] = content
+        return Entry(content_hash(content), len(content))
+
+    def send(self, method, path, body, **_):
+        if method == "PUT":
+            return self.add(body)
+        self.fetched.append(path)
+        return self.blobs[path.partition("?")[0].rpartition("/")[2]]
+
+
+def workspace_of(files, reads=("**",), writes=("**",), store=None):
+    store = store or Store()
+    tree = {path: store.add(each.encode() if isinstance(each, str) else each) for path, each in files.items()}
+    access = FileAccess(tree=store.add(TREE.dump_json(tree)).hash, reads=[list(reads)], writes=[list(writes)])
+    return Workspace(access, Blobs(BlobCache(Path(store.folder.name)), store, "token", lambda: True))
+
+
+def context_of(files, **options):
+    context = ToolContext.__new__(ToolContext)
+    context._workspace = workspace_of(files, **options)
+    return context
