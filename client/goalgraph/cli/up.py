@@ -8,6 +8,7 @@ from filelock import Timeout
 from goalgraph.cli.output import note, say
 from goalgraph.service.deployment import Deployment
 from goalgraph.service.flower import USER, flower_password
+from goalgraph.service.scaling import Scaler
 from goalgraph_shared.home import Home
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import load_settings
@@ -33,7 +34,7 @@ def up(*, port: int | None = None, flower_port: int | None = None, no_flower: bo
     try:
         deployment = Deployment(settings, list(settings.roles), with_flower=not no_flower)
         home.announce(deployment.addresses)
-        with deployment:
+        with deployment, Scaler(deployment):
             _greet(deployment)
             threading.Event().wait()
     except KeyboardInterrupt:

@@ -48,6 +48,7 @@ class Deployment:
         self.settings, self.home = settings, Home(settings.home)
         self.pools = {role: [role] for role in roles}
         """The roles that each pool's processes serve."""
+        self.grace_seconds = settings.drain_seconds + 5
         self.home.create()
         host = "127.0.0.1" if settings.host in ("0.0.0.0", "::") else settings.host
         self.port = available_port(settings.host, settings.port)
@@ -71,6 +72,8 @@ class Deployment:
             "GOALGRAPH_BROKER_URL": self.addresses.broker_url,
         }
         self.server_environment = {**common, "GOALGRAPH_ADMIN_KEY": self.admin_key, "GOALGRAPH_WORKER_KEY": worker_key}
+        if flower_url := settings.flower_url or self.addresses.flower_url:
+            self.server_environment["GOALGRAPH_FLOWER_URL"] = flower_url
         self.worker_environment = {name: value for name, value in common.items() if name not in _SERVER_ONLY}
         self.worker_environment["GOALGRAPH_API_KEY"] = worker_key
 
@@ -84,7 +87,7 @@ class Deployment:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stop(self.settings.drain_seconds + 5)
+        self.stop(self.grace_seconds)
 
     def start_worker(self, name: str, roles: Sequence[str], *arguments: str) -> None:
         """A worker's name is that of its pool, a dot and a number."""
@@ -95,6 +98,7 @@ class Deployment:
         """Workers go first, while the coordinator can still take their reports."""
         try:
             self.supervisor.stop([name for name in self.supervisor.children if "." in name], grace_seconds)
+            self.supervisor.wait_for_retiring()
             self.supervisor.stop([name for name in self.supervisor.children if name != "broker"], grace_seconds)
         finally:
             self.supervisor.close()

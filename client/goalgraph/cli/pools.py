@@ -1,0 +1,47 @@
+"""`queues` and `scale`."""
+
+from goalgraph.cli.output import Json, note, say, say_json, say_table
+from goalgraph.client import Client
+from goalgraph_shared.contracts.queues import QueueView
+from goalgraph_shared.problems import InvalidInput
+
+
+def queues(*, as_json: Json = False) -> None:
+    """Show each role's backlog, oldest wait, running tasks, slots and workers."""
+    found = Client().queues()
+    if as_json:
+        say_json({"items": found})
+        return
+    say_table(
+        ["ROLE", "READY", "OLDEST WAIT", "RUNNING", "SLOTS", "WORKERS", "PROCESSES"],
+        ([each.role, each.ready, _wait(each), each.running, each.slots, each.workers, _size(each)] for each in found),
+    )
+    for each in found:
+        if each.ready and not each.workers and not each.processes and not each.autoscaled:
+            start = "goalgraph planner" if each.role == "planner" else f"goalgraph worker --role {each.role}"
+            remedy = f"goalgraph scale {each.role} 1" if each.scalable else start
+            note(f"{each.role} has work and no worker; start one with `{remedy}`.")
+
+
+def scale(role: str, processes: str, /, *, as_json: Json = False) -> None:
+    """Set how many processes a role has under `up`. Those that stop finish their tasks first.
+
+    Args:
+        role: The role.
+        processes: A number, or `auto` to return to the role's min_processes and max_processes.
+    """
+    if processes != "auto" and not processes.isdecimal():
+        raise InvalidInput(f"the number of processes is {processes!r}; give 0 or more, or `auto`")
+    queue = Client().scale(role, None if processes == "auto" else int(processes))
+    if as_json:
+        say_json(queue)
+    else:
+        say(f"{queue.role}: {_size(queue)} {'process' if queue.processes == 1 else 'processes'}")
+
+
+def _wait(queue: QueueView) -> str:
+    return f"{queue.oldest_wait_seconds:,.1f} s" if queue.ready else "-"
+
+
+def _size(queue: QueueView) -> str:
+    return "-" if queue.processes is None else f"{queue.processes}{' (auto)' if queue.autoscaled else ''}"
