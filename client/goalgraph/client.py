@@ -6,7 +6,7 @@ from typing import Any, Concatenate, Self
 from pydantic import PrivateAttr
 
 from goalgraph.errors import GoalNotSucceeded
-from goalgraph.operations import files, goals, requests, retries
+from goalgraph.operations import files, goals, queues, requests, retries
 from goalgraph.operations.calls import Operation
 from goalgraph.transport import Arguments, AsyncTransport, SyncTransport, async_method, named_after, sync_method
 from goalgraph_shared.contracts.views import GoalView
@@ -86,6 +86,8 @@ class Client(SyncTransport):
     events = sync_method(goals.events)
     list = sync_method(goals.goals)
     read_file = sync_method(files.read_file)
+    scale = sync_method(queues.scale)
+    queues = sync_method(queues.queues)
     approve = sync_method(requests.approve)
     reject = sync_method(requests.reject)
     answer = sync_method(requests.answer)
@@ -106,6 +108,8 @@ class AsyncClient(AsyncTransport):
     events = async_method(goals.events)
     list = async_method(goals.goals)
     read_file = async_method(files.read_file)
+    scale = async_method(queues.scale)
+    queues = async_method(queues.queues)
     approve = async_method(requests.approve)
     reject = async_method(requests.reject)
     answer = async_method(requests.answer)

@@ -44,6 +44,8 @@ class ModelSettings(Written):
     timeout_seconds: float = Field(300, gt=0)
     input_usd_per_million: float | None = Field(None, ge=0)
     output_usd_per_million: float | None = Field(None, ge=0)
+    requests_per_minute: int | None = Field(None, ge=1)
+    tokens_per_minute: int | None = Field(None, ge=1)
     fallbacks: Names = Field(default_factory=list)
 
 
@@ -66,6 +68,7 @@ class Settings(BaseSettings):
     port: int = Field(8750, ge=0, le=65_535)
     flower_port: int = Field(5555, ge=0, le=65_535)
     flower_password: SecretStr | None = None
+    flower_url: str | None = Field(None, pattern=r"^https?://")
     database_url: str | None = None
     broker_url: str | None = None
     blob_url: str | None = None
@@ -75,6 +78,7 @@ class Settings(BaseSettings):
     models: dict[str, ModelSettings] = Field(default_factory=dict)
     lease_seconds: float = Field(15, gt=0)
     drain_seconds: float = Field(25, ge=0)
+    scale_down_seconds: float = Field(60, ge=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     tool_modules: CommaList = Field(default_factory=list)
     roles: dict[Identifier, Role] = Field(default_factory=dict, validate_default=True)

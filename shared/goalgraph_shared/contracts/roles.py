@@ -26,6 +26,9 @@ class Role(Written):
     """Slots in one worker process."""
     max_running: int | None = Field(None, ge=1)
     """Tasks at once, across all workers."""
+    min_processes: int = Field(1, ge=0, le=64)
+    max_processes: int | None = Field(None, ge=1, le=64)
+    """Above `min_processes`, `up` sizes the role's pool to its backlog."""
 
 
 class ToolInfo(Contract):
