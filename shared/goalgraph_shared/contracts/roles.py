@@ -1,12 +1,13 @@
 """Roles, and what workers say about the tools they have."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from goalgraph_shared.contracts.base import Contract, Written
 from goalgraph_shared.contracts.plan import JsonSchema, Names, Reasoning
+from goalgraph_shared.hosts import valid_hosts
 
 EffectKind = Literal["pure", "read", "idempotent", "irreversible"]
 
@@ -17,6 +18,12 @@ class Role(Written):
     instructions: str = ""
     """For the role's model."""
     tools: Names = Field(default_factory=list)
+    arguments: dict[str, dict[str, JsonSchema]] = Field(default_factory=dict)
+    """By tool and argument: a JSON Schema that the value must fit."""
+    hosts: Annotated[Names, AfterValidator(valid_hosts)] = Field(default_factory=list)
+    """What `http_get` may reach."""
+    environment: str | None = None
+    """A folder on the worker, such as a virtual environment, that the role's commands may read and run from."""
     model: str | None = None
     reasoning: Reasoning = "loop"
     max_steps: int = Field(20, ge=1)

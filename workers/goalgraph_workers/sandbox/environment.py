@@ -1,0 +1,90 @@
+"""What a command may read of the worker's machine, and the variables that it gets."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from goalgraph_shared.settings import Settings
+from goalgraph_workers.tooling import ToolError
+
+# Never a whole prefix or all of /etc: applications keep their keys in places like /usr/src/app.
+_PREFIX_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "pyvenv.cfg")
+_ETC_PARTS = (
+    *("alternatives", "fonts", "group", "hosts", "ld.so.cache", "localtime", "mime.types"),
+    *("nsswitch.conf", "os-release", "passwd", "ssl/openssl.cnf"),
+)
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+
+
+@dataclass(frozen=True)
+class Environment:
+    readable: list[Path]
+    programs: list[Path]
+    """Folders that come first on PATH."""
+    python: Path
+
+    @classmethod
+    def of_worker(cls) -> "Environment":
+        python = Path(sys.executable)
+        prefixes = [Path("/"), Path("/usr"), Path("/usr/local"), Path(sys.prefix), Path(sys.base_prefix)]
+        etc = [Path("/etc", part) for part in _ETC_PARTS]
+        return cls([*_parts_of([*prefixes, *_installations(python)]), *etc], [python.parent], python)
+
+    @classmethod
+    def of_role(cls, settings: Settings, folder: str | None) -> "Environment":
+        """The worker's own, with the role's `environment` in front of it."""
+        own = cls.of_worker()
+        readable = [*own.readable, *(_shared(settings, each) for each in settings.sandbox.read_only)]
+        if folder is None:
+            return cls(readable, own.programs, own.python)
+        root = _shared(settings, folder)
+        python = root / "bin" / "python"
+        if not python.exists():
+            return cls([*readable, root], [root / "bin", *own.programs], own.python)
+        return cls([*readable, root, *_parts_of(_installations(python))], [python.parent], python)
+
+    @property
+    def paths(self) -> list[str]:
+        return [str(path) for path in dict.fromkeys(self.readable) if path.exists()]
+
+    def variables(self, task: str, temporary: str) -> dict[str, str]:
+        """None comes from the worker's own environment."""
+        return {
+            "PATH": os.pathsep.join([*map(str, self.programs), *_SYSTEM_PATH]),
+            "HOME": temporary,
+            "TMPDIR": temporary,
+            "LANG": "C.UTF-8",
+            "NO_COLOR": "1",
+            # The task's copy of a project comes before one that is installed in the environment.
+            "PYTHONPATH": os.pathsep.join([f"{task}/src", task]),
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONUNBUFFERED": "1",
+            # Numeric libraries otherwise reserve memory for each core, past the limit on a large machine.
+            "OMP_NUM_THREADS": "2",
+        }
+
+
+def _parts_of(prefixes: list[Path]) -> list[Path]:
+    return [prefix / part for prefix in prefixes for part in _PREFIX_PARTS]
+
+
+def _installations(python: Path) -> list[Path]:
+    """The prefixes that a virtual environment's link to its interpreter passes through."""
+    prefixes = [python.resolve().parent.parent]
+    while python.is_symlink():
+        python = Path(os.path.normpath(python.parent / python.readlink()))
+        prefixes.append(python.parent.parent)
+    return prefixes
+
+
+def _shared(settings: Settings, name: str) -> Path:
+    path = Path(os.path.normpath(settings.folder / Path(name).expanduser()))
+    if not path.exists():
+        raise ToolError(
+            f"the sandbox is to read {path}, which this worker does not have; create it or mend the settings"
+        )
+    for private in (settings.home, settings.folder, Path.cwd()):
+        if private.resolve().is_relative_to(path.resolve()):
+            raise ToolError(f"the sandbox may not read {path}, which holds the worker's keys; name a narrower folder")
+    return path

@@ -1,0 +1,61 @@
+"""Run a shell command or a Python program on a task's files."""
+
+from pathlib import Path
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from goalgraph_shared.settings import Settings
+from goalgraph_workers.context import ToolContext
+from goalgraph_workers.sandbox.environment import Environment
+from goalgraph_workers.sandbox.launching import Abandoned, CannotStart, launch, scratch_folder
+from goalgraph_workers.sandbox.probing import probe
+from goalgraph_workers.sandbox.staging import Stage
+from goalgraph_workers.tooling import RetryableError, ToolError
+
+_MAX_COMMAND_BYTES = 100_000  # The kernel allows little more in one argument.
+_PROGRAM = "program.py"
+
+
+class Ran(TypedDict):
+    exit_code: int
+    stdout: str
+    stderr: str
+    notes: NotRequired[list[str]]
+
+
+def why_no_sandbox(settings: Settings) -> str | None:
+    found = probe(settings)
+    return None if found.kind else f"this worker has no sandbox: {found.reason}. {found.remedy}"
+
+
+def run(ctx: ToolContext, language: Literal["shell", "python"], text: str, *, keep_changes: bool = True) -> Ran:
+    """Blocks until the command has ended, or the call is over."""
+    settings = ctx._attempt.settings
+    if (kind := probe(settings).kind) is None:
+        raise ToolError(why_no_sandbox(settings))
+    if language == "shell" and ("\0" in text or len(text.encode()) > _MAX_COMMAND_BYTES):
+        raise ToolError(f"a command has no NUL and at most {_MAX_COMMAND_BYTES:,} bytes; put the data in a file")
+    environment = Environment.of_role(settings, ctx._attempt.assignment.role.environment)
+    with scratch_folder() as scratch:
+        stage = Stage(ctx._workspace, scratch.task)
+        if language == "python":
+            (scratch.temporary / _PROGRAM).write_bytes(text.encode())
+            command = [str(environment.python), f"{scratch.inside(kind, scratch.temporary)}/{_PROGRAM}"]
+        else:
+            command = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", text]
+        try:
+            ending = launch(kind, command, scratch, environment, settings.sandbox, lambda: ctx.cancelled)
+        except Abandoned:
+            raise ToolError("the command was stopped with its task") from None
+        except CannotStart as error:
+            raise RetryableError(f"the sandbox failed: {error}") from None
+        if ending.limit is not None:
+            limit = f"sandbox.{ending.limit} ({getattr(settings.sandbox, ending.limit):,.10g})"
+            notes = [f"The command was stopped at the limit {limit}, and its changes were dropped."]
+        else:
+            notes = stage.take_changes(settings.limits) if keep_changes else []
+    ran = Ran(exit_code=ending.exit_code, stdout=ending.stdout, stderr=ending.stderr)
+    if notes:
+        ran["notes"] = notes
+    return ran
