@@ -19,6 +19,7 @@ from goalgraph_shared.contracts.plan import Identifier, Names
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.text import decode_text
+from goalgraph_shared.tool_settings import McpServer, SandboxSettings, WebSettings
 
 PREFIX = "GOALGRAPH_"
 DEFAULT_TENANT = "default"
@@ -81,6 +82,11 @@ class Settings(BaseSettings):
     scale_down_seconds: float = Field(60, ge=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     tool_modules: CommaList = Field(default_factory=list)
+    mcp_servers: dict[Identifier, McpServer] = Field(default_factory=dict)
+    secrets: dict[str, Names] = Field(default_factory=dict)
+    """By tool: the variables that it may read with `ctx.secret`."""
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    web: WebSettings = Field(default_factory=WebSettings)
     roles: dict[Identifier, Role] = Field(default_factory=dict, validate_default=True)
     tenants: dict[Identifier, Tenant] = Field(default_factory=dict)
     budget: Budget = Field(default_factory=Budget)
@@ -100,6 +106,11 @@ class Settings(BaseSettings):
     def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> Any:
         # `load_settings` reads the sources, because the library's readers take only clean UTF-8.
         return (init_settings,)
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths in the settings start."""
+        return self.config.parent if self.config else Path.cwd()
 
     @property
     def database(self) -> str:
