@@ -16,6 +16,7 @@ from goalgraph_orchestrator.coordinator.sweeps import Sweeper
 from goalgraph_orchestrator.coordinator.tickets import Tickets
 from goalgraph_orchestrator.coordinator.watching import Watchers
 from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.keyring import Keyring
 from goalgraph_orchestrator.store import backlog
 from goalgraph_orchestrator.store.blobs import BlobStore
 from goalgraph_orchestrator.store.database import Connection, Database
@@ -35,6 +36,7 @@ class Service:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
         self.blobs = BlobStore(settings)
+        self.keyring = Keyring(database)
         self.coordinator = Coordinator(database, settings)
         self.commits = GroupCommit(self.coordinator)
         self.sweeper = Sweeper(self.coordinator)
@@ -55,6 +57,15 @@ class Service:
         def run() -> Result:
             with self.database.read() as connection:
                 return query(connection)
+
+        return await asyncio.to_thread(run)
+
+    async def write(self, change: Callable[[Connection], Result]) -> Result:
+        """For rows that belong to no goal. A goal changes only through `commits`."""
+
+        def run() -> Result:
+            with self.database.write() as connection:
+                return change(connection)
 
         return await asyncio.to_thread(run)
 

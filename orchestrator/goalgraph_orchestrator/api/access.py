@@ -1,18 +1,21 @@
 """Who is calling, and what they may do."""
 
+import hashlib
 import hmac
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, get_args
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from goalgraph_orchestrator.errors import Forbidden
+from goalgraph_orchestrator.errors import Forbidden, StoreUnavailable
 from goalgraph_orchestrator.service import Service
+from goalgraph_shared.contracts.keys import Scope
 from goalgraph_shared.settings import DEFAULT_TENANT
 
-Scope = Literal["read", "submit", "approve", "admin", "work"]
+_BUILT_IN_SCOPES: dict[str, frozenset[Scope]] = {"admin": frozenset(get_args(Scope)), "worker": frozenset({"work"})}
+BUILT_IN_NAMES = tuple(_BUILT_IN_SCOPES)
 
 _bearer = HTTPBearer(auto_error=False)
 
@@ -28,14 +31,16 @@ class Caller:
     scopes: frozenset[Scope]
     roles: frozenset[str] | None = None
     """The roles that a worker may serve. None means all."""
+    key_hash: str = ""
+
+    @property
+    def is_operator(self) -> bool:
+        """The default tenant's admins run the service itself."""
+        return self.tenant == DEFAULT_TENANT and "admin" in self.scopes
 
     def require_role(self, role: str) -> None:
         if self.roles is not None and role not in self.roles:
             raise Forbidden(f"this key may not work for the role {role!r}")
-
-
-_ADMIN = Caller("admin", DEFAULT_TENANT, frozenset({"read", "submit", "approve", "admin", "work"}))
-_WORKER = Caller("worker", DEFAULT_TENANT, frozenset({"work"}))
 
 
 async def service_of(request: Request) -> Service:
@@ -43,14 +48,35 @@ async def service_of(request: Request) -> Service:
     return service
 
 
+def hash_of(key: str) -> str:
+    """Keys are long and random, so a slow hash would add nothing."""
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+
 async def authenticate(service: Service, key: str) -> Caller:
-    for known, caller in ((service.settings.worker_key, _WORKER), (service.settings.admin_key, _ADMIN)):
-        if known is not None and hmac.compare_digest(known.get_secret_value().encode(), key.encode()):
-            return caller
-    raise Unauthorised("the key is not valid; check GOALGRAPH_API_KEY")
+    return await recheck(service, hash_of(key))
 
 
-def holding(scope: Scope) -> Callable[..., Awaitable[Caller]]:
+async def recheck(service: Service, key_hash: str) -> Caller:
+    """The caller as of now, for a session that remembers `Caller.key_hash` from an `authenticate`."""
+    for known, name in ((service.settings.worker_key, "worker"), (service.settings.admin_key, "admin")):
+        if known is not None and hmac.compare_digest(hash_of(known.get_secret_value()), key_hash):
+            return Caller(name, DEFAULT_TENANT, _BUILT_IN_SCOPES[name], key_hash=key_hash)
+    try:
+        key = await service.keyring.find(key_hash)
+    except StoreUnavailable:
+        service.sweeper.note_outage()  # This may have been a heartbeat.
+        raise
+    if key is None:
+        raise Unauthorised("the key is not valid, or was revoked; check GOALGRAPH_API_KEY")
+    if key.has_expired(service.database.now()):
+        raise Unauthorised("the key has expired; ask an admin for a new one")
+    if key.tenant != DEFAULT_TENANT and key.tenant not in service.settings.tenants:
+        raise Unauthorised(f"the key's tenant {key.tenant!r} is no longer in the service's settings")
+    return Caller(key.name, key.tenant, frozenset(key.scopes), frozenset(key.roles or ()), key_hash)
+
+
+def holding(scope: Scope, *, across_tenants: bool = False) -> Callable[..., Awaitable[Caller]]:
     async def caller(
         request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> Caller:
@@ -59,6 +85,8 @@ def holding(scope: Scope) -> Callable[..., Awaitable[Caller]]:
         found = await authenticate(await service_of(request), credentials.credentials)
         if scope not in found.scopes:
             raise Forbidden(f"this key lacks the scope {scope!r}")
+        if across_tenants and found.tenant != DEFAULT_TENANT:
+            raise Forbidden(f"this concerns every tenant, so it takes a key of the tenant {DEFAULT_TENANT!r}")
         return found
 
     return caller
@@ -69,4 +97,6 @@ Reader = Annotated[Caller, Depends(holding("read"))]
 Submitter = Annotated[Caller, Depends(holding("submit"))]
 Approver = Annotated[Caller, Depends(holding("approve"))]
 Admin = Annotated[Caller, Depends(holding("admin"))]
+Operator = Annotated[Caller, Depends(holding("admin", across_tenants=True))]
+Monitor = Annotated[Caller, Depends(holding("read", across_tenants=True))]
 Worker = Annotated[Caller, Depends(holding("work"))]

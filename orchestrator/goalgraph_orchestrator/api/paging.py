@@ -12,6 +12,7 @@ View = TypeVar("View")
 
 Limit = Annotated[int, Query(ge=1, le=5_000)]
 NumberCursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$", description="`next` of the previous page")]
+KeyCursor = Annotated[str | None, Query(pattern=r"^k_[0-9a-f]{1,60}$", description="`next` of the previous page")]
 IdCursor = Annotated[str | None, Query(pattern=r"^g_[0-9a-z.]{1,60}$", description="`next` of the previous page")]
 
 

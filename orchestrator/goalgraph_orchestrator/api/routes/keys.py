@@ -1,0 +1,97 @@
+"""Creating, listing and revoking keys. An operator does so for every tenant, other admins for their own."""
+
+import secrets
+import time
+
+from fastapi import APIRouter, Request
+
+from goalgraph_orchestrator.api.access import BUILT_IN_NAMES, Admin, Caller, Serving, hash_of
+from goalgraph_orchestrator.api.bodies import documented, read_body
+from goalgraph_orchestrator.api.lookup import GoalId as KeyId
+from goalgraph_orchestrator.api.paging import KeyCursor, Limit, page
+from goalgraph_orchestrator.api.views import moment
+from goalgraph_orchestrator.errors import Forbidden
+from goalgraph_orchestrator.store import keys
+from goalgraph_orchestrator.store.keys import KeyRecord
+from goalgraph_shared.contracts.keys import CreatedKey, KeyView, NewKey
+from goalgraph_shared.contracts.views import Page
+from goalgraph_shared.problems import InvalidInput, Problem, unknown
+from goalgraph_shared.settings import DEFAULT_TENANT, Settings
+
+router = APIRouter(prefix="/v1/keys", tags=["keys"])
+
+
+@router.post("", status_code=201, openapi_extra=documented(NewKey, required=True))
+async def create_key(request: Request, caller: Admin, service: Serving) -> CreatedKey:
+    """The reply is the only place where the key itself ever appears."""
+    asked, now = await read_body(request, NewKey), service.database.now()
+    tenant, secret = asked.tenant or caller.tenant, f"gg_{secrets.token_urlsafe(32)}"
+    _require_allowed(asked, tenant, caller, service.settings)
+    key = KeyRecord(
+        id=f"k_{int(now * 1_000):011x}{secrets.token_hex(3)}",
+        hash=hash_of(secret),
+        name=asked.name,
+        tenant=tenant,
+        scopes=list(dict.fromkeys(asked.scopes)),
+        roles=asked.roles,
+        created_at=now,
+        created_by=caller.name,
+        expires_at=asked.expires_in_days and now + asked.expires_in_days * 86_400,
+    )
+    await service.write(lambda connection: keys.add(connection, key))
+    return CreatedKey(**_view(key, now).__dict__, key=secret)
+
+
+@router.get("")
+async def list_keys(caller: Admin, service: Serving, cursor: KeyCursor = None, limit: Limit = 100) -> Page[KeyView]:
+    """Oldest first, with those that have expired or were revoked."""
+    found = await service.read(lambda connection: keys.key_page(connection, _reach(caller), cursor, limit + 1))
+    return page(found, limit, lambda key: _view(key, service.database.now()), lambda key: key.id)
+
+
+@router.post("/{id}/revoke")
+async def revoke_key(caller: Admin, service: Serving, key_id: KeyId) -> KeyView:
+    """The key stops working here at once, and on other replicas within two seconds."""
+    now = service.database.now()
+    key = await service.write(lambda connection: keys.revoke(connection, _reach(caller), key_id, now, caller.name))
+    await service.keyring.reload(time.monotonic())
+    return _view(key, now)
+
+
+def _reach(caller: Caller) -> str | None:
+    return None if caller.is_operator else caller.tenant
+
+
+def _require_allowed(asked: NewKey, tenant: str, caller: Caller, settings: Settings) -> None:
+    if tenant != caller.tenant and not caller.is_operator:
+        raise Forbidden("this key may make keys only for its own tenant")
+    if "work" in asked.scopes and tenant != DEFAULT_TENANT:
+        raise Forbidden(f"workers serve every tenant, so only keys of the tenant {DEFAULT_TENANT!r} can have 'work'")
+    problems = [
+        Problem(("roles",), unknown("role", role, settings.roles))
+        for role in asked.roles or ()
+        if role not in settings.roles
+    ]
+    if tenant not in (tenants := {DEFAULT_TENANT, *settings.tenants}):
+        remedy = "a tenant is a [tenants.NAME] table in the settings"
+        problems.append(Problem(("tenant",), f"{unknown('tenant', tenant, tenants)} ({remedy})"))
+    if asked.name in BUILT_IN_NAMES:
+        problems.append(Problem(("name",), f"{asked.name!r} is the name of a key from the settings; choose another"))
+    if problems:
+        raise InvalidInput(problems)
+
+
+def _view(key: KeyRecord, now: float) -> KeyView:
+    return KeyView(
+        id=key.id,
+        name=key.name,
+        tenant=key.tenant,
+        state="revoked" if key.revoked_at else "expired" if key.has_expired(now) else "active",
+        scopes=key.scopes,
+        roles=key.roles,
+        created_at=moment(key.created_at),
+        created_by=key.created_by,
+        expires_at=moment(key.expires_at),
+        revoked_at=moment(key.revoked_at),
+        revoked_by=key.revoked_by,
+    )
