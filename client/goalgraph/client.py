@@ -6,7 +6,7 @@ from typing import Any, Concatenate, Self
 from pydantic import PrivateAttr
 
 from goalgraph.errors import GoalNotSucceeded
-from goalgraph.operations import files, goals, queues, requests, retries
+from goalgraph.operations import files, goals, keys, queues, requests, retention, retries
 from goalgraph.operations.calls import Operation
 from goalgraph.transport import Arguments, AsyncTransport, SyncTransport, async_method, named_after, sync_method
 from goalgraph_shared.contracts.views import GoalView
@@ -84,6 +84,11 @@ class Client(SyncTransport):
     task = sync_method(goals.task)
     revisions = sync_method(goals.revisions)
     events = sync_method(goals.events)
+    delete = sync_method(retention.delete)
+    prune = sync_method(retention.prune)
+    create_key = sync_method(keys.create_key)
+    revoke_key = sync_method(keys.revoke_key)
+    list_keys = sync_method(keys.list_keys)
     list = sync_method(goals.goals)
     read_file = sync_method(files.read_file)
     scale = sync_method(queues.scale)
@@ -106,6 +111,11 @@ class AsyncClient(AsyncTransport):
     task = async_method(goals.task)
     revisions = async_method(goals.revisions)
     events = async_method(goals.events)
+    delete = async_method(retention.delete)
+    prune = async_method(retention.prune)
+    create_key = async_method(keys.create_key)
+    revoke_key = async_method(keys.revoke_key)
+    list_keys = async_method(keys.list_keys)
     list = async_method(goals.goals)
     read_file = async_method(files.read_file)
     scale = async_method(queues.scale)

@@ -16,7 +16,9 @@ from goalgraph_shared.contracts.base import Written, problem_from
 from goalgraph_shared.contracts.budget import Budget
 from goalgraph_shared.contracts.limits import Limits
 from goalgraph_shared.contracts.plan import Identifier, Names
+from goalgraph_shared.contracts.retention import Retention
 from goalgraph_shared.contracts.roles import Role
+from goalgraph_shared.contracts.webhooks import Webhook
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.text import decode_text
 from goalgraph_shared.tool_settings import McpServer, SandboxSettings, WebSettings
@@ -53,6 +55,7 @@ class ModelSettings(Written):
 class Tenant(Written):
     roles: Names | None = None
     max_budget: Budget = Field(default_factory=Budget)
+    max_open_goals: int | None = Field(None, ge=1)
     max_running: int | None = Field(None, ge=1)
 
 
@@ -73,6 +76,9 @@ class Settings(BaseSettings):
     database_url: str | None = None
     broker_url: str | None = None
     blob_url: str | None = None
+    retention: Retention = Field(default_factory=Retention)
+    webhooks: dict[Identifier, Webhook] = Field(default_factory=dict)
+    trace_url: str | None = None
     model: str | None = None
     model_url: str | None = None
     model_api_key: SecretStr | None = None

@@ -37,6 +37,8 @@ class Coordinator:
         self.catalogue = Catalogue(settings.roles)
         self.durations: dict[tuple[str, str | None], float] = {}
         self.listeners: list[Listener] = []
+        self.recorders: list[Callable[[Connection, Sequence[Committed]], None]] = []
+        """Called inside each transaction, to store what must stand or fall with it."""
         self.new_secret: Callable[[], str] = lambda: secrets.token_urlsafe(18)
         self._cache, self._turns, self._writer = GraphCache(), Turns(), Writer(database)
 
@@ -87,6 +89,8 @@ class Coordinator:
                     for each in committed
                 ],
             )
+            for recorder in self.recorders:
+                recorder(connection, committed)
             for result in results:
                 if isinstance(result, Assignment) and graphs[goal_of(result.token)].tasks[result.task_id].steps:
                     result.journal = commits.load_journal(connection, result.goal_id, result.task_id, result.round)

@@ -18,6 +18,7 @@ class GoalRow(SQLModel, table=True):
         Index("goals_by_tenant", "tenant", "id"),
         _partial("goals_by_wake", "wake_at", where="wake_at IS NOT NULL"),
         _partial("goals_by_end", "ended_at", where="ended_at IS NOT NULL"),
+        _partial("goals_open", "tenant", where="ended_at IS NULL"),
         _partial("goals_by_key", "tenant", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True),
     )
     id: str = Field(primary_key=True)
