@@ -48,6 +48,22 @@ def upgrade() -> None:
         postgresql_where=sa.text("wake_at IS NOT NULL"),
         sqlite_where=sa.text("wake_at IS NOT NULL"),
     )
+    op.create_index(
+        "goals_open",
+        "goals",
+        ["tenant"],
+        unique=False,
+        postgresql_where=sa.text("ended_at IS NULL"),
+        sqlite_where=sa.text("ended_at IS NULL"),
+    )
+    op.create_table(
+        "keys",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("is_revoked", sa.Boolean(), nullable=False),
+        sa.Column("body", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
     op.create_table("locks", sa.Column("name", sa.String(), nullable=False), sa.PrimaryKeyConstraint("name"))
     op.create_table(
         "role_tools",
@@ -110,6 +126,18 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["goal_id"], ["goals.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("goal_id"),
     )
+    op.create_table(
+        "deliveries",
+        sa.Column("goal_id", sa.String(), nullable=False),
+        sa.Column("event", sa.BigInteger(), nullable=False),
+        sa.Column("webhook", sa.String(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Float(), nullable=False),
+        sa.Column("body", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["goal_id"], ["goals.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("goal_id", "event", "webhook"),
+    )
+    op.create_index("deliveries_by_due", "deliveries", ["webhook", "due_at"], unique=False)
     op.create_table(
         "effects",
         sa.Column("goal_id", sa.String(), nullable=False),
