@@ -1,11 +1,124 @@
-"""The model server of an embedded service."""
+"""The local model of `up` and `run`: a gate that starts its server on first need, and lets calls in one by one."""
 
+import json
+import secrets
+import sys
+import threading
+import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from importlib.util import find_spec
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from typing import TYPE_CHECKING
+
+from goalgraph.service.model_progress import FAILURE_MARK, forget_progress, progress_lines, showing_progress
+from goalgraph_shared.model_gate import INSTALL_EXTRA, LOCAL_CONTEXT_TOKENS, GateAddress, publish_gate
+from goalgraph_shared.ports import available_port
+from goalgraph_shared.prices import is_local
+from goalgraph_shared.problems import InvalidInput
 
 if TYPE_CHECKING:
     from goalgraph.service.deployment import Deployment
 
+_MAX_REQUEST_BYTES = 8_192
+_REQUEST_SECONDS = 30.0
+_POLL_SECONDS = 0.1
+
 
 def model_environment(deployment: "Deployment") -> dict[str, str]:
-    """What the deployment's processes need in order to find their model."""
-    return {"GOALGRAPH_MODEL": deployment.settings.model} if deployment.settings.model else {}
+    """What the deployment's processes need in order to find their model. Opens the gate if one is local."""
+    settings = deployment.settings
+    default = settings.model or ("local" if _has_extra() and not settings.model_url else None)
+    named = [default, *(role.model for role in settings.roles.values())]
+    named += [name for each in settings.models.values() for name in each.fallbacks]
+    if local := {name for name in named if name and is_local(name)}:
+        gate = _Gate(deployment, local)
+        threading.Thread(target=gate.serve_forever, args=(None,), name="model-gate", daemon=True).start()
+    return {"GOALGRAPH_MODEL": default} if default else {}
+
+
+def _has_extra() -> bool:
+    return all(find_spec(name) for name in ("xllamacpp", "gguf", "huggingface_hub"))
+
+
+class _Gate(ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 1_024
+
+    def __init__(self, deployment: "Deployment", models: set[str]) -> None:
+        super().__init__(("127.0.0.1", 0), _Visit)
+        self.key = secrets.token_urlsafe(32)
+        self.servers = {
+            model: _ModelServer(deployment, model, f"model-{number}") for number, model in enumerate(sorted(models), 1)
+        }
+        forget_progress(deployment.settings.home)
+        publish_gate(deployment.settings.home, GateAddress(self.server_address[1], self.key))
+
+
+class _Visit(StreamRequestHandler):
+    server: _Gate
+    timeout = _REQUEST_SECONDS
+
+    def handle(self) -> None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            asked = json.loads(self.rfile.readline(_MAX_REQUEST_BYTES))
+            if secrets.compare_digest(asked["key"], self.server.key):
+                self.connection.settimeout(None)
+                try:
+                    self._give_turn(asked["model"])
+                except InvalidInput as error:
+                    self._reply(error=str(error))
+
+    def _give_turn(self, model: str) -> None:
+        if (server := self.server.servers.get(model)) is None:
+            raise InvalidInput(f"the service on this machine was not started with the model {model!r}")
+        # One call at a time: a second would halve the speed of both, and push the first out of the prompt cache.
+        with server.slot:
+            self._reply(url=server.ready_url())
+            self.rfile.read(1)
+
+    def _reply(self, **fields: str) -> None:
+        self.wfile.write(json.dumps(fields).encode() + b"\n")
+
+
+class _ModelServer:
+    def __init__(self, deployment: "Deployment", model: str, name: str) -> None:
+        self.slot = threading.Lock()
+        self._deployment, self._model, self._name = deployment, model, name
+        self._home = deployment.settings.home
+        self._port = 0
+
+    def ready_url(self) -> str:
+        if not self._is_healthy():
+            with showing_progress(self._home):
+                self._bring_up()
+        return f"http://127.0.0.1:{self._port}/v1"
+
+    def _bring_up(self) -> None:
+        supervisor, said_before = self._deployment.supervisor, len(progress_lines(self._home))
+        supervisor.stop([self._name], 0)
+        if not _has_extra():
+            raise InvalidInput(f"the model {self._model!r} needs an extra that is not installed: {INSTALL_EXTRA}")
+        self._port = available_port()
+        child = supervisor.start(self._name, self._command(), self._deployment.worker_environment)
+        while not self._is_healthy():
+            if child.last_exit_code is not None:
+                supervisor.stop([self._name], 0)
+                said = [line for line in progress_lines(self._home)[said_before:] if line.startswith(FAILURE_MARK)]
+                cause = said[0].removeprefix(FAILURE_MARK) if said else f"it exited with {child.last_exit_code}"
+                raise InvalidInput(f"the local model cannot start: {cause}")
+            time.sleep(_POLL_SECONDS)
+
+    def _command(self) -> list[str]:
+        configured = self._deployment.settings.models.get(self._model)
+        context_tokens = (configured and configured.context_tokens) or LOCAL_CONTEXT_TOKENS
+        arguments = (self._model, self._port, context_tokens, self._home)
+        return [sys.executable, "-P", "-m", "goalgraph.model_server", *map(str, arguments)]
+
+    def _is_healthy(self) -> bool:
+        if not self._port:
+            return False
+        with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", self._port, timeout=30)) as server:
+            server.request("GET", "/health")
+            return server.getresponse().status == 200
+        return False

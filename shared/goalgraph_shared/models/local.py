@@ -1,0 +1,42 @@
+"""The client of the local model, whose address is known only once it is the caller's turn."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.settings import ModelSettings
+
+from goalgraph_shared.model_gate import wait_for_turn
+from goalgraph_shared.runtime.attempt import Attempt
+
+# Left to itself a small model spends half of its tokens on fences and indentation.
+_COMPACT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+
+class LocalModel(OpenAIChatModel):
+    @asynccontextmanager
+    async def turn(self, attempt: Attempt) -> AsyncIterator[None]:
+        with attempt.outside_deadline():
+            turn = await wait_for_turn(attempt.settings.home, self.model_name)
+        try:
+            self.client.base_url, self.client.api_key = turn.url, turn.key
+            yield
+        finally:
+            turn.connection.close()
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        if (output := model_request_parameters.output_object) is not None:
+            schema = json.dumps({**output.json_schema, "x-guidance": {**_COMPACT, "lenient": True}})
+            grammar = {"grammar": f"%llguidance {{}}\nstart: %json {schema}"}
+            model_settings = {**(model_settings or {}), "extra_body": grammar}
+            model_request_parameters = replace(model_request_parameters, output_mode="text", output_object=None)
+        return await super().request(messages, model_settings, model_request_parameters)
