@@ -10,6 +10,7 @@ from filelock import Timeout
 
 from goalgraph.cli.output import note
 from goalgraph.client import Client
+from goalgraph.service.model_progress import showing_progress
 from goalgraph_shared.connection import service_key, service_url
 from goalgraph_shared.home import Home
 from goalgraph_shared.settings import Settings
@@ -21,7 +22,8 @@ _STOP_SECONDS = 3.0
 def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[Client]:
     """`roles` are the pools that an embedded service needs; None means all."""
     if url := service_url(settings):
-        yield Client(url, service_key(settings) or "")
+        with showing_progress(settings.home):
+            yield Client(url, service_key(settings) or "")
         return
     from goalgraph.service.deployment import Deployment
 

@@ -16,7 +16,7 @@ from goalgraph_shared.models.endpoint import Endpoint
 from goalgraph_shared.runtime.attempt import Attempt
 
 CHARS_A_TOKEN = 3
-_FRAMING_BYTES_A_MESSAGE = 32
+FRAMING_BYTES_A_MESSAGE = 32
 _FRAMING_BYTES_FOR_TOOLS = 600
 _KEPT_OF_OLD_RESULT_CHARS = 200
 _SHORTENED = "\n[Shortened to fit the context. Ask for a smaller part if you need it.]"
@@ -95,7 +95,7 @@ class Conversation:
             fixed += [call.id + call.name + as_text(call.args) for call in turn.calls]
         room_chars = (target.context_tokens * room - target.output_tokens) * CHARS_A_TOKEN
         answers = _fit([call.answer for turn in self.turns for call in turn.calls], room_chars - sum(map(len, fixed)))
-        size = sum(len(text.encode()) + _FRAMING_BYTES_A_MESSAGE for text in (*fixed, *answers) if text)
+        size = sum(len(text.encode()) + FRAMING_BYTES_A_MESSAGE for text in (*fixed, *answers) if text)
         messages = self._messages(system, answers, target.is_constrained)
         return Prompt(messages, parameters, size + _FRAMING_BYTES_FOR_TOOLS, target.output_tokens)
 
@@ -132,7 +132,7 @@ def _fit(answers: list[str], room_chars: float) -> list[str]:
     return fitted
 
 
-def _json_object(text: str) -> dict[str, Any] | None:
+def json_object(text: str) -> dict[str, Any] | None:
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
@@ -141,12 +141,12 @@ def _json_object(text: str) -> dict[str, Any] | None:
 
 
 def _native_call(part: parts.ToolCallPart) -> Call:
-    args = _json_object(part.args or "{}") if not isinstance(part.args, dict) else part.args
+    args = json_object(part.args or "{}") if not isinstance(part.args, dict) else part.args
     return Call(part.tool_name, args, part.tool_call_id)
 
 
 def _constrained_call(text: str) -> Call:
-    data = _json_object(text) or {}
+    data = json_object(text) or {}
     args = data.get("args")
     return Call(str(data.get("tool", "")), args if isinstance(args, dict) else None)
 
@@ -169,4 +169,8 @@ def _constrained_parameters(choices: list[Choice]) -> ModelRequestParameters:
     definitions = {name: each for choice in choices for name, each in choice.parameters.get("$defs", {}).items()}
     if definitions:
         schema = {**schema, "$defs": definitions}
+    return constrained_to(schema)
+
+
+def constrained_to(schema: JsonSchema) -> ModelRequestParameters:
     return ModelRequestParameters(output_mode="native", output_object=OutputObjectDefinition(schema, strict=False))

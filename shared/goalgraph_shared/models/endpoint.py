@@ -1,13 +1,21 @@
 """From a model's name to a client, with what we need to know about the model."""
 
 import os
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
 
 from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.model_gate import INSTALL_EXTRA, LOCAL_CONTEXT_TOKENS
+from goalgraph_shared.prices import is_local
+from goalgraph_shared.runtime.attempt import Attempt
 from goalgraph_shared.settings import ModelSettings, Settings
+
+if TYPE_CHECKING:
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 DEFAULT_CONTEXT_TOKENS = 128_000
 DEFAULT_OUTPUT_TOKENS = 4_096
@@ -26,16 +34,29 @@ class Endpoint:
     timeout_seconds: float
     fallbacks: list[str]
 
+    def turn(self, attempt: Attempt) -> AbstractAsyncContextManager[None]:
+        """Hold this around a call. A local model takes one call at a time, and may first have to be fetched."""
+        if not is_local(self.name):
+            return nullcontext()
+        from goalgraph_shared.models.local import LocalModel
+
+        assert isinstance(self.model, LocalModel)
+        return self.model.turn(attempt)
+
 
 def endpoint(settings: Settings, name: str | None) -> Endpoint:
     if name is None:
-        message = "this task needs a model and none is set; set GOALGRAPH_MODEL, or the role's model"
+        message = (
+            "this task needs a model and none is set; set GOALGRAPH_MODEL or the role's model, "
+            f"or give `run` and `up` a local one with: {INSTALL_EXTRA}"
+        )
         raise TaskFailed("no_model", message, "final")
     if name not in _endpoints:
         configured = settings.models.get(name, ModelSettings())
         model = _connect(settings, name, configured)
-        native = "native" if model.profile.get("supports_tools", True) else "constrained"
-        context = configured.context_tokens or model.profile.get("context_window") or DEFAULT_CONTEXT_TOKENS
+        native = "native" if model.profile.get("supports_tools", True) and not is_local(name) else "constrained"
+        known_context = LOCAL_CONTEXT_TOKENS if is_local(name) else model.profile.get("context_window")
+        context = configured.context_tokens or known_context or DEFAULT_CONTEXT_TOKENS
         _endpoints[name] = Endpoint(
             name=name,
             model=model,
@@ -50,7 +71,11 @@ def endpoint(settings: Settings, name: str | None) -> Endpoint:
 
 def _connect(settings: Settings, name: str, configured: ModelSettings) -> Model:
     try:
-        if configured.url:
+        if is_local(name):
+            from goalgraph_shared.models.local import LocalModel
+
+            model: Model = LocalModel(name, provider=_provider("http://127.0.0.1", None))
+        elif configured.url:
             model = _compatible(name, configured.url, os.environ.get(configured.api_key_variable or ""))
         elif settings.model_url:
             key = settings.model_api_key
@@ -67,11 +92,14 @@ def _connect(settings: Settings, name: str, configured: ModelSettings) -> Model:
 
 def _compatible(name: str, url: str, key: str | None) -> Model:
     from pydantic_ai.models.openai import OpenAIChatModel
+
+    return OpenAIChatModel(name, provider=_provider(url, key))
+
+
+def _provider(url: str, key: str | None) -> "OpenAICompatibleProvider":
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     # Servers such as Ollama ignore max_completion_tokens, which would leave the output uncapped.
     profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False, supports_json_schema_output=True)
-    return OpenAIChatModel(
-        name, provider=OpenAICompatibleProvider("compatible", base_url=url, api_key=key, profile=profile)
-    )
+    return OpenAICompatibleProvider("compatible", base_url=url, api_key=key, profile=profile)
