@@ -73,7 +73,8 @@ async def _call_with_retries(attempt: Attempt, index: int, target: Endpoint, ren
     while True:
         prompt = render(target, room)
         try:
-            return await _call(attempt, index, target, prompt)
+            async with target.turn(attempt):
+                return await _call(attempt, index, target, prompt)
         except _Refusal as refusal:
             failure = refusal.failed.failure
             if failure.code == "context_too_long":
