@@ -13,6 +13,8 @@ def create_app(broker_url: str) -> Celery:
         # Late acknowledgement both loses messages and repeats long tasks.
         task_acks_late=False,
         worker_disable_prefetch=True,
+        # A prefork child runs the tool modules' `setup` before it reports for work.
+        worker_proc_alive_timeout=120,
         worker_send_task_events=True,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,

@@ -18,9 +18,13 @@ def queues(*, as_json: Json = False) -> None:
     )
     for each in found:
         if each.ready and not each.workers and not each.processes and not each.autoscaled:
-            start = "goalgraph planner" if each.role == "planner" else f"goalgraph worker --role {each.role}"
-            remedy = f"goalgraph scale {each.role} 1" if each.scalable else start
-            note(f"{each.role} has work and no worker; start one with `{remedy}`.")
+            note(f"{each.role} has work and no worker; start one with `{start_command(each)}`.")
+
+
+def start_command(queue: QueueView) -> str:
+    if queue.scalable:
+        return f"goalgraph scale {queue.role} {(queue.processes or 0) + 1}"
+    return "goalgraph planner" if queue.role == "planner" else f"goalgraph worker --role {queue.role}"
 
 
 def scale(role: str, processes: str, /, *, as_json: Json = False) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 
@@ -13,6 +13,10 @@ from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.settings import Settings, load_settings
 
 Slots = Annotated[int | None, Parameter(validator=validators.Number(gte=1), help="Tasks at once. Default: the role's.")]
+Pool = Annotated[
+    Literal["threads", "prefork"],
+    Parameter(help="With prefork a slot is a process, and Flower can grow and shrink it."),
+]
 
 
 def _settings(**flags: Any) -> Settings:
@@ -39,16 +43,18 @@ def serve(
     serve(settings, expect_role or [])
 
 
-def planner(*, concurrency: Slots = None) -> int:
+def planner(*, concurrency: Slots = None, pool: Pool = "threads") -> int:
     """Run the planner service."""
     from goalgraph_orchestrator.planner.handler import PlannerHandler
     from goalgraph_shared.runtime.consumer import consume
 
     settings = _settings()
-    return consume(settings, PlannerHandler(), [PLANNER], concurrency or settings.roles[PLANNER].concurrency)
+    return consume(settings, PlannerHandler(), [PLANNER], concurrency or settings.roles[PLANNER].concurrency, pool)
 
 
-def worker(*, role: Annotated[list[str], Parameter(consume_multiple=True)], concurrency: Slots = None) -> int:
+def worker(
+    *, role: Annotated[list[str], Parameter(consume_multiple=True)], concurrency: Slots = None, pool: Pool = "threads"
+) -> int:
     """Run a worker for one or more roles.
 
     Args:
@@ -65,8 +71,8 @@ def worker(*, role: Annotated[list[str], Parameter(consume_multiple=True)], conc
         if name not in settings.roles and (settings.config or not settings.tool_modules):
             raise InvalidInput(unknown("role", name, settings.roles))
     slots = concurrency or max(settings.roles.get(name, Role()).concurrency for name in roles)
-    handler = RoleHandler(settings, roles, slots)
-    code = consume(settings, handler, roles, slots)
+    handler = RoleHandler(settings, roles, 1 if pool == "prefork" else slots)
+    code = consume(settings, handler, roles, slots, pool)
     if handler.is_retired:
         os.execv(sys.executable, sys.orig_argv)
     return code

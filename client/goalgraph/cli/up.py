@@ -6,6 +6,7 @@ import threading
 from filelock import Timeout
 
 from goalgraph.cli.output import note, say
+from goalgraph.cli.processes import Pool
 from goalgraph.service.deployment import Deployment
 from goalgraph.service.flower import USER, flower_password
 from goalgraph.service.scaling import Scaler
@@ -14,7 +15,9 @@ from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import load_settings
 
 
-def up(*, port: int | None = None, flower_port: int | None = None, no_flower: bool = False) -> None:
+def up(
+    *, port: int | None = None, flower_port: int | None = None, no_flower: bool = False, pool: Pool = "threads"
+) -> None:
     """Run the whole service on this machine, with every configured role.
 
     Args:
@@ -33,10 +36,14 @@ def up(*, port: int | None = None, flower_port: int | None = None, no_flower: bo
         signal.signal(number, signal.default_int_handler)
     try:
         deployment = Deployment(settings, list(settings.roles), with_flower=not no_flower)
+        deployment.worker_arguments = [] if pool == "threads" else ["--pool", pool]
         home.announce(deployment.addresses)
         with deployment, Scaler(deployment):
             _greet(deployment)
-            threading.Event().wait()
+            try:
+                threading.Event().wait()
+            finally:
+                note(f"Stopping. Running tasks get {settings.drain_seconds:g} s; press Ctrl-C again to end them now.")
     except KeyboardInterrupt:
         note("Stopped.")
     finally:

@@ -1,5 +1,6 @@
 """A private broker, for a machine with no Redis configured. It stores nothing: SQL holds the state."""
 
+import json
 import secrets
 import shutil
 import sys
@@ -17,14 +18,18 @@ class PrivateBroker:
     is_stand_in: bool
 
 
+def redis_program() -> str | None:
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
 def private_broker(home: Path) -> PrivateBroker:
     port = available_port()
-    server = shutil.which("redis-server") or shutil.which("valkey-server")
-    if server is None:
+    if (server := redis_program()) is None:
         return PrivateBroker(f"redis://127.0.0.1:{port}/0", [sys.executable, "-P", "-m", __name__, str(port)], True)
     password, config = secrets.token_hex(16), home / "redis.conf"
     lines = ["bind 127.0.0.1", f"port {port}", f"requirepass {password}", 'save ""', "loglevel warning"]
-    write_private(config, "\n".join([*lines, "dbfilename goalgraph-unused.rdb", ""]).encode())
+    log = json.dumps(str(home / "redis.log"), ensure_ascii=False)
+    write_private(config, "\n".join([*lines, f"logfile {log}", "hz 2", "dbfilename goalgraph-unused.rdb", ""]).encode())
     return PrivateBroker(f"redis://:{password}@127.0.0.1:{port}/0", [server, str(config)], False)
 
 

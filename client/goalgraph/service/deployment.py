@@ -48,6 +48,7 @@ class Deployment:
         self.settings, self.home = settings, Home(settings.home)
         self.pools = {role: [role] for role in roles}
         """The roles that each pool's processes serve."""
+        self.worker_arguments: list[str] = []
         self.grace_seconds = settings.drain_seconds + 5
         self.home.create()
         host = "127.0.0.1" if settings.host in ("0.0.0.0", "::") else settings.host
@@ -92,7 +93,7 @@ class Deployment:
     def start_worker(self, name: str, roles: Sequence[str], *arguments: str) -> None:
         """A worker's name is that of its pool, a dot and a number."""
         what = ["planner"] if PLANNER in roles else ["worker", "--role", *roles]
-        self.supervisor.start(name, command(*what, *arguments), self.worker_environment)
+        self.supervisor.start(name, command(*what, *self.worker_arguments, *arguments), self.worker_environment)
 
     def stop(self, grace_seconds: float) -> None:
         """Workers go first, while the coordinator can still take their reports."""

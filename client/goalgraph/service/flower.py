@@ -1,4 +1,10 @@
-"""Flower, behind a login, with every role's queue."""
+"""Flower, behind a login, with every role's queue and each task's goal."""
+
+import re
+import signal
+from typing import Any
+
+import structlog
 
 from goalgraph_shared.celery_app import create_app
 from goalgraph_shared.connection import broker_url
@@ -6,7 +12,13 @@ from goalgraph_shared.home import Home
 from goalgraph_shared.ports import available_port
 from goalgraph_shared.settings import Settings
 
+log = structlog.get_logger()
+
 USER = "admin"
+
+_MAX_TASKS = 10_000
+_FORGET_WORKERS_SECONDS = 300
+_CAPTION = re.compile(r"goal [^'\"]+")
 
 
 def flower_password(settings: Settings) -> str:
@@ -19,15 +31,37 @@ def serve_flower(settings: Settings) -> None:
     from flower.app import Flower
     from flower.command import extract_settings
     from flower.urls import settings as flower_settings
-    from flower.views import BaseHandler
     from tornado.options import options
 
+    app = create_app(broker_url(settings))
     options.address, options.port = settings.host, available_port(settings.host, settings.flower_port)
     options.basic_auth = [f"{USER}:{flower_password(settings)}"]
+    options.enable_events = False  # Workers send them anyway, and asking wakes each one every five seconds.
+    options.max_tasks, options.purge_offline_workers = _MAX_TASKS, _FORGET_WORKERS_SECONDS
+    options.tasks_columns, options.format_task = "name,state,result,received,runtime,worker,uuid", _describe
     extract_settings()
+    _adapt_views(settings)
+    flower = Flower(capp=app, options=options, **flower_settings)
+    flower.start_http_server()
+    flower.io_loop.asyncio_loop.add_signal_handler(signal.SIGTERM, flower.stop)
+    log.info("serving Flower", host=options.address, port=options.port)
+    flower.start()
+
+
+def _adapt_views(settings: Settings) -> None:
+    from flower.views import BaseHandler, monitor, tasks
+    from tornado.web import authenticated
+
     # Flower would hide a queue that no worker serves, which is the one that an operator most needs to see.
     served = BaseHandler.get_active_queue_names
     BaseHandler.get_active_queue_names = lambda handler: sorted({*served(handler), *settings.roles} - {"celery"})
-    flower = Flower(capp=create_app(broker_url(settings)), options=options, **flower_settings)
-    flower.start_http_server()
-    flower.start()
+    monitor.Metrics.get = authenticated(monitor.Metrics.get)
+    tasks.TASK_COLUMNS.update(name="Role", result="Goal and task", uuid="Ticket")
+
+
+def _describe(task: Any) -> Any:
+    """Every ticket has the same Celery name, and its goal is in one of three places."""
+    task.name = (task.args or "").strip("()[]', ") or task.name
+    if caption := _CAPTION.search(task.result or task.exception or task.kwargs or ""):
+        task.result = caption.group()
+    return task

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from goalgraph.service import keeper
 
-_CHECK_SECONDS = 0.1
+_CHECK_SECONDS = 0.2
 _STABLE_SECONDS = 10.0
 _MAX_RESTART_PAUSE_SECONDS = 10.0
 

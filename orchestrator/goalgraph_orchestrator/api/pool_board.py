@@ -30,11 +30,11 @@ class PoolBoard:
         return self._pools if time.monotonic() < self._good_until else {}
 
     async def take_report(self, report: PoolReport) -> None:
-        """Returns when there are orders, or when the report's wait is over."""
+        """Returns when there are orders or a newer report, or when the report's wait is over."""
         self._pools, self._good_until = report.pools, time.monotonic() + report.wait_seconds + _OBEY_SECONDS
         if report.obeyed == self.version:
             self.orders = {}
-        await self._announce_and_wait(lambda: bool(self.orders), report.wait_seconds)
+        await self._announce_and_wait(lambda: bool(self.orders) or self._pools is not report.pools, report.wait_seconds)
 
     async def scale(self, role: str, processes: int | None) -> None:
         """Returns once `up` has obeyed."""

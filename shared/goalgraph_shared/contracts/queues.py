@@ -39,7 +39,7 @@ class PoolState(Contract):
     autoscaled: bool
 
 
-class PoolReport(Contract):
+class PoolReport(Written):
     pools: dict[str, PoolState]
     obeyed: str | None = None
     """The version of the last orders that were carried out."""
@@ -50,3 +50,4 @@ class PoolOrders(Contract):
     version: str
     processes: dict[str, int | None]
     queues: list[QueueView]
+    busy_workers: list[str]

@@ -2,33 +2,53 @@
 
 import os
 import socket
-from typing import Any
+import warnings
+from contextlib import suppress
+from typing import Any, Literal
 
+import celery.apps.worker
 from celery import Task, signals
+from celery.exceptions import SecurityWarning
 
 from goalgraph_shared.celery_app import TICKET_TASK, create_app
 from goalgraph_shared.connection import broker_url
+from goalgraph_shared.runtime.captions import Captioned, current_ticket
 from goalgraph_shared.runtime.host import AttemptFailed, Handler, Host
+from goalgraph_shared.runtime.prefork import ForkedHosts
 from goalgraph_shared.settings import Settings
 
+PoolKind = Literal["threads", "prefork"]
 
-def consume(settings: Settings, handler: Handler, roles: list[str], slots: int) -> int:
+_EVENT_HEARTBEAT_SECONDS = 10
+
+
+def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, pool: PoolKind = "threads") -> int:
     """Serve the roles' queues until SIGTERM. Returns the exit code."""
     app = create_app(broker_url(settings))
-    host = Host(settings, handler, roles, slots)
+    name = f"{'+'.join(roles)}.{os.getpid()}@{socket.gethostname()}"
+    handler = Captioned(handler, app, name)
+    host = ForkedHosts(settings, handler, roles) if pool == "prefork" else Host(settings, handler, roles, slots)
 
     @app.task(name=TICKET_TASK, bind=True, throws=(AttemptFailed,))
-    def redeem(ticket: "Task[..., Any]", role: str) -> dict[str, Any] | None:
-        return host.redeem(role, str(ticket.request.id))
+    def redeem(ticket: "Task[..., Any]", role: str) -> str:
+        current_ticket.set(str(ticket.request.id))
+        ended = host.redeem(role, current_ticket.get())
+        return "goal {goal} task {task}: {outcome}".format_map(ended) if ended else "no task was left for this ticket"
 
-    signals.setup_logging.connect(lambda **_: None, weak=False)
+    def show_life(**_: Any) -> None:
+        """For a container's health check. Celery beats only while it is connected to the broker."""
+        with suppress(OSError):
+            (settings.home / "worker.alive").touch()
+
+    _quieten_celery()
     signals.worker_shutting_down.connect(lambda **_: host.drain(), weak=False)
-    os.environ.setdefault("C_FORCE_ROOT", "1")  # Celery's worry about root is pickle, which is off.
+    signals.heartbeat_sent.connect(show_life, weak=False)
     worker = app.Worker(
-        hostname=f"{'+'.join(roles)}.{os.getpid()}@{socket.gethostname()}",
+        hostname=name,
         queues=roles,
-        pool_cls="threads",
+        pool_cls=pool,
         concurrency=slots,
+        heartbeat_interval=_EVENT_HEARTBEAT_SECONDS,
         without_mingle=True,
         without_gossip=True,
         quiet=True,
@@ -39,3 +59,11 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int) 
         host.drain()
         host.close()
     return int(worker.exitcode or 0)
+
+
+def _quieten_celery() -> None:
+    """Its output would break up the JSON lines of the log."""
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    vars(celery.apps.worker)["safe_say"] = lambda *_, **__: None
+    os.environ.setdefault("C_FORCE_ROOT", "1")  # Celery's worry about root is pickle, which is off.
+    warnings.simplefilter("ignore", SecurityWarning)

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request
 
-from goalgraph_orchestrator.api.access import Admin, Caller, Reader, Serving
+from goalgraph_orchestrator.api.access import Caller, Operator, Reader, Serving
 from goalgraph_orchestrator.api.bodies import documented, read_body
 from goalgraph_orchestrator.api.pool_board import board_of
 from goalgraph_orchestrator.coordinator.capacity import claimable
@@ -17,12 +17,12 @@ router = APIRouter(tags=["queues"])
 
 @router.get("/v1/queues")
 async def list_queues(request: Request, caller: Reader, service: Serving) -> Queues:
-    """Every role, also one with no worker. Only an admin sees other tenants' tasks counted."""
+    """Every role, also one with no worker. Only an operator sees other tenants' tasks counted."""
     return Queues(items=await _queues(request, caller, service), flower_url=service.settings.flower_url)
 
 
 @router.post("/v1/queues/{role}/scale", openapi_extra=documented(Scale, required=True))
-async def scale_pool(request: Request, caller: Admin, service: Serving, role: str) -> QueueView:
+async def scale_pool(request: Request, caller: Operator, service: Serving, role: str) -> QueueView:
     """Set how many processes `up` runs for a role. Those that stop finish their tasks first."""
     if role not in (roles := _roles(caller, service)):
         raise InvalidInput(unknown("role", role, roles))
@@ -31,15 +31,19 @@ async def scale_pool(request: Request, caller: Admin, service: Serving, role: st
 
 
 @router.post("/worker/pools", include_in_schema=False)
-async def report_pools(request: Request, caller: Admin, service: Serving, report: PoolReport) -> PoolOrders:
-    board = board_of(request.app)
+async def report_pools(request: Request, caller: Operator, service: Serving) -> PoolOrders:
+    """A long poll by `up`."""
+    board, report = board_of(request.app), await read_body(request, PoolReport)
     await board.take_report(report)
     queues = await _queues(request, caller, service) if any(each.autoscaled for each in report.pools.values()) else []
-    return PoolOrders(version=board.version, processes=board.orders, queues=queues)
+    since = service.database.now() - service.settings.lease_seconds
+    live = await service.read(lambda connection: workers.live_workers(connection, since))
+    busy = [worker.name for worker in live if worker.tokens]
+    return PoolOrders(version=board.version, processes=board.orders, queues=queues, busy_workers=busy)
 
 
 def _roles(caller: Caller, service: Service) -> list[str]:
-    allowed = None if "admin" in caller.scopes else service.settings.tenants.get(caller.tenant, Tenant()).roles
+    allowed = None if caller.is_operator else service.settings.tenants.get(caller.tenant, Tenant()).roles
     return [role for role in service.settings.roles if allowed is None or role in allowed]
 
 
@@ -48,7 +52,7 @@ async def _queues(request: Request, caller: Caller, service: Service) -> list[Qu
     totals, live = await service.read(
         lambda connection: (backlog.totals(connection), workers.live_workers(connection, now - settings.lease_seconds))
     )
-    if "admin" not in caller.scopes:
+    if not caller.is_operator:
         totals = [each for each in totals if each.tenant == caller.tenant]
     could_start, pools = claimable(settings, totals), board_of(request.app).pools
 

@@ -1,0 +1,1 @@
+"""Internal: what `doctor` looks at. Nothing here changes what it examines."""
