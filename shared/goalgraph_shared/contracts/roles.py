@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from goalgraph_shared.contracts.base import Contract, Written
 from goalgraph_shared.contracts.plan import JsonSchema, Names, Reasoning
@@ -36,6 +36,12 @@ class Role(Written):
     min_processes: int = Field(1, ge=0, le=64)
     max_processes: int | None = Field(None, ge=1, le=64)
     """Above `min_processes`, `up` sizes the role's pool to its backlog."""
+
+    @model_validator(mode="after")
+    def _range_in_order(self) -> "Role":
+        if self.max_processes is not None and self.max_processes < self.min_processes:
+            raise ValueError("max_processes is below min_processes; raise the one or lower the other")
+        return self
 
 
 class ToolInfo(Contract):

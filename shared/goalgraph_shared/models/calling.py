@@ -17,6 +17,7 @@ from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.models.endpoint import Endpoint, endpoint
+from goalgraph_shared.models.pacing import paced
 from goalgraph_shared.prices import cost_usd
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.runtime.attempt import Attempt
@@ -94,8 +95,10 @@ async def _call(attempt: Attempt, index: int, target: Endpoint, prompt: Prompt) 
     most_usd = cost_usd(settings, target.name, prompt.size_bytes, prompt.output_tokens)
     reserve = Usage(tokens=prompt.size_bytes + prompt.output_tokens, model_calls=1, cost_usd=most_usd or 0)
     await attempt.begin(index, reserve, unpriced_model=target.name if most_usd is None else None)
-    started = time.monotonic()
-    response = await _request(target, prompt)
+    async with paced(attempt, index, target.name, reserve.tokens) as share:
+        started = time.monotonic()
+        response = await _request(target, prompt)
+        share.tokens = response.usage.total_tokens or share.tokens
     used, usage = response.usage, None
     if used.input_tokens or used.output_tokens:
         spent_usd = cost_usd(settings, target.name, used.input_tokens, used.output_tokens)

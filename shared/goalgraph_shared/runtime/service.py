@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 from collections.abc import Callable
 
 import structlog
@@ -34,6 +35,7 @@ class Service:
         self._pool = urllib3.PoolManager(maxsize=16, retries=False)
         self._target: tuple[str, str] | None = None
         self._is_away = False
+        self._quiet_until = time.monotonic() + 10  # Processes that start together are not yet worth a warning.
 
     def send_once(
         self,
@@ -59,7 +61,7 @@ class Service:
             raise self._away(f"cannot reach {url}: {error}") from None
         if response.status >= 500 or response.status in _PASSING_STATUSES:
             raise self._away(f"{url} answered {response.status}: {response.data[:300].decode(errors='replace')}")
-        self._is_away = False
+        self._is_away, self._quiet_until = False, 0.0
         if response.status >= 300:
             raise Refused(response.data[:2_000].decode(errors="replace"))
         return response.data
@@ -88,7 +90,7 @@ class Service:
 
     def _away(self, reason: str) -> Unavailable:
         self._target = None  # The service may come back under another address or key.
-        if not self._is_away:
+        if not self._is_away and time.monotonic() >= self._quiet_until:
             self._is_away = True
             log.warning("the coordinator is away; retrying", reason=reason)
         return Unavailable(reason)
