@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from goalgraph_orchestrator.coordinator.layers import merge_changes
+from goalgraph_orchestrator.coordinator.reuse import Given, Verdict
 from goalgraph_orchestrator.coordinator.storage import Storage, load_value, store_value
+from goalgraph_orchestrator.records import Refresh
 from goalgraph_shared.contracts.limits import Limits
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed, Value
 from goalgraph_shared.contracts.work import Input
@@ -33,11 +35,14 @@ class Preparation:
     is_gathering: bool = False
     result: Any = None
     elements: list[Input] | None = None
+    refresh: Refresh | None = None
+    given: Given | None = None
+    """With `refresh`: ask whether the earlier goal has done this very work."""
 
     @property
     def is_light(self) -> bool:
         """It is quick and needs no blob, so a transition can do it on the spot."""
-        if len(self.changes) > 1 or self.when or self.for_each:
+        if len(self.changes) > 1 or self.when or self.for_each or self.refresh:
             return False
         values = [*(each.value for each in (*self.inputs.values(), *(self.elements or ()))), *self.variables.values()]
         return len(values) <= _MAX_LIGHT_VALUES and not any(value.blob for value in values)
@@ -50,6 +55,7 @@ class Prepared:
     items: list[Value] | None = None
     output: Value | None = None
     failure: Failure | None = None
+    verdict: Verdict | None = None
 
 
 def prepare(job: Preparation, storage: Storage | None, limits: Limits) -> Prepared:

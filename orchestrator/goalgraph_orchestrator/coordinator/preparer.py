@@ -7,12 +7,13 @@ from functools import partial
 import structlog
 
 from goalgraph_orchestrator.coordinator.commands import Change, Committed
+from goalgraph_orchestrator.coordinator.coordinator import Coordinator
 from goalgraph_orchestrator.coordinator.group_commit import GroupCommit
 from goalgraph_orchestrator.coordinator.preparation import Preparation, Prepared, prepare
 from goalgraph_orchestrator.coordinator.transitions.flow import prepared
 from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.provenance.earlier import EarlierGoals
 from goalgraph_orchestrator.store.blobs import BlobStore
-from goalgraph_shared.contracts.limits import Limits
 from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.text import describe_error
 
@@ -20,8 +21,9 @@ log = structlog.get_logger()
 
 
 class Preparer:
-    def __init__(self, commits: GroupCommit, blobs: BlobStore, limits: Limits) -> None:
-        self._commits, self._blobs, self._limits = commits, blobs, limits
+    def __init__(self, commits: GroupCommit, blobs: BlobStore, coordinator: Coordinator) -> None:
+        self._commits, self._blobs, self._limits = commits, blobs, coordinator.settings.limits
+        self._earlier = EarlierGoals(coordinator.database, coordinator.world)
         self._pool = ThreadPoolExecutor(4, thread_name_prefix="prepare")
         self._under_way: set[tuple[str, str, int]] = set()
 
@@ -40,7 +42,8 @@ class Preparer:
 
     def _run(self, job: Preparation) -> None:
         try:
-            outcome = prepare(job, self._blobs.of(job.tenant), self._limits)
+            storage = self._blobs.of(job.tenant)
+            outcome = self._earlier.with_verdict(job, prepare(job, storage, self._limits), storage)
         except StoreUnavailable as error:
             log.warning("a preparation will be tried again", goal=job.goal_id, task=job.task, reason=str(error))
             return

@@ -1,15 +1,26 @@
 """A new goal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from goalgraph_orchestrator.coordinator.transitions.budget import initial_budget
+from goalgraph_orchestrator.coordinator.transitions.budget import ceiling, initial_budget
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph, World
 from goalgraph_orchestrator.coordinator.transitions.revisions import accept_persons_plan
-from goalgraph_orchestrator.records import ROOT, GoalRecord, Planned, TaskRecord
+from goalgraph_orchestrator.records import ROOT, EffectRecord, GoalRecord, Planned, Refresh, TaskRecord
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.plans.references import escape
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    """What a refreshed goal takes from the earlier one at once."""
+
+    refresh: Refresh
+    effects: list[EffectRecord]
+    approved: list[str]
+    room: dict[str, float]
+    """The limits that the earlier plan needed."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,7 @@ class NewGoal:
     tree: str | None = None
     idempotency_key: str | None = None
     fingerprint: str | None = None
+    inheritance: Inheritance | None = None
 
 
 def single_task_plan(brief: Brief) -> Plan:
@@ -73,5 +85,16 @@ def create(new: NewGoal, world: World) -> Graph:
     graph.save(root)
     if new.plan is not None:
         accept_persons_plan(graph, root, new.plan, new.submitted_by)
+    if new.inheritance is not None:
+        _inherit(graph, new.inheritance)
     graph.attend(root)
     return graph
+
+
+def _inherit(graph: Graph, inheritance: Inheritance) -> None:
+    goal, most = graph.goal, ceiling(graph.world.settings, graph.goal.tenant)
+    goal.refresh, goal.approved = replace(inheritance.refresh), list(inheritance.approved)
+    for name, amount in inheritance.room.items():
+        goal.budget[name] = max(goal.budget[name], min(amount, most.get(name, amount)))
+    for effect in inheritance.effects:
+        graph.save(replace(effect))

@@ -45,15 +45,18 @@ def reopen_group(graph: Graph, group: TaskRecord) -> None:
     graph.move(group, "expanded")
 
 
-def rerun_failed(graph: Graph, top: TaskRecord) -> None:
+def rerun_failed(graph: Graph, top: TaskRecord, *, with_tolerated: bool = True) -> None:
     tasks = list(graph.descendants(top))
     holds_failure: set[str | None] = set()
     for task in reversed(tasks):  # Children come before their parents.
-        if task.id in holds_failure or (task.state in ("failed", "cancelled") and not _is_passed_over(task)):
+        is_passed_over = task.is_tolerated and (task.kind == "survey" or not with_tolerated)
+        if task.id in holds_failure or (task.state in ("failed", "cancelled") and not is_passed_over):
             holds_failure |= {task.id, task.parent}
     again = [task.id for task in tasks if task.id in holds_failure]
     dependants = set(
-        reachable((name for each in again for name in _dependants(graph, each)), lambda name: _dependants(graph, name))
+        reachable(
+            (name for each in again for name in dependants_of(graph, each)), lambda name: dependants_of(graph, name)
+        )
     )
     for task in tasks:
         if task.state == "dropped":
@@ -69,12 +72,8 @@ def rerun_failed(graph: Graph, top: TaskRecord) -> None:
             clear_trouble(graph, task)
 
 
-def _dependants(graph: Graph, name: str) -> list[str]:
+def dependants_of(graph: Graph, name: str) -> list[str]:
     return [each for each in graph.index.dependants.get(name, ()) if graph.tasks[each].state != "dropped"]
-
-
-def _is_passed_over(task: TaskRecord) -> bool:
-    return task.kind == "survey" and task.is_tolerated
 
 
 def _can_go_on(task: TaskRecord) -> bool:

@@ -9,6 +9,7 @@ from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.coordinator.transitions.inputs import inputs_of, variables_of
 from goalgraph_orchestrator.coordinator.transitions.ladder import fail
 from goalgraph_orchestrator.coordinator.transitions.planning import depth_of, has_catalogue, start_planning
+from goalgraph_orchestrator.coordinator.transitions.reusing import given_to, may_reuse, take_over
 from goalgraph_orchestrator.coordinator.transitions.revisions import planned_of
 from goalgraph_orchestrator.records import TaskRecord
 from goalgraph_shared.contracts.outcome import Failure, Value
@@ -32,11 +33,15 @@ def start_job(graph: Graph, task: TaskRecord) -> Preparation:
     if not job.skip and (task.spec.when or task.spec.for_each):
         job.when, job.for_each = task.spec.when, task.spec.for_each
         job.inputs, job.variables = inputs_of(graph, task), variables_of(graph, task)
+    if not job.skip and may_reuse(graph, task):
+        job.refresh, job.given = graph.goal.refresh, given_to(graph, task)
     return job
 
 
 def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
-    task.base = prepared.changes
+    task.base, task.reused, task.corrected_by = prepared.changes, None, None
+    if prepared.verdict is not None and take_over(graph, task, prepared.verdict):
+        return
     if prepared.skip:
         task.changes = task.base
         graph.move(task, "skipped")
@@ -56,6 +61,8 @@ def _launch(graph: Graph, task: TaskRecord) -> None:
     if task.kind == "planner":
         task.started_at = graph.now
         start_planning(graph, task)
+        if task.feedback and (planner := planned_of(task).planner):
+            graph.tasks[planner].feedback = task.feedback
     elif task.kind == "plan" and not has_catalogue(graph, task):
         graph.move(task, "delayed", due_at=graph.now + PLANNER_PAUSE_SECONDS, reason="no worker has started yet")
     elif task.kind == "plan" and planned_of(graph.tasks[str(task.parent)]).revision:
@@ -80,4 +87,4 @@ def _fan_out(graph: Graph, task: TaskRecord, items: list[Value]) -> None:
     task.is_launched, task.started_at = True, graph.now
     graph.move(task, "expanded", items=len(items))
     for number, item in enumerate(items):
-        add_task(graph, task, f"{task.id}[{number}]", element, item=item)
+        add_task(graph, task, f"{task.id}[{number}]", element, item=item).feedback = task.feedback

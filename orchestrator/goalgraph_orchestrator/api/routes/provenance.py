@@ -1,0 +1,128 @@
+"""Explaining, refreshing and exporting a goal."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterator
+from typing import IO, Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter
+from goalgraph_orchestrator.api.archive import write_archive
+from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
+from goalgraph_orchestrator.api.explanations import explain
+from goalgraph_orchestrator.api.lookup import GoalId, show_goal
+from goalgraph_orchestrator.api.refreshing import admit_refresh, plan_of
+from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal
+from goalgraph_orchestrator.coordinator.transitions.graph import Graph
+from goalgraph_orchestrator.errors import Conflict, NotFound
+from goalgraph_orchestrator.provenance.comparing import compare
+from goalgraph_orchestrator.provenance.earlier import Earlier
+from goalgraph_orchestrator.provenance.forecast import Scratch, forecast
+from goalgraph_orchestrator.provenance.record import load_graph
+from goalgraph_orchestrator.service import Service
+from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator.store.database import Connection
+from goalgraph_shared.contracts.provenance import Comparison, Explanation, Forecast, RefreshOptions
+from goalgraph_shared.contracts.submission import Label
+from goalgraph_shared.contracts.views import GoalView
+
+router = APIRouter(prefix="/v1/goals", tags=["goals"])
+
+_ZIP = "application/zip"
+_BYTES_A_FILE = 400
+_CHUNK_BYTES = 1 << 20
+
+
+def graph_of(service: Service, connection: Connection, caller: Caller, goal_id: str) -> Graph:
+    return load_graph(connection, caller.tenant, goal_id, service.coordinator.world())
+
+
+@router.get("/{id}/why")
+async def explain_goal(
+    caller: Reader,
+    service: Serving,
+    goal_id: GoalId,
+    task: str | None = None,
+    file: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=100_000)] = 1_000,
+) -> Explanation:
+    """What the result, or a `task`, rests on and what blocks it; or what rests on a `file`."""
+    return await service.read(
+        lambda connection: explain(
+            service, connection, graph_of(service, connection, caller, goal_id), task, file, limit
+        )
+    )
+
+
+@router.post(
+    "/{id}/refresh", status_code=201, openapi_extra=documented(RefreshOptions), responses={200: {"model": Forecast}}
+)
+async def refresh_goal(
+    request: Request,
+    response: Response,
+    caller: Submitter,
+    service: Serving,
+    goal_id: GoalId,
+    idempotency_key: Annotated[Label | None, Header()] = None,
+) -> GoalView | Forecast:
+    """A new goal that runs only the tasks whose inputs changed. With `dry_run`, what it would run."""
+    limits = service.settings.limits
+    content = await read_bytes(request, limits.plan_bytes + limits.files * _BYTES_A_FILE)
+
+    def check() -> NewGoal | Forecast:
+        options = RefreshOptions.parse(parse_json(content, limits.nesting + 1))
+        with service.database.read() as connection:
+            earlier = graph_of(service, connection, caller, goal_id)
+            plan = plan_of(connection, earlier)
+        new = admit_refresh(service, caller, earlier, plan, options, idempotency_key or None)
+        if not options.dry_run:
+            return new
+        scratch = Scratch(service.blobs.of(caller.tenant))
+        return forecast(new, Earlier(earlier, service.database, scratch), scratch, earlier.world)
+
+    outcome = await asyncio.to_thread(check)
+    if isinstance(outcome, Forecast):
+        response.status_code = 200
+        return outcome
+    return await show_goal(service, caller, await service.commits.run(outcome))
+
+
+@router.get("/{id}/comparison")
+async def compare_goal(caller: Reader, service: Serving, goal_id: GoalId) -> Comparison:
+    """How a refreshed goal differs from the earlier one, which tasks ran and why, and what it saved."""
+
+    def query(connection: Connection) -> Comparison:
+        graph = graph_of(service, connection, caller, goal_id)
+        if graph.goal.refresh is None:
+            raise Conflict("this goal was not made by a refresh, so there is none to compare it with")
+        try:
+            earlier = reading.goal(connection, caller.tenant, graph.goal.refresh.earlier)
+        except NotFound:
+            earlier = None
+        return compare(service.blobs.of(caller.tenant), graph, graph.goal.refresh.earlier, earlier)
+
+    return await service.read(query)
+
+
+@router.get("/{id}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
+async def export_goal(caller: Reader, service: Serving, goal_id: GoalId) -> Response:
+    """The goal's whole record, as a ZIP archive."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115 - `_chunks` closes it.
+    try:
+        await service.read(
+            lambda connection: write_archive(service, connection, graph_of(service, connection, caller, goal_id), file)
+        )
+    except BaseException:
+        file.close()
+        raise
+    headers = {"Content-Disposition": f'attachment; filename="{goal_id}.zip"', "Content-Length": str(file.tell())}
+    return StreamingResponse(_chunks(file), media_type=_ZIP, headers=headers)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk

@@ -1,0 +1,1 @@
+"""What a goal rests on: explaining it, exporting it, and deciding which of its work still stands."""

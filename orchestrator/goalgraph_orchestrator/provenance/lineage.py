@@ -1,0 +1,99 @@
+"""Walking a goal's graph: what a task rests on, what rests on a file, and what holds a task up."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from goalgraph_orchestrator.coordinator.transitions.graph import Graph
+from goalgraph_orchestrator.records import ROOT, TaskRecord
+from goalgraph_shared.contracts.files import Entry
+from goalgraph_shared.contracts.provenance import Blocker
+from goalgraph_shared.file_view import View
+from goalgraph_shared.plans.graph import reachable
+
+# A task stands in the graph twice. Its start comes before its children, and its end after them.
+_START = "^"
+
+
+def _edges(graph: Graph) -> dict[str, list[str]]:
+    edges: dict[str, list[str]] = {}
+    for task in [graph.root, *graph.descendants(graph.root)]:
+        edges[task.id] = [_START + task.id, *(child.id for child in graph.children(task))]
+        edges[_START + task.id] = [*task.needs, *([_START + task.parent] if task.parent else [])]
+    for name in list(edges):
+        if name in graph.tasks and graph.tasks[name].kind == "planner":
+            children = graph.children(graph.tasks[name])
+            plans = [each.id for each in children if each.kind == "plan"]
+            for child in children:
+                edges[_START + child.id] += [] if child.is_helper else plans
+    return edges
+
+
+def _in_order(graph: Graph, names: Collection[str]) -> list[TaskRecord]:
+    tasks = [graph.tasks[name] for name in names if name in graph.tasks and name != ROOT]
+    return sorted(tasks, key=lambda task: (task.ended_at or float("inf"), task.position))
+
+
+def behind(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
+    """The task, and all that it rests on."""
+    edges = _edges(graph)
+    return _in_order(graph, reachable([task.id], lambda name: edges.get(name, ())))
+
+
+def resting_on(graph: Graph, path: str) -> list[TaskRecord]:
+    """The tasks that read the file or could have matched it, and all that build on those."""
+    later = defaultdict(list)
+    for name, earlier in _edges(graph).items():
+        for each in earlier:
+            later[each].append(name)
+    readers = [task for task in graph.descendants(graph.root) if _has_read(graph, task, path)]
+    # A plan does not change with every file that its survey looked at, so the planned tasks do not count.
+    found = reachable((task.id for task in readers if task.kind != "survey"), later.__getitem__)
+    return _in_order(graph, {*found, *(task.id for task in readers)})
+
+
+def _has_read(graph: Graph, task: TaskRecord, path: str) -> bool:
+    from_above = [task]
+    while (parent := from_above[-1].parent) is not None:
+        from_above.append(graph.tasks[parent])
+    view = View({path: Entry("", 0)}, {}, [each.spec.reads for each in from_above if each.spec.reads is not None])
+    return any(
+        read.source == path if read.kind == "file" else read.kind != "page" and view.matching(read.source)
+        for read in task.reads
+    )
+
+
+def blockers(graph: Graph, task: TaskRecord, served_roles: Collection[str]) -> list[Blocker]:
+    """The first causes: tasks that are not done although all that they need is."""
+
+    def held_by(name: str) -> list[str]:
+        each = graph.tasks[name]
+        unmet = [need for need in each.needs if not graph.tasks[need].is_done]
+        if unmet or each.state == "waiting" or (each.failure and each.state == "failed" and each.failure.task == name):
+            return unmet
+        return [child.id for child in graph.children(each) if not child.is_done]
+
+    if task.state == "succeeded":
+        return []
+    causes = [graph.tasks[name] for name in reachable([task.id], held_by) if not held_by(name)]
+    return [
+        Blocker(task=each.id, state=each.state, why=_why(graph, each, served_roles), request=each.request)
+        for each in causes
+    ]
+
+
+def _why(graph: Graph, task: TaskRecord, served_roles: Collection[str]) -> str:
+    role = task.spec.role
+    if task.state == "waiting" and task.request is not None:
+        return f"it waits for a person: {graph.requests[task.request].message}"
+    if task.state == "failed" and task.failure is not None:
+        return f"it failed: {task.failure.message}"
+    if task.state == "ready":
+        return f"it waits for a free {role} slot" if role in served_roles else f"no worker serves the role {role}"
+    if task.state == "delayed":
+        return f"it is tried again in {max(0.0, (task.due_at or 0) - graph.now):.0f} s"
+    if task.state == "skipped":
+        needs = [graph.tasks[name].state for name in task.needs]
+        return "all that it needs was skipped" if set(needs) == {"skipped"} else f"{task.spec.when} was false"
+    if task.state == "dropped":
+        return "it was dropped from the plan"
+    return "it was cancelled" if task.state == "cancelled" else "it is under way"

@@ -1,0 +1,114 @@
+"""Why a task's earlier work no longer stands. Each function gives a reason, or None."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic_core import to_json
+
+from goalgraph_orchestrator.coordinator.reuse import Given
+from goalgraph_orchestrator.coordinator.storage import Storage, load_value
+from goalgraph_orchestrator.records import TaskRecord
+from goalgraph_shared.contracts.files import Read
+from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.file_view import View
+from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.plans.references import ABSENT, map_text, resolve
+from goalgraph_shared.problems import InvalidInput
+
+SURVEY = "@survey"
+_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+")
+
+
+def differs(first: Any, second: Any) -> bool:
+    """As JSON, in which 1, 1.0 and true are three things."""
+    return to_json(first) != to_json(second)
+
+
+def changed_job(storage: Storage, task: TaskRecord, old: Given, new: Given) -> str | None:
+    if differs(old.spec, new.spec) or (old.files.reads, old.files.writes) != (new.files.reads, new.files.writes):
+        return "the plan states it differently"
+    for part, now in new.setup.items():
+        if task.setup.get(part) != now:
+            return f"its {part} changed"
+    if task.kind == "tool" and not new.spec.checks:
+        # It never sees the parts of an output that its arguments leave out.
+        before = _arguments(storage, old)
+        if before is not None and not differs(before, _arguments(storage, new)):
+            return None
+    for name in sorted((old.inputs.keys() | new.inputs.keys()) - {SURVEY}):
+        if differs(old.inputs.get(name), new.inputs.get(name)):
+            return f"the output of {name} changed"
+    for name, value in new.variables.items():
+        if differs(old.variables.get(name), value):
+            return f"the input {name} changed"
+    return "the output that it is about changed" if differs(old.item, new.item) else None
+
+
+def changed_read(reads: Iterable[Read], view: View) -> str | None:
+    for read in reads:
+        if read.kind == "page" or (now := view.observe(read.kind, read.source)) == read:
+            continue
+        if read.kind == "file":
+            return f"{read.source} {'is new' if not read.hash else 'changed' if now.hash else 'is gone'}"
+        files = "the files that it can see" if read.source == "**" else f"the files that match {read.source}"
+        return f"{'the list of' if read.kind == 'listing' else 'something in'} {files} changed"
+    return None
+
+
+def changed_tool(steps: list[Step], new: Given, *, keep_reads: bool) -> str | None:
+    for step in steps:
+        if step.kind != "tool" or step.refused or step.name not in new.tools:
+            continue
+        if (info := new.tools[step.name]) is None or info.definition != step.definition:
+            return f"the tool {step.name} changed"
+        if info.effect == "read" and not keep_reads:
+            return f"{step.name} looks at the outside world"
+    return None
+
+
+def changed_evidence(task: TaskRecord, old: Given, new: Given) -> str | None:
+    """The `quotes` and `called` checks look at what the task's ancestors did."""
+    cited = {each.source for each in task.sources} | {
+        source.source for each in new.inputs.values() for source in each.sources if task.kind == "check"
+    }
+    lost = set(old.ancestors_read) - set(new.ancestors_read)
+    if cited - {read.source for read in old.ancestors_read} and any(read.kind == "scan" for read in lost):
+        return "the files that it quotes from changed"
+    if names := sorted(cited & {read.source for read in lost}):
+        return f"{names[0]}, which it quotes, changed"
+    if any(check.called in {*old.ancestors_called} - {*new.ancestors_called} for check in new.spec.checks):
+        return "a call that it checks for was not made"
+    return None
+
+
+def changed_survey(storage: Storage, plan: Plan, old: Given, new: Given) -> str | None:
+    """A plan outlasts a change in what the files say, unless it seems to have copied from them."""
+    before, after = (
+        load_value(storage, each.inputs[SURVEY].value) if SURVEY in each.inputs else "" for each in (old, new)
+    )
+    if before == after:
+        return None
+    stated = _words([[spec.objective, spec.args] for spec in plan.tasks] + [plan.result], with_numbers=True)
+    copied, remaining = (stated & _words(before)) - _words(old.spec.objective), _words(after)
+    for word in sorted(copied):
+        # A figure may still be there, and now stand for something else.
+        if word not in remaining or (word[0].isdigit() and len(word) > 1):
+            return f"the plan took {word!r} from files that changed"
+    return None
+
+
+def _words(data: Any, *, with_numbers: bool = False) -> set[str]:
+    texts = re.findall(r"\d+(?:\.\d+)?", as_text(data)) if with_numbers else []
+    map_text(data, texts.append)
+    return set(_WORD.findall(" ".join(texts).lower()))
+
+
+def _arguments(storage: Storage, given: Given) -> Any:
+    values = {name: ABSENT if each.absent else load_value(storage, each.value) for name, each in given.inputs.items()}
+    values["inputs"] = {name: load_value(storage, each) for name, each in given.variables.items()}
+    try:
+        return resolve(given.spec.args, values | {"item": load_value(storage, given.item)})
+    except InvalidInput:
+        return None

@@ -1,0 +1,121 @@
+"""The public objects of `why`, `refresh` and `retry`."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from goalgraph_shared.contracts.base import Contract, Written
+from goalgraph_shared.contracts.budget import Usage
+from goalgraph_shared.contracts.files import Entry, Read
+from goalgraph_shared.contracts.outcome import CheckResult, Source
+from goalgraph_shared.contracts.views import GoalState, ProducedFile, RequestView, TaskKind, TaskState
+
+
+class RetryOptions(Written):
+    from_task: str | None = None
+    """Roll back to before this task. Without it, the failed tasks run again."""
+    note: str | None = Field(None, max_length=100_000)
+    """For the task's model."""
+    output: Any = None
+    """Take this as the task's output, and run only its dependants again."""
+
+    @property
+    def has_output(self) -> bool:
+        return "output" in self.model_fields_set
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.from_task is None and (self.note or self.has_output):
+            raise ValueError("a note or an output belongs to a task; name it with 'from_task' (--from)")
+        if self.note and self.has_output:
+            raise ValueError("with an output the task does not run, so nothing would read the note; drop one")
+        return self
+
+
+class RefreshOptions(Written):
+    files: dict[str, str | Entry] | None = None
+    """All of the files, as in a submission. Default: those of the earlier goal."""
+    inputs: dict[str, Any] = Field(default_factory=dict)
+    """New values for some of the plan's inputs."""
+    keep_reads: bool = False
+    """Trust what `read` tools found in the outside world last time."""
+    dry_run: bool = False
+
+
+class Outlook(Contract):
+    task: str
+    verdict: Literal["run", "maybe", "reuse"]
+    why: str = ""
+
+
+class Forecast(Contract):
+    """What a refresh would do."""
+
+    earlier: str
+    tasks: list[Outlook]
+
+
+class Comparison(Contract):
+    """A refreshed goal beside the one that it was made from."""
+
+    earlier: str
+    earlier_exists: bool
+    """False once it is deleted or pruned. The result and the files cannot be compared then."""
+    result_changed: bool | None = None
+    earlier_result: Any = None
+    input_files: list[ProducedFile] = Field(default_factory=list)
+    files: list[ProducedFile] = Field(default_factory=list)
+    """How the produced files differ."""
+    tasks: list[Outlook]
+    saved: Usage
+
+
+class CallMade(Contract):
+    tool: str
+    args: Any = None
+    error: str | None = None
+    definition: str | None = None
+
+
+class Basis(Contract):
+    """One task's part in a result."""
+
+    id: str
+    role: str
+    kind: TaskKind
+    state: TaskState
+    needs: list[str]
+    purpose: str
+    reads: list[Read]
+    writes: list[str]
+    calls: list[CallMade]
+    models: list[str]
+    checks: list[CheckResult]
+    sources: list[Source]
+    approvals: list[RequestView]
+    reused_from: str | None = None
+    corrected_by: str | None = None
+
+
+class Blocker(Contract):
+    task: str
+    state: TaskState
+    why: str
+    request: str | None = None
+
+
+class Explanation(Contract):
+    goal: str
+    state: GoalState
+    task: str | None = None
+    file: str | None = None
+    hash: str | None = None
+    """Of the file, as the goal was given it."""
+    tasks: list[Basis]
+    """What the result rests on or, for a file, what rests on it. Earlier work comes first."""
+    omitted: int = 0
+    """Tasks beyond the `limit`."""
+    written_by: list[str] = Field(default_factory=list)
+    blockers: list[Blocker] = Field(default_factory=list)
+    approvals: list[RequestView] = Field(default_factory=list)
+    """Decisions on the goal as a whole."""
