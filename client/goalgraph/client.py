@@ -6,7 +6,7 @@ from typing import Any, Concatenate, Self
 from pydantic import PrivateAttr
 
 from goalgraph.errors import GoalNotSucceeded
-from goalgraph.operations import files, goals, keys, queues, requests, retention, retries
+from goalgraph.operations import files, goals, keys, provenance, queues, requests, retention, retries
 from goalgraph.operations.calls import Operation
 from goalgraph.transport import Arguments, AsyncTransport, SyncTransport, async_method, named_after, sync_method
 from goalgraph_shared.contracts.views import GoalView
@@ -80,6 +80,11 @@ class Client(SyncTransport):
     wait = _sync_goal(goals.wait)
     cancel = _sync_goal(goals.cancel)
     retry = _sync_goal(retries.retry)
+    refresh = _sync_goal(provenance.refresh)
+    forecast = sync_method(provenance.forecast)
+    compare = sync_method(provenance.compare)
+    why = sync_method(provenance.why)
+    export = sync_method(provenance.export)
     tasks = sync_method(goals.tasks)
     task = sync_method(goals.task)
     revisions = sync_method(goals.revisions)
@@ -107,6 +112,11 @@ class AsyncClient(AsyncTransport):
     wait = _async_goal(goals.wait)
     cancel = _async_goal(goals.cancel)
     retry = _async_goal(retries.retry)
+    refresh = _async_goal(provenance.refresh)
+    forecast = async_method(provenance.forecast)
+    compare = async_method(provenance.compare)
+    why = async_method(provenance.why)
+    export = async_method(provenance.export)
     tasks = async_method(goals.tasks)
     task = async_method(goals.task)
     revisions = async_method(goals.revisions)

@@ -34,6 +34,21 @@ class Summary:
 
 
 @dataclass(slots=True)
+class Refresh:
+    earlier: str
+    keep_reads: bool = False
+    is_reusing: bool = True
+    """False once a person has rolled the goal back, and so wants work done again."""
+
+
+@dataclass(slots=True)
+class Reused:
+    goal: str
+    """The goal in which the work was done."""
+    saved: Usage
+
+
+@dataclass(slots=True)
 class GoalRecord:
     id: str
     tenant: str
@@ -70,6 +85,7 @@ class GoalRecord:
     changes: str | None = None
     reason: Reason | None = None
     cancelled_by: str | None = None
+    refresh: Refresh | None = None
     summary: Summary = field(default_factory=Summary)
 
     def seconds(self, now: float) -> float:
@@ -140,6 +156,12 @@ class TaskRecord:
     called: list[str] = field(default_factory=list)
     usage: Usage | None = None
     planned: Planned | None = None
+    setup: dict[str, str] = field(default_factory=dict)
+    """The model, prompt and tools that it ran with."""
+    reused: Reused | None = None
+    stale: str | None = None
+    """Why a refresh could not reuse it."""
+    corrected_by: str | None = None
     ready_at: float | None = None
     started_at: float | None = None
     ended_at: float | None = None

@@ -42,7 +42,7 @@ class Service:
         self.sweeper = Sweeper(self.coordinator)
         self.watchers = Watchers(database)
         self.tickets = Tickets(broker_url(settings), self._count_claimable)
-        self._preparer = Preparer(self.commits, self.blobs, settings.limits)
+        self._preparer = Preparer(self.commits, self.blobs, self.coordinator)
         self._loop = asyncio.get_running_loop()
         self._sweep_now = asyncio.Event()
         self.coordinator.listeners += [

@@ -8,6 +8,7 @@ from typing import Any
 
 import structlog
 
+from goalgraph_shared.agent_info import describe_agent
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import Report
@@ -35,7 +36,8 @@ class RoleHandler:
 
     async def start(self) -> dict[str, list[ToolInfo]]:
         await self.toolbox.open()
-        return {role: self.toolbox.describe(role) for role in self.roles}
+        agent = describe_agent(self.toolbox.settings, "goalgraph_workers")
+        return {role: [*self.toolbox.describe(role), agent] for role in self.roles}
 
     async def stop(self) -> None:
         await self.toolbox.close()

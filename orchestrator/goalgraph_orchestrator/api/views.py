@@ -72,6 +72,7 @@ def goal_view(service: Service, connection: Connection, goal: GoalRecord) -> vie
         roles_without_workers=sorted(unserved),
         submitted_by=goal.submitted_by,
         cancelled_by=goal.cancelled_by,
+        refreshed_from=goal.refresh and goal.refresh.earlier,
         last_event=goal.events,
     )
 
@@ -103,6 +104,7 @@ def effect_view(storage: Storage, effect: EffectRecord) -> views.EffectView:
         args=load_value(storage, effect.args),
         state=effect.state,
         irreversible=effect.is_irreversible,
+        abandoned=effect.is_abandoned,
         result=load_value(storage, effect.outcome.result) if effect.outcome else None,
         error=effect.outcome.error if effect.outcome else None,
     )
@@ -124,6 +126,7 @@ def task_view(storage: Storage, task: TaskRecord) -> views.TaskView:
         failure=task.failure,
         checks=task.checks,
         unchecked=not task.is_helper and not task.spec.checks and task.spec.output_schema is None,
+        reused_from=task.reused and task.reused.goal,
         sources=task.sources,
         caveats=task.caveats,
         usage=task.usage or Usage(),

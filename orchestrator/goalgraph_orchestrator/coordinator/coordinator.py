@@ -42,6 +42,9 @@ class Coordinator:
         self.new_secret: Callable[[], str] = lambda: secrets.token_urlsafe(18)
         self._cache, self._turns, self._writer = GraphCache(), Turns(), Writer(database)
 
+    def world(self) -> World:
+        return World(self.database.now(), self.settings, self.catalogue, self.durations)
+
     def execute(self, commands: Sequence[Command]) -> list[Any]:
         """Commit the commands together. Each gets its result, or its exception; one bad command fails alone."""
         try:
@@ -70,7 +73,7 @@ class Coordinator:
                 if not isinstance(each, Claim)
             }
             versions = commits.lock_goals(connection, picker.goal_ids | named)
-            world = World(self.database.now(), self.settings, self.catalogue, self.durations)
+            world = self.world()
             graphs = {name: self._cache.take(connection, name, version, world) for name, version in versions.items()}
             for place, command in enumerate(commands):
                 if isinstance(command, NewGoal):

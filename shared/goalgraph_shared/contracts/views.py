@@ -63,6 +63,8 @@ class EffectView(Contract):
     args: Any
     state: EffectState
     irreversible: bool
+    abandoned: bool = False
+    """It cannot be undone, and the work that made it was rolled back, replaced or done by an earlier goal."""
     result: Any = None
     error: str | None = None
 
@@ -99,6 +101,7 @@ class GoalView(GoalSummary):
     """Roles that have ready tasks in this goal and no live worker."""
     submitted_by: str
     cancelled_by: str | None = None
+    refreshed_from: str | None = None
     last_event: int
 
 
@@ -118,6 +121,8 @@ class TaskView(Contract):
     failure: Failure | None = None
     checks: list[CheckResult]
     unchecked: bool
+    reused_from: str | None = None
+    """The goal that did this work, if a refresh took it over."""
     sources: list[Source]
     caveats: list[str]
     usage: Usage

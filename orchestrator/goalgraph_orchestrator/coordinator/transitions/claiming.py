@@ -5,6 +5,7 @@ from goalgraph_orchestrator.coordinator.transitions.authority import files_of, t
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.coordinator.transitions.inputs import ancestors, inputs_of, variables_of
 from goalgraph_orchestrator.coordinator.transitions.planning import planning_for
+from goalgraph_orchestrator.coordinator.transitions.reusing import note_setup
 from goalgraph_orchestrator.coordinator.transitions.revisions import planned_of
 from goalgraph_orchestrator.records import AttemptRecord, TaskRecord
 from goalgraph_shared.contracts.budget import Usage
@@ -16,6 +17,7 @@ _ONE_TOOL_CALL = Usage(tool_calls=1)
 
 
 def claim(graph: Graph, task: TaskRecord, claimed: Claim, secret: str) -> Assignment:
+    note_setup(graph, task)
     task.attempts += 1
     task.token = f"{graph.goal.id}.{secret}"
     task.started_at = task.started_at or graph.now

@@ -26,7 +26,11 @@ def needed_tasks(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
     """An element sees what its `for_each` needs, a planner what its part needs, a reviewer the work and its inputs."""
     parent = graph.tasks[task.parent] if task.parent else None
     needs = [graph.tasks[name] for name in task.needs]
-    if parent is not None and (parent.kind == "for_each" or task.kind in ("plan", "survey", "review")):
+    if parent is not None and parent.kind == "for_each":
+        # Not the list itself, unless it asks: every element would pay for it, and change with it.
+        wanted = {*task.spec.needs, *names_used(task.spec)}
+        needs += [each for each in needed_tasks(graph, parent) if each.spec.id in wanted]
+    elif parent is not None and task.kind in ("plan", "survey", "review"):
         needs += needed_tasks(graph, parent)
     if parent is not None and task.kind == "review":
         needs.append(parent)
