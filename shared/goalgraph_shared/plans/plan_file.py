@@ -12,7 +12,7 @@ from goalgraph_shared.contracts.limits import Limits
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.jsondata import require_json
 from goalgraph_shared.plans.validation import validate_plan
-from goalgraph_shared.plans.yaml_reader import BrokenDocument, read_yaml
+from goalgraph_shared.plans.yaml_reader import BrokenDocument, plain_scalar, read_yaml
 from goalgraph_shared.problems import InvalidInput, Place, Problem
 from goalgraph_shared.text import decode_text
 
@@ -95,7 +95,7 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         # PyYAML leaves 1e3 bare, which YAML 1.2 reads as a number.
-        style = "'" if text[:1].isdigit() and " " not in text else None
+        style = None if plain_scalar(text) == text else "'"
         return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
 

@@ -44,6 +44,8 @@ def read_yaml(text: str, limits: Limits, lines: dict[Place, int] | None = None) 
         line = getattr(error.problem_mark, "line", 0)
         source = "".join(text.splitlines()[line : line + 1])
         hint = ""
+        if "nesting depth" in str(error.problem):  # The parser looks ahead, and has a higher limit of its own.
+            raise BrokenDocument(line + 1, f"is nested deeper than the limit of {limits.nesting} levels") from None
         if "\t" in source:
             hint = "; indent with spaces, not tabs"
         elif "${" in source or "*" in source or source.count(": ") > 1:
@@ -64,7 +66,7 @@ class _Reader:
 
     def read(self, text: str) -> Any:
         for event in yaml.parse(text, Loader=_LOADER):
-            self.line = event.start_mark.line + 1
+            self.line = getattr(event.start_mark, "line", 0) + 1
             if isinstance(event, yaml.ScalarEvent):
                 self._scalar(event)
             elif isinstance(event, yaml.CollectionStartEvent):
@@ -101,7 +103,7 @@ class _Reader:
         if event.tag and event.tag.startswith("!") and not text:
             value = event.tag  # An unquoted exclusion, such as !tests/**.
         elif event.implicit[0]:
-            value = _typed(text)
+            value = plain_scalar(text)
         if event.anchor:
             self.anchors[event.anchor] = (value, len(text) + 1, 0)
         self._add(value, 0)
@@ -140,7 +142,7 @@ class _Reader:
                 value.update({key: each for key, each in dict(defaults).items() if key not in value})
 
 
-def _typed(text: str) -> Any:
+def plain_scalar(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):

@@ -1,0 +1,94 @@
+"""Many agents at once, the commands' start-up, and an idle service."""
+
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from benchmarks.speed.processes import Servers
+from goalgraph.service.deployment import command
+from goalgraph.testing import ModelCall, Reply, Stack, call
+
+_ONE_TASK = "tasks: [{id: a, role: analyst, tool: calculate, args: {expression: 1 + 1}}]"
+
+
+def measure_agents(options: Namespace, new_servers: Callable[[], Servers]) -> None:
+    tasks, calls, call_seconds = (5, 2, 0.05) if options.tiny else (1_000, options.agent_calls, 2.0)
+    servers = new_servers()
+    roles = json.dumps({"analyst": {"concurrency": tasks, "tools": ["calculate"]}})
+    with Stack(
+        roles=["analyst"],
+        environment={"GOALGRAPH_ROLES": roles},
+        database_url=servers.postgres,
+        broker_url=servers.redis,
+    ) as service:
+
+        def reply(asked: ModelCall) -> Reply | str:
+            time.sleep(call_seconds)
+            return call("calculate", expression=f"{asked.turn} + 1") if asked.turn < calls - 1 else "done"
+
+        def run(count: int) -> float:
+            plan = {"tasks": [{"id": f"t{n}", "role": "analyst", "objective": "Work"} for n in range(count)]}
+            started = time.perf_counter()
+            service.client.submit(plan=plan, budget={"tokens": 10**9}).wait()
+            return time.perf_counter() - started
+
+        service.model.on_task("Work", reply)
+        run(1)
+        ratio = run(tasks) / (calls * call_seconds)
+        megabytes = _megabytes(psutil.Process().children(recursive=True))
+    print(f"{tasks:,} agents of {calls} calls of {call_seconds:g} s: {ratio:.2f} times the ideal, {megabytes:.0f} MB")
+
+
+def measure_commands(options: Namespace) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        variables = {name: value for name, value in os.environ.items() if not name.startswith("GOALGRAPH_")}
+        variables["GOALGRAPH_HOME"] = f"{folder}/home"
+        Path(folder, "plan.yaml").write_text(_ONE_TASK)
+
+        def run(*arguments: str) -> str:
+            return subprocess.run(
+                command(*arguments), env=variables, cwd=folder, capture_output=True, text=True, check=True
+            ).stdout
+
+        def time_command(title: str, *arguments: str) -> None:
+            seconds = []
+            for _ in range(options.repeats):
+                started = time.perf_counter()
+                run(*arguments)
+                seconds.append(time.perf_counter() - started)
+            print(f"{title}: {statistics.median(seconds):.2f} s")
+
+        time_command("goalgraph --help", "--help")
+        time_command("a cold run of one task", "run", "--plan", "plan.yaml")
+        up = command("up", "--port", "0", "--flower-port", "0")
+        with subprocess.Popen(
+            up, env=variables, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as service:
+            try:
+                next(line for line in service.stdout or () if line.startswith("Ready"))
+                time_command("goalgraph status", "status", run("submit", "--plan", "plan.yaml").strip())
+                _watch_idle(psutil.Process(service.pid), 0.2 if options.tiny else 10)
+            finally:
+                service.terminate()
+
+
+def _watch_idle(up: psutil.Process, seconds: float) -> None:
+    time.sleep(seconds / 2)
+    processes = [up, *up.children(recursive=True)]
+    before = sum(sum(each.cpu_times()[:2]) for each in processes)
+    time.sleep(seconds)
+    share = (sum(sum(each.cpu_times()[:2]) for each in processes) - before) / seconds
+    print(f"an idle up of {len(processes)} processes: {share:.1%} of a core, {_megabytes(processes):.0f} MB")
+
+
+def _megabytes(processes: list[psutil.Process]) -> float:
+    """Resident memory, which counts shared pages in every process."""
+    return sum(each.memory_info().rss for each in processes) / 1e6
