@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from goalgraph import Client
+from goalgraph import Client, Unreachable
 from goalgraph.service.deployment import command
 from goalgraph_shared.home import Home
 from goalgraph_shared.ports import available_port
@@ -52,14 +52,14 @@ class Machine:
     def start(self, *arguments, **variables):
         return self.spawn(command(*map(str, arguments)), **variables)
 
-    def run(self, *arguments, inside=(), **variables):
-        program, environment = [*inside, *command(*map(str, arguments))], self.environment | variables
+    def run(self, *arguments, **variables):
+        program, environment = command(*map(str, arguments)), self.environment | variables
         return subprocess.run(program, env=environment, cwd=self.folder, capture_output=True, text=True, timeout=150)
 
-    def start_redis(self, *options, port=None, inside=()):
+    def start_redis(self, *options, port=None):
         require(shutil.which("redis-server"), "Redis")
         port = port or available_port()
-        self.spawn([*inside, "redis-server", "--port", str(port), "--save", "", "--bind", "127.0.0.1", *options])
+        self.spawn(["redis-server", "--port", str(port), "--save", "", "--bind", "127.0.0.1", *options])
         return f"redis://127.0.0.1:{port}/0"
 
     def wait_for_up(self, process):
@@ -91,12 +91,9 @@ def is_alive(pid):
     return False
 
 
-def new_network(machine):
-    """The command prefix that enters a new network namespace, with nothing but loopback, and its holder's id."""
-    works = shutil.which("ip") and subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0
-    require(works, "iproute2, with the right to make network namespaces,")
-    holder = machine.spawn(["unshare", "--net", "sleep", "infinity"])
-    eventually(lambda: psutil.Process(holder.pid).name() == "sleep")
-    inside = [shutil.which("nsenter"), f"--net=/proc/{holder.pid}/ns/net"]
-    subprocess.run([*inside, "ip", "link", "set", "lo", "up"], check=True)
-    return inside, holder.pid
+def wait_for_workers(client, role, count):
+    def are_there():
+        with suppress(Unreachable):
+            return queue_of(client, role).workers == count
+
+    eventually(are_there, 120)
