@@ -1,18 +1,18 @@
 """The files that a task sees: the input tree with a change set on top, cut down to its `reads`."""
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 from pathspec import GitIgnoreSpec
 
 from goalgraph_shared.contracts.files import Changes, Entry, Layer, Read, Tree
 from goalgraph_shared.jsondata import digest
-from goalgraph_shared.paths import Scope
+from goalgraph_shared.paths import Scope, for_matching
 
 
 @lru_cache(maxsize=256)
 def _pattern(pattern: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(line.removeprefix("./") for line in pattern.splitlines())
+    return GitIgnoreSpec.from_lines(for_matching(line).removeprefix("./") for line in pattern.splitlines())
 
 
 class View:
@@ -26,12 +26,12 @@ class View:
 
     def matching(self, pattern: str = "**", layer: Layer | None = None) -> Tree:
         """The visible files that match, sorted. Each line of `pattern` works as in `.gitignore`."""
-        files: Layer = {**dict(self._visible()), **(layer or {})}
-        spec = None if pattern == "**" else _pattern(pattern)
+        files = sorted({**self._visible, **layer}.items()) if layer else self._visible.items()
+        spec = None if pattern in ("**", "", ".", "./") else _pattern(pattern)
         return {
             path: entry
-            for path, entry in sorted(files.items())
-            if entry is not None and (spec is None or path == pattern or spec.match_file(path))
+            for path, entry in files
+            if entry is not None and (spec is None or path == pattern or spec.match_file(for_matching(path)))
         }
 
     def observe(self, kind: str, source: str) -> Read:
@@ -44,7 +44,7 @@ class View:
         entry = self.get(source)
         return Read("file", source, entry.hash if entry else "")
 
-    def _visible(self) -> Iterator[tuple[str, Entry]]:
-        for path in self.tree.keys() | self.changes.keys():
-            if (entry := self.get(path)) is not None:
-                yield path, entry
+    @cached_property
+    def _visible(self) -> Tree:
+        paths = sorted({**self.tree, **self.changes})
+        return {path: entry for path in paths if (entry := self.get(path)) is not None}

@@ -1,7 +1,8 @@
 """Paths inside a goal's folder, and the patterns that limit them."""
 
 import posixpath
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
@@ -9,6 +10,7 @@ from pathspec import GitIgnoreSpec
 from goalgraph_shared.problems import InvalidInput
 
 MAX_PATH_BYTES = 1_024
+_MAX_NAME_BYTES = 255
 
 
 def clean_path(path: str) -> str:
@@ -19,24 +21,45 @@ def clean_path(path: str) -> str:
         raise InvalidInput(f"{path!r} is not a path inside the folder; give a relative path without '..'")
     if any(part.lower() == ".git" for part in parts):
         raise InvalidInput(f"{path!r} lies in .git, which is never part of a goal")
-    if len(cleaned.encode()) > MAX_PATH_BYTES:
+    try:
+        encoded = cleaned.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput(f"the name {path!r} is not UTF-8; rename the file") from None
+    if len(encoded) > MAX_PATH_BYTES:
         raise InvalidInput(f"the path {path[:60]!r}... is longer than {MAX_PATH_BYTES} bytes")
+    if len(encoded) > _MAX_NAME_BYTES and max(map(len, encoded.split(b"/"))) > _MAX_NAME_BYTES:
+        raise InvalidInput(f"the path {path[:60]!r}... has a name longer than {_MAX_NAME_BYTES} bytes")
     return cleaned
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """The folders that a path lies in, innermost first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def for_matching(text: str) -> str:
+    """macOS spells accents in names as two characters, and a wildcard would stop at a line break."""
+    return (text if text.isascii() else unicodedata.normalize("NFC", text)).replace("\n", "\x01")
 
 
 class Patterns:
     """Globs from the folder's root. A `!` pattern excludes, at any depth, and always wins."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
+        patterns = list(map(for_matching, patterns))
         included = [each.removeprefix("./") for each in patterns if not each.startswith("!")]
         excluded = [each[1:].removeprefix("./") for each in patterns if each.startswith("!")]
         self._everything = "**" in included or "." in included or bool(excluded and not included)
         # A file called "report [final].md" is also matched by its own name.
         self._names, self._excluded_names = set(included), set(excluded)
         self._included = GitIgnoreSpec.from_lines("/" + each.lstrip("/") for each in included)
-        self._excluded = GitIgnoreSpec.from_lines(excluded)
+        self._excluded = GitIgnoreSpec.from_lines(
+            "\\" + each if each.startswith(("#", "!")) else each for each in excluded
+        )
 
     def matches(self, path: str) -> bool:
+        path = for_matching(path)
         if self._excluded_names and (path in self._excluded_names or self._excluded.match_file(path)):
             return False
         return self._everything or path in self._names or self._included.match_file(path)

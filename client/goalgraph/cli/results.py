@@ -1,21 +1,23 @@
 """`result`: a goal's answer and files."""
 
+import sys
 from pathlib import Path
 
 from goalgraph.cli.following import report
-from goalgraph.cli.output import Json
+from goalgraph.cli.output import Json, note, say_json
 from goalgraph.client import Client
 from goalgraph_shared.contracts.views import GoalView
-from goalgraph_shared.paths import clean_path
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.text import printable, shorten
 
 
-def result(id: str, /, *, out: Path | None = None, as_json: Json = False) -> int:
+def result(id: str, /, *, out: Path | None = None, diff: bool = False, as_json: Json = False) -> int:
     """Print a goal's result, or fetch its files.
 
     Args:
         id: The goal.
         out: Put the files that the goal produced in this folder.
+        diff: Print the goal's changes to its files instead, as a patch for `git apply`.
     """
     client = Client()
     goal = client.get(id)
@@ -23,12 +25,24 @@ def result(id: str, /, *, out: Path | None = None, as_json: Json = False) -> int
         raise InvalidInput(f"the goal is still {goal.state}; follow it with: goalgraph watch {goal.id}")
     if out is not None:
         save_files(client, goal, out)
+    if diff and goal.state == "succeeded":
+        _print_patch(client.diff(goal.id), as_json)
+        return 0
     return report(goal, as_json)
 
 
 def save_files(client: Client, goal: GoalView, folder: Path) -> None:
-    for file in goal.files:
-        if file.change != "deleted":
-            target = folder / clean_path(file.path)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(client.read_file(goal.id, file.path))
+    count = len(client.save_files(goal.id, folder))
+    note(f"Saved {count:,} file{'s' * (count != 1)} in {folder}" if count else "The goal produced no files")
+    if deleted := [file.path for file in goal.files if file.change == "deleted"]:
+        note(f"The goal deleted {shorten(', '.join(deleted), 300)}; --out deletes nothing, but `result --diff` has it")
+
+
+def _print_patch(patch: str, as_json: bool) -> None:
+    if as_json:
+        say_json({"diff": patch})
+    elif sys.stdout.isatty():
+        sys.stdout.write(printable(patch.replace("\r\n", "\n")))
+    else:
+        sys.stdout.buffer.write(patch.encode())
+        sys.stdout.flush()

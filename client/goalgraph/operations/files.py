@@ -1,29 +1,19 @@
-"""Sending a goal's input files, and fetching those that it produced."""
+"""Fetching what a goal produced."""
 
-import json
 import os
-from collections.abc import Mapping
+import uuid
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from goalgraph.operations.calls import Call, Operation, blocking, path_of, send
-from goalgraph_shared.jsondata import content_hash, encode
+from goalgraph.errors import ApiError
+from goalgraph.operations.calls import Call, Operation, blocking, fetch, path_of, send
+from goalgraph.operations.uploads import Files, upload
+from goalgraph_shared.contracts.views import GoalView, ProducedFile
+from goalgraph_shared.jsondata import content_hash
+from goalgraph_shared.paths import clean_path, folders_of
 from goalgraph_shared.problems import InvalidInput
 
-Files = str | os.PathLike[str] | Mapping[str, str | bytes]
-
-
-def upload(files: Files) -> Operation[dict[str, Any]]:
-    """Send what the service does not have yet, and return the `files` of a submission."""
-    contents = yield from blocking(lambda: _read(files))
-    hashes = {path: content_hash(content) for path, content in contents.items()}
-    asked = encode({"hashes": list(set(hashes.values()))})
-    missing = set(json.loads((yield from send(Call("POST", path_of("blobs", "missing"), asked))))["hashes"])
-    for path, name in hashes.items():
-        if name in missing:
-            missing.remove(name)
-            yield from send(Call("PUT", path_of("blobs", name), contents[path]))
-    return {path: {"hash": name, "size": len(contents[path])} for path, name in hashes.items()}
+__all__ = ["Files", "diff", "read_file", "save_files", "upload"]
 
 
 def read_file(goal_id: str, path: str) -> Operation[bytes]:
@@ -31,11 +21,51 @@ def read_file(goal_id: str, path: str) -> Operation[bytes]:
     return send(Call("GET", path_of("goals", goal_id, "files", path)))
 
 
-def _read(files: Files) -> dict[str, bytes]:
-    if isinstance(files, Mapping):
-        return {path: each.encode() if isinstance(each, str) else each for path, each in files.items()}
-    folder = Path(files)
-    if not folder.is_dir():
-        raise InvalidInput(f"there is no folder {folder}; check the path")
-    visible = (path for path in folder.rglob("[!.]*") if path.is_file() and ".git" not in path.parts)
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in visible}
+def diff(goal_id: str) -> Operation[str]:
+    """The goal's changes to its input files, as a patch for `git apply`."""
+    return (yield from send(Call("GET", path_of("goals", goal_id, "diff")))).decode()
+
+
+def save_files(goal_id: str, folder: str | os.PathLike[str]) -> Operation[list[Path]]:
+    """Put the files that the goal added or changed in a folder, and return their paths.
+
+    Files of the same names are replaced. Nothing is deleted, and no link in the folder is followed.
+    """
+    goal = yield from fetch(GoalView, "GET", path_of("goals", goal_id))
+    files = [file for file in goal.files if file.change != "deleted"]
+    targets = yield from blocking(lambda: [_target(Path(folder), file.path) for file in files])
+    for file, target in zip(files, targets, strict=True):
+        content = yield from read_file(goal_id, file.path)
+        if content_hash(content) != file.hash:
+            raise ApiError(409, f"{file.path} changed while it was being fetched; fetch it again")
+        yield from blocking(partial(_write, target, file, content))
+    return targets
+
+
+def _target(folder: Path, path: str) -> Path:
+    """Checked for every file before the first is written."""
+    target = folder / clean_path(path)
+    for parent in (*(folder / each for each in folders_of(path)), folder):
+        if parent != folder and parent.is_symlink():
+            raise InvalidInput(f"cannot save {path}: {parent} is a link; choose another folder")
+        if parent.exists() and not parent.is_dir():
+            raise InvalidInput(f"cannot save {path}: {parent} is a file; move it, or choose another folder")
+    if target.is_dir() and not target.is_symlink():
+        raise InvalidInput(f"cannot save {path}: {target} is a folder; move it, or choose another folder")
+    return target
+
+
+def _write(target: Path, file: ProducedFile, content: bytes) -> None:
+    """Whole or not at all. Renaming also replaces a link instead of writing through it."""
+    temporary = target.with_name(f".goalgraph-{uuid.uuid4().hex}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        mode = target.stat().st_mode & 0o666 if target.is_file() else 0o666  # A private file stays private.
+        temporary.touch(mode | (mode >> 2 & 0o111 if file.executable else 0), exist_ok=False)
+        try:
+            temporary.write_bytes(content)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise InvalidInput(f"cannot save {target}: {error.strerror}; the goal still has its files") from None

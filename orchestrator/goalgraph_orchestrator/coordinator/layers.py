@@ -1,19 +1,28 @@
 """Change sets: a task's layer on top of its base, and the three-way merge of sets that differ."""
 
+from dataclasses import replace
+
 from merge3 import Merge3
 
 from goalgraph_orchestrator.coordinator.storage import Storage, load_changes, load_tree, store_changes
-from goalgraph_shared.contracts.files import Edit, Entry, Layer, Version
+from goalgraph_shared.contracts.files import Changes, Edit, Entry, Layer, Version
 from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.paths import folders_of
 
 _MAX_MERGE_BYTES = 5_000_000
+_REMEDY = "make one of them need the other, or let them write different files"
+
+
+class _Conflict(Exception):
+    """Says how two versions of a file disagree."""
 
 
 def add_layer(storage: Storage, base: str | None, layer: Layer, task: str, round_number: int) -> str:
     changes = dict(load_changes(storage, base))
     for path, entry in layer.items():
         earlier = changes[path].edits if path in changes else []
-        changes[path] = Version(entry, [*earlier, Edit(f"{task}#{round_number}", task, entry)])
+        edit = Edit(f"{task}#{round_number}", task, entry, [each.id for each in _latest(earlier)])
+        changes[path] = Version(entry, [*earlier, edit])
     return store_changes(storage, changes)
 
 
@@ -25,41 +34,82 @@ def merge_changes(storage: Storage, tree: str | None, names: list[str]) -> str:
             ours = merged.setdefault(path, theirs)
             if ours != theirs:
                 merged[path] = _merge_versions(storage, path, load_tree(storage, tree).get(path), ours, theirs)
+    _require_tree(merged)
     return store_changes(storage, merged)
 
 
 def _merge_versions(storage: Storage, path: str, original: Entry | None, ours: Version, theirs: Version) -> Version:
-    our_ids, their_ids = {edit.id for edit in ours.edits}, {edit.id for edit in theirs.edits}
-    if their_ids <= our_ids or our_ids <= their_ids:
-        return ours if their_ids <= our_ids else theirs
-    shared = [edit for edit in ours.edits if edit.id in their_ids]
-    base = shared[-1].entry if shared else original
-    edits = [*ours.edits, *(edit for edit in theirs.edits if edit.id not in our_ids)]
-    if theirs.entry in (ours.entry, base):
-        return Version(ours.entry, edits)
-    if ours.entry == base:
-        return Version(theirs.entry, edits)
-    if base and ours.entry and theirs.entry and (entry := _merge_lines(storage, base, ours.entry, theirs.entry)):
-        return Version(entry, edits)
-    message = (
-        f"the tasks {ours.edits[-1].task} and {theirs.edits[-1].task} changed {path} in ways that conflict; "
-        "make one of them need the other, or let them write different files"
-    )
-    raise TaskFailed("conflict", message, evidence=[path])
+    our_ids = {edit.id for edit in ours.edits}
+    shared = [edit for edit in theirs.edits if edit.id in our_ids]
+    if len(shared) in (len(theirs.edits), len(ours.edits)):
+        return ours if len(shared) == len(theirs.edits) else theirs
+    new = [edit for edit in theirs.edits if edit.id not in our_ids]
+    try:
+        entry = _merge_entries(storage, _outcome(storage, original, shared), ours.entry, theirs.entry)
+    except _Conflict as conflict:
+        rival = next(edit for edit in reversed(ours.edits) if edit not in shared)
+        message = f"the tasks {rival.task} and {new[-1].task} conflict over {path}: {conflict}; {_REMEDY}"
+        raise TaskFailed("conflict", message, evidence=[path]) from None
+    return Version(entry, [*ours.edits, *new])
 
 
-def _merge_lines(storage: Storage, base: Entry, ours: Entry, theirs: Entry) -> Entry | None:
-    if max(base.size, ours.size, theirs.size) > _MAX_MERGE_BYTES:
-        return None
-    contents = [storage.get(each.hash) for each in (base, ours, theirs)]
-    if any(b"\0" in content for content in contents):
-        return None
-    lines: list[bytes] = []
-    base_lines, our_lines, their_lines = (content.splitlines(keepends=True) for content in contents)
-    for kind, *groups in Merge3(base_lines, our_lines, their_lines).merge_groups():
-        if kind == "conflict":
-            return None
-        lines += groups[0]
-    content = b"".join(lines)
-    executable = theirs.executable if ours.executable == base.executable else ours.executable
+def _latest(edits: list[Edit]) -> list[Edit]:
+    seen = {earlier for edit in edits for earlier in edit.after}
+    return [edit for edit in edits if edit.id not in seen]
+
+
+def _outcome(storage: Storage, original: Entry | None, edits: list[Edit]) -> Entry | None:
+    """The file after these edits. Two tasks may have started from a merge that no one edit holds."""
+    entry, done = original, set[str]()
+    for edit in _latest(edits):
+        behind = {edit.id}
+        for each in reversed(edits):
+            behind.update(each.after if each.id in behind else ())
+        common = behind & done
+        base = _outcome(storage, original, [each for each in edits if each.id in common])
+        entry, done = _merge_entries(storage, base, entry, edit.entry), done | behind
+    return entry
+
+
+def _merge_entries(storage: Storage, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Entry | None:
+    if theirs in (ours, base):
+        return ours
+    if ours == base:
+        return theirs
+    if ours is None or theirs is None:
+        raise _Conflict("one deleted it and the other changed it")
+    executable = theirs.executable if ours.executable == bool(base and base.executable) else ours.executable
+    if theirs.hash in (ours.hash, base and base.hash):
+        return replace(ours, executable=executable)
+    if base is None:
+        raise _Conflict("both created it")
+    if ours.hash == base.hash:
+        return replace(theirs, executable=executable)
+    content = _merge_lines(storage, base, ours, theirs)
     return Entry(storage.put(content), len(content), executable)
+
+
+def _merge_lines(storage: Storage, *entries: Entry) -> bytes:
+    if max(each.size for each in entries) > _MAX_MERGE_BYTES:
+        raise _Conflict(f"both changed it, and files over {_MAX_MERGE_BYTES:,} bytes are not merged")
+    contents = [storage.get(each.hash) for each in entries]
+    if any(b"\0" in content for content in contents):
+        raise _Conflict("both changed it, and it cannot be merged line by line")
+    lines: list[bytes] = []
+    base, ours, theirs = (content.splitlines(keepends=True) for content in contents)
+    for kind, *groups in Merge3(base, ours, theirs).merge_groups():
+        if kind == "conflict":
+            raise _Conflict(f"both changed it at line {len(lines) + 1}")
+        lines += groups[0]
+    return b"".join(lines)
+
+
+def _require_tree(changes: Changes) -> None:
+    files = {path: version for path, version in changes.items() if version.entry is not None}
+    for path, version in files.items():
+        if clash := next((folder for folder in folders_of(path) if folder in files), None):
+            message = (
+                f"the tasks {files[clash].edits[-1].task} and {version.edits[-1].task} conflict over {clash}: "
+                f"one made it a file and the other a folder; {_REMEDY}"
+            )
+            raise TaskFailed("conflict", message, evidence=[clash, path])

@@ -1,20 +1,26 @@
 """Uploading a goal's input files, and fetching those that it produced."""
 
 import asyncio
+import io
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Path, Request, Response
+from fastapi.responses import StreamingResponse
 
 from goalgraph_orchestrator.api.access import Reader, Serving, Submitter
 from goalgraph_orchestrator.api.bodies import documented, read_body, read_bytes
 from goalgraph_orchestrator.api.lookup import GoalId
+from goalgraph_orchestrator.api.patches import patch
 from goalgraph_orchestrator.coordinator.storage import Storage, load_changes, load_tree
 from goalgraph_orchestrator.errors import NotFound
 from goalgraph_orchestrator.store import reading
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.base import Written
-from goalgraph_shared.contracts.files import Hash
+from goalgraph_shared.contracts.files import Changes, Hash, Tree
+from goalgraph_shared.contracts.limits import Limits
 from goalgraph_shared.file_view import View
 from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.problems import InvalidInput
@@ -22,6 +28,12 @@ from goalgraph_shared.problems import InvalidInput
 router = APIRouter(prefix="/v1", tags=["files"])
 
 BYTES = "application/octet-stream"
+_TAR = "application/x-tar"
+_PATCH = "text/x-diff"
+# A browser must never render what a model wrote.
+_INERT = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
+_MAX_ARCHIVE_BYTES = 32_000_000
+_WRITERS = 8
 
 
 class Hashes(Written):
@@ -32,6 +44,31 @@ def store_blob(storage: Storage, name: str, content: bytes) -> None:
     if content_hash(content) != name:
         raise InvalidInput("the content does not have this SHA-256; it may have changed on the way")
     storage.put(content)
+
+
+def _store_archive(storage: Storage, body: bytes) -> list[str]:
+    try:
+        with tarfile.open(fileobj=io.BytesIO(body), mode="r:") as archive:
+            files = (archive.extractfile(each) for each in archive if each.isfile() and not each.issparse())
+            contents = [file.read() for file in files if file]
+    except (tarfile.TarError, ValueError) as error:
+        raise InvalidInput(f"the body is not a whole, uncompressed tar archive: {error}") from None
+    # Storing mostly waits for a disk or a network.
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        return list(pool.map(storage.put, contents))
+
+
+@router.get("/limits")
+async def get_limits(caller: Submitter, service: Serving) -> Limits:
+    """The sizes past which a submission is refused."""
+    return service.settings.limits
+
+
+@router.post("/blobs", openapi_extra={"requestBody": {"required": True, "content": {_TAR: {}}}})
+async def upload_blobs(request: Request, caller: Submitter, service: Serving) -> Hashes:
+    """Store each file of an uncompressed tar archive under its SHA-256. Their names do not count."""
+    body = await read_bytes(request, _MAX_ARCHIVE_BYTES)
+    return Hashes(hashes=await asyncio.to_thread(_store_archive, service.blobs.of(caller.tenant), body))
 
 
 @router.post("/blobs/missing", openapi_extra=documented(Hashes, required=True))
@@ -51,18 +88,24 @@ async def upload_blob(request: Request, caller: Submitter, service: Serving, has
 @router.get("/goals/{id}/files/{path:path}", response_class=Response, responses={200: {"content": {BYTES: {}}}})
 async def download_file(caller: Reader, service: Serving, goal_id: GoalId, path: str) -> Response:
     """A file as the goal left it."""
+    storage, tree, changes = await _files_of(service, caller.tenant, goal_id)
+    if (entry := View(tree, changes, []).get(path)) is None:
+        raise NotFound("file", path)
+    name = quote(path.rpartition("/")[2], safe="")
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}", **_INERT}
+    return Response(await asyncio.to_thread(storage.get, entry.hash), media_type=BYTES, headers=headers)
 
-    def query(connection: Connection) -> bytes:
-        goal, storage = reading.goal(connection, caller.tenant, goal_id), service.blobs.of(caller.tenant)
-        entry = View(load_tree(storage, goal.tree), load_changes(storage, goal.changes), []).get(path)
-        if entry is None:
-            raise NotFound("file", path)
-        return storage.get(entry.hash)
 
-    # Always a download: a browser must never render what a model wrote.
-    headers = {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2], safe='')}",
-        "Content-Security-Policy": "sandbox; default-src 'none'",
-        "X-Content-Type-Options": "nosniff",
-    }
-    return Response(await service.read(query), media_type=BYTES, headers=headers)
+@router.get("/goals/{id}/diff", response_class=Response, responses={200: {"content": {_PATCH: {}}}})
+async def get_diff(caller: Reader, service: Serving, goal_id: GoalId) -> Response:
+    """The goal's changes to its input files, as a patch for `git apply`. Empty if there are none."""
+    storage, tree, changes = await _files_of(service, caller.tenant, goal_id)
+    return StreamingResponse(patch(storage, tree, changes), media_type=_PATCH, headers=_INERT)
+
+
+async def _files_of(service: Serving, tenant: str, goal_id: str) -> tuple[Storage, Tree, Changes]:
+    def query(connection: Connection) -> tuple[Storage, Tree, Changes]:
+        goal, storage = reading.goal(connection, tenant, goal_id), service.blobs.of(tenant)
+        return storage, load_tree(storage, goal.tree), load_changes(storage, goal.changes)
+
+    return await service.read(query)

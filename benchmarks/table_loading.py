@@ -1,0 +1,36 @@
+"""Whether real tables load with the right number of rows.
+
+    python -m benchmarks.table_loading WIKITABLEQUESTIONS_FOLDER
+
+Those tables are standard CSV with one header row, so Python's own reader gives the count to expect.
+"""
+
+import csv
+import sys
+from collections import Counter
+from pathlib import Path
+
+from goalgraph_workers.tables.query import run_query
+from tests.files.workspaces import workspace_of
+
+
+def main(folder: Path) -> int:
+    paths = sorted((folder / "tables").glob("*.csv"))
+    workspace = workspace_of({path.name: path.read_bytes() for path in paths})
+    right, types = 0, Counter[str]()
+    for path in paths:
+        with path.open(encoding="utf-8", newline="") as file:
+            header, *rows = csv.reader(file)
+        [loaded] = run_query(workspace, f'SELECT count(*) AS n FROM "{path.stem}"')
+        columns = run_query(workspace, f'DESCRIBE "{path.stem}"')
+        types.update(each["column_type"].partition("(")[0] for each in columns)
+        if (loaded["n"], len(columns)) == (len(rows), len(header)):
+            right += 1
+        else:
+            print(f"{path.name}: {loaded['n']} by {len(columns)}, not {len(rows)} by {len(header)}")
+    print(f"{right} of {len(paths)} tables have the right numbers of rows and columns; types: {dict(types)}")
+    return 0 if paths and right == len(paths) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

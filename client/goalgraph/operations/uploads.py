@@ -1,0 +1,102 @@
+"""Sending a goal's input files: only what the service lacks, and small files together."""
+
+import hashlib
+import io
+import json
+import logging
+import os
+import tarfile
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from goalgraph.operations.calls import Call, Operation, blocking, fetch, path_of, send
+from goalgraph_shared.contracts.limits import Limits
+from goalgraph_shared.jsondata import content_hash, encode
+from goalgraph_shared.problems import InvalidInput
+
+if TYPE_CHECKING:
+    from goalgraph.folder_scan import LocalFile
+
+Files = str | os.PathLike[str] | Mapping[str, str | bytes]
+
+_HASHES_A_CALL = 10_000
+_BATCH_BYTES = 8_000_000
+_BATCH_FILES = 1_000
+_TIMEOUT_SECONDS = 600.0
+
+log = logging.getLogger("goalgraph")
+
+
+def upload(files: Files) -> Operation[dict[str, Any]]:
+    """Send what the service does not have yet, and return the `files` of a submission."""
+    sources: Mapping[str, LocalFile | bytes]
+    if isinstance(files, Mapping):
+        sources = {path: each.encode() if isinstance(each, str) else each for path, each in files.items()}
+    else:
+        limits = yield from fetch(Limits, "GET", path_of("limits"))
+        sources = yield from blocking(partial(_scan, Path(files), limits))
+    entries = yield from blocking(lambda: {path: _entry(source) for path, source in sources.items()})
+    paths = {entry["hash"]: path for path, entry in entries.items()}
+    names = list(paths)
+    for start in range(0, len(names), _HASHES_A_CALL):
+        asked = encode({"hashes": names[start : start + _HASHES_A_CALL]})
+        missing = json.loads((yield from send(Call("POST", path_of("blobs", "missing"), asked))))["hashes"]
+        for batch in _batches({name: entries[paths[name]]["size"] for name in missing}):
+            yield from send((yield from blocking(partial(_call, {name: sources[paths[name]] for name in batch}))))
+    return entries
+
+
+def _scan(root: Path, limits: Limits) -> "dict[str, LocalFile]":
+    from goalgraph.folder_scan import FolderScan
+
+    scan = FolderScan(root, limits)
+    for line in scan.describe_skipped():
+        log.warning("%s", line)
+    return dict(sorted(scan.files.items()))
+
+
+def _entry(source: "LocalFile | bytes") -> dict[str, Any]:
+    if isinstance(source, bytes):
+        return {"hash": content_hash(source), "size": len(source)}
+    with source.open() as file:
+        entry = {"hash": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
+    return {**entry, "executable": True} if source.executable else entry
+
+
+def _batches(sizes: dict[str, int]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    total = 0
+    for name, size in sizes.items():
+        if batch and (total + size > _BATCH_BYTES or len(batch) == _BATCH_FILES):
+            yield batch
+            batch, total = [], 0
+        batch.append(name)
+        total += size
+    if batch:
+        yield batch
+
+
+def _call(sources: "dict[str, LocalFile | bytes]") -> Call:
+    contents = {name: _content(name, source) for name, source in sources.items()}
+    if len(contents) == 1:
+        name, content = contents.popitem()
+        return Call("PUT", path_of("blobs", name), content, timeout_seconds=_TIMEOUT_SECONDS)
+    with tarfile.open(fileobj=(body := io.BytesIO()), mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        for name, content in contents.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    headers = {"Content-Type": "application/x-tar"}
+    return Call("POST", path_of("blobs"), body.getvalue(), headers=headers, timeout_seconds=_TIMEOUT_SECONDS)
+
+
+def _content(name: str, source: "LocalFile | bytes") -> bytes:
+    if isinstance(source, bytes):
+        return source
+    with source.open() as file:
+        content = file.read()
+    if content_hash(content) != name:
+        raise InvalidInput(f"{source.location} changed while it was being sent; submit again when it is saved")
+    return content
