@@ -82,8 +82,7 @@ class _Layout:
             self._require_width(number, row)
             self.filled.update(at for at, cell in enumerate(row) if cell)
             if is_wide and row == self.header:
-                self.notes["repeat"] = "rows that repeat the header are left out"
-                continue
+                self.notes["repeat"] = f"row {number} repeats the header; leave such rows out of sums and counts"
             first = next(filter(None, row))
             if is_after_gap and is_wide and sum(map(bool, row)) == 1 and " " in first and len(held) < _MAX_FOOTNOTES:
                 held.append(row)  # A footnote, unless more data follows.
