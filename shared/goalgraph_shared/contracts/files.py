@@ -24,6 +24,8 @@ class Edit:
     id: str
     task: str
     entry: Entry | None = None
+    after: list[str] = field(default_factory=list)
+    """The latest edits of this file that the task saw."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from goalgraph_workers.agent.opening import input_blocks, objective, opening, sy
 from goalgraph_workers.agent.staging import fit_inputs
 from goalgraph_workers.calls import Caller
 from goalgraph_workers.draft import Draft, describe_steps
+from goalgraph_workers.tables import describe_tables
 
 _MAX_RESULT_CHARS = 24_000
 _LOOP_PERIODS = (1, 2, 3)
@@ -23,7 +24,10 @@ async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
     attempt, assignment = caller.attempt, caller.attempt.assignment
     task = objective(assignment, values)
     inputs = await fit_inputs(attempt, task, input_blocks(assignment, values))
-    conversation = Conversation(attempt, system_prompt(assignment), opening(assignment, task, inputs))
+    tables = ""
+    if "query_tables" in assignment.tools:
+        tables = await caller.threads.run(lambda: describe_tables(caller.workspace, task))
+    conversation = Conversation(attempt, system_prompt(assignment), opening(assignment, task, inputs, tables))
     reasoning = assignment.spec.reasoning or assignment.role.reasoning
     endings = [finish_choice(assignment.spec.output_schema), GIVE_UP]
     tools = [Choice(each.info.name, each.info.description, each.info.parameters) for each in caller.tools]

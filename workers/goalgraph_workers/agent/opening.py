@@ -36,12 +36,14 @@ def input_blocks(assignment: Assignment, values: dict[str, Any]) -> list[str]:
     return blocks
 
 
-def opening(assignment: Assignment, task: str, inputs: list[str]) -> str:
+def opening(assignment: Assignment, task: str, inputs: list[str], tables: str = "") -> str:
     sections = []
     if assignment.goal and assignment.goal != task:
         sections.append(f"The overall goal, for context: {assignment.goal}")
     if inputs:
         sections.append("Results of earlier tasks:\n" + "\n".join(inputs))
+    if tables:
+        sections.append(f"Tables for query_tables:\n{as_data(tables)}")
     if assignment.spec.writes:
         sections.append(f"You may write: {', '.join(assignment.spec.writes)}")
     if assignment.spec.checks:
