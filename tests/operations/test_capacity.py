@@ -95,7 +95,6 @@ def test_a_small_goal_does_not_wait_for_another_tenants_large_one(service):
         small.wait(90)
     large.cancel()
     assert order(service, L=large, s=small)[:8].count("s") == 4
-    service.client.delete(large.id)
 
 
 def test_a_tenants_limit_holds_across_workers_and_leaves_room_for_others(service):

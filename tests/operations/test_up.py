@@ -157,14 +157,15 @@ def test_flower_and_queues_show_the_work_that_could_start_and_each_tasks_goal(up
 
         eventually(lambda: lengths() == {each.role: "0" for each in client.queues()} | {"reviewer": "3"})
         wanted = [
-            f"tester SUCCESS goal {goal.id} task good: succeeded",
-            f"tester FAILURE goal {goal.id} task bad: tool_error",
-            f"tester STARTED goal {goal.id} task slow",
+            f"tester SUCCESS {goal.id} good: succeeded",
+            f"tester FAILURE {goal.id} bad: tool_error",
+            f"tester STARTED {goal.id} slow",
         ]
         eventually(lambda: (shown := "\n".join(rows("/tasks", "tasks"))) and all(each in shown for each in wanted))
         assert "private text" not in page.content()
         rows("/workers", "workers")
         expect(page.locator("tbody tr", has_text="tester.")).to_contain_text("Online", timeout=45_000)
+        expect(page.locator("tbody tr", has_text="writer.").filter(has_text="Online")).to_have_count(0)
     held.cancel()
     up.open_gate("slow")
     with pytest.raises(GoalFailed):

@@ -1,5 +1,6 @@
 """Flower, behind a login, with every role's queue and each task's goal."""
 
+import logging
 import re
 import signal
 from typing import Any
@@ -18,7 +19,7 @@ USER = "admin"
 
 _MAX_TASKS = 10_000
 _FORGET_WORKERS_SECONDS = 300
-_CAPTION = re.compile(r"goal [^'\"]+")
+_CAPTION = re.compile(r"goal (\S+) task ([^'\"]+)")
 
 
 def flower_password(settings: Settings) -> str:
@@ -38,8 +39,9 @@ def serve_flower(settings: Settings) -> None:
     options.basic_auth = [f"{USER}:{flower_password(settings)}"]
     options.enable_events = False  # Workers send them anyway, and asking wakes each one every five seconds.
     options.max_tasks, options.purge_offline_workers = _MAX_TASKS, _FORGET_WORKERS_SECONDS
-    options.tasks_columns, options.format_task = "name,state,result,received,runtime,worker,uuid", _describe
+    options.tasks_columns, options.format_task = "name,state,result,received,runtime,worker", _describe
     extract_settings()
+    logging.getLogger("tornado.access").setLevel(logging.ERROR)
     _adapt_views(settings)
     flower = Flower(capp=app, options=options, **flower_settings)
     flower.start_http_server()
@@ -56,12 +58,12 @@ def _adapt_views(settings: Settings) -> None:
     served = BaseHandler.get_active_queue_names
     BaseHandler.get_active_queue_names = lambda handler: sorted({*served(handler), *settings.roles} - {"celery"})
     monitor.Metrics.get = authenticated(monitor.Metrics.get)
-    tasks.TASK_COLUMNS.update(name="Role", result="Goal and task", uuid="Ticket")
+    tasks.TASK_COLUMNS.update(name="Role", result="Goal and task")
 
 
 def _describe(task: Any) -> Any:
     """Every ticket has the same Celery name, and its goal is in one of three places."""
     task.name = (task.args or "").strip("()[]', ") or task.name
     if caption := _CAPTION.search(task.result or task.exception or task.kwargs or ""):
-        task.result = caption.group()
+        task.result = " ".join(caption.groups())
     return task

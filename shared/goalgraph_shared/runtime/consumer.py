@@ -12,7 +12,7 @@ from celery.exceptions import SecurityWarning
 
 from goalgraph_shared.celery_app import TICKET_TASK, create_app
 from goalgraph_shared.connection import broker_url
-from goalgraph_shared.runtime.captions import Captioned, current_ticket
+from goalgraph_shared.runtime.flower_events import FlowerEvents, current_ticket
 from goalgraph_shared.runtime.host import AttemptFailed, Handler, Host
 from goalgraph_shared.runtime.prefork import ForkedHosts
 from goalgraph_shared.settings import Settings
@@ -26,7 +26,7 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, 
     """Serve the roles' queues until SIGTERM. Returns the exit code."""
     app = create_app(broker_url(settings))
     name = f"{'+'.join(roles)}.{os.getpid()}@{socket.gethostname()}"
-    handler = Captioned(handler, app, name)
+    handler = events = FlowerEvents(handler, app, name)
     host = ForkedHosts(settings, handler, roles) if pool == "prefork" else Host(settings, handler, roles, slots)
 
     @app.task(name=TICKET_TASK, bind=True, throws=(AttemptFailed,))
@@ -58,6 +58,7 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, 
     finally:
         host.drain()
         host.close()
+    events.say_farewell()
     return int(worker.exitcode or 0)
 
 
