@@ -18,3 +18,7 @@ class Forbidden(Exception):
 
 class StoreUnavailable(Exception):
     """The database or the blob store failed. A write may or may not have been made."""
+
+
+class Overloaded(Exception):
+    """There is no room just now. Nothing was done, and the same request may be sent again."""

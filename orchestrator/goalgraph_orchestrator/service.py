@@ -17,8 +17,11 @@ from goalgraph_orchestrator.coordinator.tickets import Tickets
 from goalgraph_orchestrator.coordinator.watching import Watchers
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.keyring import Keyring
+from goalgraph_orchestrator.reporting.goal_log import log_commit
+from goalgraph_orchestrator.reporting.metrics import Metrics
+from goalgraph_orchestrator.retention import Pruner
 from goalgraph_orchestrator.store import backlog
-from goalgraph_orchestrator.store.blobs import BlobStore
+from goalgraph_orchestrator.store.blobs import BlobStore, open_shelves
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_shared.connection import broker_url
 from goalgraph_shared.settings import Settings
@@ -30,12 +33,24 @@ Result = TypeVar("Result")
 _MIN_SWEEP_PAUSE_SECONDS = 0.02
 
 
+def check_settings(settings: Settings) -> None:
+    """Refuse at once what would otherwise fail at its first use."""
+    broker_url(settings)
+    open_shelves(settings)
+    for name in settings.webhooks:
+        from goalgraph_orchestrator.reporting.webhooks import signer_of
+
+        signer_of(name, settings)
+
+
 class Service:
     """Create it on the event loop that serves the API, after the database has been migrated."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
-        self.blobs = BlobStore(settings)
+        self.blobs = BlobStore(settings, database)
+        self.pruner = Pruner(settings, database, self.blobs)
+        self.metrics = Metrics(settings)
         self.keyring = Keyring(database)
         self.coordinator = Coordinator(database, settings)
         self.commits = GroupCommit(self.coordinator)
@@ -51,7 +66,17 @@ class Service:
             self.watchers.on_commit,
             self.sweeper.learn_durations,
             self._sweep_when_due,
+            self.metrics.on_commit,
+            log_commit,
         ]
+        self._jobs = [self._sweep_forever, self.watchers.poll_forever, self.pruner.prune_forever]
+        for name in settings.webhooks:
+            from goalgraph_orchestrator.reporting.webhooks import Sender  # Nothing else here needs an HTTP client.
+
+            sender = Sender(name, settings, database, self.metrics)
+            self.coordinator.recorders.append(sender.record)
+            self.coordinator.listeners.append(sender.on_commit)
+            self._jobs.append(sender.send_forever)
 
     async def read(self, query: Callable[[Connection], Result]) -> Result:
         def run() -> Result:
@@ -72,12 +97,13 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await asyncio.to_thread(self.sweeper.refresh_catalogue)
-        jobs = [asyncio.create_task(job) for job in (self._sweep_forever(), self.watchers.poll_forever())]
+        jobs = [asyncio.create_task(job()) for job in self._jobs]
         try:
             yield
         finally:
             for job in jobs:
                 job.cancel()
+            self.pruner.close()
             self._preparer.close()
             await asyncio.to_thread(self.commits.close)
             self.tickets.close()

@@ -1,37 +1,46 @@
 import pytest
 
-from goalgraph import Client
-from tests.support import CONFIG, Service
+from tests.service.receivers import Receiver
+from tests.service.shared import SECRET, Shared
+from tests.support import CONFIG
 
-TENANTS = """
+SETTINGS = """
 [tenants.acme]
 [tenants.globex]
+[tenants.hooked]
+[tenants.measured]
 
 [tenants.small]
 roles = ["tester"]
-max_budget = { tokens = 1000, tool_calls = 5 }
+max_budget = {{ tokens = 1000, tool_calls = 5 }}
 max_running = 2
 
 [tenants.queued]
 max_open_goals = 1
 
-[limits]
-output_bytes = 5000000
+[models.scripted]
+input_usd_per_million = 1
+output_usd_per_million = 2
+
+[webhooks.app]
+url = "{webhook}/hook"
+tenant = "hooked"
 """
-
-
-class Shared(Service):
-    def client_of(self, tenant, scopes=("read", "submit", "approve", "admin"), name=None):
-        key = self.client.create_key(name or f"{tenant}-app", tenant=tenant, scopes=scopes).key
-        client = self._exits.enter_context(Client(self.url, key))
-        client.key = key
-        return client
 
 
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory, postgres):
-    """A service with several tenants. It runs on PostgreSQL, which is the stricter about odd input."""
+    """A service with several tenants, a webhook and traces. PostgreSQL is the stricter about odd input."""
     config = tmp_path_factory.mktemp("tenants") / "goalgraph.toml"
-    config.write_text(CONFIG.read_text() + TENANTS)
-    with Shared(config, database_url=postgres.new_database(), roles=["tester"]) as service:
-        yield service
+    with Receiver() as webhook, Receiver() as collector:
+        config.write_text(CONFIG.read_text() + SETTINGS.format(webhook=webhook.url))
+        with Shared(
+            config,
+            database_url=postgres.new_database(),
+            roles=["tester", "planner"],
+            trace_url=collector.url,
+            lease_seconds=5,
+            environment={"GOALGRAPH_WEBHOOKS__APP__SECRET": SECRET, "OTEL_BSP_SCHEDULE_DELAY": "100"},
+        ) as service:
+            service.webhook, service.collector = webhook, collector
+            yield service

@@ -14,6 +14,7 @@ from pydantic.json_schema import models_json_schema
 from goalgraph_orchestrator.api import routes
 from goalgraph_orchestrator.api.bodies import documented_models
 from goalgraph_orchestrator.api.grants import Grants
+from goalgraph_orchestrator.api.overload import Intake
 from goalgraph_orchestrator.api.problems import ProblemDocument, answer_with_problems
 from goalgraph_orchestrator.service import Service
 from goalgraph_orchestrator.store.database import Database
@@ -41,7 +42,7 @@ def create_app(settings: Settings, database: Database, expected_roles: Sequence[
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.service = service = Service(settings, database)
-        app.state.grants = Grants(service)
+        app.state.grants, app.state.intake = Grants(service), Intake(service)
         app.state.started_at, app.state.expected_roles = database.now(), expected_roles
         async with service.running():
             yield
@@ -53,6 +54,7 @@ def create_app(settings: Settings, database: Database, expected_roles: Sequence[
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # A trace is of a goal, not of a request.
         responses={"4XX": _PROBLEM, "5XX": _PROBLEM},
     )
     answer_with_problems(app)

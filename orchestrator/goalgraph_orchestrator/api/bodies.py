@@ -1,6 +1,7 @@
 """Request bodies, read only after the key is checked and only up to a limit."""
 
 import json
+from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
@@ -19,17 +20,21 @@ documented_models: list[type[BaseModel]] = []
 """The app adds their schemas to the OpenAPI document."""
 
 
+async def read_chunks(request: Request, max_bytes: int) -> AsyncIterator[bytes]:
+    size = 0
+    if int(request.headers.get("content-length", 0)) <= max_bytes:
+        async for chunk in request.stream():
+            size += len(chunk)
+            if size > max_bytes:
+                break
+            yield chunk
+        else:
+            return
+    raise HTTPException(413, f"the body is over the limit of {max_bytes:,} bytes; see the setting `limits`")
+
+
 async def read_bytes(request: Request, max_bytes: int) -> bytes:
-    too_large = HTTPException(413, f"the body is over the limit of {max_bytes:,} bytes; see the setting `limits`")
-    if int(request.headers.get("content-length", 0)) > max_bytes:
-        raise too_large
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > max_bytes:
-            raise too_large
-    return b"".join(chunks)
+    return b"".join([chunk async for chunk in read_chunks(request, max_bytes)])
 
 
 def parse_json(content: bytes, max_depth: int = 64) -> Any:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from goalgraph_orchestrator.coordinator.layers import add_layer
-from goalgraph_orchestrator.coordinator.storage import Storage, load_changes, load_tree
+from goalgraph_orchestrator.coordinator.storage import load_changes, load_tree
 from goalgraph_orchestrator.coordinator.transitions.claiming import assignment_of
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.errors import NotFound
 from goalgraph_orchestrator.records import goal_of
 from goalgraph_orchestrator.service import Service
 from goalgraph_orchestrator.store import commits
+from goalgraph_orchestrator.store.blobs import TenantBlobs
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.work import Assignment, Report, Step
 from goalgraph_shared.file_view import View
@@ -25,7 +26,7 @@ _MAX_GRANTS = 2_000
 
 @dataclass(frozen=True)
 class Grant:
-    storage: Storage
+    storage: TenantBlobs
     assignment: Assignment
     is_live: bool
     blobs: set[str | None]

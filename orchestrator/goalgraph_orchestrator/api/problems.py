@@ -7,9 +7,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from goalgraph_orchestrator.api.access import Unauthorised
-from goalgraph_orchestrator.errors import Conflict, Forbidden, NotFound, StoreUnavailable
+from goalgraph_orchestrator.errors import Conflict, Forbidden, NotFound, Overloaded, StoreUnavailable
 from goalgraph_shared.contracts.base import problem_from
 from goalgraph_shared.problems import InvalidInput, Problem
 from goalgraph_shared.text import printable
@@ -34,6 +35,8 @@ _STATUSES: dict[type[Exception], tuple[int, dict[str, str]]] = {
     NotFound: (404, {}),
     Conflict: (409, {}),
     InvalidInput: (422, {}),
+    Overloaded: (429, {"Retry-After": "1"}),
+    ClientDisconnect: (400, {}),
     StoreUnavailable: (503, {"Retry-After": "1"}),
 }
 

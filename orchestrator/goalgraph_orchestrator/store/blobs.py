@@ -1,68 +1,102 @@
-"""Blobs by content hash, apart for each tenant."""
+"""Blobs by content hash, apart for each tenant.
 
-import os
-import tempfile
-from dataclasses import dataclass
+A blob is stored before anything in SQL refers to it, so for a while it looks unused. Two rules keep it safe.
+Whoever is told that a blob exists has at least half of the grace period to refer to it, because an older one is
+renewed first. And only a blob that is older than the whole period is removed, under the lock that renewal takes.
+"""
+
+import io
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
-from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
+from sqlalchemy import text
+
+from goalgraph_orchestrator.store.blob_folder import Folders
+from goalgraph_orchestrator.store.database import Database
+from goalgraph_orchestrator.store.shelf import Blob, Shelf, Shelves
 from goalgraph_shared.jsondata import content_hash
+from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
 
+_LOCK = text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+_LOCAL_LOCKS = [threading.Lock() for _ in range(64)]
 
-@dataclass(frozen=True)
-class FolderStorage:
-    folder: Path
+
+class TenantBlobs:
+    """These methods block."""
+
+    def __init__(self, shelf: Shelf, database: Database, grace_seconds: float) -> None:
+        self.shelf, self._database, self._grace_seconds = shelf, database, grace_seconds
 
     def get(self, name: str) -> bytes:
-        try:
-            return self._path(name).read_bytes()
-        except FileNotFoundError:
-            raise NotFound("blob", name) from None
-        except OSError as error:
-            raise StoreUnavailable(f"cannot read a blob: {error.strerror}") from error
+        return b"".join(self.shelf.chunks(name))
 
     def put(self, content: bytes) -> str:
         name = content_hash(content)
-        if self.size(name) is None:
-            try:
-                _write_durably(self._path(name), content)
-            except OSError as error:
-                raise StoreUnavailable(f"cannot store a blob: {error.strerror}") from error
+        self.put_file(name, io.BytesIO(content))
         return name
 
-    def size(self, name: str) -> int | None:
-        try:
-            return self._path(name).stat().st_size
-        except OSError:
-            return None
+    def put_file(self, name: str, content: IO[bytes]) -> None:
+        """The caller has checked the hash."""
+        if self.size(name) is None:
+            self.shelf.write(name, content)
 
-    def _path(self, name: str) -> Path:
-        return self.folder / name[:2] / name
+    def size(self, name: str) -> int | None:
+        """None if there is no such blob. One that exists is kept long enough for the caller to refer to it."""
+        blob = self.shelf.find(name)
+        if blob is not None and time.time() - blob.used_at > self._grace_seconds / 2:
+            with self._lock(name):
+                if blob := self.shelf.find(name):
+                    self.shelf.renew(name)
+        return None if blob is None else blob.size
+
+    def remove_if_unused_since(self, name: str, moment: float) -> Blob | None:
+        with self._lock(name):
+            blob = self.shelf.find(name)
+            if blob is None or blob.used_at >= moment:
+                return None
+            self.shelf.remove(name)
+            return blob
+
+    @contextmanager
+    def _lock(self, name: str) -> Iterator[None]:
+        if self._database.is_sqlite:  # It takes only one `serve`.
+            with _LOCAL_LOCKS[hash(name) % len(_LOCAL_LOCKS)]:
+                yield
+        else:
+            with self._database.write() as connection:
+                connection.execute(_LOCK, {"name": name})
+                yield
 
 
 class BlobStore:
-    def __init__(self, settings: Settings) -> None:
-        self.folder = Path(settings.blob_url or settings.home / "blobs")
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._shelves, self._database = open_shelves(settings), database
+        self._grace_seconds = settings.retention.blob_grace_seconds
+        self._tenants: dict[str, TenantBlobs] = {}
 
-    def of(self, tenant: str) -> FolderStorage:
-        return FolderStorage(self.folder / tenant)
+    def of(self, tenant: str) -> TenantBlobs:
+        if tenant not in self._tenants:
+            self._tenants[tenant] = TenantBlobs(self._shelves.of(tenant), self._database, self._grace_seconds)
+        return self._tenants[tenant]
+
+    def tenants(self) -> list[str]:
+        return self._shelves.tenants()
 
 
-def _write_durably(path: Path, content: bytes) -> None:
-    """SQL will refer to this blob, so it must be whole and on disk first."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".")
+def open_shelves(settings: Settings) -> Shelves:
+    """Checks the setting, and connects to nothing yet."""
+    url = (settings.blob_url or str(settings.home / "blobs")).removeprefix("file://")
+    if "://" not in url:
+        return Folders(Path(url).expanduser())
+    if not url.startswith("s3://"):
+        raise InvalidInput("GOALGRAPH_BLOB_URL must be a folder, or look like s3://BUCKET/PREFIX")
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        Path(temporary).replace(path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+        from goalgraph_orchestrator.store.blob_bucket import Bucket
+    except ImportError:
+        raise InvalidInput("blobs on S3 need an extra; install it with `pip install 'goalgraph[s3]'`") from None
+    return Bucket(url)

@@ -28,16 +28,22 @@ def migrate(database: Database) -> tuple[str | None, str]:
     known = known_revisions()
     with database.read() as connection:
         before = current_revision(connection)
-        if before is not None and before not in known:
-            raise InvalidInput(
-                f"the database has schema {before}, which is newer than this goalgraph's {known[-1]}; upgrade goalgraph"
-            )
         if before != known[-1]:
-            _upgrade(database, connection)
+            before = _upgrade(database, connection)
     return before, known[-1]
 
 
-def _upgrade(database: Database, connection: Connection) -> None:
+def _known_revision(connection: Connection) -> str | None:
+    revision, known = current_revision(connection), known_revisions()
+    if revision is not None and revision not in known:
+        raise InvalidInput(
+            f"the database has schema {revision}, which is newer than this goalgraph's {known[-1]}; upgrade goalgraph"
+        )
+    return revision
+
+
+def _upgrade(database: Database, connection: Connection) -> str | None:
+    """Returns the revision that it found once it had the lock, which another replica may have held first."""
     from alembic import command  # Slow to import, and most starts have nothing to migrate.
     from alembic.config import Config
 
@@ -45,17 +51,20 @@ def _upgrade(database: Database, connection: Connection) -> None:
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     if not database.is_sqlite:
         connection.execute(_MIGRATION_LOCK)
+        before = _known_revision(connection)
         command.upgrade(config, "head")
         connection.commit()
-        return
+        return before
     # With foreign keys on, rebuilding a table would delete its children's rows.
     connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
     try:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+        before = _known_revision(connection)
         command.upgrade(config, "head")
         if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
             raise InvalidInput(f"the migration would leave rows of {broken[0]} without their goal; nothing was changed")
         connection.commit()
+        return before
     finally:
         connection.rollback()
         connection.exec_driver_sql("PRAGMA foreign_keys=ON")

@@ -42,13 +42,15 @@ async def submit_goal(
 ) -> GoalView:
     """The same `Idempotency-Key` with the same submission gives the same goal."""
     limits = service.settings.limits
-    content = await read_bytes(request, limits.plan_bytes + limits.goal_bytes + limits.files * _BYTES_A_FILE)
 
-    def check() -> NewGoal:
+    def check(content: bytes) -> NewGoal:
         submission = parse_submission(parse_json(content, limits.nesting + 1), limits)
         return admit(service, caller, submission, idempotency_key or None)
 
-    return await show_goal(service, caller, await service.commits.run(await asyncio.to_thread(check)))
+    async with request.app.state.intake.room_for_goal(caller.tenant, idempotency_key):
+        content = await read_bytes(request, limits.plan_bytes + limits.goal_bytes + limits.files * _BYTES_A_FILE)
+        goal_id = await service.commits.run(await asyncio.to_thread(check, content))
+    return await show_goal(service, caller, goal_id)
 
 
 @router.get("")

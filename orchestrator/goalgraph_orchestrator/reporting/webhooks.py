@@ -1,0 +1,143 @@
+"""Webhooks: queued in the transaction that ends a goal or makes it wait, and sent at least once."""
+
+import asyncio
+import base64
+import random
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import httpx2
+import structlog
+from standardwebhooks import Webhook as Signer
+
+from goalgraph_orchestrator.coordinator.commands import Committed
+from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.records import EventRecord
+from goalgraph_orchestrator.reporting.metrics import Metrics
+from goalgraph_orchestrator.store import deliveries
+from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.deliveries import Delivery
+from goalgraph_shared.contracts.webhooks import Webhook
+from goalgraph_shared.jsondata import encode
+from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_shared.settings import DEFAULT_TENANT, Settings
+
+log = structlog.get_logger()
+
+PAUSES_SECONDS = (1, 5, 30, 300, 1_800, 7_200, 18_000, 36_000, 50_400, 72_000, 86_400)
+_TIMEOUT_SECONDS = 10.0
+_HOLD_SECONDS = 30.0
+_POLL_SECONDS = 1.0
+_AT_ONCE = 32
+_MIN_SECRET_BYTES = 24
+
+
+def signer_of(name: str, settings: Settings) -> Signer:
+    """Refuses a webhook that could not work."""
+    webhook, tenants = settings.webhooks[name], {DEFAULT_TENANT, *settings.tenants}
+    if webhook.tenant not in tenants:
+        raise InvalidInput(f"webhooks.{name}.tenant: {unknown('tenant', webhook.tenant, tenants)}")
+    with suppress(ValueError):
+        text = webhook.secret.get_secret_value().removeprefix("whsec_").rstrip("=") if webhook.secret else ""
+        if len(secret := base64.b64decode(text + "=" * (-len(text) % 4), validate=True)) >= _MIN_SECRET_BYTES:
+            return Signer(secret)
+    raise InvalidInput(
+        f"the webhook {name!r} needs a secret of at least {_MIN_SECRET_BYTES} bytes in base64; make one with "
+        f"`echo whsec_$(openssl rand -base64 32)`, and set GOALGRAPH_WEBHOOKS__{name.upper()}__SECRET"
+    )
+
+
+class Sender:
+    """Serves one webhook, so that a dead one holds up no other. Create it on the API's event loop."""
+
+    def __init__(self, name: str, settings: Settings, database: Database, metrics: Metrics) -> None:
+        self._name, self._database, self._metrics = name, database, metrics
+        self._webhook: Webhook = settings.webhooks[name]
+        self._signer = signer_of(name, settings)
+        self._loop, self._has_news = asyncio.get_running_loop(), asyncio.Event()
+
+    def record(self, connection: Connection, committed: Sequence[Committed]) -> None:
+        new = [
+            Delivery(each.goal.id, event.id, self._name, 0, event.at, _message(each, event))
+            for each, event in self._wanted(committed)
+        ]
+        if new:
+            deliveries.add(connection, new)
+
+    def on_commit(self, committed: Sequence[Committed]) -> None:
+        if self._wanted(committed):
+            self._loop.call_soon_threadsafe(self._has_news.set)
+
+    async def send_forever(self) -> None:
+        is_loopback = self._webhook.url.host in ("127.0.0.1", "localhost", "[::1]")
+        # A redirect would lead to a host that the settings do not name.
+        async with httpx2.AsyncClient(follow_redirects=False, timeout=None, trust_env=not is_loopback) as http:
+            while True:
+                self._has_news.clear()
+                try:
+                    if await self._send_due(http) == _AT_ONCE:
+                        continue
+                except StoreUnavailable as error:
+                    log.warning("webhooks wait for the database", reason=str(error))
+                except Exception:
+                    log.exception("sending webhooks failed", webhook=self._name)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._has_news.wait(), _POLL_SECONDS)
+
+    def _wanted(self, committed: Sequence[Committed]) -> list[tuple[Committed, EventRecord]]:
+        return [
+            (each, event)
+            for each in committed
+            if each.goal.tenant == self._webhook.tenant
+            for event in each.outbox.rows.events
+            if event.type in self._webhook.events
+        ]
+
+    async def _send_due(self, http: httpx2.AsyncClient) -> int:
+        due = await asyncio.to_thread(deliveries.take_due, self._database, self._name, _AT_ONCE, _HOLD_SECONDS)
+        if due:
+            faults = await asyncio.gather(*(self._post(http, each) for each in due))
+            outcomes = [(each, self._next_pause(each, fault)) for each, fault in zip(due, faults, strict=True)]
+            await asyncio.to_thread(deliveries.settle, self._database, outcomes)
+        return len(due)
+
+    async def _post(self, http: httpx2.AsyncClient, delivery: Delivery) -> str | None:
+        """What went wrong, if anything. The reply's body is never read."""
+        message_id, now = f"{delivery.goal_id}_{delivery.event}", datetime.now(UTC)
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(message_id, now, delivery.body),
+        }
+        try:
+            async with (
+                asyncio.timeout(_TIMEOUT_SECONDS),
+                http.stream("POST", str(self._webhook.url), content=delivery.body, headers=headers) as reply,
+            ):
+                return None if reply.is_success else f"status {reply.status_code}"
+        except (TimeoutError, httpx2.HTTPError) as error:
+            return type(error).__name__  # Its text may quote the address, which may hold a token.
+
+    def _next_pause(self, delivery: Delivery, fault: str | None) -> float | None:
+        outcome = "delivered" if fault is None else "failed" if delivery.tries < len(PAUSES_SECONDS) else "abandoned"
+        self._metrics.webhook_tries.labels(self._name, outcome).inc()
+        if fault is not None:
+            facts = {"webhook": self._name, "goal": delivery.goal_id, "tries": delivery.tries + 1, "reason": fault}
+            log.warning("a webhook was not accepted", outcome=outcome, **facts)
+        return PAUSES_SECONDS[delivery.tries] * random.uniform(0.8, 1.2) if outcome == "failed" else None
+
+
+def _message(committed: Committed, event: EventRecord) -> str:
+    data = {
+        "id": committed.goal.id,
+        "tenant": committed.goal.tenant,
+        "state": event.type.removeprefix("goal."),
+        "reason": event.data or None,
+        "labels": committed.graph.brief.labels,
+        "event": event.id,
+    }
+    return encode(
+        {"type": event.type, "timestamp": datetime.fromtimestamp(event.at, UTC).isoformat(), "data": data}
+    ).decode()

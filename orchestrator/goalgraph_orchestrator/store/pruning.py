@@ -1,0 +1,101 @@
+"""Removing goals, and finding the hashes that the remaining rows mention."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from sqlalchemy import Select, Table, delete, exists, func, literal, select
+from sqlmodel import AutoString, SQLModel
+
+from goalgraph_orchestrator.errors import Conflict
+from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator.store.commits import attempts, goals
+from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.deliveries import deliveries
+
+_BATCH_GOALS = 100
+_BATCH_COMMITS = 5_000
+_SCAN_ROWS = 200
+_SHRINK_PAGES = 2_000
+_HASH = re.compile(rb'"[0-9a-f]{64}\\*"')
+
+
+def delete_goal(connection: Connection, tenant: str, goal_id: str) -> None:
+    # The condition is part of the statement, because a retry may reopen the goal at this moment.
+    ended = delete(goals).where(goals.c.id == goal_id, goals.c.tenant == tenant, goals.c.ended_at.is_not(None))
+    if not connection.execute(ended).rowcount:
+        raise Conflict(f"the goal is {reading.goal(connection, tenant, goal_id).state}; cancel it first")
+
+
+def delete_batch(database: Database, ended_before: float, webhooks: Collection[str]) -> int:
+    """Remove some of the oldest goals, few enough to hold no one up. A goal stays until its webhooks are sent."""
+    is_awaited = exists().where(deliveries.c.goal_id == goals.c.id, deliveries.c.webhook.in_(webhooks))
+    oldest = (
+        select(goals.c.id, goals.c.version)
+        .where(goals.c.ended_at < ended_before, ~is_awaited)
+        .order_by(goals.c.ended_at)
+        .limit(_BATCH_GOALS)
+        .with_for_update(skip_locked=True)
+    )
+    with database.write() as connection:
+        batch, commits = [], 0
+        for goal_id, version in connection.execute(oldest).all():
+            if commits < _BATCH_COMMITS:  # A goal's commits stand in for the number of its rows.
+                batch.append(goal_id)
+                commits += version
+        return connection.execute(delete(goals).where(goals.c.id.in_(batch))).rowcount if batch else 0
+
+
+def give_space_back(database: Database) -> bool:
+    """Shorten the SQLite file by a step, and say whether there is more. PostgreSQL has its autovacuum."""
+    if not database.is_sqlite:
+        return False
+    with database.write() as connection:
+        before = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+        for _ in range(min(before, _SHRINK_PAGES)):  # The driver takes one step of a statement that has no columns.
+            connection.exec_driver_sql("PRAGMA incremental_vacuum(1)").close()
+        after = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+    if 0 < after < before:
+        return True
+    with database.read() as connection:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
+    return False
+
+
+def oldest_live_attempt(connection: Connection, tenant: str) -> float | None:
+    """When it was claimed."""
+    query = select(func.min(attempts.c.claimed_at)).join(goals)
+    return connection.scalar(query.where(attempts.c.ended_at.is_(None), goals.c.tenant == tenant))
+
+
+def hashes_in(content: bytes) -> Iterator[tuple[str, bool]]:
+    """Each SHA-256 that is a JSON string, and whether it may name a blob that mentions others.
+
+    Under the key `hash` stands the content of a file or a page, which is never followed.
+    """
+    for found in _HASH.finditer(content):
+        yield found[0][1:65].decode(), not content.endswith(b'"hash":', 0, found.start())
+
+
+def mentions(database: Database, tenant: str) -> Iterator[tuple[str, bool]]:
+    """`hashes_in` all the text of all the tenant's rows, so that a new table or field cannot be forgotten.
+
+    From one snapshot: a reference that moves between rows meanwhile would otherwise be missed.
+    """
+    with database.read() as connection:
+        connection.exec_driver_sql("BEGIN" if database.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        for table in SQLModel.metadata.tables.values():
+            for rows in connection.execute(
+                _text_of(table, tenant), execution_options={"yield_per": _SCAN_ROWS}
+            ).partitions():
+                # Quoted, so that a column which is nothing but a hash counts too.
+                yield from hashes_in(" ".join(f'"{cell}"' for row in rows for cell in row).encode())
+
+
+def _text_of(table: Table, tenant: str) -> Select[*tuple[Any, ...]]:
+    query = select(literal(""), *(column for column in table.c if isinstance(column.type, AutoString)))
+    if "tenant" in table.c:
+        return query.where(table.c.tenant == tenant)
+    if "goal_id" in table.c:
+        return query.where(table.c.goal_id.in_(select(goals.c.id).where(goals.c.tenant == tenant)))
+    return query
