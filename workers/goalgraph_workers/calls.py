@@ -12,6 +12,7 @@ from typing import Any
 import structlog
 from pydantic_core import to_jsonable_python
 
+from goalgraph_shared import tracing
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.protocol import ToolCall
@@ -134,11 +135,12 @@ class Caller:
             arguments = {**arguments, parameter: ToolContext(self.attempt, branch, key)}
         started = time.monotonic()
         try:
-            if inspect.iscoroutinefunction(function):
-                result = await function(**arguments)
-            else:
-                on_late = partial(self._record_late, step) if step.effect and is_main else None
-                result = await self.threads.run(partial(function, **arguments), on_late)
+            with tracing.tool_span(step.name, key):
+                if inspect.iscoroutinefunction(function):
+                    result = await function(**arguments)
+                else:
+                    on_late = partial(self._record_late, step) if step.effect and is_main else None
+                    result = await self.threads.run(partial(function, **arguments), on_late)
             await self._keep_result(step, result)
             step.writes = branch.writes
         except ToolError as error:

@@ -28,6 +28,10 @@ _START_SECONDS = 120.0
 _SERVER_ONLY = ("GOALGRAPH_DATABASE_URL", "GOALGRAPH_BLOB_URL", "GOALGRAPH_ADMIN_KEY", "GOALGRAPH_WORKER_KEY")
 
 
+def _is_server_only(name: str) -> bool:
+    return name in _SERVER_ONLY or (name.startswith("GOALGRAPH_WEBHOOKS__") and name.endswith("__SECRET"))
+
+
 def command(*arguments: str) -> list[str]:
     # -P keeps a user's own modules from hiding libraries.
     return [sys.executable, "-P", "-m", "goalgraph", *arguments]
@@ -75,7 +79,7 @@ class Deployment:
         self.server_environment = {**common, "GOALGRAPH_ADMIN_KEY": self.admin_key, "GOALGRAPH_WORKER_KEY": worker_key}
         if flower_url := settings.flower_url or self.addresses.flower_url:
             self.server_environment["GOALGRAPH_FLOWER_URL"] = flower_url
-        self.worker_environment = {name: value for name, value in common.items() if name not in _SERVER_ONLY}
+        self.worker_environment = {name: value for name, value in common.items() if not _is_server_only(name)}
         self.worker_environment["GOALGRAPH_API_KEY"] = worker_key
 
     def __enter__(self) -> Self:

@@ -12,13 +12,14 @@ from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
 from goalgraph_orchestrator.api.app import create_app
+from goalgraph_orchestrator.service import check_settings
 from goalgraph_orchestrator.store.database import Database, Disconnected
 from goalgraph_orchestrator.store.schema import migrate
-from goalgraph_shared.connection import broker_url
 from goalgraph_shared.home import Home
 from goalgraph_shared.ports import listen
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
+from goalgraph_shared.tracing import configure_traces
 
 log = structlog.get_logger()
 
@@ -46,7 +47,8 @@ class _Server(uvicorn.Server):
 
 
 def serve(settings: Settings, expected_roles: Sequence[str] = ()) -> None:
-    broker_url(settings)
+    check_settings(settings)
+    configure_traces(settings.trace_url, "serve")
     if settings.admin_key is None:
         settings = settings.model_copy(update={"admin_key": SecretStr(Home(settings.home).secret("admin.key"))})
         log.info("the admin key is in a file", path=str(settings.home / "admin.key"))

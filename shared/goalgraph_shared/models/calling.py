@@ -13,6 +13,7 @@ from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 
+from goalgraph_shared import tracing
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.work import Step
@@ -97,7 +98,9 @@ async def _call(attempt: Attempt, index: int, target: Endpoint, prompt: Prompt) 
     await attempt.begin(index, reserve, unpriced_model=target.name if most_usd is None else None)
     async with paced(attempt, index, target.name, reserve.tokens) as share:
         started = time.monotonic()
-        response = await _request(target, prompt)
+        with tracing.model_span(target.model.system, target.name, prompt.output_tokens) as span:
+            response = await _request(target, prompt)
+            tracing.note_usage(span, response.model_name, response.usage.input_tokens, response.usage.output_tokens)
         share.tokens = response.usage.total_tokens or share.tokens
     used, usage = response.usage, None
     if used.input_tokens or used.output_tokens:

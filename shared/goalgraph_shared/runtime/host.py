@@ -17,6 +17,7 @@ from typing import Any, Protocol, TypeVar
 import structlog
 import uvloop
 
+from goalgraph_shared import tracing
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed
 from goalgraph_shared.contracts.protocol import Claim, Finish, Heartbeat
 from goalgraph_shared.contracts.roles import ToolInfo
@@ -61,6 +62,7 @@ class _Held:
 class Host:
     def __init__(self, settings: Settings, handler: Handler, roles: list[str], slots: int) -> None:
         self.settings, self.handler = settings, handler
+        tracing.configure_traces(settings.trace_url, "planner" if roles == ["planner"] else "worker")
         self.name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
         self._held: dict[str, _Held] = {}
         self._draining = threading.Event()
@@ -103,6 +105,7 @@ class Host:
         self._service.closed.set()
         self._heart.leave()
         self._wait(self.handler.stop())
+        tracing.flush_traces()
         shutil.rmtree(self._cache.folder, ignore_errors=True)
 
     def _wait(self, work: Coroutine[Any, Any, Result]) -> Result:
@@ -127,7 +130,10 @@ class Host:
             goal=assignment.goal_id, task=assignment.task_id, attempt=assignment.attempt
         )
         try:
-            report = await self._run(attempt)
+            with tracing.attempt_span(assignment) as span:
+                report = await self._run(attempt)
+                if report.failure is not None:
+                    span["error.type"] = report.failure.code
         except AttemptOver:
             return None
         except asyncio.CancelledError:

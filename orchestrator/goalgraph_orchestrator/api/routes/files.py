@@ -14,6 +14,7 @@ from goalgraph_orchestrator.api.access import Reader, Serving, Submitter
 from goalgraph_orchestrator.api.bodies import documented, read_body, read_bytes
 from goalgraph_orchestrator.api.lookup import GoalId
 from goalgraph_orchestrator.api.patches import patch
+from goalgraph_orchestrator.api.transfers import BYTES, receive_blob, send_blob
 from goalgraph_orchestrator.coordinator.storage import Storage, load_changes, load_tree
 from goalgraph_orchestrator.errors import NotFound
 from goalgraph_orchestrator.store import reading
@@ -22,12 +23,10 @@ from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.files import Changes, Hash, Tree
 from goalgraph_shared.contracts.limits import Limits
 from goalgraph_shared.file_view import View
-from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.problems import InvalidInput
 
 router = APIRouter(prefix="/v1", tags=["files"])
 
-BYTES = "application/octet-stream"
 _TAR = "application/x-tar"
 _PATCH = "text/x-diff"
 # A browser must never render what a model wrote.
@@ -38,12 +37,6 @@ _WRITERS = 8
 
 class Hashes(Written):
     hashes: list[Hash]
-
-
-def store_blob(storage: Storage, name: str, content: bytes) -> None:
-    if content_hash(content) != name:
-        raise InvalidInput("the content does not have this SHA-256; it may have changed on the way")
-    storage.put(content)
 
 
 def _store_archive(storage: Storage, body: bytes) -> list[str]:
@@ -81,19 +74,18 @@ async def find_missing_blobs(request: Request, caller: Submitter, service: Servi
 @router.put("/blobs/{hash}", status_code=204, openapi_extra={"requestBody": {"content": {BYTES: {}}}})
 async def upload_blob(request: Request, caller: Submitter, service: Serving, hash: Annotated[Hash, Path()]) -> None:
     """Store the body under its SHA-256."""
-    content = await read_bytes(request, service.settings.limits.files_bytes)
-    await asyncio.to_thread(store_blob, service.blobs.of(caller.tenant), hash, content)
+    await receive_blob(request, service.blobs.of(caller.tenant), hash, service.settings.limits.files_bytes)
 
 
 @router.get("/goals/{id}/files/{path:path}", response_class=Response, responses={200: {"content": {BYTES: {}}}})
 async def download_file(caller: Reader, service: Serving, goal_id: GoalId, path: str) -> Response:
     """A file as the goal left it."""
-    storage, tree, changes = await _files_of(service, caller.tenant, goal_id)
+    _, tree, changes = await _files_of(service, caller.tenant, goal_id)
     if (entry := View(tree, changes, []).get(path)) is None:
         raise NotFound("file", path)
     name = quote(path.rpartition("/")[2], safe="")
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}", **_INERT}
-    return Response(await asyncio.to_thread(storage.get, entry.hash), media_type=BYTES, headers=headers)
+    return await send_blob(service.blobs.of(caller.tenant), entry.hash, headers)
 
 
 @router.get("/goals/{id}/diff", response_class=Response, responses={200: {"content": {_PATCH: {}}}})

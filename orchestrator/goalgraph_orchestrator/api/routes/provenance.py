@@ -82,11 +82,13 @@ async def refresh_goal(
         scratch = Scratch(service.blobs.of(caller.tenant))
         return forecast(new, Earlier(earlier, service.database, scratch), scratch, earlier.world)
 
-    outcome = await asyncio.to_thread(check)
-    if isinstance(outcome, Forecast):
-        response.status_code = 200
-        return outcome
-    return await show_goal(service, caller, await service.commits.run(outcome))
+    async with request.app.state.intake.room_for_goal(caller.tenant, idempotency_key):
+        outcome = await asyncio.to_thread(check)
+        if isinstance(outcome, Forecast):
+            response.status_code = 200
+            return outcome
+        new_id = await service.commits.run(outcome)
+    return await show_goal(service, caller, new_id)
 
 
 @router.get("/{id}/comparison")

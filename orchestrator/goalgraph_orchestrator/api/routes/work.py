@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from goalgraph_orchestrator.api.access import Serving, Worker
 from goalgraph_orchestrator.api.bodies import read_bytes
 from goalgraph_orchestrator.api.grants import Grants
-from goalgraph_orchestrator.api.routes.files import BYTES, store_blob
+from goalgraph_orchestrator.api.transfers import receive_blob, send_blob
 from goalgraph_orchestrator.coordinator.commands import Change, Command
 from goalgraph_orchestrator.coordinator.transitions.finishing import finish
 from goalgraph_orchestrator.coordinator.transitions.permits import STALE, begin, record
@@ -83,7 +83,7 @@ async def fetch_blob(
     for fresh in (False, True):  # The journal may have grown since the grant was made.
         grant = await request.app.state.grants.get(token, fresh=fresh)
         if await asyncio.to_thread(grant.opens, hash, path):
-            return Response(await asyncio.to_thread(grant.storage.get, hash), media_type=BYTES)
+            return await send_blob(grant.storage, hash)
     raise NotFound("blob", hash)
 
 
@@ -93,8 +93,7 @@ async def store_output(
 ) -> None:
     # A stale attempt may still upload: the ledger accepts the outcome of its effect.
     grant = await request.app.state.grants.get(token)
-    content = await read_bytes(request, service.settings.limits.output_bytes)
-    await asyncio.to_thread(store_blob, grant.storage, hash, content)
+    await receive_blob(request, grant.storage, hash, service.settings.limits.output_bytes)
 
 
 async def _read(request: Request, model: type[Message]) -> Message:

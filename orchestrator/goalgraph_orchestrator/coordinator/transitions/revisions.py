@@ -112,7 +112,8 @@ def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Diffe
         created_at=datetime.fromtimestamp(graph.now, UTC),
     )
     graph.outbox.rows.revisions.append(revision)
-    graph.emit("plan.revised", revision.task, revision=revision.number, reason=revision.reason, tasks=len(plan.tasks))
+    facts = {"revision": revision.number, "reason": revision.reason, "tasks": len(plan.tasks)}
+    graph.emit("plan.revised", revision.task, **facts, replan=planned.revision > 0)
     planned.revision, planned.result = revision.number, plan.result
     planned.proposal, planned.troubles_seen = None, []
     graph.save(owner)
