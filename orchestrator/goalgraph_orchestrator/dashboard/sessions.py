@@ -1,0 +1,64 @@
+"""Browser sessions and one-time links. Each stands for a key, which is checked again on every request.
+
+A browser sends a host's cookies to all of its ports, so the cookie alone is worth nothing. It counts only with the
+proof: a random value that the page keeps in its own origin's storage and sends as a header. No other origin can read
+that value, or send the header at all.
+"""
+
+import asyncio
+import hashlib
+import secrets
+
+from fastapi import Request
+
+from goalgraph_orchestrator.service import Service
+from goalgraph_orchestrator.store import sessions
+
+PROOF_HEADER = "Goalgraph-Proof"
+SESSION_SECONDS = 14 * 86_400
+LINK_SECONDS = 3_600
+
+
+def cookie_name(request: Request) -> str:
+    """Two services on one host must not overwrite each other's cookie."""
+    port = request.headers.get("host", "").rpartition(":")[2]
+    return f"goalgraph_session_{port}" if port.isascii() and port.isdigit() else "goalgraph_session"
+
+
+async def open_session(service: Service, key_hash: str, proof: str) -> str:
+    """Returns the cookie's value."""
+    return await _store(service, key_hash, f"session {proof}", SESSION_SECONDS)
+
+
+async def key_hash_of_session(service: Service, request: Request) -> str | None:
+    name = _session_id(request)
+    return name and await service.read(lambda connection: sessions.find(connection, name, service.database.now()))
+
+
+async def close_session(service: Service, request: Request) -> None:
+    if name := _session_id(request):
+        await asyncio.to_thread(sessions.take, service.database, name)
+
+
+async def make_link_code(service: Service, key_hash: str) -> str:
+    return await _store(service, key_hash, "link", LINK_SECONDS)
+
+
+async def use_link_code(service: Service, code: str) -> str | None:
+    """The hash of the key that the code stands for, for the first caller only."""
+    return await asyncio.to_thread(sessions.take, service.database, _id_of(code, "link"))
+
+
+def _session_id(request: Request) -> str | None:
+    secret, proof = request.cookies.get(cookie_name(request)), request.headers.get(PROOF_HEADER)
+    return _id_of(secret, f"session {proof}") if secret and proof else None
+
+
+async def _store(service: Service, key_hash: str, purpose: str, seconds: float) -> str:
+    secret = secrets.token_urlsafe(24)
+    await asyncio.to_thread(sessions.add, service.database, _id_of(secret, purpose), key_hash, seconds)
+    return secret
+
+
+def _id_of(secret: str, purpose: str) -> str:
+    return hashlib.sha256(f"{secret}\n{purpose}".encode()).hexdigest()

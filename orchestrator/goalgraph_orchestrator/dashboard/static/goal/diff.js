@@ -1,0 +1,19 @@
+// Changes, told by a sign as well as by colour.
+import { visible } from "../lib/format.js";
+import { html } from "../lib/view.js";
+import { useFirst } from "../parts/blocks.js";
+
+const CHANGES = { added: ["good", "+"], changed: ["warn", "~"], dropped: ["bad", "−"], deleted: ["bad", "−"] };
+const LINES = { "+": "tone-good", "-": "tone-bad", "@": "tone-accent" };
+const MAX_LINE_CHARS = 5000;
+
+export const Change = ({ change }) =>
+  html`<span class=${`state change tone-${CHANGES[change][0]}`}>${CHANGES[change][1]} ${change}</span>`;
+
+const toneOf = (line) => (/^(diff |--- (a\/|\/dev)|\+\+\+ (b\/|\/dev))/.test(line) ? "file" : LINES[line[0]]);
+
+export function DiffLines({ lines }) {
+  const [first, more] = useFirst(lines, 500);
+  const shown = (line) => visible(line.slice(0, MAX_LINE_CHARS)) + (line.length > MAX_LINE_CHARS ? "…" : "");
+  return lines.length > 0 && html`<pre class="value diff" tabindex="0">${first.map((line) => html`<div class=${toneOf(line)}>${shown(line) || " "}</div>`)}</pre>${more}`;
+}

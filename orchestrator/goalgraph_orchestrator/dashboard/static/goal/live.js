@@ -1,0 +1,67 @@
+// A goal, its tasks and its requests, kept current from its events.
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { get, getAll, path } from "../lib/api.js";
+import { followEvents, pause } from "../lib/events.js";
+import { useData } from "../lib/hooks.js";
+
+const ENDED = ["succeeded", "skipped", "failed", "cancelled", "dropped"];
+const RESHAPING = /^(goal\.|plan\.|task\.(expanded|pending|dropped))/;
+const GATHER_MS = 200;
+// Some changes make no event, such as a role's last worker going away.
+const CHECK_MS = 5000;
+
+export const hasEnded = ({ state }) => ENDED.includes(state);
+
+function moved(task, { type, at }) {
+  const state = type.slice("task.".length);
+  return {
+    ...task,
+    state,
+    ready_at: state === "ready" ? at : task.ready_at,
+    started_at: task.started_at ?? (state === "running" ? at : null),
+    ended_at: ENDED.includes(state) ? at : null,
+  };
+}
+
+/** Events move the tasks that are known. The list is read again only when the graph has changed its shape. */
+async function tasksAfter(known, events, goal) {
+  const news = events.filter((event) => event.id > known.readAt);
+  const moves = news.filter((event) => event.type.startsWith("task."));
+  if (!known.tasks || news.some((event) => RESHAPING.test(event.type)) || moves.some((event) => !known.tasks.has(event.task))) {
+    const tasks = await getAll(path("goals", goal.id, "tasks"), { limit: 5000, outputs: false });
+    return { tasks: new Map(tasks.map((task) => [task.id, task])), readAt: goal.last_event };
+  }
+  const tasks = moves.length ? new Map(known.tasks) : known.tasks;
+  for (const event of moves) tasks.set(event.task, moved(tasks.get(event.task), event));
+  return { tasks, readAt: known.readAt };
+}
+
+export function useLiveGoal(id) {
+  const [version, setVersion] = useState(0);
+  const feed = useMemo(() => ({ events: [], known: { readAt: 0 }, stop: new AbortController(), restUntil: 0 }), [id]);
+  useEffect(() => () => feed.stop.abort(), [feed]);
+
+  function onEvents(events) {
+    feed.events = feed.events.concat(events);
+    setVersion((last) => last + 1);
+  }
+
+  async function load() {
+    if (feed.known.tasks) await pause(feed.restUntil - performance.now());
+    const [began, events] = [performance.now(), feed.events];
+    const goal = await get(path("goals", id));
+    const [known, requests] = await Promise.all([
+      tasksAfter(feed.known, events, goal),
+      getAll(path("requests"), { goal: id }),
+    ]);
+    if (!feed.known.tasks) followEvents(id, goal.last_event, onEvents, feed.stop.signal);
+    // Events leave the queue only now, so a load that fails loses none.
+    feed.events = feed.events.slice(events.length);
+    feed.known = known;
+    // However large the goal, watching it keeps the service busy for a fraction of the time.
+    feed.restUntil = performance.now() + Math.min(CHECK_MS, GATHER_MS + performance.now() - began);
+    return { goal, tasks: known.tasks, requests, loadedAt: Date.now() };
+  }
+
+  return useData(load, [id], { version, everyMs: CHECK_MS });
+}

@@ -1,0 +1,86 @@
+// One goal: its heading, what waits, its budget, the view on show, and the task that is open beside it.
+import { useMemo } from "preact/hooks";
+import { Graph } from "../graph/graph.js";
+import { count, titleOf, visible, words } from "../lib/format.js";
+import { useTitle } from "../lib/hooks.js";
+import { link } from "../lib/router.js";
+import { classes, html } from "../lib/view.js";
+import { Labels } from "../pages/goals.js";
+import { Disclosure, Moment, useFirst, Value } from "../parts/blocks.js";
+import { Loaded, Notice } from "../parts/notices.js";
+import { Request } from "../parts/request.js";
+import { Progress, State } from "../parts/states.js";
+import { TaskPanel } from "../task/panel.js";
+import { Actions } from "./actions.js";
+import { Budget } from "./budget.js";
+import { Comparison } from "./comparison.js";
+import { EventLog } from "./event_log.js";
+import { Files } from "./files.js";
+import { useLiveGoal } from "./live.js";
+import { Result } from "./result.js";
+import { Revisions } from "./revisions.js";
+import { TaskList } from "./task_list.js";
+import { Timeline } from "./timeline.js";
+import { treeOf } from "./tree.js";
+import { Why } from "./why.js";
+
+const TITLE_CHARS = 200;
+
+const Overview = (props) => html`<${Graph} ...${props} /><${Result} ...${props} /><${Comparison} ...${props} />`;
+
+const TABS = new Map([
+  ["overview", { View: Overview }],
+  ["timeline", { View: Timeline }],
+  ["tasks", { View: TaskList, size: ({ tasks }) => tasks.size }],
+  ["revisions", { View: Revisions, size: ({ goal }) => goal.revision }],
+  ["evidence", { View: Why }],
+  ["files", { View: Files, size: ({ goal }) => goal.files.length }],
+  ["events", { View: EventLog }],
+]);
+
+export function GoalPage({ id, tab, query }) {
+  const live = useLiveGoal(id);
+  useTitle(live.data ? `${live.data.goal.state}: ${titleOf(live.data.goal, 60)}` : "Goal");
+  return html`<div class=${classes("split", query.task && live.data && "has-panel")}>
+    <${Loaded} from=${live}>${(data) => html`<${Goal} data=${data} tab=${TABS.has(tab) ? tab : "overview"} selected=${query.task} />`}<//>
+  </div>`;
+}
+
+function Goal({ data, tab, selected }) {
+  const { goal, tasks, loadedAt } = data;
+  const tree = useMemo(() => treeOf(tasks), [tasks]);
+  const [requests, moreRequests] = useFirst(data.requests, 3);
+  return html`<div class="page full">
+      <${Heading} goal=${goal} />
+      ${goal.reason && goal.state !== "waiting" &&
+      html`<${Notice} tone=${goal.state === "failed" ? "bad" : "quiet"} title=${words(goal.reason.code)}><p class="lines">${visible(goal.reason.message)}</p><//>`}
+      ${goal.roles_without_workers.length > 0 &&
+      html`<${Notice} title=${`No worker serves ${goal.roles_without_workers.join(", ")}`}>
+        <p>The goal goes on when one starts. See the <a href="#/pools">pools</a>.</p>
+      <//>`}
+      ${requests.map((request) => html`<${Request} key=${request.id} request=${request} />`)}${moreRequests}
+      <${Budget} goal=${goal} tasks=${tasks} loadedAt=${loadedAt} />
+      <nav class="tabs" aria-label="Views of the goal">
+        ${[...TABS].map(([name, { size }]) => html`<a href=${link(["goals", goal.id, name], { task: selected })} aria-current=${name === tab ? "page" : null}>
+          ${name}${size?.(data) > 0 && html`<span class="count">${count(size(data))}</span>`}
+        </a>`)}
+      </nav>
+      <${TABS.get(tab).View} goal=${goal} tree=${tree} selected=${selected} />
+    </div>
+    ${selected && html`<${TaskPanel} goal=${goal} tree=${tree} id=${selected} />`}`;
+}
+
+const Heading = ({ goal }) =>
+  html`<div class="stack tight">
+    <div class="heading"><h1>${titleOf(goal, TITLE_CHARS)}</h1><${Actions} goal=${goal} /></div>
+    <div class="meta">
+      <span role="status" aria-label="State of the goal"><${State} state=${goal.state} /></span>
+      <${Progress} counts=${goal.progress} />
+      <span class="mono">${goal.id}</span>
+      <span>by ${goal.submitted_by}, <${Moment} at=${goal.created_at} /></span>
+      ${goal.refreshed_from && html`<span>refreshes <a class="mono" href=${link(["goals", goal.refreshed_from])}>${goal.refreshed_from}</a></span>`}
+      <${Labels} labels=${goal.labels} />
+    </div>
+    ${(goal.goal?.length > TITLE_CHARS || goal.goal?.includes("\n")) &&
+    html`<${Disclosure} summary="The whole goal"><${Value} value=${goal.goal} /><//>`}
+  </div>`;

@@ -1,0 +1,85 @@
+// Calls to the service. Addresses are relative, so the dashboard also works under a proxy's prefix.
+import { identity, isOffline, writes } from "./store.js";
+
+const PROOF = "goalgraph.proof";
+const OUTAGE_STATUSES = [0, 502, 503, 504];
+
+export class ApiError extends Error {
+  constructor(status, message, mistakes = []) {
+    super(message);
+    Object.assign(this, { status, mistakes, isOutage: OUTAGE_STATUSES.includes(status) });
+  }
+}
+
+export const hex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+export const randomText = () => hex(crypto.getRandomValues(new Uint8Array(24)));
+
+/** The half of a session that only this origin has. The other half is the cookie, which no script can read. */
+function proof() {
+  if (!localStorage.getItem(PROOF)) localStorage.setItem(PROOF, randomText());
+  return localStorage.getItem(PROOF);
+}
+
+export const path = (...parts) => ["v1", ...parts.map(encodeURIComponent)].join("/");
+
+/** A list repeats its name, and an empty value is left out. */
+export function queryString(query = {}) {
+  const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const text = String(new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")));
+  return text && `?${text}`;
+}
+
+export async function send(method, address, { query, json, body, headers, signal } = {}) {
+  const type = json === undefined ? {} : { "Content-Type": "application/json" };
+  let response;
+  try {
+    response = await fetch(address + queryString(query), {
+      method,
+      signal,
+      cache: "no-store",
+      body: json === undefined ? body : JSON.stringify(json),
+      headers: { "Goalgraph-Proof": proof(), ...type, ...headers },
+    });
+  } catch (error) {
+    if (signal?.aborted) throw error;
+    isOffline.set(true);
+    throw new ApiError(0, "The service cannot be reached. Check that it is running.");
+  }
+  if (response.ok) {
+    isOffline.set(false);
+    return response;
+  }
+  if (response.status === 401 && (method === "GET" || address !== "session")) identity.set(null);
+  const problem = await response.json().catch(() => ({}));
+  // A 503 with a problem document is the service's own answer. Without one, a proxy found nobody behind it.
+  const error = new ApiError(response.status, problem.detail ?? `The service answered ${response.status}.`, problem.errors);
+  isOffline.set(error.isOutage && !problem.detail);
+  throw error;
+}
+
+// A person approves the arguments that they see, so an id of 19 digits must not be rounded on its way.
+function keepLargeIntegers(_, value, context) {
+  const isLarge = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return isLarge && context?.source ? JSON.rawJSON(context.source) : value;
+}
+
+export const parseJson = (text) => JSON.parse(text, /[:,[]\s*-?\d{16}/.test(text) ? keepLargeIntegers : undefined);
+
+export const get = async (address, query) => parseJson(await (await send("GET", address, { query })).text());
+
+export async function post(address, json = {}, headers = {}) {
+  const response = await send("POST", address, { json, headers });
+  writes.set(writes.get() + 1);
+  return parseJson((await response.text()) || "null");
+}
+
+export async function getAll(address, query) {
+  let items = [];
+  let cursor = null;
+  do {
+    const page = await get(address, { ...query, cursor });
+    items = items.concat(page.items);
+    cursor = page.next;
+  } while (cursor);
+  return items;
+}

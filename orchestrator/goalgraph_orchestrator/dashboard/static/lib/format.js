@@ -1,0 +1,51 @@
+// Numbers, times and values as people read them.
+const STEERING = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+/** Spells out the characters that hide or reorder text, with which "txt.exe" could pass for "exe.txt". */
+export const visible = (text) =>
+  text.replace(STEERING, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value ?? null, null, 2));
+
+export function oneLine(value, maxChars = 160) {
+  const text = typeof value === "string" ? value : JSON.stringify(value ?? null);
+  const line = visible(text.slice(0, maxChars * 4).replace(/\s+/g, " ").trim());
+  return line.length > maxChars ? `${line.slice(0, maxChars - 1)}…` : line;
+}
+
+export const count = (number) => number.toLocaleString("en");
+export const compact = (number) => (number < 10_000 ? count(number) : COMPACT.format(number));
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+export const words = (name) => name.replaceAll("_", " ");
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const percent = (share) => `${Math.min(100, Math.max(0, share * 100))}%`;
+
+export function duration(seconds) {
+  if (seconds < 0.9995) return `${Math.round(Math.max(0, seconds) * 1000)} ms`;
+  if (seconds < 59.5) return `${Number(seconds.toFixed(seconds < 10 ? 1 : 0))} s`;
+  const [large, small, size, unit] = seconds < 3599.5 ? ["min", "s", 60, 1] : ["h", "min", 60, 60];
+  const total = Math.round(seconds / unit);
+  return `${count(Math.floor(total / size))} ${large}${total % size ? ` ${total % size} ${small}` : ""}`;
+}
+
+/** The time that a task or an attempt took, or has taken so far. */
+export function elapsed({ started_at, ended_at }, now = Date.now()) {
+  return started_at ? duration(((ended_at ? Date.parse(ended_at) : now) - Date.parse(started_at)) / 1000) : "";
+}
+
+export function age(moment, now = Date.now()) {
+  const minutes = (now - Date.parse(moment)) / 60_000;
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${Math.floor(minutes)} min ago`;
+  return minutes < 1440 ? `${Math.floor(minutes / 60)} h ago` : `${plural(Math.floor(minutes / 1440), "day")} ago`;
+}
+
+export function bytes(size) {
+  const power = Math.min(3, Math.floor(Math.log10(size || 1) / 3));
+  return `${Number((size / 1000 ** power).toFixed(1))} ${["B", "kB", "MB", "GB"][power]}`;
+}
+
+export const titleOf = (goal, maxChars) => oneLine(goal.goal || `Plan ${goal.id}`, maxChars);
+export const purposeOf = (spec) => spec.objective ?? `${spec.tool}(${Object.keys(spec.args ?? {}).join(", ")})`;

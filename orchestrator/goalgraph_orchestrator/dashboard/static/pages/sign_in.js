@@ -1,0 +1,29 @@
+// Signing in with a key, or with the code of a one-time link.
+import { useEffect } from "preact/hooks";
+import { send } from "../lib/api.js";
+import { useAction, useTitle } from "../lib/hooks.js";
+import { identity } from "../lib/store.js";
+import { html } from "../lib/view.js";
+import { Field, submitting } from "../parts/blocks.js";
+import { ErrorNotice } from "../parts/notices.js";
+
+const signIn = async (json) => identity.set(await (await send("POST", "session", { json })).json());
+
+export function SignInPage({ code }) {
+  useTitle("Sign in");
+  const action = useAction();
+  useEffect(() => {
+    // The code leaves the history whether it worked or not.
+    if (code) action.run(() => signIn({ code }).finally(() => location.replace("#/goals")));
+  }, [code]);
+  return html`<main class="sign-in">
+    <form class="card stack" onSubmit=${submitting(({ key }) => action.run(() => signIn({ key })))}>
+      <img src="assets/icon.svg" alt="" />
+      <h1>Sign in to goalgraph</h1>
+      <p class="muted">Open the link that <code>goalgraph up</code> printed, or paste a key.</p>
+      <${Field} label="Key"><input name="key" type="password" required autofocus autocomplete="current-password" /><//>
+      <${ErrorNotice} error=${action.error} />
+      <button class="primary" disabled=${action.isBusy}>Sign in</button>
+    </form>
+  </main>`;
+}
