@@ -10,6 +10,7 @@ from goalgraph.cli.processes import Pool
 from goalgraph.service.deployment import Deployment
 from goalgraph.service.flower import USER, flower_password
 from goalgraph.service.scaling import Scaler
+from goalgraph.service.sign_in import sign_in_link
 from goalgraph_shared.home import Home
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import load_settings
@@ -53,6 +54,7 @@ def up(
 def _greet(deployment: Deployment) -> None:
     settings, addresses = deployment.settings, deployment.addresses
     key = "GOALGRAPH_ADMIN_KEY" if settings.admin_key else settings.home / "admin.key"
+    say(f"Open:    {sign_in_link(addresses.url, deployment.admin_key)}  (the dashboard; this link signs in once)")
     say(f"API:     {addresses.url}  (key: {key})")
     if addresses.flower_url:
         flower_password(settings)

@@ -9,6 +9,7 @@ from typing import Annotated, get_args
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from goalgraph_orchestrator.dashboard.sessions import key_hash_of_session
 from goalgraph_orchestrator.errors import Forbidden, StoreUnavailable
 from goalgraph_orchestrator.service import Service
 from goalgraph_shared.contracts.keys import Scope
@@ -80,9 +81,11 @@ def holding(scope: Scope, *, across_tenants: bool = False) -> Callable[..., Awai
     async def caller(
         request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> Caller:
-        if credentials is None:
+        service = await service_of(request)
+        key_hash = hash_of(credentials.credentials) if credentials else await key_hash_of_session(service, request)
+        if key_hash is None:
             raise Unauthorised("a key is required; send it as 'Authorization: Bearer KEY'")
-        found = await authenticate(await service_of(request), credentials.credentials)
+        found = await recheck(service, key_hash)
         if scope not in found.scopes:
             raise Forbidden(f"this key lacks the scope {scope!r}")
         if across_tenants and found.tenant != DEFAULT_TENANT:

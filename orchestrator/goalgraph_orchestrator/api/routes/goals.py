@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -95,10 +96,12 @@ async def list_tasks(
     state: Annotated[list[TaskState], Query(default_factory=list)],
     cursor: NumberCursor = None,
     limit: Limit = 500,
+    outputs: Annotated[bool, Query(description="False leaves out the outputs, which can be large")] = True,
 ) -> Page[TaskView]:
     def query(connection: Connection) -> Page[TaskView]:
         reading.goal(connection, caller.tenant, goal_id)
         found = reading.task_page(connection, goal_id, state, int(cursor or 0), limit + 1)
+        found = found if outputs else [replace(task, output=None) for task in found]
         return page(found, limit, partial(views.task_view, service.blobs.of(caller.tenant)), lambda task: task.position)
 
     return await service.read(query)
