@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import structlog
@@ -20,11 +20,11 @@ from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.jsondata import digest, require_json
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.runtime.attempt import Attempt, AttemptOver
-from goalgraph_shared.text import describe_error, printable, shorten
+from goalgraph_shared.text import printable, shorten
 from goalgraph_workers.context import ToolContext
 from goalgraph_workers.function_tool import Tool, context_parameter
 from goalgraph_workers.threads import ToolThreads
-from goalgraph_workers.toolbox import Toolbox
+from goalgraph_workers.toolbox import Toolbox, Unavailable
 from goalgraph_workers.tooling import RetryableError, ToolError
 from goalgraph_workers.workspace import Workspace
 
@@ -44,9 +44,18 @@ class Caller:
         self.steps: list[Step] = []
         self._occurrences: Counter[str] = Counter()
 
-    @property
+    @cached_property
     def tools(self) -> list[Tool]:
-        return [self.toolbox.tools[name] for name in self.attempt.assignment.tools if name in self.toolbox.tools]
+        """Those that the task may use and this worker can offer."""
+        found = []
+        for name in self.attempt.assignment.tools:
+            with suppress(Unavailable):
+                found.append(self.toolbox.get(name, self.attempt.assignment.role))
+        return found
+
+    def context(self, tool: str, key: str = "") -> ToolContext:
+        """For one call, on a branch of the workspace."""
+        return ToolContext(self.attempt, self.workspace.branch(), key, self.toolbox.secrets, tool)
 
     async def call(self, name: str, args: dict[str, Any]) -> Step:
         """The step has an `error` if the call was refused or the tool raised `ToolError`."""
@@ -119,20 +128,21 @@ class Caller:
         allowed = self.attempt.assignment.tools
         if name not in allowed:
             raise InvalidInput(f"refused: {unknown('tool', name, allowed)}")
-        if name not in self.toolbox.tools:
+        try:
+            return self.toolbox.get(name, self.attempt.assignment.role)
+        except Unavailable as error:
             if self.attempt.assignment.kind == "tool":
-                raise TaskFailed("tool_unavailable", self.toolbox.why_missing(name))
-            raise InvalidInput(self.toolbox.why_missing(name))
-        return self.toolbox.tools[name]
+                raise TaskFailed("tool_unavailable", str(error)) from None
+            raise
 
     async def _run(
         self, tool: Tool, function: Callable[..., Any], arguments: dict[str, Any], step: Step, key: str
     ) -> None:
         """Call the function and put what came of it into the step."""
-        branch = self.workspace.branch()
-        is_main = function is tool.function
+        context = self.context(step.name, key)
+        branch, is_main = context._workspace, function is tool.function
         if parameter := tool.context_parameter if is_main else context_parameter(function):
-            arguments = {**arguments, parameter: ToolContext(self.attempt, branch, key)}
+            arguments = {**arguments, parameter: context}
         started = time.monotonic()
         try:
             with tracing.tool_span(step.name, key):
@@ -144,18 +154,24 @@ class Caller:
             await self._keep_result(step, result)
             step.writes = branch.writes
         except ToolError as error:
-            step.error = shorten(str(error).encode(errors="replace").decode(), _MAX_ERROR_CHARS)
+            step.error = shorten(
+                self.toolbox.secrets.hide(str(error)).encode(errors="replace").decode(), _MAX_ERROR_CHARS
+            )
+        except TaskFailed:
+            raise
         except Exception as error:
             self._raise_if_passing(tool, step, error, is_main)
             log.warning("a tool raised", tool=step.name, error=type(error).__name__)
-            step.error, step.crashed = describe_error(error), True
+            step.error, step.crashed = self.toolbox.describe_error(error), True
+        finally:
+            context._is_over = True
         step.reads, step.seconds = list(branch.reads), time.monotonic() - started
 
     async def _keep_result(self, step: Step, result: Any) -> None:
         try:
             data = to_jsonable_python(result, inf_nan_mode="constants")
             require_json(data, self.attempt.settings.limits.nesting)
-            step.result = await self.attempt.store(data)
+            step.result = await self.attempt.store(self.toolbox.secrets.hide(data))
         except ValueError as error:
             raise ToolError(f"the result of {step.name} cannot be stored: {error}") from None
 
@@ -163,10 +179,12 @@ class Caller:
         if isinstance(error, RetryableError):
             if is_main:
                 self.attempt.unspent.append(step.index)
-            message = f"the tool {step.name} had a passing fault: {describe_error(error)}"
+            message = f"the tool {step.name} had a passing fault: {self.toolbox.describe_error(error)}"
             raise TaskFailed("tool_error", message, "passing", retry_after_seconds=error.retry_after_seconds)
         if self.attempt.assignment.spec.retries and tool.info.effect != "irreversible":
-            raise TaskFailed("tool_error", f"the tool {step.name} raised {describe_error(error)}", "passing")
+            raise TaskFailed(
+                "tool_error", f"the tool {step.name} raised {self.toolbox.describe_error(error)}", "passing"
+            )
 
     def _record_late(self, step: Step, result: Any) -> None:
         """The attempt is over, but the ledger always accepts an outcome."""

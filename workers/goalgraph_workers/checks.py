@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from goalgraph_shared.contracts.outcome import CheckResult
+from goalgraph_shared.contracts.outcome import CheckResult, TaskFailed
 from goalgraph_shared.contracts.plan import Check
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.expressions import holds
@@ -12,8 +12,13 @@ from goalgraph_shared.plans.schemas import mismatches
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
 from goalgraph_workers.calls import Caller
+from goalgraph_workers.claims import check_claims
 from goalgraph_workers.draft import Draft
-from goalgraph_workers.tooling import ToolError
+from goalgraph_workers.quotes import quotes_fault
+from goalgraph_workers.sandbox.running import run, why_cannot_run
+from goalgraph_workers.tooling import RetryableError, ToolError
+
+_MAX_OUTPUT_CHARS = 2_000
 
 
 async def run_checks(caller: Caller, draft: Draft, values: dict[str, Any]) -> list[CheckResult]:
@@ -28,7 +33,10 @@ async def run_checks(caller: Caller, draft: Draft, values: dict[str, Any]) -> li
                 faults.append((str(check), await _fault(check, caller, draft, values)))
             except (InvalidInput, ToolError) as error:
                 faults.append((str(check), str(error)))
-    return [CheckResult(check=name, passed=fault is None, detail=fault or "") for name, fault in faults]
+    results = [CheckResult(check=name, passed=fault is None, detail=fault or "") for name, fault in faults]
+    if caller.attempt.assignment.kind == "agent" and (claims := await check_claims(caller, draft, values)):
+        results.append(claims)
+    return results
 
 
 async def _fault(check: Check, caller: Caller, draft: Draft, values: dict[str, Any]) -> str | None:
@@ -44,6 +52,30 @@ async def _fault(check: Check, caller: Caller, draft: Draft, values: dict[str, A
         called = [step.name for step in caller.steps if step.error is None]
         if check.called not in (*called, *caller.attempt.assignment.ancestors_called):
             return f"the journal shows no successful call of {check.called}"
-    else:
-        return "this worker cannot run such a check"
+    elif check.command is not None:
+        return await _command_fault(check.command, caller)
+    elif check.quotes:
+        ancestors_read = caller.attempt.assignment.ancestors_read
+        return await caller.threads.run(lambda: quotes_fault(caller.workspace, ancestors_read, draft.sources))
     return None
+
+
+async def _command_fault(command: str, caller: Caller) -> str | None:
+    """The command runs as it was written, on a fresh copy of the task's files, and what it changes is dropped."""
+    attempt = caller.attempt
+    if reason := await asyncio.to_thread(why_cannot_run, attempt.settings, attempt.assignment.role):
+        # Neither a correction nor a new plan would bring a sandbox.
+        raise TaskFailed("tool_unavailable", f"the check {command!r} cannot run: {reason}", "final")
+    context = caller.context("check")
+    try:
+        ran = await caller.threads.run(lambda: run(context, "shell", command, keep_changes=False))
+    except RetryableError as error:
+        raise TaskFailed("tool_error", str(error), "passing") from None
+    finally:
+        context._is_over = True
+    caller.workspace.reads.update(context._workspace.reads)
+    if ran["exit_code"] == 0:
+        return None
+    # Test runners put their verdict last.
+    tails = [text.strip()[-_MAX_OUTPUT_CHARS:] for text in (ran["stdout"], ran["stderr"])]
+    return "\n".join(filter(None, [f"it exited with {ran['exit_code']}", *ran.get("notes", []), *tails]))

@@ -6,13 +6,17 @@ from goalgraph_shared.text import decode_text
 
 if TYPE_CHECKING:
     from goalgraph_shared.runtime.attempt import Attempt
+    from goalgraph_workers.secrets import Secrets
     from goalgraph_workers.workspace import Workspace
 
 
 class ToolContext:
     """Name a parameter `ctx`, or give it this type, to receive it. Its file methods block."""
 
-    def __init__(self, attempt: "Attempt", workspace: "Workspace", idempotency_key: str) -> None:
+    def __init__(
+        self, attempt: "Attempt", workspace: "Workspace", idempotency_key: str, secrets: "Secrets", tool: str
+    ) -> None:
+        self._secrets, self._tool, self._is_over = secrets, tool, False
         self._attempt, self._workspace = attempt, workspace
         self.idempotency_key = idempotency_key
         """The same for this call in every attempt."""
@@ -32,8 +36,12 @@ class ToolContext:
 
     @property
     def cancelled(self) -> bool:
-        """Whether the attempt is over. A long sync tool can look here and stop early."""
-        return not self._attempt.is_live
+        """Whether no one waits for this call any more. A long sync tool can look here and stop early."""
+        return self._is_over or not self._attempt.is_live
+
+    def secret(self, name: str) -> str:
+        """The value of a variable that `[secrets]` names for this tool."""
+        return self._secrets.get(self._tool, name)
 
     def list_files(self, pattern: str = "**") -> list[str]:
         return list(self._workspace.listing(pattern))
@@ -45,6 +53,7 @@ class ToolContext:
         return decode_text(self.read_bytes(path))
 
     def write_bytes(self, path: str, content: bytes) -> str:
+        self._secrets.refuse_in(path, content)
         return self._workspace.write(path, content)
 
     def write_text(self, path: str, text: str) -> str:

@@ -15,7 +15,7 @@ from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.jsondata import digest
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_workers.context import ToolContext
-from goalgraph_workers.tooling import DECLARATION, Declaration
+from goalgraph_workers.tooling import DECLARATION, OBSTACLE, Declaration, Obstacle
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Tool:
     """From JSON arguments to the function's. Raises `InvalidInput`."""
     context_parameter: str | None = None
     reconcile: Callable[..., Any] | None = None
+    obstacle: Obstacle | None = None
 
 
 class _WithoutTitles(GenerateJsonSchema):
@@ -80,7 +81,7 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         approval=declared.approval,
         definition=digest([_source(function), schema, declared.effect, declared.approval]),
     )
-    return Tool(info, function, parse, context, declared.reconcile)
+    return Tool(info, function, parse, context, declared.reconcile, getattr(function, OBSTACLE, None))
 
 
 def _result_schema(annotation: Any) -> JsonSchema | None:

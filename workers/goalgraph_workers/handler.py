@@ -19,6 +19,7 @@ from goalgraph_shared.settings import Settings
 from goalgraph_workers.calls import Caller
 from goalgraph_workers.checks import run_checks
 from goalgraph_workers.draft import Draft
+from goalgraph_workers.quotes import note_cited_files
 from goalgraph_workers.survey import survey
 from goalgraph_workers.threads import ToolThreads
 from goalgraph_workers.toolbox import Toolbox
@@ -29,7 +30,7 @@ log = structlog.get_logger()
 class RoleHandler:
     def __init__(self, settings: Settings, roles: list[str], slots: int) -> None:
         self.roles = roles
-        self.toolbox = Toolbox(settings)
+        self.toolbox = Toolbox(settings, roles)
         self.threads = ToolThreads(max_lost=slots, on_too_many_lost=self._retire)
         self.is_retired = False
         """Too many tools hang in this process, so it drains and a new one should take its place."""
@@ -51,6 +52,8 @@ class RoleHandler:
             raise TaskFailed("invalid_arguments", str(error)) from None
         if draft.question is not None:
             return Report(outcome="asked", question=draft.question)
+        if draft.sources and attempt.assignment.kind == "agent":
+            await asyncio.to_thread(note_cited_files, caller.workspace, draft.sources)
         checks = await run_checks(caller, draft, values)
         if failed := [each for each in checks if not each.passed]:
             failure = Failure(

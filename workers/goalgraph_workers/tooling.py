@@ -3,13 +3,19 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_args, overload
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, overload
 
-from goalgraph_shared.contracts.roles import EffectKind
+from goalgraph_shared.contracts.roles import EffectKind, Role
+
+if TYPE_CHECKING:
+    from goalgraph_shared.settings import Settings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Obstacle = Callable[["Settings", Role], str | None]
+"""Says why a role cannot have a tool on this worker, if it cannot."""
 
 DECLARATION = "__goalgraph_tool__"
+OBSTACLE = "__goalgraph_obstacle__"
 
 
 class ToolError(Exception):
@@ -68,3 +74,13 @@ def tool(
         return function
 
     return declare(function) if function else declare
+
+
+def withheld_if(obstacle: Obstacle) -> Callable[[Function], Function]:
+    """For a built-in tool that needs something of the machine or the settings."""
+
+    def declare(function: Function) -> Function:
+        setattr(function, OBSTACLE, obstacle)
+        return function
+
+    return declare

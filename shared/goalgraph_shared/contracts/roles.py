@@ -1,13 +1,14 @@
 """Roles, and what workers say about the tools they have."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from goalgraph_shared.contracts.base import Contract, Written
 from goalgraph_shared.contracts.plan import JsonSchema, Names, Reasoning
 from goalgraph_shared.hosts import valid_hosts
+from goalgraph_shared.problems import unknown
 
 EffectKind = Literal["pure", "read", "idempotent", "irreversible"]
 
@@ -38,10 +39,21 @@ class Role(Written):
     """Above `min_processes`, `up` sizes the role's pool to its backlog."""
 
     @model_validator(mode="after")
-    def _range_in_order(self) -> "Role":
+    def _range_in_order(self) -> Self:
         if self.max_processes is not None and self.max_processes < self.min_processes:
             raise ValueError("max_processes is below min_processes; raise the one or lower the other")
         return self
+
+    @model_validator(mode="after")
+    def _constrains_its_own_tools(self) -> Self:
+        for name in self.arguments:
+            if name not in self.tools:
+                raise ValueError(f"'arguments' names an {unknown('tool', name, self.tools)}")
+        return self
+
+    def with_only(self, tools: list[str]) -> "Role":
+        arguments = {name: each for name, each in self.arguments.items() if name in tools}
+        return self.model_copy(update={"tools": [each for each in self.tools if each in tools], "arguments": arguments})
 
 
 class ToolInfo(Contract):
@@ -68,8 +80,5 @@ class Catalogue:
     def narrowed(self, roles: list[str] | None, tools: list[str] | None) -> "Catalogue":
         kept = {name: role for name, role in self.roles.items() if roles is None or name in roles}
         if tools is not None:
-            kept = {
-                name: role.model_copy(update={"tools": [each for each in role.tools if each in tools]})
-                for name, role in kept.items()
-            }
+            kept = {name: role.with_only(tools) for name, role in kept.items()}
         return Catalogue(kept, {name: known for name, known in self.tools.items() if name in kept})

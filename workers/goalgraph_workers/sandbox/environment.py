@@ -46,7 +46,9 @@ class Environment:
 
     @property
     def paths(self) -> list[str]:
-        return [str(path) for path in dict.fromkeys(self.readable) if path.exists()]
+        """Those that exist, and are not inside another."""
+        found = dict.fromkeys(path for path in self.readable if path.exists())
+        return [str(path) for path in found if not any(parent in found for parent in path.parents)]
 
     def variables(self, task: str, temporary: str) -> dict[str, str]:
         """None comes from the worker's own environment."""

@@ -5,6 +5,7 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.context import ToolContext
 from goalgraph_workers.sandbox.environment import Environment
@@ -24,19 +25,24 @@ class Ran(TypedDict):
     notes: NotRequired[list[str]]
 
 
-def why_no_sandbox(settings: Settings) -> str | None:
-    found = probe(settings)
-    return None if found.kind else f"this worker has no sandbox: {found.reason}. {found.remedy}"
+def why_cannot_run(settings: Settings, role: Role) -> str | None:
+    if (found := probe(settings)).kind is None:
+        return f"this worker has no sandbox: {found.reason}. {found.remedy}"
+    try:
+        Environment.of_role(settings, role.environment)
+    except ToolError as error:
+        return str(error)
+    return None
 
 
 def run(ctx: ToolContext, language: Literal["shell", "python"], text: str, *, keep_changes: bool = True) -> Ran:
     """Blocks until the command has ended, or the call is over."""
-    settings = ctx._attempt.settings
+    settings, role = ctx._attempt.settings, ctx._attempt.assignment.role
     if (kind := probe(settings).kind) is None:
-        raise ToolError(why_no_sandbox(settings))
+        raise ToolError(why_cannot_run(settings, role))
     if language == "shell" and ("\0" in text or len(text.encode()) > _MAX_COMMAND_BYTES):
         raise ToolError(f"a command has no NUL and at most {_MAX_COMMAND_BYTES:,} bytes; put the data in a file")
-    environment = Environment.of_role(settings, ctx._attempt.assignment.role.environment)
+    environment = Environment.of_role(settings, role.environment)
     with scratch_folder() as scratch:
         stage = Stage(ctx._workspace, scratch.task)
         if language == "python":

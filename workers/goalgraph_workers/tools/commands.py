@@ -1,0 +1,19 @@
+"""Tools that run code in the sandbox."""
+
+from goalgraph_workers.context import ToolContext
+from goalgraph_workers.sandbox.running import Ran, run, why_cannot_run
+from goalgraph_workers.tooling import tool, withheld_if
+
+
+@tool(effect="pure")
+@withheld_if(why_cannot_run)
+def run_command(ctx: ToolContext, command: str) -> Ran:
+    """Run a shell command in the folder of the task's files. There is no network, and each call starts afresh."""
+    return run(ctx, "shell", command)
+
+
+@tool(effect="pure")
+@withheld_if(why_cannot_run)
+def run_python(ctx: ToolContext, code: str) -> Ran:
+    """Run a Python program in the folder of the task's files. Print what you need. There is no network."""
+    return run(ctx, "python", code)
