@@ -53,6 +53,10 @@ def gathered(graph: Graph, group: TaskRecord, prepared: Prepared) -> None:
         succeed(graph, group)
         return
     roles = [task.spec.role for task in graph.descendants(group) if task.spec.role != PLANNER and not task.is_helper]
+    if any(each.command for each in spec.checks):
+        # The command needs the environment of the role that worked on the code.
+        known = graph.world.catalogue.roles
+        roles.sort(key=lambda name: name in known and "run_command" in known[name].tools)
     check = add_helper(
         graph,
         group,
