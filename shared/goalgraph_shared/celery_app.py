@@ -16,6 +16,7 @@ def create_app(broker_url: str) -> Celery:
         # A prefork child runs the tool modules' `setup` before it reports for work.
         worker_proc_alive_timeout=120,
         worker_send_task_events=True,
+        worker_consumer="goalgraph_shared.runtime.events:BatchingConsumer",
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
         broker_connection_retry_on_startup=True,

@@ -55,7 +55,7 @@ def problem(
     return Response(document.model_dump_json(), status, headers, "application/problem+json")
 
 
-async def _as_problem(request: Request, error: Exception) -> Response:
+async def as_problem(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = InvalidInput([problem_from(each) for each in error.errors()])
     if isinstance(error, HTTPException):
@@ -68,4 +68,4 @@ async def _as_problem(request: Request, error: Exception) -> Response:
 
 def answer_with_problems(app: FastAPI) -> None:
     for kind in (*_STATUSES, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _as_problem)
+        app.add_exception_handler(kind, as_problem)

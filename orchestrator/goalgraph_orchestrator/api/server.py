@@ -12,9 +12,11 @@ from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
 from goalgraph_orchestrator.api.app import create_app
+from goalgraph_orchestrator.api.shortcut import Shortcut
 from goalgraph_orchestrator.service import check_settings
 from goalgraph_orchestrator.store.database import Database, Disconnected
 from goalgraph_orchestrator.store.schema import migrate
+from goalgraph_shared.collector import settle_collector
 from goalgraph_shared.home import Home
 from goalgraph_shared.ports import listen
 from goalgraph_shared.problems import InvalidInput
@@ -31,7 +33,7 @@ class _Server(uvicorn.Server):
     def __init__(self, app: FastAPI) -> None:
         self._app = app
         config = uvicorn.Config(
-            app,
+            Shortcut(app),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -39,6 +41,10 @@ class _Server(uvicorn.Server):
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        settle_collector()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._app.state.service.watchers.release_all()

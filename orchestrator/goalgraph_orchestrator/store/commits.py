@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Executable, Table, bindparam, delete, insert, select, update
+from sqlalchemy import Executable, Table, bindparam, delete, select
 
 from goalgraph_orchestrator.records import GoalRecord, Rows
 from goalgraph_orchestrator.store import codec
+from goalgraph_orchestrator.store.bulk import Put, put_all
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.tables import goals as tables
 from goalgraph_orchestrator.store.tables.columns import table_of
@@ -38,7 +39,7 @@ _BY_KEY = select(goals.c.body).where(goals.c.tenant == bindparam("tenant"), goal
 _JOURNAL = select(steps.c.body).where(
     steps.c.goal_id == bindparam("goal"), steps.c.task_id == bindparam("task"), steps.c.round == bindparam("round")
 )
-_CLEAR_BACKLOG = delete(backlog).where(backlog.c.goal_id == bindparam("goal"))
+_CLEAR_BACKLOG = delete(backlog).where(backlog.c.goal_id.in_(bindparam("ids", expanding=True)))
 
 
 @dataclass(frozen=True)
@@ -81,75 +82,61 @@ def load_journal(connection: Connection, goal_id: str, task_id: str, round_numbe
     return [codec.STEP.load(body) for body in bodies]
 
 
+_NEW_GOALS = Put(goals)
+_GOALS = Put(goals, ("state", "wake_at", "ended_at", "version", "body"))
+_BRIEFS, _LABELS, _REVISIONS, _EVENTS = Put(briefs), Put(labels), Put(revisions), Put(events)
+_TASKS = Put(tasks, ("position", "state", "version", "body"))
+_ATTEMPTS = Put(attempts, ("claimed_at", "ended_at", "version", "body"))
+_EFFECTS = Put(effects, ("version", "body"))
+_REQUESTS = Put(requests, ("state", "version", "body"))
+_STEPS = Put(steps, ())
+_BACKLOG = Put(backlog, ("ready", "suspect", "running", "served_at", "ready_since"))
+
+
 class Writer:
     def __init__(self, database: Database) -> None:
-        # In this order, so that a goal exists before the rows that refer to it.
-        self._statements: dict[str, Executable] = {
-            "new goals": insert(goals),
-            "briefs": insert(briefs),
-            "labels": insert(labels),
-            "goals": update(goals).where(goals.c.id == bindparam("goal")),
-            "tasks": database.upsert(tasks),
-            "attempts": database.upsert(attempts, ["claimed_at", "ended_at", "version", "body"]),
-            "effects": database.upsert(effects),
-            "requests": database.upsert(requests),
-            "steps": database.upsert(steps, []),
-            "revisions": insert(revisions),
-            "events": insert(events),
-            "backlog": database.upsert(backlog),
-            "ended": _CLEAR_BACKLOG,
-        }
+        self._database = database
 
     def store(self, connection: Connection, commits: Sequence[Commit]) -> None:
-        """One statement for each table, however many goals changed."""
-        parameters: dict[str, list[dict[str, Any]]] = {name: [] for name in self._statements}
+        rows: dict[Put, list[dict[str, Any]]] = {_NEW_GOALS: []}
         for commit in commits:
-            for name, row in _rows(commit):
-                parameters[name].append(row)
-        for name, statement in self._statements.items():
-            if parameters[name]:
-                connection.execute(statement, parameters[name])
+            for put, row in _rows(commit):
+                rows.setdefault(put, []).append(row)
+        put_all(self._database, connection, rows)
+        if ended := [commit.goal.id for commit in commits if commit.goal.ended_at is not None]:
+            connection.execute(_CLEAR_BACKLOG, {"ids": ended})
 
 
-def _rows(commit: Commit) -> Iterator[tuple[str, dict[str, Any]]]:
+def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:
     goal, rows = commit.goal, commit.rows
     owner = {"goal_id": goal.id}
     versioned = {**owner, "version": goal.version}
-    changing = {
-        "state": goal.state,
-        "wake_at": goal.wake_at,
-        "ended_at": goal.ended_at,
-        "version": goal.version,
-        "body": codec.GOAL.dump(goal),
-    }
-    if commit.brief is None:
-        yield "goals", {"goal": goal.id, **changing}
-    else:
-        yield ("new goals", {"id": goal.id, "tenant": goal.tenant, "idempotency_key": goal.idempotency_key, **changing})
-        yield "briefs", {**owner, "body": codec.BRIEF.dump(commit.brief)}
+    identity = {"id": goal.id, "tenant": goal.tenant, "idempotency_key": goal.idempotency_key}
+    changing = {"state": goal.state, "wake_at": goal.wake_at, "ended_at": goal.ended_at, "version": goal.version}
+    yield _GOALS if commit.brief is None else _NEW_GOALS, {**identity, **changing, "body": codec.GOAL.dump(goal)}
+    if commit.brief is not None:
+        yield _BRIEFS, {**owner, "body": codec.BRIEF.dump(commit.brief)}
         for name, value in commit.brief.labels.items():
-            yield "labels", {**owner, "name": name, "value": value}
+            yield _LABELS, {**owner, "name": name, "value": value}
     for task in rows.tasks.values():
         columns = {"id": task.id, "position": task.position, "state": task.state}
-        yield "tasks", {**versioned, **columns, "body": codec.TASK.dump(task)}
+        yield _TASKS, {**versioned, **columns, "body": codec.TASK.dump(task)}
     for attempt in rows.attempts.values():
         columns = {"token": attempt.token, "task_id": attempt.task, "ticket": attempt.ticket, "worker": attempt.worker}
         lease = {"is_suspect": attempt.is_suspect, "claimed_at": attempt.claimed_at, "ended_at": attempt.ended_at}
-        yield "attempts", {**versioned, **columns, **lease, "body": codec.ATTEMPT.dump(attempt)}
+        yield _ATTEMPTS, {**versioned, **columns, **lease, "body": codec.ATTEMPT.dump(attempt)}
     for effect in rows.effects.values():
-        yield "effects", {**versioned, "key": effect.key, "body": codec.EFFECT.dump(effect)}
+        yield _EFFECTS, {**versioned, "key": effect.key, "body": codec.EFFECT.dump(effect)}
     for request in rows.requests.values():
         columns = {"id": request.id, "tenant": goal.tenant, "state": request.state}
-        yield "requests", {**versioned, **columns, "body": codec.REQUEST.dump(request)}
+        yield _REQUESTS, {**versioned, **columns, "body": codec.REQUEST.dump(request)}
     for task_id, round_number, step in rows.steps:
         columns = {"task_id": task_id, "round": round_number, "number": step.index}
-        yield "steps", {**owner, **columns, "body": codec.STEP.dump(step)}
+        yield _STEPS, {**owner, **columns, "body": codec.STEP.dump(step)}
     for revision in rows.revisions:
-        yield "revisions", {**owner, "number": revision.number, "body": codec.REVISION.dump(revision)}
+        yield _REVISIONS, {**owner, "number": revision.number, "body": codec.REVISION.dump(revision)}
     for event in rows.events:
-        yield "events", {**owner, "id": event.id, "body": codec.EVENT.dump(event)}
-    if goal.ended_at is not None:
-        yield "ended", {"goal": goal.id}
-    else:
+        yield _EVENTS, {**owner, "id": event.id, "body": codec.EVENT.dump(event)}
+    if goal.ended_at is None:
         for entry in rows.backlog:
-            yield "backlog", entry._asdict()
+            yield _BACKLOG, entry._asdict()

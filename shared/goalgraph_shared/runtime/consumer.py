@@ -11,6 +11,7 @@ from celery import Task, signals
 from celery.exceptions import SecurityWarning
 
 from goalgraph_shared.celery_app import TICKET_TASK, create_app
+from goalgraph_shared.collector import settle_collector
 from goalgraph_shared.connection import broker_url
 from goalgraph_shared.runtime.flower_events import FlowerEvents, current_ticket
 from goalgraph_shared.runtime.host import AttemptFailed, Handler, Host
@@ -53,6 +54,7 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, 
         without_gossip=True,
         quiet=True,
     )
+    settle_collector()
     try:
         worker.start()
     finally:

@@ -79,16 +79,9 @@ class Host:
 
     def redeem(self, role: str, ticket: str) -> dict[str, Any] | None:
         """Claim a task and run it to its end. Blocks the calling slot."""
-        assignment = self._claim(role, ticket)
-        if assignment is None:
+        if (ended := self._wait(self._redeem(role, ticket))) is None:
             return None
-        attempt = Attempt(assignment, self.settings, self._link, self._cache)
-        held = self._held[assignment.token] = _Held(attempt)
-        try:
-            report = self._wait(self._carry_out(held))
-        finally:
-            attempt.is_live = False
-            del self._held[assignment.token]
+        assignment, report = ended
         # Flower shows this, and it passes through Redis: ids and codes only.
         if report is not None and report.failure is not None:
             raise AttemptFailed(f"goal {assignment.goal_id} task {assignment.task_id}: {report.failure.code}")
@@ -111,15 +104,26 @@ class Host:
     def _wait(self, work: Coroutine[Any, Any, Result]) -> Result:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    def _claim(self, role: str, ticket: str) -> Assignment | None:
+    async def _redeem(self, role: str, ticket: str) -> tuple[Assignment, Report | None] | None:
+        if (assignment := await self._claim(role, ticket)) is None:
+            return None
+        attempt = Attempt(assignment, self.settings, self._link, self._cache)
+        held = self._held[assignment.token] = _Held(attempt)
+        try:
+            return assignment, await self._carry_out(held)
+        finally:
+            attempt.is_live = False
+            del self._held[assignment.token]
+
+    async def _claim(self, role: str, ticket: str) -> Assignment | None:
         claim = Claim(op="claim", role=role, ticket=ticket, worker=self.name)
         for failures in count():
             if self._draining.is_set():
                 break
-            reply = self._link.submit(claim).result()
+            reply = await self._link.send_once(claim)
             if reply.verdict != "unavailable":
                 return reply.assignment
-            self._draining.wait(self._service.pause_seconds(failures))
+            await asyncio.sleep(self._service.pause_seconds(failures))
         return None
 
     async def _carry_out(self, held: _Held) -> Report | None:

@@ -14,7 +14,7 @@ from goalgraph_shared.settings import Settings
 log = structlog.get_logger()
 
 _FIRST_PAUSE_SECONDS = 0.05
-_REQUEST_TIMEOUT_SECONDS = 30.0
+REQUEST_TIMEOUT_SECONDS = 30.0
 # A refused key may be one that is being replaced, so that also passes.
 _PASSING_STATUSES = frozenset({401, 408, 429})
 
@@ -44,12 +44,9 @@ class Service:
         body: bytes | None = None,
         *,
         token: str | None = None,
-        timeout_seconds: float = _REQUEST_TIMEOUT_SECONDS,
+        timeout_seconds: float = REQUEST_TIMEOUT_SECONDS,
     ) -> bytes:
-        if (target := self._target) is None:
-            url = service_url(self.settings) or f"http://127.0.0.1:{self.settings.port}"
-            target = self._target = (url.rstrip("/"), service_key(self.settings, for_work=True) or "")
-        url, key = target
+        url, key = self.target()
         headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         if token is not None:
             headers["Attempt-Token"] = token
@@ -58,13 +55,23 @@ class Service:
                 method, url + path, body=body, headers=headers, timeout=timeout_seconds, redirect=False
             )
         except urllib3.exceptions.HTTPError as error:
-            raise self._away(f"cannot reach {url}: {error}") from None
-        if response.status >= 500 or response.status in _PASSING_STATUSES:
-            raise self._away(f"{url} answered {response.status}: {response.data[:300].decode(errors='replace')}")
+            raise self.away(f"cannot reach {url}: {error}") from None
+        return self.accepted(response.status, response.data)
+
+    def target(self) -> tuple[str, str]:
+        """The coordinator's address, and the key for it."""
+        if (target := self._target) is None:
+            url = service_url(self.settings) or f"http://127.0.0.1:{self.settings.port}"
+            target = self._target = (url.rstrip("/"), service_key(self.settings, for_work=True) or "")
+        return target
+
+    def accepted(self, status: int, body: bytes) -> bytes:
+        if status >= 500 or status in _PASSING_STATUSES:
+            raise self.away(f"the coordinator answered {status}: {body[:300].decode(errors='replace')}")
         self._is_away, self._quiet_until = False, 0.0
-        if response.status >= 300:
-            raise Refused(response.data[:2_000].decode(errors="replace"))
-        return response.data
+        if status >= 300:
+            raise Refused(body[:2_000].decode(errors="replace"))
+        return body
 
     def send(
         self,
@@ -88,7 +95,7 @@ class Service:
         ceiling = min(1.0, self.lease_seconds / 3, _FIRST_PAUSE_SECONDS * 2.0 ** min(failures, 10))
         return random.uniform(ceiling / 2, ceiling)
 
-    def _away(self, reason: str) -> Unavailable:
+    def away(self, reason: str) -> Unavailable:
         self._target = None  # The service may come back under another address or key.
         if not self._is_away and time.monotonic() >= self._quiet_until:
             self._is_away = True

@@ -1,0 +1,30 @@
+"""Celery's consumer, sending Flower's events in batches."""
+
+from typing import Any
+
+from celery.worker.consumer import Consumer
+
+_GATHER_SECONDS = 0.1
+
+
+class BatchingConsumer(Consumer):
+    """Celery publishes each of a task's three events at once, which costs more than a short task does."""
+
+    hub: Any
+    event_dispatcher: Any
+    _is_flush_due = False
+
+    def on_send_event_buffered(self) -> None:
+        if self.hub and not self._is_flush_due:
+            self._is_flush_due = True
+            # Of the hub's methods only call_soon may be used from the pool's threads.
+            self.hub.call_soon(self.hub.call_later, _GATHER_SECONDS, self._flush_gathered)
+
+    def on_ready(self) -> None:
+        self._is_flush_due = False  # A reconnect cancels the hub's timers.
+        super().on_ready()
+
+    def _flush_gathered(self) -> None:
+        self._is_flush_due = False
+        if self.event_dispatcher:
+            self.event_dispatcher.flush()
