@@ -1,4 +1,6 @@
 import asyncio
+import json
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +93,8 @@ def test_calculate_works_in_decimals(expression, number):
 def test_calculate_refuses_all_else(expression):
     with pytest.raises(ToolError):
         asyncio.run(calculate(expression))
+
+
+def test_the_published_schema_is_that_of_the_plan_format():
+    published = Path(__file__).parents[2] / "docs" / "plan.schema.json"
+    assert json.loads(published.read_text()) == Plan.model_json_schema()
