@@ -1,16 +1,40 @@
 """A bounded look at the goal's files, so that the planner does not plan blind."""
 
+from contextlib import suppress
 from typing import Any
 
-from goalgraph_workers.search import search
+from goalgraph_shared.contracts.files import Tree
+from goalgraph_workers.passages import cut
+from goalgraph_workers.readers import Unreadable, load_document
+from goalgraph_workers.search import Passage, search
 from goalgraph_workers.workspace import Workspace
 
 _MAX_NAMES = 40
-_MAX_PASSAGES = 6
+_MAX_PASSAGES = 8
+_MAX_PASSAGE_CHARS = 6_000
+_MAX_SMALL_FILES = 8
+_SMALL_FILE_BYTES = 2_000
 
 
 def survey(workspace: Workspace, query: str) -> dict[str, Any]:
     files = workspace.listing()
     passages = search(workspace, query, _MAX_PASSAGES)
     names = list(dict.fromkeys([*(each["path"] for each in passages), *files]))[:_MAX_NAMES]
-    return {"file_count": len(files), "files": names, "passages": passages}
+    # A fact that matters often shares no word with the goal, as a set-up fee with "cheapest".
+    nearby = files if len(files) <= _MAX_SMALL_FILES else {each["path"]: files[each["path"]] for each in passages}
+    passages += [each for each in _of_small_files(workspace, nearby) if each not in passages]
+    shown, room = [], _MAX_PASSAGE_CHARS
+    for passage in passages:
+        if (room := room - len(passage["text"])) >= 0:
+            shown.append(passage)
+    return {"file_count": len(files), "files": names, "passages": shown}
+
+
+def _of_small_files(workspace: Workspace, files: Tree) -> list[Passage]:
+    passages = []
+    for path, entry in files.items():
+        if entry.size <= _SMALL_FILE_BYTES:
+            with suppress(Unreadable):
+                pieces = cut(path, load_document(workspace, path, entry))
+                passages += [Passage(path=path, place=each.place, text=each.text) for each in pieces]
+    return passages

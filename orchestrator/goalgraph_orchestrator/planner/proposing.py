@@ -5,11 +5,13 @@ from typing import Any
 from pydantic import Field
 
 from goalgraph_orchestrator.planner.briefing import opening, system_prompt
+from goalgraph_orchestrator.planner.narrow.drafting import draft_plan
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.plan import JsonSchema, Plan, TaskSpec
 from goalgraph_shared.contracts.work import Planning, Proposal, Report
 from goalgraph_shared.jsondata import require_json
+from goalgraph_shared.models.calling import main_endpoint
 from goalgraph_shared.models.conversation import Call, Choice, Conversation
 from goalgraph_shared.plans.changes import revised
 from goalgraph_shared.plans.references import whole_reference
@@ -42,6 +44,8 @@ async def propose(attempt: Attempt) -> Report:
     planning = attempt.assignment.planning
     assert planning is not None
     values = await attempt.values()
+    if main_endpoint(attempt).is_constrained:
+        return await _propose_narrowly(attempt, planning, values)
     try:
         conversation = Conversation(attempt, system_prompt(planning), await opening(attempt, planning, values))
     except InvalidInput as error:
@@ -58,8 +62,23 @@ async def propose(attempt: Attempt) -> Report:
             except InvalidInput as error:
                 fault = str(error)
                 call.answer = f"Not accepted:\n{fault}\nMend this and propose it again, whole."
+    raise _no_plan(fault)
+
+
+async def _propose_narrowly(attempt: Attempt, planning: Planning, values: dict[str, Any]) -> Report:
+    fault = ""
+    for tries in range(1 + MAX_REPAIRS):
+        try:
+            drafted = await draft_plan(attempt, planning, values, tries)
+            return _read(Call(_PROPOSE.name, drafted), planning, list(values["inputs"]))
+        except InvalidInput as error:
+            fault = str(error)
+    raise _no_plan(fault)
+
+
+def _no_plan(fault: str) -> TaskFailed:
     message = f"the planner found no valid plan in {1 + MAX_REPAIRS} tries; the last error: {fault}"
-    raise TaskFailed("invalid_plan", shorten(message, _MAX_MESSAGE_CHARS))
+    return TaskFailed("invalid_plan", shorten(message, _MAX_MESSAGE_CHARS))
 
 
 def _read(call: Call, planning: Planning, inputs: list[str]) -> Report:

@@ -5,10 +5,13 @@ from typing import Any
 
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.jsondata import as_text, require_json
+from goalgraph_shared.models.calling import main_endpoint
 from goalgraph_shared.models.conversation import CHARS_A_TOKEN, Call, Choice, Conversation, Turn
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.prompts import as_data, read_prompt
 from goalgraph_workers.agent.endings import GIVE_UP, finish_choice, read_finish, read_give_up
+from goalgraph_workers.agent.guidance import answer_directly, narrow_choices, sole_result
+from goalgraph_workers.agent.looking import material
 from goalgraph_workers.agent.opening import input_blocks, objective, opening, system_prompt
 from goalgraph_workers.agent.staging import fit_inputs
 from goalgraph_workers.calls import Caller
@@ -27,7 +30,13 @@ async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
     tables = ""
     if "query_tables" in assignment.tools:
         tables = await caller.threads.run(lambda: describe_tables(caller.workspace, task))
-    conversation = Conversation(attempt, system_prompt(assignment), opening(assignment, task, inputs, tables))
+    is_guided, files = main_endpoint(attempt).is_constrained, []
+    if is_guided:
+        if not inputs and (draft := await answer_directly(caller, task, tables)):
+            return draft
+        files = await material(caller, task)
+    prepared = len(caller.steps)
+    conversation = Conversation(attempt, system_prompt(assignment), opening(assignment, task, inputs, tables, files))
     reasoning = assignment.spec.reasoning or assignment.role.reasoning
     endings = [finish_choice(assignment.spec.output_schema), GIVE_UP]
     tools = [Choice(each.info.name, each.info.description, each.info.parameters) for each in caller.tools]
@@ -35,8 +44,12 @@ async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
 
     for steps_left in range(assignment.role.max_steps, 0, -1):
         may_use_tools = reasoning != "single" and steps_left > 1
-        turn = await conversation.ask([*tools, *endings] if may_use_tools else endings)
+        offered = tools if may_use_tools else []
+        choices = narrow_choices(caller, offered, caller.steps[prepared:]) if is_guided else [*offered, *endings]
+        turn = await conversation.ask(choices)
         draft = await _act(caller, conversation, turn)
+        if is_guided and draft is None:
+            draft = await sole_result(caller, caller.steps[prepared:])
         if draft is not None:
             if not wants_critique or draft.question or steps_left == 1:
                 return draft

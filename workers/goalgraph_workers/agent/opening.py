@@ -36,8 +36,8 @@ def input_blocks(assignment: Assignment, values: dict[str, Any]) -> list[str]:
     return blocks
 
 
-def opening(assignment: Assignment, task: str, inputs: list[str], tables: str = "") -> str:
-    sections = []
+def opening(assignment: Assignment, task: str, inputs: list[str], tables: str, files: list[str]) -> str:
+    sections = ["From the files:\n" + "\n".join(files)] if files else []
     if assignment.goal and assignment.goal != task:
         sections.append(f"The overall goal, for context: {assignment.goal}")
     if inputs:

@@ -1,0 +1,112 @@
+"""Arithmetic. The model writes a formula over the numbers that it was shown, and each of those becomes a look-up.
+
+So the plan holds no figure from a file: a worker finds and cites each one, and `calculate` does the sums.
+"""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_shared.excerpts import Excerpt, with_question
+from goalgraph_shared.models.forms import record
+from goalgraph_shared.phrases import BLANK, NUMBER, keywords, title_of
+from goalgraph_shared.plans.references import escape
+
+_CONSTANTS = [*map(str, range(1, 13)), "24", "36", "52", "60", "100", "365", "1000"]
+_MAX_TERMS = 8
+_MAX_NESTING = 2
+_CONTEXT_WORDS = 7
+_LITERAL = re.compile(r"(?:(?<![\d)] )-)?\d+(?:\.\d+)?")
+
+
+@dataclass(frozen=True)
+class _Figure:
+    """A number where it stands in a file, and how the formula uses it."""
+
+    path: str
+    sentence: str
+    start: int
+    end: int
+    use: str = "{}"
+
+
+async def add_formula(sketch: Sketch, name: str, question: str, excerpts: list[Excerpt]) -> str:
+    """Add the tasks that work out the number which the question asks for. Returns a reference to it."""
+    figures = _figures(excerpts)
+    given = _given(question)
+    shown = NUMBER.sub(lambda number: number[0].replace(",", ""), with_question(excerpts, question))
+    pattern = _pattern([*figures, *given, *_CONSTANTS])
+    formula = (await sketch.ask("formula", shown, record(formula={"type": "string", "pattern": pattern})))["formula"]
+    wanted = keywords(question)
+
+    def look_up(literal: re.Match[str]) -> str:
+        places = figures.get(literal[0], [])
+        if literal[0] in (*given, *_CONSTANTS) and literal[0] != formula:
+            # The 12 of "a year" is not the 12 of "12 parking spaces".
+            places = [each for each in places if literal[0] not in given and wanted & keywords(_around(each, 3))]
+        if not places:
+            return literal[0]
+        # The same figure in several places is taken from each in turn, best match first.
+        figure = max(places, key=lambda each: len(wanted & keywords(f"{each.path} {each.sentence}")))
+        figures[literal[0]] = [each for each in places if each != figure] or places
+        return figure.use.format(_add_look_up(sketch, figure))
+
+    expression = _LITERAL.sub(look_up, formula)
+    if re.fullmatch(r"\$\{\w+\}", expression):
+        return expression
+    return sketch.add(name, role=sketch.role_with("calculate"), tool="calculate", args={"expression": expression})
+
+
+def _add_look_up(sketch: Sketch, figure: _Figure) -> str:
+    words = [word for word in re.findall(r"[^\W\d_]+", _around(figure, 3)) if keywords(word)]
+    return sketch.add(
+        " ".join([*title_of(figure.path).split()[:2], *words]),
+        role=sketch.role_with("search_files"),
+        objective=escape(f'Find the number that fills the blank: "{_around(figure, _CONTEXT_WORDS)}"'),
+        tools=["search_files"],
+        reads=[figure.path],
+        output_schema={"type": "number"},
+        checks=[{"quotes": True}],
+    )
+
+
+def _around(figure: _Figure, words: int) -> str:
+    """The words on both sides, up to the next number, so that the plan still fits when the figures change."""
+    before = NUMBER.split(figure.sentence[: figure.start])[-1].split(" ")[-words - 1 :]
+    after = NUMBER.split(figure.sentence[figure.end :])[0].split(" ")[: words + 1]
+    return f"{' '.join(before)}{BLANK}{' '.join(after)}".strip(" ,;$€£(")
+
+
+def _figures(excerpts: list[Excerpt]) -> dict[str, list[_Figure]]:
+    """By each way in which a formula may spell them."""
+    figures: dict[str, list[_Figure]] = {}
+    for excerpt in excerpts:
+        for sentence in excerpt.sentences:
+            for number in NUMBER.finditer(sentence):
+                for spelling, use in _spellings(number).items():
+                    figures.setdefault(spelling, []).append(_Figure(excerpt.path, sentence, *number.span(), use))
+    return figures
+
+
+def _given(question: str) -> list[str]:
+    return [spelling for number in NUMBER.finditer(question) for spelling in _spellings(number)]
+
+
+def _spellings(number: re.Match[str]) -> dict[str, str]:
+    value = Decimal(number[0].replace(",", ""))
+    uses = {value: "{}"}
+    if re.match(r" ?(%|per ?cent)", number.string[number.end() :]):
+        uses = {1 - value / 100: "(1 - {} / 100)", 1 + value / 100: "(1 + {} / 100)", value / 100: "({} / 100)"} | uses
+    spellings = {f"{each:.2f}": use for each, use in uses.items() if each % 1 and not each * 100 % 1}
+    return spellings | {f"{form:f}": use for each, use in uses.items() for form in (each, each.normalize())}
+
+
+def _pattern(literals: list[str]) -> str:
+    """Well-formed arithmetic over these numbers and no others, so the model cannot slip in a sum of its own."""
+    number = "|".join(each.replace(".", r"\.") for each in dict.fromkeys(literals))
+    expression = ""
+    for _ in range(_MAX_NESTING + 1):
+        term = rf"({number}|\({expression}\))" if expression else f"({number})"
+        expression = f"{term}( [-+*/] {term}){{0,{_MAX_TERMS - 1}}}"
+    return f"^{expression}$"
