@@ -14,7 +14,7 @@ BUILTIN_ROLES: dict[str, dict[str, Any]] = {
     "analyst": {
         "description": "Calculates, and queries tables",
         "instructions": "Do all arithmetic with a tool.",
-        "tools": [*_READING, "calculate", "query_tables", "run_python", "write_table"],
+        "tools": [*_READING, "calculate", "compare", "query_tables", "run_python", "write_table"],
     },
     "coder": {
         "description": "Changes code and runs its tests",
