@@ -90,3 +90,8 @@ def refund(ctx: ToolContext, cents: int, gate: str | None = None) -> str:
 def charge(ctx: ToolContext, cents: int) -> str:
     log_call(ctx, "charge", cents=cents)
     return f"charged {cents}"
+
+
+@tool(effect="pure")
+def read_invoice(ctx: ToolContext, path: str) -> dict:
+    return {"invoice": path, "total": int(ctx.read_text(path).removeprefix("total "))}

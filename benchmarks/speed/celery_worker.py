@@ -18,7 +18,7 @@ app.conf.broker_transport_options = {"ack_emulation": False}
 
 @cache
 def redis() -> Redis:
-    return Redis.from_url(app.conf.broker_url)
+    return Redis.from_url(app.conf.broker_url, socket_timeout=120)
 
 
 @app.task(name="sleep")

@@ -5,10 +5,13 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 
+import psutil
+
 from benchmarks.speed.processes import Servers
 from benchmarks.speed.systems.goalgraph import as_plan, stack
 from benchmarks.speed.workloads import diamond, fan
 from goalgraph import Client
+from goalgraph.testing import Stack
 from goalgraph_orchestrator.store import commits
 from goalgraph_orchestrator.store.commits import Commit, Writer
 from goalgraph_orchestrator.store.database import Database
@@ -27,6 +30,7 @@ def measure_growth(options: Namespace, new_servers: Callable[[], Servers]) -> No
             _seconds_a_task(client, small, 1)
             base = _seconds_a_task(client, small, options.repeats)
             print(f"{name}, a fan of {small:,}: {base * 1_000:.2f} ms a task")
+            _measure_for_each(name, service, small, larger[0])
             for width in larger:
                 print(
                     f"{name}, a fan of {width:,}: {_seconds_a_task(client, width, 1) / base:.2f} times that", flush=True
@@ -43,6 +47,17 @@ def _seconds_a_task(client: Client, tasks: int, repeats: int) -> float:
         client.submit(plan=plan).wait()
         seconds.append(time.perf_counter() - started)
     return sorted(seconds)[repeats // 2] / tasks
+
+
+def _measure_for_each(name: str, service: Stack, *sizes: int) -> None:
+    serve = next(each for each in psutil.Process().children() if "serve" in each.cmdline())
+    task = {"id": "each", "role": "bench", "tool": "sleep", "for_each": "${inputs.items}"}
+    plan = {"inputs": {"items": {"type": "array"}}, "tasks": [task]}
+    for size in sizes:
+        before, started = serve.memory_info().rss, time.perf_counter()
+        service.client.submit(plan=plan, inputs={"items": list(range(size))}).wait()
+        milliseconds, grown = (time.perf_counter() - started) * 1_000 / size, serve.memory_info().rss - before
+        print(f"{name}, a for_each of {size:,}: {milliseconds:.2f} ms an item, serve grew by {grown / 1e6:.0f} MB")
 
 
 def _copy_goal(database: Database, goal_id: str, count: int) -> None:

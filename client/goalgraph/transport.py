@@ -19,7 +19,7 @@ def _options(url: str | None, api_key: str | None) -> dict[str, Any]:
         from goalgraph_shared.connection import service_key, service_url
         from goalgraph_shared.settings import load_settings
 
-        settings = load_settings()
+        settings = load_settings(url=url)
         url, api_key = url or service_url(settings), api_key or service_key(settings)
     if url is None:
         raise Unreachable("no service is running; start one with `goalgraph up`, or set GOALGRAPH_URL")

@@ -88,3 +88,18 @@ def test_cancelling_during_a_sub_plan_and_a_backoff_starts_nothing_new(each_serv
     eventually(lambda: service.calls(goal, "nap cancelled"))
     assert sorted(each["tool"] for each in service.calls(goal)) == ["echo", "flaky", "nap", "nap cancelled"]
     assert {service.states(goal)[name] for name in ("backoff", "part", "part.x", "part.y")} == {"cancelled"}
+
+
+def test_three_unreadable_invoices_of_500_are_named_and_the_rest_reach_the_table(service):
+    files = {f"invoice-{number:03}.txt": f"total {number}" for number in range(497)}
+    broken = ["invoice-a.txt", "invoice-b.txt", "invoice-c.txt"]
+    goal = service.run(
+        tool_task("paths", "list_files", role="writer"),
+        tool_task("rows", "read_invoice", args={"path": "${item}"}, for_each="${paths}", on_failure="continue"),
+        tool_task(
+            "table", "write_table", role="writer", args={"path": "all.csv", "rows": "${rows}"}, writes=["all.csv"]
+        ),
+        files=files | dict.fromkeys(broken, b"\x00\x01 not a document"),
+    )
+    assert [failure.evidence[0] for failure in goal.failures] == [f"item: {name}" for name in broken]
+    assert len(service.client.read_file(goal.id, "all.csv").splitlines()) == 1 + 497

@@ -3,6 +3,8 @@ from unittest.mock import patch
 
 import pytest
 
+from goalgraph_shared.connection import service_key
+from goalgraph_shared.home import Home
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import load_settings
 
@@ -48,3 +50,9 @@ def test_a_bad_setting_is_named_with_its_origin(tmp_path, toml, variables, messa
     os.environ.update(variables)
     with pytest.raises(InvalidInput, match=message):
         load_settings()
+
+
+def test_the_homes_key_is_offered_only_to_this_machine(tmp_path):
+    key = Home(tmp_path).secret("admin.key")
+    assert service_key(load_settings(home=tmp_path, url="http://127.0.0.1:1")) == key
+    assert service_key(load_settings(home=tmp_path, url="https://goals.example")) is None

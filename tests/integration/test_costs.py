@@ -1,0 +1,99 @@
+"""What a task costs, in counts. Times belong to the benchmarks."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+from sqlalchemy import event
+
+from benchmarks.speed.workloads import chain, fan
+from goalgraph_orchestrator.coordinator.commands import Change
+from goalgraph_orchestrator.coordinator.coordinator import Coordinator
+from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal
+from goalgraph_orchestrator.coordinator.transitions.finishing import finish
+from goalgraph_orchestrator.store.database import Database
+from goalgraph_orchestrator.store.schema import migrate
+from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.protocol import Claim
+from goalgraph_shared.contracts.submission import Brief
+from goalgraph_shared.contracts.work import Report
+from goalgraph_shared.settings import Settings
+from tests.support import tool_task
+
+
+class Counted:
+    """A coordinator whose statements and written rows are counted."""
+
+    def __init__(self, database_url):
+        self.database = Database(database_url)
+        migrate(self.database)
+        self.coordinator = Coordinator(self.database, Settings())
+        self.statements, self.rows, self.tickets = [], [], iter(range(10**9))
+        event.listen(self.database.engine, "before_cursor_execute", lambda *call: self.statements.append(call[2]))
+        self.coordinator.listeners.append(
+            lambda done: self.rows.extend(name for each in done for name in each.outbox.rows.tasks)
+        )
+
+    def start(self, graph):
+        tasks = [
+            tool_task(name, "calculate", role="analyst", needs=needs, estimate_seconds=seconds)
+            for name, needs, seconds in graph
+        ]
+        self.coordinator.execute([NewGoal("g_1", "default", "test", Brief(), Plan(tasks=tasks), {})])
+        self.statements.clear()
+        self.rows.clear()
+
+    def work(self, slots):
+        claims = [Claim(op="claim", role="analyst", ticket=str(next(self.tickets)), worker="w") for _ in range(slots)]
+        assignments = self.coordinator.execute(claims)
+        report = Report(outcome="succeeded")
+        self.coordinator.execute(
+            [Change("g_1", partial(finish, token=each.token, report=report)) for each in assignments]
+        )
+        return [each.task_id for each in assignments]
+
+
+@pytest.fixture
+def counted(database_url):
+    counted = Counted(database_url)
+    yield counted
+    counted.database.close()
+
+
+@pytest.mark.parametrize("length", [3, 3_000])
+def test_a_hop_costs_the_same_few_statements_and_rows_in_any_plan(counted, length):
+    counted.start(chain(length))
+    counted.work(1)
+    assert len(counted.statements) <= (16 if counted.database.is_sqlite else 6)
+    assert counted.rows == ["t0", "t0", "t1"]
+
+
+def test_tasks_that_arrive_together_share_their_statements(counted):
+    counted.start(fan(500))
+    counted.work(100)
+    assert len(counted.statements) <= (16 if counted.database.is_sqlite else 6)
+    assert "join" not in counted.rows
+
+
+def test_the_longest_remaining_path_goes_first(counted):
+    counted.start([("long", [], 5), ("quick", [], 1), ("short", [], 2), ("behind_quick", ["quick"], 9)])
+    assert [counted.work(1) for _ in range(4)] == [["quick"], ["behind_quick"], ["long"], ["short"]]
+
+
+def test_the_speed_benchmarks_work_at_a_tiny_size(postgres):
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks.speed",
+        "--tiny",
+        "--repeats=1",
+        "--systems",
+        "goalgraph",
+        "bare_celery",
+    ]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    for line in ("multiple of bare Celery", "old goals", "a for_each of", "times the ideal", "an idle up"):
+        assert line in done.stdout
