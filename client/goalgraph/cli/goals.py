@@ -1,6 +1,7 @@
 """`status`, `watch`, `list` and `cancel`."""
 
 from goalgraph.cli.arguments import pairs
+from goalgraph.cli.drawing import Notation, draw
 from goalgraph.cli.following import report, see_through
 from goalgraph.cli.output import Json, one_line, say, say_json, say_table
 from goalgraph.cli.progress import no_worker
@@ -12,13 +13,22 @@ from goalgraph_shared.contracts.views import GoalState, TaskView
 _MAX_TASKS_SHOWN = 100
 
 
-def status(id: str, /, *, as_json: Json = False) -> None:
+def status(id: str, /, *, graph: bool = False, format: Notation | None = None, as_json: Json = False) -> None:
     """Show a goal and its tasks.
 
     Args:
         id: The goal.
+        graph: Print the task graph instead.
+        format: The graph's notation. Default: mermaid.
     """
     client = Client()
+    if graph or format:
+        drawing = draw(client.tasks(id), format or "mermaid")
+        if as_json:
+            say_json({"format": format or "mermaid", "graph": drawing})
+        else:
+            say(drawing)
+        return
     goal = client.get(id)
     if as_json:
         say_json(goal)
@@ -101,7 +111,7 @@ def _task_row(task: TaskView) -> tuple[object, ...]:
     return (
         task.id,
         task.role,
-        task.state,
+        "reused" if task.reused_from else task.state,
         task.attempts,
         task.usage.tokens,
         checks,

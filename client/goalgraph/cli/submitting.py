@@ -11,7 +11,7 @@ from goalgraph.cli.embedded import service_for
 from goalgraph.cli.following import report, see_through
 from goalgraph.cli.output import Json, note, say, say_json
 from goalgraph.client import Client, Goal
-from goalgraph_shared.contracts.plan import PLANNER, Plan
+from goalgraph_shared.contracts.plan import PLANNER, JsonSchema
 from goalgraph_shared.contracts.submission import Submission
 from goalgraph_shared.contracts.views import GoalView
 from goalgraph_shared.plans.plan_file import PlanFile, dump_plan
@@ -25,6 +25,8 @@ from goalgraph_shared.settings import Settings, load_settings
 class Flags:
     plan: Path | None = None
     """Run the plan in this YAML or JSON file."""
+    recipe: str | None = None
+    """Run the plan that is kept under this name."""
     files: Path | None = None
     """The folder that the goal works on. It is never changed."""
     input: list[str] = field(default_factory=list)
@@ -60,7 +62,8 @@ class _Request:
             raise InvalidInput(f"there is no folder {flags.files}; check --files")
         self.options: dict[str, Any] = {
             "goal": goal,
-            "inputs": _typed_inputs(pairs("--input", flags.input), self.plan),
+            "recipe": flags.recipe,
+            "inputs": typed_inputs(flags.input, self.plan.inputs if self.plan else {}),
             "role": flags.role,
             "checks": [{"command": each} for each in flags.check],
             "budget": {name: json_or_text(value) for name, value in pairs("--budget", flags.budget).items()},
@@ -87,6 +90,9 @@ class _Request:
 
     def send(self, client: Client) -> Goal:
         plan = self.plan.to_data() if self.plan else None
+        for recipe in client.recipes() if self.flags.recipe and self.flags.input else ():
+            if recipe.name == self.flags.recipe:
+                self.options["inputs"] = typed_inputs(self.flags.input, recipe.plan.get("inputs", {}))
         try:
             return client.submit(
                 plan=plan, files=self.flags.files, idempotency_key=self.flags.idempotency_key, **self.options
@@ -162,10 +168,9 @@ def plan(goal: str, /, *, files: Path | None = None, as_json: Json = False) -> i
     return 0
 
 
-def _typed_inputs(given: dict[str, str], plan: Plan | None) -> dict[str, Any]:
+def typed_inputs(given: list[str], declared: dict[str, JsonSchema]) -> dict[str, Any]:
     """An input that the plan declares as a string stays text, even if it looks like a number."""
-    declared = plan.inputs if plan else {}
     return {
         name: text if declared.get(name, {}).get("type") == "string" else json_or_text(text)
-        for name, text in given.items()
+        for name, text in pairs("--input", given).items()
     }

@@ -9,6 +9,7 @@ from goalgraph_orchestrator.coordinator.storage import Storage, store_tree, stor
 from goalgraph_orchestrator.coordinator.transitions.authority import goal_catalogue
 from goalgraph_orchestrator.coordinator.transitions.budget import ceiling, needs_price, require_within_ceiling
 from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal, single_task_plan
+from goalgraph_orchestrator.recipes.library import find_recipe
 from goalgraph_orchestrator.service import Service
 from goalgraph_shared.contracts.files import Entry, Tree
 from goalgraph_shared.contracts.limits import Limits
@@ -48,11 +49,15 @@ def admit(service: Service, caller: Caller, submission: Submission, idempotency_
     catalogue = goal_catalogue(service.coordinator.catalogue, settings, caller.tenant, brief)
     _require_valid_brief(brief, settings, catalogue, caller.tenant)
     plan, inputs = submission.plan, submission.inputs
+    if submission.recipe is not None:
+        with service.database.read() as connection:
+            plan = Plan.parse(find_recipe(connection, caller.tenant, submission.recipe).plan)
+        inputs = _with_goal(plan, inputs, brief.goal)
     if plan is not None:
         try:
             validate_plan(plan, catalogue)
         except InvalidInput as error:
-            raise error.under("plan") from None
+            raise error.under("plan" if submission.recipe is None else "recipe") from None
         inputs = bind_inputs(plan, inputs)
         if len(plan.tasks) > (most := ceiling(settings, caller.tenant)["tasks"]):
             raise InvalidInput([Problem(("plan", "tasks"), f"this tenant's ceiling is {most:,} tasks a goal")])
@@ -101,6 +106,13 @@ def admit_files(storage: Storage, files: dict[str, str | Entry], limits: Limits)
             if folder in tree:
                 raise InvalidInput([Problem(("files", path), f"{folder!r} is both a file and a folder; rename one")])
     return store_tree(storage, tree)
+
+
+def _with_goal(recipe: Plan, inputs: dict[str, Any], goal: str | None) -> dict[str, Any]:
+    """A goal in words stands for the one text that a recipe still lacks."""
+    missing = [name for name, schema in recipe.inputs.items() if name not in inputs and "default" not in schema]
+    is_meant = goal and len(missing) == 1 and recipe.inputs[missing[0]].get("type") == "string"
+    return {**inputs, missing[0]: goal} if is_meant else inputs
 
 
 def _require_valid_brief(brief: Brief, settings: Settings, catalogue: Catalogue, tenant: str) -> None:

@@ -41,14 +41,26 @@ def behind(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
 
 def resting_on(graph: Graph, path: str) -> list[TaskRecord]:
     """The tasks that read the file or could have matched it, and all that build on those."""
+    return _in_order(
+        graph, spread(graph, [each for each in graph.descendants(graph.root) if _has_read(graph, each, path)])
+    )
+
+
+def spread(graph: Graph, sources: list[TaskRecord]) -> dict[str, str]:
+    """Each task that a change in one of these may reach, with the nearest of them."""
     later = defaultdict(list)
     for name, earlier in _edges(graph).items():
         for each in earlier:
             later[each].append(name)
-    readers = [task for task in graph.descendants(graph.root) if _has_read(graph, task, path)]
-    # A plan does not change with every file that its survey looked at, so the planned tasks do not count.
-    found = reachable((task.id for task in readers if task.kind != "survey"), later.__getitem__)
-    return _in_order(graph, {*found, *(task.id for task in readers)})
+    causes = {task.id: task.id for task in sources}
+    for name in reachable((task.id for task in sources if task.kind != "survey"), later.__getitem__):
+        for each in later[name]:
+            causes.setdefault(each, causes[name])
+    # A plan seldom changes with the files that its survey looked at, so that reaches the planner and no further.
+    for survey in (task for task in sources if task.kind == "survey"):
+        for planner in graph.index.dependants.get(survey.id, ()):
+            causes.setdefault(planner, survey.id)
+    return causes
 
 
 def _has_read(graph: Graph, task: TaskRecord, path: str) -> bool:

@@ -51,12 +51,16 @@ class Brief(Written):
 
 class Submission(Brief):
     plan: Plan | None = None
+    recipe: Label | None = None
+    """Run the plan that is kept under this name."""
     files: dict[str, str | Entry] = Field(default_factory=dict)
     """By path: the text of a file, or the hash and size of an uploaded blob."""
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
-        if self.plan is None and not (self.goal or "").strip():
+        if self.recipe is not None and (self.plan is not None or self.role is not None or self.plan_only):
+            raise ValueError("a 'recipe' is a plan, so it cannot go with 'plan', 'role' or 'plan_only'; drop one")
+        if self.plan is None and self.recipe is None and not (self.goal or "").strip():
             raise ValueError("the goal is empty; say what you want done, or give a plan")
         if self.plan is not None and self.role is not None:
             raise ValueError("'role' runs the goal as one task, so it cannot go with 'plan'; drop one")

@@ -25,3 +25,16 @@ def tally(
     if write:
         ctx.write_text(write, str(total))
     return total % modulo
+
+
+def by_rules(goal, files):
+    """A planner."""
+    if goal == "Read every file":
+        tasks = [
+            {"id": f"f{n}", "role": "clerk", "tool": "read_file", "args": {"path": each}}
+            for n, each in enumerate(files)
+        ]
+        return {"tasks": tasks}
+    if goal.startswith("Double "):
+        return {"recipe": "double", "inputs": {"n": int(goal.split()[1])}}
+    return None

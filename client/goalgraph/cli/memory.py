@@ -1,0 +1,46 @@
+"""`memory list` and `memory delete`."""
+
+from cyclopts import App
+
+from goalgraph.cli.embedded import service_for
+from goalgraph.cli.output import Json, one_line, say, say_json, say_table
+from goalgraph_shared.settings import load_settings
+
+app = App(name="memory", help="List and delete the notes that goals keep.")
+
+
+@app.default
+@app.command(name="list")
+def list_notes(*, prefix: str = "", query: str | None = None, limit: int = 100, as_json: Json = False) -> None:
+    """List notes, with where each came from.
+
+    Args:
+        prefix: Only those whose keys begin with this.
+        query: Only those that match these words, the best first.
+        limit: How many at most.
+    """
+    with service_for(load_settings(), []) as client:
+        notes = client.notes(prefix, query=query, limit=limit)
+    if as_json:
+        say_json({"items": notes, "next": None})
+    else:
+        rows = [
+            (each.key, each.goal, each.task, f"{each.written_at.astimezone():%Y-%m-%d %H:%M}", one_line(each.text))
+            for each in notes
+        ]
+        say_table(("KEY", "GOAL", "TASK", "WRITTEN", "TEXT"), rows)
+
+
+@app.command
+def delete(key: str, /, *, as_json: Json = False) -> None:
+    """Remove a note.
+
+    Args:
+        key: Its whole key.
+    """
+    with service_for(load_settings(), []) as client:
+        client.delete_note(key)
+    if as_json:
+        say_json({"deleted": key})
+    else:
+        say(f"{key} deleted")

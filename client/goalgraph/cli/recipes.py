@@ -1,0 +1,86 @@
+"""`recipes list`, `show`, `save` and `delete`."""
+
+from pathlib import Path
+
+from cyclopts import App
+
+from goalgraph.cli.embedded import service_for
+from goalgraph.cli.output import Json, one_line, say, say_json, say_table
+from goalgraph_shared.contracts.library import RecipeView
+from goalgraph_shared.plans.plan_file import dump_plan
+from goalgraph_shared.settings import load_settings
+
+app = App(name="recipes", help="List, show, save and delete named plans.")
+
+
+@app.default
+@app.command(name="list")
+def list_recipes(*, as_json: Json = False) -> None:
+    """List the recipes. An input with a question mark may be left out."""
+    with service_for(load_settings(), []) as client:
+        recipes = client.recipes()
+    if as_json:
+        say_json({"items": recipes, "next": None})
+    else:
+        rows = [(each.name, _inputs(each), one_line(each.description, 90)) for each in recipes]
+        say_table(("NAME", "INPUTS", "DESCRIPTION"), rows)
+
+
+@app.command
+def show(name: str, /, *, as_json: Json = False) -> None:
+    """Print a recipe, in the format that --plan reads.
+
+    Args:
+        name: The recipe.
+    """
+    with service_for(load_settings(), []) as client:
+        recipe = client.recipe(name)
+    if as_json:
+        say_json(recipe)
+    else:
+        say(dump_plan(recipe.plan).rstrip())
+
+
+@app.command
+def save(
+    name: str,
+    /,
+    *,
+    plan: Path | None = None,
+    goal: str | None = None,
+    description: str | None = None,
+    as_json: Json = False,
+) -> None:
+    """Keep a plan under a name, in place of any recipe of that name.
+
+    Args:
+        name: What to call it.
+        plan: A plan file.
+        goal: The id of a goal that succeeded, to take the plan from.
+        description: Tells people and the planner what it is for.
+    """
+    with service_for(load_settings(), []) as client:
+        recipe = client.save_recipe(name, plan=plan, goal_id=goal, description=description)
+    if as_json:
+        say_json(recipe)
+    else:
+        say(f"{recipe.name} saved")
+
+
+@app.command
+def delete(name: str, /, *, as_json: Json = False) -> None:
+    """Remove a recipe.
+
+    Args:
+        name: The recipe.
+    """
+    with service_for(load_settings(), []) as client:
+        client.delete_recipe(name)
+    if as_json:
+        say_json({"deleted": name})
+    else:
+        say(f"{name} deleted")
+
+
+def _inputs(recipe: RecipeView) -> str:
+    return " ".join(name + "?" * ("default" in schema) for name, schema in recipe.plan.get("inputs", {}).items())

@@ -1,0 +1,1 @@
+"""Plans that need no planning call: recipes, and planners written in Python."""

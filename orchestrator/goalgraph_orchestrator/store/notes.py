@@ -1,0 +1,68 @@
+"""A tenant's notes, with a search that ranks the same on both databases."""
+
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
+
+from sqlalchemy import Select, case, delete, false, func, literal, or_, select
+
+from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.tables.columns import table_of
+from goalgraph_orchestrator.store.tables.library import NoteRow
+from goalgraph_shared.contracts.library import Note
+
+notes = table_of(NoteRow)
+
+_MAX_QUERY_WORDS = 32
+_MAX_RANKED = 1_000
+
+
+def note_row(tenant: str, note: Note) -> dict[str, Any]:
+    words = " " + " ".join(_words(f"{note.key} {note.text}"))
+    return {"tenant": tenant, "key": note.key, "words": words, "body": note.model_dump_json()}
+
+
+def get(connection: Connection, tenant: str, key: str) -> Note | None:
+    body = connection.scalar(select(notes.c.body).where(notes.c.tenant == tenant, notes.c.key == key))
+    return Note.model_validate_json(body) if body else None
+
+
+def listing(connection: Connection, tenant: str, prefix: str, after: str, limit: int) -> list[Note]:
+    query = _under(tenant, [prefix]).where(notes.c.key > after).order_by(notes.c.key).limit(limit)
+    return [Note.model_validate_json(row.body) for row in connection.execute(query)]
+
+
+def search(connection: Connection, tenant: str, prefixes: Sequence[str], query: str, limit: int) -> list[Note]:
+    """The database finds the notes with words that begin like the query's, and BM25 over stems ranks those."""
+    if not (words := list(dict.fromkeys(_words(query)))[:_MAX_QUERY_WORDS]):
+        return []
+    matches = [notes.c.words.contains(" " + word[: max(3, len(word) - 4)]) for word in words]
+    count = sum((case((match, 1), else_=0) for match in matches), literal(0))
+    rows = connection.execute(
+        _under(tenant, prefixes).where(or_(*matches)).order_by(count.desc(), notes.c.key).limit(_MAX_RANKED)
+    ).all()
+    with closing(sqlite3.connect(":memory:")) as index:
+        index.execute("CREATE VIRTUAL TABLE found USING fts5(words, body UNINDEXED, tokenize=porter)")
+        index.executemany("INSERT INTO found VALUES (?, ?)", map(tuple, rows))
+        wanted = " OR ".join(f'"{word}"' for word in words)
+        best = index.execute("SELECT body FROM found(?) ORDER BY rank LIMIT ?", (wanted, limit))
+        return [Note.model_validate_json(body) for (body,) in best]
+
+
+def remove(database: Database, tenant: str, key: str) -> bool:
+    with database.write() as connection:
+        return bool(connection.execute(delete(notes).where(notes.c.tenant == tenant, notes.c.key == key)).rowcount)
+
+
+def _under(tenant: str, prefixes: Sequence[str]) -> Select[Any, Any]:
+    # Not LIKE, which ignores case on SQLite.
+    begins = (func.substr(notes.c.key, 1, len(prefix)) == prefix for prefix in prefixes)
+    return select(notes.c.words, notes.c.body).where(notes.c.tenant == tenant, or_(false(), *begins))
+
+
+def _words(text: str) -> list[str]:
+    plain = "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
+    return re.findall(r"[^\W_]+", plain)

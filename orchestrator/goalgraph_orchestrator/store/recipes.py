@@ -1,0 +1,29 @@
+"""The recipes that a tenant has saved."""
+
+from sqlalchemy import delete, select
+
+from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.tables.columns import table_of
+from goalgraph_orchestrator.store.tables.library import RecipeRow
+from goalgraph_shared.contracts.library import RecipeView
+
+recipes = table_of(RecipeRow)
+
+
+def saved(connection: Connection, tenant: str, name: str | None = None) -> dict[str, RecipeView]:
+    query = select(recipes.c.body).where(recipes.c.tenant == tenant)
+    bodies = connection.scalars(query if name is None else query.where(recipes.c.name == name))
+    return {each.name: each for each in map(RecipeView.model_validate_json, bodies)}
+
+
+def save(database: Database, tenant: str, recipe: RecipeView) -> None:
+    with database.write() as connection:
+        row = {"tenant": tenant, "name": recipe.name, "body": recipe.model_dump_json()}
+        connection.execute(database.upsert(recipes), row)
+
+
+def remove(database: Database, tenant: str, name: str) -> bool:
+    with database.write() as connection:
+        return bool(
+            connection.execute(delete(recipes).where(recipes.c.tenant == tenant, recipes.c.name == name)).rowcount
+        )

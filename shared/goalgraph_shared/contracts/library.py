@@ -1,0 +1,52 @@
+"""What a tenant keeps between goals: recipes and notes."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from goalgraph_shared.contracts.base import Contract, Written
+from goalgraph_shared.contracts.plan import Plan
+
+MAX_NOTE_CHARS = 20_000
+
+NoteKey = Annotated[str, Field(pattern=r"^[^\x00-\x1f]*$", min_length=1, max_length=200)]
+
+
+class RecipeSource(Written):
+    plan: Plan | None = None
+    goal: str | None = None
+    """The id of a goal that succeeded, to take the plan from."""
+    description: str | None = Field(None, max_length=2_000)
+    """Tells people and the planner what it is for. Default: the plan's, or the goal in words."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.plan is None) == (self.goal is None):
+            raise ValueError("a recipe is made from either a 'plan' or a 'goal'; give one")
+        return self
+
+
+class RecipeView(Contract):
+    name: str
+    description: str
+    plan: dict[str, Any]
+    saved_by: str | None = None
+    """None for a recipe that ships with goalgraph."""
+    saved_at: datetime | None = None
+
+
+class Note(Contract):
+    key: str
+    text: str
+    goal: str
+    task: str
+    written_at: datetime
+
+
+class NoteCall(Written):
+    """From a worker's memory tool."""
+
+    tool: Literal["read_note", "search_notes", "write_note"]
+    key: NoteKey | None = None
+    text: str = Field("", max_length=MAX_NOTE_CHARS)
