@@ -130,6 +130,24 @@ def test_a_goal_that_has_not_ended_cannot_be_refreshed(service):
         service.client.refresh(service.submit(echo_task("a", gate="never")).id)
 
 
+def test_a_refreshed_goal_outlives_the_earlier_one_which_cannot_be_refreshed_then():
+    long = "x" * 20_000  # It travels as a blob.
+    copy = tool_task("copy", "write_file", args={"path": "copy", "content": "${a}!"}, writes=["copy"])
+    with Service(roles=["tester"], environment={"GOALGRAPH_RETENTION__BLOB_GRACE_SECONDS": "2"}) as service:
+        tasks = [read_task("a", "a"), copy, read_task("b", "b")]
+        goal = service.run(*tasks, result="${a}", files={"a": long, "b": "old"})
+        second = refreshed(service, goal, {"a": long, "b": "new"})
+        service.client.delete(goal.id)
+        eventually(lambda: service.client.prune().blobs)
+        with pytest.raises(ApiError, match="deleted or pruned"):
+            service.client.refresh(goal.id)
+        assert service.client.get(second.id).result == long
+        assert service.client.read_file(second.id, "copy") == f"{long}!".encode()
+        assert service.client.why(second.id, "copy").tasks[-1].calls[0].args["content"] == f"{long}!"
+        assert not service.client.compare(second.id).earlier_exists
+        assert ran(service, refreshed(service, second)) == {}
+
+
 def test_after_a_restart_a_changed_model_prompt_or_tool_counts(tmp_path):
     def start(model="scripted", instructions="Be brief", factor=2):
         tool = f"from goalgraph import tool\n@tool(effect='pure')\ndef scale(n: int) -> int:\n    return n * {factor}\n"
