@@ -118,6 +118,16 @@ def test_a_plan_that_copied_a_figure_from_a_file_is_made_again(service):
     assert (goal.result, refreshed(service, goal, {"a.txt": "price 42"}).result) == ("41", "42")
 
 
+def test_a_plan_with_a_task_for_each_name_in_a_file_is_made_again_for_a_new_name(service):
+    def by_the_survey(asked):
+        names = [name for name in ("acme", "globex") if name in asked.text]
+        return propose(*(echo_task(name, name) for name in names), result=" ".join(f"${{{name}}}" for name in names))
+
+    service.model.on_goal("vendors", by_the_survey)
+    goal = service.client.submit("Name the vendors", files={"vendors.txt": "acme"}).wait()
+    assert refreshed(service, goal, {"vendors.txt": "acme\nglobex"}).result == "acme globex"
+
+
 def test_a_sub_plan_is_reused_with_its_tasks(service):
     service.model.on_goal("Part", propose(read_task("a", "a"), read_task("b", "b"), result="${a}${b}"))
     goal = service.run(agent_task("part", "Part one", role="planner"), result="${part}", files={"a": "x", "b": "y"})

@@ -96,6 +96,9 @@ def changed_survey(storage: Storage, plan: Plan, old: Given, new: Given) -> str 
         # A figure may still be there, and now stand for something else.
         if word not in remaining or (word[0].isdigit() and len(word) > 1):
             return f"the plan took {word!r} from files that changed"
+    # A plan with a task for each name in a file is incomplete once the file names another.
+    if any(len(word) > 3 for word in copied) and any(word.isalpha() for word in remaining - _words(before)):
+        return "the plan drew on files that now say more"
     return None
 
 
