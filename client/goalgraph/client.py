@@ -6,7 +6,7 @@ from typing import Any, Concatenate, Self
 from pydantic import PrivateAttr
 
 from goalgraph.errors import GoalNotSucceeded
-from goalgraph.operations import files, goals, keys, provenance, queues, requests, retention, retries
+from goalgraph.operations import files, goals, keys, library, provenance, queues, requests, retention, retries
 from goalgraph.operations.calls import Operation
 from goalgraph.transport import Arguments, AsyncTransport, SyncTransport, async_method, named_after, sync_method
 from goalgraph_shared.contracts.views import GoalView
@@ -85,6 +85,12 @@ class Client(SyncTransport):
     compare = sync_method(provenance.compare)
     why = sync_method(provenance.why)
     export = sync_method(provenance.export)
+    recipes = sync_method(library.recipes)
+    recipe = sync_method(library.recipe)
+    save_recipe = sync_method(library.save_recipe)
+    delete_recipe = sync_method(library.delete_recipe)
+    notes = sync_method(library.notes)
+    delete_note = sync_method(library.delete_note)
     tasks = sync_method(goals.tasks)
     task = sync_method(goals.task)
     revisions = sync_method(goals.revisions)
@@ -119,6 +125,12 @@ class AsyncClient(AsyncTransport):
     compare = async_method(provenance.compare)
     why = async_method(provenance.why)
     export = async_method(provenance.export)
+    recipes = async_method(library.recipes)
+    recipe = async_method(library.recipe)
+    save_recipe = async_method(library.save_recipe)
+    delete_recipe = async_method(library.delete_recipe)
+    notes = async_method(library.notes)
+    delete_note = async_method(library.delete_note)
     tasks = async_method(goals.tasks)
     task = async_method(goals.task)
     revisions = async_method(goals.revisions)

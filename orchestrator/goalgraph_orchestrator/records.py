@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Read
+from goalgraph_shared.contracts.library import Note
 from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source, Value
 from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.contracts.views import (
@@ -162,6 +163,8 @@ class TaskRecord:
     stale: str | None = None
     """Why a refresh could not reuse it."""
     corrected_by: str | None = None
+    notes: dict[int, dict[str, Note]] = field(default_factory=dict)
+    """By round and key: what enters the tenant's memory if that round succeeds."""
     ready_at: float | None = None
     started_at: float | None = None
     ended_at: float | None = None
@@ -272,6 +275,7 @@ class Rows:
     steps: list[tuple[str, int, Step]] = field(default_factory=list)
     """With their task and round."""
     revisions: list[RevisionView] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     backlog: list[Backlog] = field(default_factory=list)
 
 

@@ -88,6 +88,7 @@ class Settings(BaseSettings):
     scale_down_seconds: float = Field(60, ge=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     tool_modules: CommaList = Field(default_factory=list)
+    planners: CommaList = Field(default_factory=list)
     mcp_servers: dict[Identifier, McpServer] = Field(default_factory=dict)
     secrets: dict[str, Names] = Field(default_factory=dict)
     """By tool: the variables that it may read with `ctx.secret`."""

@@ -49,7 +49,9 @@ def planner(*, concurrency: Slots = None, pool: Pool = "threads") -> int:
     from goalgraph_shared.runtime.consumer import consume
 
     settings = _settings()
-    return consume(settings, PlannerHandler(), [PLANNER], concurrency or settings.roles[PLANNER].concurrency, pool)
+    return consume(
+        settings, PlannerHandler(settings), [PLANNER], concurrency or settings.roles[PLANNER].concurrency, pool
+    )
 
 
 def worker(

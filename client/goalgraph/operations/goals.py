@@ -24,6 +24,7 @@ _LONG_POLL_SECONDS = 50.0
 class Options(TypedDict, total=False):
     """The other fields of `POST /v1/goals`."""
 
+    recipe: str | None
     inputs: Mapping[str, Any]
     role: str | None
     output_schema: Mapping[str, Any] | None

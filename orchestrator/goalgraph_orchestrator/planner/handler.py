@@ -3,17 +3,24 @@
 import asyncio
 import importlib
 
+from goalgraph_orchestrator.recipes.rules import Rules
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import Report
 from goalgraph_shared.runtime.attempt import Attempt
+from goalgraph_shared.settings import Settings
 
 
 class PlannerHandler:
+    def __init__(self, settings: Settings) -> None:
+        self._rules = Rules(settings)
+
     async def start(self) -> dict[str, list[ToolInfo]]:
-        return {PLANNER: []}
+        return {PLANNER: [self._rules.describe()]}
 
     async def run(self, attempt: Attempt) -> Report:
+        if report := await self._rules.propose(attempt):
+            return report
         # Model code takes seconds and much memory to import, which an idle planner need not pay.
         with attempt.outside_deadline():
             await asyncio.to_thread(importlib.import_module, "goalgraph_orchestrator.planner.proposing")

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from goalgraph_orchestrator.planner.briefing import opening, system_prompt
 from goalgraph_orchestrator.planner.narrow.drafting import draft_plan
+from goalgraph_orchestrator.recipes.picking import USE_RECIPE, offered_recipes, recipe_choice, use_recipe
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.plan import JsonSchema, Plan, TaskSpec
@@ -51,6 +52,8 @@ async def propose(attempt: Attempt) -> Report:
     except InvalidInput as error:
         raise TaskFailed("invalid_arguments", str(error)) from None
     choices = [_PROPOSE, _REFUSE, _ASK] if planning.may_ask else [_PROPOSE, _REFUSE]
+    if recipes := await offered_recipes(attempt, planning):
+        choices.append(Choice(*recipe_choice(recipes)))
     fault = ""
     for _ in range(1 + MAX_REPAIRS):
         turn = await conversation.ask(choices)
@@ -58,6 +61,8 @@ async def propose(attempt: Attempt) -> Report:
             fault = turn.remark = "Call `propose` with the plan."
         for call in turn.calls:
             try:
+                if call.name == USE_RECIPE:
+                    return use_recipe(recipes, call.args or {}, planning)
                 return _read(call, planning, list(values["inputs"]))
             except InvalidInput as error:
                 fault = str(error)

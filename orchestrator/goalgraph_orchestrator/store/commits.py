@@ -10,6 +10,7 @@ from goalgraph_orchestrator.records import GoalRecord, Rows
 from goalgraph_orchestrator.store import codec
 from goalgraph_orchestrator.store.bulk import Put, put_all
 from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.notes import note_row, notes
 from goalgraph_orchestrator.store.tables import goals as tables
 from goalgraph_orchestrator.store.tables.columns import table_of
 from goalgraph_shared.contracts.submission import Brief
@@ -90,6 +91,7 @@ _ATTEMPTS = Put(attempts, ("claimed_at", "ended_at", "version", "body"))
 _EFFECTS = Put(effects, ("version", "body"))
 _REQUESTS = Put(requests, ("state", "version", "body"))
 _STEPS = Put(steps, ())
+_NOTES = Put(notes, ("words", "body"))
 _BACKLOG = Put(backlog, ("ready", "suspect", "running", "served_at", "ready_since"))
 
 
@@ -102,6 +104,9 @@ class Writer:
         for commit in commits:
             for put, row in _rows(commit):
                 rows.setdefault(put, []).append(row)
+        # One statement cannot change a row twice, so of two notes with one key only the later is sent.
+        if noted := {(each.goal.tenant, note.key): note for each in commits for note in each.rows.notes}:
+            rows[_NOTES] = [note_row(tenant, noted[tenant, key]) for tenant, key in sorted(noted)]
         put_all(self._database, connection, rows)
         if ended := [commit.goal.id for commit in commits if commit.goal.ended_at is not None]:
             connection.execute(_CLEAR_BACKLOG, {"ids": ended})

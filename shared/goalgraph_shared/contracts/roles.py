@@ -25,6 +25,8 @@ class Role(Written):
     """What `http_get` may reach."""
     environment: str | None = None
     """A folder on the worker, such as a virtual environment, that the role's commands may read and run from."""
+    memory: Names = Field(default_factory=list)
+    """The prefixes of the keys that the role's note tools may use."""
     model: str | None = None
     reasoning: Reasoning = "loop"
     max_steps: int = Field(20, ge=1)

@@ -68,7 +68,7 @@ class Blobs:
         content = self.cache.get(name)
         if content is None:
             query = f"?{urlencode({'path': path})}" if path else ""
-            content = self._send("GET", f"/worker/blobs/{name}{query}")
+            content = self.send("GET", f"/worker/blobs/{name}{query}")
             if hashlib.sha256(content).hexdigest() != name:
                 raise Refused(f"the blob {name} is damaged in the store")
             self.cache.put(name, content)
@@ -76,7 +76,7 @@ class Blobs:
 
     def put(self, content: bytes) -> str:
         name = content_hash(content)
-        self._send("PUT", f"/worker/blobs/{name}", content)
+        self.send("PUT", f"/worker/blobs/{name}", content)
         self.cache.put(name, content)
         return name
 
@@ -86,5 +86,5 @@ class Blobs:
     def changes(self, name: str | None) -> Changes:
         return CHANGES.validate_json(self.get(name)) if name else {}
 
-    def _send(self, method: str, path: str, body: bytes | None = None) -> bytes:
+    def send(self, method: str, path: str, body: bytes | None = None) -> bytes:
         return self._service.send(method, path, body, token=self._token, is_wanted=self._is_live)

@@ -6,6 +6,7 @@ from goalgraph_orchestrator.coordinator.transitions.children import add_helper, 
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.coordinator.transitions.inputs import as_input
 from goalgraph_orchestrator.coordinator.transitions.ladder import fail, handle_failure
+from goalgraph_orchestrator.coordinator.transitions.noting import keep_notes
 from goalgraph_orchestrator.coordinator.transitions.revisions import planned_of
 from goalgraph_orchestrator.coordinator.transitions.summary import notes_of
 from goalgraph_orchestrator.records import TaskRecord
@@ -118,6 +119,7 @@ def succeed(graph: Graph, task: TaskRecord) -> None:
     if task.finding is not None and (owner is None or owner.id != task.parent or task.is_helper):
         task.caveats, task.finding = [*task.caveats, task.finding], None
     task.failure = None
+    keep_notes(graph, task)
     graph.move(task, "succeeded")
 
 

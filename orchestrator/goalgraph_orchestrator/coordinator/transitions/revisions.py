@@ -89,6 +89,10 @@ def _for_approval(graph: Graph, proposal: Proposal, more: list[str]) -> dict[str
 def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Difference) -> None:
     planned, plan = planned_of(owner), proposal.plan
     graph.goal.revision += 1
+    # A planner that picks a recipe gives the values of its inputs as defaults.
+    for name, schema in plan.inputs.items():
+        if "default" in schema and (planned.proposal_by == "planner" or name not in planned.variables):
+            planned.variables[name] = Value(inline=schema["default"])
     for name in changes.dropped:
         drop(graph, graph.tasks[child_id(owner, name)])
     edges, fresh = edges_of(plan), {*changes.added, *changes.changed}
