@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import re
 from dataclasses import asdict
 
 from goalgraph_shared.contracts.files import Entry
@@ -20,6 +21,7 @@ _READERS = {
     ".htm": "html",
     ".xhtml": "html",
 }
+_BINARY_SIGN = re.compile(rb"[\x01-\x08]")
 _REMEDIES = {
     ".doc": "save it as .docx",
     ".odt": "save it as .docx",
@@ -44,6 +46,8 @@ def document_text(path: str, content: bytes) -> str:
 def plain_text(path: str, content: bytes) -> str:
     if not is_binary(content):
         return decode_text(content)
+    if suffix_of(path) in (".txt", ".md", ".log", ".csv", ".tsv") and not _BINARY_SIGN.search(content, 0, 8192):
+        return decode_text(content).replace("\0", "")  # Fixed-width exports pad with it.
     if remedy := _REMEDIES.get(suffix_of(path)):
         raise Unreadable(path, f"its format has no reader; {remedy}")
     raise NotText(path, "it is not text; text, Markdown, HTML, PDF, DOCX and XLSX files can be read")

@@ -64,6 +64,8 @@ def reading(path: str) -> Iterator[None]:
 
 
 def office_archive(path: str, content: bytes) -> zipfile.ZipFile:
+    if not content:
+        raise Unreadable(path, "it is empty")
     if content.startswith(_OLE_MAGIC):
         raise Unreadable(path, "it is encrypted, or in the format of Office 2003; save a new copy with no password")
     archive = zipfile.ZipFile(io.BytesIO(content))

@@ -37,7 +37,7 @@ class Table:
             examples = f", such as {encode(samples).decode()[1:-1]}" if samples else ""
             note = f" ({column.note})" if column.note else ""
             lines.append(f"  {identifier(column.name)} {column.type}{examples}{note}")
-        return "\n".join([*lines, *(f"  Note: {note}" for note in sheet.notes)])
+        return "\n".join([*lines, *(f"  Note: {note}" for note in sheet.notes.values())])
 
 
 class Catalog:
@@ -57,14 +57,15 @@ class Catalog:
         ]
 
     def tables(self, path: str, folder: Path | None = None) -> list[Table]:
-        """A file's own name means its first sheet. Raises `Unreadable`."""
+        """A file's own name means its first sheet that is more than a cover. Raises `Unreadable`."""
         entry, names = self._workspace.entry(path), self.names[path]
         assert entry is not None
         sheets = load_sheets(self._workspace, path, entry, folder)
+        main = next((number for number, each in enumerate(sheets) if each.rows and len(each.columns) > 1), 0)
         tables = []
         for number, sheet in enumerate(sheets):
             own = [f"{names[0]}_{_words(sheet.label) or number + 1}"] if sheet.label else []
-            tables.append(Table(own if number else [*names, *own], path, number, sheet))
+            tables.append(Table([*names, *own] if number == main else own, path, number, sheet))
         return tables
 
 

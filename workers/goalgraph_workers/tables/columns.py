@@ -1,6 +1,7 @@
 """The type of a column, from all of its cells. Where two readings fit and differ, none is guessed."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -18,12 +19,13 @@ from goalgraph_workers.tables.notations import (
 )
 
 _MISSING = {"", "-", "--", "\u2013", "\u2014", "n/a", "na", "n.a.", "#n/a", "null", "none", "nan", "\\n"}
+_SPREADSHEET_ERROR = re.compile(r"#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?")
 _MAX_EXACT_PLACES = 4
 _GUARDED = re.compile(r"""^'(?=[-=+@])|^="([^"]*)"$""")
 
 
 class Stored(str):
-    """A number or date that a workbook holds as such, and so in no one's notation."""
+    """A number or date that a workbook or JSON holds as such, and so in no one's notation."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Profile:
 
     def __init__(self) -> None:
         self.fitting = list(NOTATIONS)
-        self._disputed = self._misfit = ""
+        self._disputed = self._misfit = self._error = ""
         self._units: set[str] = set()
         self._places = dict.fromkeys(NOTATIONS, 0)
         self._has_values = self._has_clock = self._has_fit = False
@@ -49,6 +51,9 @@ class Profile:
             if not self.fitting:
                 return
             if cell.lower() in _MISSING:
+                continue
+            if _SPREADSHEET_ERROR.fullmatch(cell):
+                self._error = cell
                 continue
             readings = {each: value for each in self.fitting if (value := _read(each, cell)) is not None}
             self.fitting, self._has_values = list(readings), True
@@ -84,7 +89,8 @@ class Profile:
             return Column(name, "VARCHAR", self._doubt(name), is_ambiguous=True), None
         unit = "".join(self._units)
         note = "percentages as fractions: 0.5 is 50%" if unit == "%" else unit and f"in {unit}"
-        return Column(name, self._type(notation), note), notation
+        notes = filter(None, [note, self._error and f"{self._error} counts as missing"])
+        return Column(name, self._type(notation), "; ".join(notes)), notation
 
     def _type(self, notation: Notation) -> str:
         if notation is truth:
@@ -109,6 +115,13 @@ class Profile:
             f"ambiguous: {cell!r} may have the day or the month first, so it stays text; say which with "
             f"strptime({column}, '%d{gap}%m{gap}{year}') or strptime({column}, '%m{gap}%d{gap}{year}')"
         )
+
+
+def cell_of(value: object) -> str:
+    """Text that looks the same is the same, so that it joins and groups."""
+    if not isinstance(value, str):
+        return "" if value is None else Stored(value)
+    return (value if value.isascii() else unicodedata.normalize("NFC", value).replace("\u00a0", " ")).strip()
 
 
 def convert(notation: Notation | None, cell: str) -> str:

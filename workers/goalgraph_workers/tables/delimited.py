@@ -9,6 +9,7 @@ from itertools import islice
 
 from goalgraph_workers.readers import plain_text
 from goalgraph_workers.readers.document import MAX_FILE_BYTES, Unreadable, suffix_of
+from goalgraph_workers.tables.columns import cell_of
 from goalgraph_workers.tables.grid import Grid
 from goalgraph_workers.tables.notations import decimal_comma, decimal_point
 
@@ -19,8 +20,15 @@ _HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
 
 
-def read_delimited(path: str, content: bytes) -> Grid:
+def table_text(path: str, content: bytes) -> str:
+    """Without the end mark of DOS, or the fence of a table that was copied from a chat."""
     text = plain_text(path, content).rstrip("\x1a")
+    fenced = re.fullmatch(r"\s*```\w*(\n.*)```\s*", text, re.DOTALL)
+    return fenced[1] if fenced else text
+
+
+def read_delimited(path: str, content: bytes) -> Grid:
+    text = table_text(path, content)
     if hint := _HINT.match(text):
         text, delimiter = "\n" + text[hint.end() :], hint[1]
     else:
@@ -40,7 +48,7 @@ def read_delimited(path: str, content: bytes) -> Grid:
         for number, row in enumerate(csv.reader(lines(), delimiter=delimiter, skipinitialspace=True), 1):
             if has_ended:
                 raise Unreadable(path, f"a quotation mark in row {number} is never closed; close it or remove it")
-            yield [cell.strip() for cell in row]
+            yield list(map(cell_of, row))
 
     # Where the comma parts the cells, the point marks decimals.
     return Grid(rows, usual=decimal_point if delimiter == "," else None, is_delimited=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from goalgraph_shared.text import shorten
 from goalgraph_workers.readers.document import Unreadable
 from goalgraph_workers.tables.columns import Column, Profile, convert, unique_names
-from goalgraph_workers.tables.notations import Notation
+from goalgraph_workers.tables.notations import UNIT, Notation
 
 Row = list[str]
 
@@ -19,6 +19,7 @@ _HEAD_ROWS = 60
 _CHUNK_ROWS = 5_000
 _MAX_COLUMNS = 2_000
 _MAX_FOOTNOTES = 5
+_UNIT_ALONE = re.compile(rf"{UNIT.pattern}|[(\[]\D{{1,10}}[)\]]")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?|gesamt", re.IGNORECASE)
 
 
@@ -29,10 +30,12 @@ class Grid:
     usual: Notation | None = None
     """The notation of numbers to assume where the cells do not show it."""
     is_delimited: bool = False
+    is_regular: bool = False
+    """The first row is known to be the header, and all others to be data."""
 
 
-def write_clean(path: str, grid: Grid, target: Path) -> tuple[list[Column], list[str]]:
-    """Write the data rows as plain CSV. Returns the columns, and notes on what a reader should know."""
+def write_clean(path: str, grid: Grid, target: Path) -> tuple[list[Column], dict[str, str]]:
+    """Write the data rows as plain CSV. Returns the columns, and notes for the reader by their kind."""
     layout = _Layout(path, grid)
     profiles: list[Profile] = []
     rows = layout.data()
@@ -52,7 +55,7 @@ def write_clean(path: str, grid: Grid, target: Path) -> tuple[list[Column], list
             [convert(notation, row[at]) if at < len(row) else "" for at, (_, notation) in decided.items()]
             for row in layout.data()
         )
-    return [column for column, _ in decided.values()], list(layout.notes.values())
+    return [column for column, _ in decided.values()], layout.notes
 
 
 class _Layout:
@@ -63,12 +66,16 @@ class _Layout:
         head = list(islice(((at, row) for at, row in enumerate(grid.rows()) if any(row)), _HEAD_ROWS))
         if not head:
             raise Unreadable(path, "it is empty")
-        titles = _count_titles(head)
+        titles = 0 if grid.is_regular else _count_titles(head)
         if titles:
             self.notes["title"] = f"above the header stands {_excerpt(head[0][1])}"
         at, self.header = head[titles]
         self._start = at + 1
-        if _is_data(self.header, [row for _, row in head[titles + 1 :]]):
+        below = [] if grid.is_regular else head[titles + 1 :]
+        if below and all(_UNIT_ALONE.fullmatch(cell) for cell in below[0][1] if cell):
+            self._start = below[0][0] + 1
+            self.notes["units"] = f"a row of units is left out: {_excerpt(below[0][1])}"
+        elif _is_data(self.header, [row for _, row in below]):
             self._start, self.header = at, [""] * len(self.header)
             self.notes["header"] = "it has no header, so its columns are numbered"
 
@@ -77,7 +84,7 @@ class _Layout:
         is_after_gap, has_data, is_wide = False, False, sum(map(bool, self.header)) > 1
         for number, row in enumerate(islice(self._grid.rows(), self._start, None), self._start + 1):
             if not any(row):
-                is_after_gap = has_data
+                is_after_gap = has_data and not self._grid.is_regular
                 continue
             self._require_width(number, row)
             self.filled.update(at for at, cell in enumerate(row) if cell)
@@ -87,7 +94,7 @@ class _Layout:
             if is_after_gap and is_wide and sum(map(bool, row)) == 1 and " " in first and len(held) < _MAX_FOOTNOTES:
                 held.append(row)  # A footnote, unless more data follows.
                 continue
-            if _TOTAL.fullmatch(first):
+            if has_data and _TOTAL.fullmatch(first) and not self._grid.is_regular:
                 self.notes["total"] = f"the row {first!r} looks like a total; leave it out of sums and counts"
             yield from held
             yield row

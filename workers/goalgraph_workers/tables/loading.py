@@ -13,13 +13,13 @@ from pydantic import TypeAdapter
 from goalgraph_shared.contracts.files import Entry
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.text import shorten
-from goalgraph_workers.readers import plain_text
 from goalgraph_workers.readers.document import MAX_FILE_BYTES, Unreadable, reading, require_size, suffix_of
-from goalgraph_workers.tables.columns import Column, Stored, quoted
-from goalgraph_workers.tables.delimited import read_delimited
+from goalgraph_workers.tables.columns import Column, cell_of, quoted
+from goalgraph_workers.tables.delimited import read_delimited, table_text
 from goalgraph_workers.tables.engine import connect, json_value, literal
 from goalgraph_workers.tables.grid import Grid, write_clean
 from goalgraph_workers.tables.notations import decimal_point
+from goalgraph_workers.tables.records import read_records
 from goalgraph_workers.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Sheet:
     rows: int
     columns: list[Column]
     samples: list[list[Any]]
-    notes: list[str]
+    notes: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class _Source:
     label: str
     select: str
     columns: list[Column]
-    notes: list[str]
+    notes: dict[str, str]
 
 
 _SHEETS = TypeAdapter(list[Sheet])
@@ -94,15 +94,10 @@ def _sources(path: str, content: bytes, scratch: Path) -> Iterator[_Source]:
     suffix = suffix_of(path)
     if suffix == ".parquet":
         scratch.write_bytes(content)
-        yield _Source("", f"FROM read_parquet({literal(scratch)})", [], [])
+        yield _Source("", f"FROM read_parquet({literal(scratch)})", [], {})
     elif suffix in (".json", ".jsonl", ".ndjson"):
-        for label, records in _records(path, plain_text(path, content)).items():
-            with scratch.open("w") as file:
-                file.writelines(json.dumps(record) + "\n" for record in records)
-            # With the formats fixed, DuckDB does not guess at 01-02-2024.
-            options = "sample_size=-1, map_inference_threshold=-1, field_appearance_threshold=0, dateformat='%Y-%m-%d'"
-            options += ", timestampformat='%Y-%m-%dT%H:%M:%S'"
-            yield _Source(label, f"FROM read_ndjson({literal(scratch)}, {options})", [], [])
+        for label, records in read_records(path, table_text(path, content)).items():
+            yield _from_records(path, label, records, scratch)
     elif suffix in (".xlsx", ".xlsm"):
         from goalgraph_workers.readers.excel import sheets
 
@@ -119,26 +114,18 @@ def _from_grid(path: str, label: str, grid: Grid, scratch: Path) -> _Source:
     return _Source(label, f"FROM read_csv({literal(scratch)}, columns={{{types}}}, {options})", columns, notes)
 
 
+def _from_records(path: str, label: str, records: list[dict[str, Any]], scratch: Path) -> _Source:
+    if not any(isinstance(value, dict | list) for record in records for value in record.values()):
+        names = list(dict.fromkeys(name for record in records for name in record))
+        rows = [names, *([record.get(name) for name in names] for record in records)]
+        return _from_grid(path, label, Grid(partial(_cells, rows), decimal_point, is_regular=True), scratch)
+    with scratch.open("w") as file:
+        file.writelines(json.dumps(record) + "\n" for record in records)
+    # With the formats fixed, DuckDB does not guess at 01-02-2024.
+    options = "dateformat='%Y-%m-%d', timestampformat='%Y-%m-%dT%H:%M:%S', sample_size=-1"
+    options += ", map_inference_threshold=-1, field_appearance_threshold=0"
+    return _Source(label, f"FROM read_ndjson({literal(scratch)}, {options})", [], {})
+
+
 def _cells(rows: list[list[Any]]) -> Iterator[list[str]]:
-    for row in rows:
-        yield ["" if value is None else value.strip() if isinstance(value, str) else Stored(value) for value in row]
-
-
-def _records(path: str, text: str) -> dict[str, list[dict[str, Any]]]:
-    try:
-        data = json.loads(text.strip() or "[]")
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise
-        data = []
-        for number, line in enumerate(text.split("\n"), 1):
-            try:
-                data += [json.loads(line)] if line.strip() else []
-            except json.JSONDecodeError as fault:
-                raise Unreadable(path, f"line {number} is not JSON ({fault.msg}); mend it or remove it") from None
-    if isinstance(data, dict) and suffix_of(path) == ".json":
-        lists = {key: value for key, value in data.items() if value and isinstance(value, list)}
-        if found := {key: value for key, value in lists.items() if all(isinstance(each, dict) for each in value)}:
-            return found
-    items = data if isinstance(data, list) else [data]
-    return {"": [each if isinstance(each, dict) else {"value": each} for each in items]} if items else {}
+    return (list(map(cell_of, row)) for row in rows)

@@ -13,11 +13,12 @@ UNIT = re.compile(r"[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF|JPY)\b")
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _SIGNED = re.compile(r"\((.*)\)|[-\u2212\u2013] ?(.*)|(.*)-")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}
 _PHONE = re.compile(r"\+[0-9 ]{8,}")
 _DIGITS = {
     mark: re.compile(
         rf"\+?(0|[1-9][0-9]{{0,17}}|[1-9][0-9]{{0,2}}(?P<gap>[{group}'\u2019 \u00a0\u202f\u2009])"
-        rf"(?:[0-9]{{2,3}}(?P=gap)){{0,4}}[0-9]{{3}}|(?=[{mark}]))(?:[{mark}]([0-9]+))?([eE][-+][0-9]{{1,2}})?"
+        rf"(?:[0-9]{{2,3}}(?P=gap)){{0,4}}[0-9]{{3}}|(?=[{mark}]))(?:[{mark}]([0-9]+))?([eE][-+][0-9]{{1,3}})?"
     )
     for mark, group in (".,", ",.")
 }
@@ -36,7 +37,7 @@ def truth(cell: str) -> str | None:
 def _number(mark: str, cell: str) -> str | None:
     if _PLAIN_INTEGER.fullmatch(cell):
         return cell
-    text, units = UNIT.subn("", cell)
+    text, units = UNIT.subn("", cell if cell.isascii() else cell.translate(_FULL_WIDTH))
     text, sign = text.strip(), ""
     if signed := _SIGNED.fullmatch(text):
         text, sign = (signed[1] or signed[2] or signed[3] or "").strip(), "-"

@@ -24,6 +24,7 @@ _MAX_LISTED_FILES = 200
 _LISTS_TABLES = re.compile(r"^\s*show\s+(all\s+)?tables|information_schema|duckdb_(tables|views|columns)", re.I)
 _READS_AS_TEXT = re.compile(r"strptime|replace|split|substr|regexp|varchar|\blike\b", re.I)
 _QUERY_START = re.compile(r"[\s(]*(select|from|with|pivot)\b", re.I)
+_PICKS_ROWS = re.compile(r"\b(where|having|case|limit|join)\b", re.I)
 _MISSING_TABLE = re.compile(r'Table with name "?(.*?)"? does not exist')
 
 
@@ -74,7 +75,11 @@ def _attach(
 
 
 def _refuse_guesses(sql: str, tables: list[Table]) -> None:
-    """Sorted or compared as text, an ambiguous column would give a wrong answer without a word."""
+    """A total that is summed up again, or an ambiguous column that is sorted as text, is wrong without a word."""
+    if re.search(r"\b(sum|avg)\s*\(", sql, re.I) and not _PICKS_ROWS.search(sql):
+        for table in tables:
+            if (total := table.sheet.notes.get("total")) and re.search(rf"\b{re.escape(table.names[0])}\b", sql, re.I):
+                raise ToolError(f"in {table.path}, {total} with WHERE, or keep it with WHERE true")
     if _READS_AS_TEXT.search(sql):
         return
     computing = sql
@@ -102,7 +107,7 @@ def _rows(database: duckdb.DuckDBPyConnection, sql: str) -> list[dict[str, Any]]
 
 
 def _explain(error: duckdb.Error, catalog: Catalog, tables: list[Table], faults: list[str]) -> str:
-    known = [names[0] for names in catalog.names.values()] + [table.names[0] for table in tables if table.number]
+    known = list(dict.fromkeys(names[0] for names in (*catalog.names.values(), *(each.names for each in tables))))
     missing = _MISSING_TABLE.search(str(error))
     if faults and (missing or isinstance(error, duckdb.PermissionException)):
         return "\n".join(faults)
