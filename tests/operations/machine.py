@@ -41,7 +41,7 @@ class Machine:
                 with suppress(psutil.NoSuchProcess):
                     each.kill()
             process.wait()
-        print(self.log())
+        print(self.log(), file=sys.stderr)  # pytest shows it for a test that failed.
 
     def spawn(self, program, folder=None, **variables):
         with (self.folder / "log").open("a") as log:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import httpx2
@@ -34,9 +35,11 @@ def compose_config(variables):
         shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode
     )
     require(has_plugin or shutil.which("docker-compose"), "Docker Compose")
-    program = [*(["docker", "compose"] if has_plugin else ["docker-compose"]), "--env-file", os.devnull, "config"]
+    program = [*(["docker", "compose"] if has_plugin else ["docker-compose"]), "config"]
     environment = {"PATH": os.environ["PATH"], **variables}
-    return subprocess.run(program, cwd=ROOT, env=environment, capture_output=True, text=True)
+    with tempfile.TemporaryDirectory() as folder:  # Away from a developer's own `.env`.
+        shutil.copy(ROOT / "docker-compose.yml", folder)
+        return subprocess.run(program, cwd=folder, env=environment, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")

@@ -62,7 +62,7 @@ def test_up_needs_no_route_out_and_no_redis_and_leaves_no_process_when_killed(ma
         assert "42" in goal.result
         login = ("admin", machine.home.secret("flower.password"))
         with httpx2.Client(base_url="http://127.0.0.1:5555", auth=login, timeout=30, trust_env=False) as flower:
-            eventually(lambda: f"{goal.id} sum: succeeded" in flower.get("/api/tasks").text)
+            eventually(lambda: f"goal {goal.id} task sum: succeeded" in flower.get("/api/tasks").text)
             assert 'id="reviewer"' in flower.get("/broker").text
     assert packets_with_no_route(network) == 0
 
