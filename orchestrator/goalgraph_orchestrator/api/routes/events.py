@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query
 from fastapi.responses import StreamingResponse
 
-from goalgraph_orchestrator.api.access import Reader, Serving
+from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Unauthorised, recheck
 from goalgraph_orchestrator.api.lookup import GoalId
 from goalgraph_orchestrator.api.views import event_view
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
@@ -34,25 +34,26 @@ async def stream_events(
 ) -> StreamingResponse:
     """Events are numbered from 1 without gaps. The stream ends when the goal has ended."""
     await service.read(lambda connection: reading.goal(connection, caller.tenant, goal_id))
-    stream = _stream(service, caller.tenant, goal_id, after if last_event_id is None else last_event_id, follow)
+    stream = _stream(service, caller, goal_id, after if last_event_id is None else last_event_id, follow)
     return StreamingResponse(
         stream, media_type="text/event-stream", headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     )
 
 
-async def _stream(service: Service, tenant: str, goal_id: str, after: int, follow: bool) -> AsyncIterator[str]:
+async def _stream(service: Service, caller: Caller, goal_id: str, after: int, follow: bool) -> AsyncIterator[str]:
     """Each reader pages through SQL at its own pace, so a slow one holds nothing up."""
 
     def query(connection: Connection) -> tuple[bool, list[EventRecord]]:
-        has_ended = reading.goal(connection, tenant, goal_id).ended_at is not None
+        has_ended = reading.goal(connection, caller.tenant, goal_id).ended_at is not None
         return has_ended, reading.events(connection, goal_id, after, _PAGE)
 
     with service.watchers.watch(goal_id, every_change=True) as changed:
         while not service.watchers.is_closing:
             changed.clear()
             try:
+                await recheck(service, caller.key_hash)  # A stream must not outlive its key.
                 has_ended, events = await service.read(query)
-            except (NotFound, StoreUnavailable):
+            except (NotFound, StoreUnavailable, Unauthorised):
                 return  # The client reconnects, and gets a proper error if this lasts.
             if events:
                 after = events[-1].id

@@ -7,7 +7,7 @@ import { html } from "../lib/view.js";
 import { Card, List } from "../parts/blocks.js";
 import { Icon } from "../parts/icons.js";
 import { Empty, ErrorNotice, Loaded } from "../parts/notices.js";
-import { Change, DiffLines } from "./diff.js";
+import { Change, DiffLines, readableLines } from "./diff.js";
 
 function DownloadButton({ address, name, label, text }) {
   const action = useAction();
@@ -37,7 +37,7 @@ export function Files({ goal }) {
 
 function Diff({ goal }) {
   const address = path("goals", goal.id, "diff");
-  const diff = useData(async () => (await (await send("GET", address)).text()).trimEnd().split("\n"), [address], { version: goal.ended_at });
+  const diff = useData(async () => readableLines(await (await send("GET", address)).text()), [address], { version: goal.ended_at });
   return html`<${Card} title="Diff" actions=${html`<${DownloadButton} address=${address} name=${`${goal.id}.patch`} text="Patch" />`}>
     <${Loaded} from=${diff}>${(lines) => html`<${DiffLines} lines=${lines} />`}<//>
   <//>`;

@@ -5,20 +5,20 @@ import { classes, html } from "../lib/view.js";
 import { Table, useFirst } from "../parts/blocks.js";
 import { TaskLink } from "../parts/evidence.js";
 import { Empty } from "../parts/notices.js";
-import { countStates, State, wordOf } from "../parts/states.js";
+import { State, wordOf } from "../parts/states.js";
 
 export function TaskList({ tree, selected }) {
   const [state, setState] = useState(null);
   const [search, setSearch] = useState("");
   const all = [...tree.tasks.values()];
   const matches = (task) => `${task.id} ${task.role} ${purposeOf(task.spec)}`.toLowerCase().includes(search.toLowerCase());
-  const [tasks, more] = useFirst(all.filter((task) => (!state || task.state === state) && (!search || matches(task))));
+  const [tasks, more] = useFirst(all.filter((task) => (!state || wordOf(task.state) === state) && (!search || matches(task))));
   const filter = (name, label, size) =>
     html`<button aria-pressed=${name === state} onClick=${() => setState(name)}>${label}<span class="muted">${count(size)}</span></button>`;
   return html`<div class="toolbar">
       <div class="segments" role="group" aria-label="Filter by state">
         ${filter(null, "all", all.length)}
-        ${Object.entries(countStates(all)).map(([name, size]) => filter(name, name === "expanded" ? "running parts" : wordOf(name), size))}
+        ${[...Map.groupBy(all, (task) => wordOf(task.state))].map(([word, { length }]) => filter(word, word, length))}
       </div>
       <input type="search" aria-label="Search the tasks" placeholder="Search by id, role or job" onInput=${(event) => setSearch(event.target.value)} />
     </div>

@@ -9,6 +9,7 @@ const HELPER = { width: 132, height: 52 };
 const GROUP_HEAD = 78;
 const PADDING = 12;
 const CELL = 18;
+const ARROW = 8;
 
 export const MAX_CELLS = 2500;
 const OPEN_CELLS_UP_TO = 60;
@@ -33,33 +34,33 @@ function sized(tree, node, toggled) {
   return { ...group, inner, width: Math.max(NODE.width, inner.width + 2 * PADDING), height: GROUP_HEAD + inner.height + PADDING };
 }
 
-/** A curve from the side of one node to the side of the next, through the gaps that the layout left for it. */
-function curve(from, to, points) {
-  const lanes = points.slice(1, -1).filter((_, index) => index % 2 === 1);
-  const stops = [
-    { x: from.x + from.width / 2, y: from.y },
-    ...lanes.flatMap(({ x, y }) => [{ x: x - HELPER.width / 2, y }, { x: x + HELPER.width / 2, y }]),
-    { x: to.x - to.width / 2 - 1, y: to.y },
-  ];
-  const bends = stops.slice(1).map(({ x, y }, index) => {
-    const middle = (stops[index].x + x) / 2;
-    return `C${middle} ${stops[index].y} ${middle} ${y} ${x - 6} ${y}h6`;
+/** An edge runs level through each column of nodes, in the lane that the layout left for it, and bends only between them. */
+function curve(from, to, points, columnWidths) {
+  const lanes = points.slice(1, -1).filter(({ x }) => columnWidths.has(x));
+  const stops = [from, ...lanes, to].map(({ x, y }) => ({ y, left: x - columnWidths.get(x) / 2, right: x + columnWidths.get(x) / 2 }));
+  const bends = stops.slice(1).map(({ left, y }, index) => {
+    const last = stops[index];
+    const middle = (last.right + left - ARROW) / 2;
+    return `H${last.right}C${middle} ${last.y} ${middle} ${y} ${left - ARROW} ${y}`;
   });
-  return `M${stops[0].x} ${stops[0].y}${bends.join("")}`;
+  return `M${from.x + from.width / 2} ${from.y}${bends.join("")}H${to.x - to.width / 2 - 1}`;
 }
 
 export function layOut(tree, toggled, parent = null) {
   const level = levelOf(tree, parent);
-  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 16, edgesep: 10, ranksep: 44 });
+  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 16, edgesep: 10, ranksep: 48 });
   for (const node of level.nodes) graph.setNode(`n ${node.id}`, sized(tree, node, toggled));
   const edges = level.edges.length > MAX_EDGES ? withoutShortcuts(level.edges) : level.edges;
-  for (const edge of edges) graph.setEdge(`n ${edge.from}`, `n ${edge.to}`, { ...edge });
+  // Where the order is free, the layout puts the edge that came last on top.
+  for (const edge of edges.toReversed()) graph.setEdge(`n ${edge.from}`, `n ${edge.to}`, { ...edge });
   layout(graph);
+  const nodes = graph.nodes().map((name) => graph.node(name));
+  const columnWidths = new Map(nodes.toSorted((a, b) => a.width - b.width).map(({ x, width }) => [x, width]));
   return {
     width: graph.graph().width,
     height: graph.graph().height,
-    nodes: graph.nodes().map((name) => graph.node(name)),
-    edges: graph.edges().map((each) => ({ ...graph.edge(each), path: curve(graph.node(each.v), graph.node(each.w), graph.edge(each).points) })),
+    nodes,
+    edges: graph.edges().map((each) => ({ ...graph.edge(each), path: curve(graph.node(each.v), graph.node(each.w), graph.edge(each).points, columnWidths) })),
   };
 }
 

@@ -2,6 +2,8 @@
 import { path, send } from "./api.js";
 
 const RECONNECT_MS = 1500;
+// The service sends a sign of life every 15 seconds. A network that fails may send nothing at all.
+const SILENCE_MS = 40_000;
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -18,7 +20,7 @@ export async function followEvents(goalId, after, onEvents, signal) {
     visibilityChange(ended).then(() => connection.abort());
     try {
       const response = await send("GET", path("goals", goalId, "events"), { query: { after }, signal: ended });
-      for await (const events of batches(response.body)) {
+      for await (const events of batches(response.body, connection)) {
         after = events.at(-1).id;
         onEvents(events);
       }
@@ -32,10 +34,14 @@ export async function followEvents(goalId, after, onEvents, signal) {
   }
 }
 
-async function* batches(body) {
+async function* batches(body, connection) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  function read() {
+    const timer = setTimeout(() => connection.abort(), SILENCE_MS);
+    return reader.read().finally(() => clearTimeout(timer));
+  }
   let rest = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+  for (let chunk = await read(); !chunk.done; chunk = await read()) {
     const lines = (rest + chunk.value).split("\n");
     rest = lines.pop();
     const events = lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice(6)));

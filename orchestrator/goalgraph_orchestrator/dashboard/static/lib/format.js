@@ -47,5 +47,6 @@ export function bytes(size) {
   return `${Number((size / 1000 ** power).toFixed(1))} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
-export const titleOf = (goal, maxChars) => oneLine(goal.goal || `Plan ${goal.id}`, maxChars);
+export const titleOf = (goal, maxChars) => oneLine(goal.goal || "A written plan", maxChars);
 export const purposeOf = (spec) => spec.objective ?? `${spec.tool}(${Object.keys(spec.args ?? {}).join(", ")})`;
+export const checksOf = (spec) => spec.checks.flatMap(Object.entries).map(([kind, test]) => `${kind}: ${test}`);

@@ -6,7 +6,7 @@ import { useAction, useTitle } from "../lib/hooks.js";
 import { go, link } from "../lib/router.js";
 import { html } from "../lib/view.js";
 import { LIMITS } from "../goal/budget.js";
-import { Field, submitting } from "../parts/blocks.js";
+import { Field, submitting, takeFocus } from "../parts/blocks.js";
 import { FilePicker } from "../parts/file_picker.js";
 import { Icon } from "../parts/icons.js";
 import { ErrorNotice } from "../parts/notices.js";
@@ -58,7 +58,7 @@ export function NewGoalPage() {
     <h1>New goal</h1>
     <form class="card card-body stack roomy" onKeyDown=${submitOnControlEnter} onSubmit=${submitting((fields) => action.run(() => submit(fields)))}>
       <${Field} label="What do you want done?">
-        <textarea name="goal" rows="4" autofocus placeholder="Say what a good result looks like. The planner works out the steps." />
+        <textarea name="goal" rows="4" ref=${takeFocus} placeholder="Say what a good result looks like. The planner works out the steps." />
       <//>
       <fieldset><legend>Files</legend><${FilePicker} files=${files} onChange=${setFiles} /></fieldset>
       <fieldset><legend>Budget</legend><div class="fields">${["cost_usd", "tokens", "seconds"].map(limit)}</div></fieldset>

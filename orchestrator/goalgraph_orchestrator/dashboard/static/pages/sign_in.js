@@ -4,7 +4,7 @@ import { send } from "../lib/api.js";
 import { useAction, useTitle } from "../lib/hooks.js";
 import { identity } from "../lib/store.js";
 import { html } from "../lib/view.js";
-import { Field, submitting } from "../parts/blocks.js";
+import { Field, submitting, takeFocus } from "../parts/blocks.js";
 import { ErrorNotice } from "../parts/notices.js";
 
 const signIn = async (json) => identity.set(await (await send("POST", "session", { json })).json());
@@ -21,7 +21,8 @@ export function SignInPage({ code }) {
       <img src="assets/icon.svg" alt="" />
       <h1>Sign in to goalgraph</h1>
       <p class="muted">Open the link that <code>goalgraph up</code> printed, or paste a key.</p>
-      <${Field} label="Key"><input name="key" type="password" required autofocus autocomplete="current-password" /><//>
+      <input hidden autocomplete="username" value="goalgraph" />
+      <${Field} label="Key"><input name="key" type="password" required ref=${takeFocus} autocomplete="current-password" /><//>
       <${ErrorNotice} error=${action.error} />
       <button class="primary" disabled=${action.isBusy}>Sign in</button>
     </form>

@@ -54,8 +54,10 @@ export const Facts = ({ facts }) =>
     ${Object.entries(facts).map(([name, value]) => (value || value === 0) && html`<dt>${name}</dt><dd>${value}</dd>`)}
   </dl>`;
 
-export const Chips = ({ names }) =>
-  html`<span class="chips">${names.map((name) => html`<span class="chip">${visible(name)}</span>`)}</span>`;
+export function Chips({ names }) {
+  const [first, more] = useFirst(names, 40);
+  return html`<span class="chips">${first.map((name) => html`<span class="chip">${visible(name)}</span>`)}${more}</span>`;
+}
 
 export const Moment = ({ at }) => html`<time datetime=${at} title=${new Date(at).toLocaleString()}>${age(at)}</time>`;
 
@@ -70,6 +72,9 @@ export const Table = ({ label, headings, class: name, children }) =>
 
 export const Field = ({ label, hint, children }) =>
   html`<label class="field"><span>${label}</span>${children}${hint && html`<small>${hint}</small>`}</label>`;
+
+/** A `ref`. The attribute `autofocus` works only as the page loads. */
+export const takeFocus = (element) => void (element && queueMicrotask(() => element.focus()));
 
 /** A form's `onSubmit`, which hands its fields to `handle`. */
 export const submitting = (handle) => (event) => {

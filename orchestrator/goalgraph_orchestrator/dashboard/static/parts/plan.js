@@ -1,5 +1,5 @@
 // A plan as a person reads it before approving, or as a revision left it.
-import { oneLine, visible } from "../lib/format.js";
+import { checksOf, visible } from "../lib/format.js";
 import { html } from "../lib/view.js";
 import { Facts, Table, useFirst } from "./blocks.js";
 
@@ -20,7 +20,7 @@ export function PlanTable({ plan }) {
             tools: listed(spec.tools),
             reads: listed(spec.reads),
             writes: listed(spec.writes),
-            checks: spec.checks && oneLine(spec.checks, 2000),
+            checks: spec.checks && listed(checksOf(spec)),
           }} />
         </td>
       </tr>`)}

@@ -1,6 +1,6 @@
 // What a task was asked to do, what it was given, and what it was allowed.
 import { get, path } from "../lib/api.js";
-import { duration, oneLine, visible } from "../lib/format.js";
+import { checksOf, duration, oneLine, visible } from "../lib/format.js";
 import { useData } from "../lib/hooks.js";
 import { html } from "../lib/view.js";
 import { Chips, Disclosure, Facts, List, Part, Value } from "../parts/blocks.js";
@@ -17,7 +17,7 @@ export function Contract({ task: { spec, parent, revision } }) {
       "For each": code(spec.for_each),
       When: code(spec.when),
       "Part of": parent && html`<${TaskLink} id=${parent} />`,
-      Checks: spec.checks && html`<${Chips} names=${spec.checks.flatMap(Object.entries).map(([kind, test]) => `${kind}: ${test}`)} />`,
+      Checks: spec.checks && html`<${Chips} names=${checksOf(spec)} />`,
       Approval: spec.approval && "before it starts",
       Timeout: spec.timeout_seconds && duration(spec.timeout_seconds),
       Retries: spec.retries,
