@@ -1,7 +1,7 @@
 import pytest
 
 from tests.servers import Postgres, postgres_programs
-from tests.support import Service, require
+from tests.support import Service, lend, require
 
 
 @pytest.fixture(autouse=True)
@@ -38,23 +38,13 @@ def postgres_service(postgres):
         yield service
 
 
-def _lend(service):
-    service.model.reset()
-    yield service
-    for state in ("planning", "running", "waiting"):
-        for goal in service.client.list(state=state, limit=None):
-            service.client.cancel(goal.id)
-    for gate in service.folder.glob("gate-*"):
-        gate.unlink()
-
-
 @pytest.fixture
 def service(sqlite_service):
     """Shared between tests, so do not break it."""
-    yield from _lend(sqlite_service)
+    yield from lend(sqlite_service)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def each_service(request):
     """The shared service, once on each database."""
-    yield from _lend(request.getfixturevalue(f"{request.param}_service"))
+    yield from lend(request.getfixturevalue(f"{request.param}_service"))

@@ -2,8 +2,9 @@
 
 import json
 import os
+import signal
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import ClassVar
 
@@ -107,5 +108,44 @@ class Service(Stack):
         lines = map(json.loads, path.read_text().splitlines()) if path.exists() else []
         return [each for each in lines if each["goal"] == goal.id and tool in (None, each["tool"])]
 
+    def pid(self, name):
+        return eventually(lambda: self.supervisor.children[name].process).pid
+
+    def kill(self, name):
+        """The supervisor starts it again."""
+        os.kill(self.pid(name), signal.SIGKILL)
+
+    @contextmanager
+    def frozen(self, name):
+        os.kill(pid := self.pid(name), signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
+
+    @contextmanager
+    def stopped(self, name, how=signal.SIGKILL):
+        """Gives the exit code."""
+        [child] = self.supervisor.stop([name], 60, how)
+        try:
+            yield child.last_exit_code
+        finally:
+            self.supervisor.start(name, child.command, child.environment)
+
+    def outcomes(self, goal, task):
+        """Of each attempt."""
+        return [attempt.outcome for attempt in self.client.task(goal.id, task).attempt_log]
+
     def open_gate(self, name):
         (self.folder / f"gate-{name}").touch()
+
+
+def lend(service):
+    """For a fixture: the shared service with a fresh script, and with nothing left running afterwards."""
+    service.model.reset()
+    yield service
+    for state in ("planning", "running", "waiting"):
+        for goal in service.client.list(state=state, limit=None):
+            service.client.cancel(goal.id)
+    for gate in service.folder.glob("gate-*"):
+        gate.unlink()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -45,6 +46,12 @@ class Attempt:
         self._indexes = count()
         self._journal = {step.index: step for step in assignment.journal}
 
+    @property
+    def is_overdue(self) -> bool:
+        """Its deadline has passed and it still runs. Any thread may ask."""
+        when = deadline.when() if (deadline := self.deadline) else None
+        return when is not None and when < time.monotonic()
+
     def next_step(self, kind: str) -> tuple[int, Step | None]:
         """The next place in the journal, with what an earlier attempt recorded there."""
         index = next(self._indexes)
@@ -66,16 +73,26 @@ class Attempt:
             call=call,
             unpriced_model=unpriced_model,
         )
+        try:
+            return await self._permit(operation)
+        except BaseException:
+            self.unspent.append(index)  # It may have been granted, but the call will not be made.
+            raise
+
+    async def _permit(self, operation: Begin) -> Reply:
         waits = 0
         while True:
             if self.is_draining:
                 raise HandBack
+            asked_at = time.monotonic()
             reply = self._checked(await self._link.send(operation))
-            if reply.verdict != "wait":
+            if reply.verdict == "wait":
+                with self.outside_deadline():
+                    await asyncio.sleep(min(1.0, 0.02 * 2 ** min(waits, 6)) * random.uniform(0.5, 1))
+                waits += 1
+            # A process that was frozen while the permit for an effect was on its way may have been replaced.
+            elif reply.key is None or time.monotonic() - asked_at < self._link.service.lease_seconds * 2 / 3:
                 return reply
-            with self.outside_deadline():
-                await asyncio.sleep(min(1.0, 0.02 * 2 ** min(waits, 6)) * random.uniform(0.5, 1))
-            waits += 1
 
     async def record(self, step: Step) -> None:
         # Shielded, because an outcome must reach the ledger even if the attempt is cancelled meanwhile.

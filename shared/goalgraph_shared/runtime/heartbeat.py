@@ -1,5 +1,7 @@
 """One heartbeat a process renews all its leases, and brings back cancellations."""
 
+import os
+import sys
 import threading
 from collections.abc import Callable
 
@@ -13,6 +15,7 @@ log = structlog.get_logger()
 
 _MAX_INTERVAL_SECONDS = 1.0
 _BEATS_A_LEASE = 5
+_STUCK_LEASES = 2
 
 
 class Heart:
@@ -25,9 +28,10 @@ class Heart:
         tools: dict[str, list[ToolInfo]],
         held_tokens: Callable[[], list[str]],
         revoke: Callable[[str], None],
+        is_overdue: Callable[[], bool],
     ) -> None:
         self._service, self._identity, self._tools = service, identity, tools
-        self._held_tokens, self._revoke = held_tokens, revoke
+        self._held_tokens, self._revoke, self._is_overdue = held_tokens, revoke, is_overdue
         self._sends_tools = True
         self._was_refused = False
         self._thread = threading.Thread(target=self._beat_forever, name="heartbeat", daemon=True)
@@ -40,13 +44,17 @@ class Heart:
         self._beat(leaving=True)
 
     def _beat_forever(self) -> None:
-        beats = 0
+        beats, overdue_seconds = 0, 0.0
         while True:
             interval = min(_MAX_INTERVAL_SECONDS, self._service.lease_seconds / _BEATS_A_LEASE)
             # An idle worker has no lease to renew, so it need only show that it is there.
             if self._sends_tools or self._held_tokens() or beats % 3 == 0:
                 self._beat()
             beats += 1
+            # Counted in beats, so that time spent frozen is left out.
+            overdue_seconds = overdue_seconds + interval if self._is_overdue() else 0.0
+            if overdue_seconds > _STUCK_LEASES * self._service.lease_seconds:
+                _replace_process()
             if self._service.closed.wait(min(interval, 0.2) if self._sends_tools else interval):
                 return
 
@@ -72,3 +80,9 @@ class Heart:
         self._service.lease_seconds = reply.lease_seconds
         for token in reply.revoked:
             self._revoke(token)
+
+
+def _replace_process() -> None:
+    """Otherwise these beats would keep its leases alive for ever."""
+    log.error("an async tool blocks the event loop or ignores its deadline; this process replaces itself")
+    os.execv(sys.executable, sys.orig_argv)

@@ -64,6 +64,8 @@ def _replaces_an_effect(graph: Graph, task: TaskRecord, tool: str, key: str) -> 
 def record_intent(graph: Graph, task: TaskRecord, attempt: AttemptRecord, begin: Begin, call: ToolCall) -> str:
     key = call.key(graph.goal.id, task.id)
     earlier = graph.effects.get(key)
+    # An irreversible call gets here again only once it is known not to have happened.
+    is_repeat = earlier is not None and (earlier.state == "unknown" or earlier.may_have_happened)
     graph.save(
         EffectRecord(
             key=key,
@@ -76,6 +78,7 @@ def record_intent(graph: Graph, task: TaskRecord, attempt: AttemptRecord, begin:
             index=begin.index,
             revision=graph.goal.revision,
             created_at=earlier.created_at if earlier else graph.now,
+            may_have_happened=is_repeat and call.effect == "idempotent",
         )
     )
     return key

@@ -62,7 +62,9 @@ def record(graph: Graph, token: str, step: Step) -> Reply:
         task.steps += 1
         if step.kind == "tool" and step.error is None and step.name not in task.called:
             task.called = [*task.called, step.name]
-        spent = budget.charge(graph, attempt, step.index, step.usage)
+        # An outcome that the ledger or a reconcile function gave had no permit: its call was charged before.
+        is_paid = effect is not None and step.index not in attempt.reserved
+        spent = budget.charge(graph, attempt, step.index, None if is_paid else step.usage)
         graph.save(attempt)
         graph.outbox.rows.steps.append((task.id, task.round, step.model_copy(update={"usage": spent})))
         if task.kind != "tool" or step.refused:

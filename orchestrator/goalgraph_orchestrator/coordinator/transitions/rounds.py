@@ -24,7 +24,7 @@ def end_attempt(graph: Graph, task: TaskRecord, outcome: str, unspent: Collectio
     for key in graph.effects_of.get(task.id, ()):
         effect = graph.effects[key]
         if effect.state == "open":
-            effect.state = "absent" if effect.index in unspent else "unknown"
+            effect.state = "absent" if effect.index in unspent and not effect.may_have_happened else "unknown"
             graph.save(effect)
     attempt.outcome, attempt.ended_at, task.token = outcome, graph.now, None
     graph.save(attempt)

@@ -26,7 +26,8 @@ def wake(graph: Graph) -> None:
     for request in [graph.requests[name] for name in graph.open_requests]:
         if request.state == "open" and request.expires_at is not None and request.expires_at <= graph.now:
             close_request(graph, request, "expired")
-            refuse(graph, request, "request_expired", "not answered in time")
+            if graph.root.state in OPEN:  # Another request may have expired with it, and failed the goal.
+                refuse(graph, request, "request_expired", "not answered in time")
     deadline = out_of_time_at(graph)
     if deadline is not None and deadline <= graph.now and graph.root.state in OPEN:
         _run_out_of_time(graph)

@@ -1,0 +1,122 @@
+"""Remove each guard once, in a copy of the source, and show that a test fails: `python -m tests.guards [WORD]`."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+SOURCES = ("client", "orchestrator", "workers", "shared")
+
+SEEDS = "tests/simulation/test_seeds.py::test_every_promise_holds_under_faults_and_every_goal_ends_after_them"
+RULES, RACES, STORE = (f"tests/store/test_{name}.py" for name in ("rules", "races", "store"))
+
+
+class Guard(NamedTuple):
+    name: str
+    file: str
+    """The end of its path, under the orchestrator's package."""
+    text: str
+    replacement: str
+    test: str = SEEDS
+
+
+GUARDS = [
+    Guard("a stale token is refused", "permits.py", " and attempt.outcome is None else None", " else None"),
+    Guard("a step is charged once", "permits.py", "if step.index not in attempt.recorded:", "if True:"),
+    Guard("a late copy of a permit does nothing", "permits.py", "if asked.index in attempt.recorded:", "if False:"),
+    Guard("the budget counts reservations", "permits.py", "with_reservations=True", "with_reservations=False", RACES),
+    Guard("a dead attempt is charged", "rounds.py", "if index in unspent:", "if True:"),
+    Guard("a cut-off call is unknown", "rounds.py", 'else "unknown"', 'else "absent"'),
+    Guard("a recorded effect is replayed", "effects.py", "effect.outcome is not None and (", "False and (", RULES),
+    Guard("an unknown effect asks a person", "effects.py", "if call.reconcile is None:", "if False:"),
+    Guard(
+        "a replacement needs approval",
+        "effects.py",
+        "elif _replaces_an_effect(",
+        "elif False and _replaces_an_effect(",
+        RULES,
+    ),
+    Guard("a tool that asks for approval gets it", "effects.py", "if call.approval:", "if False:"),
+    Guard("an approval is bound to the definition", "effects.py", "[key, call.definition]", "[key]", RULES),
+    Guard("a stale outcome is accepted", "permits.py", "effect.task == attempt.task", "attempt.outcome is None", RULES),
+    Guard(
+        "a late preparation is ignored",
+        "flow.py",
+        'task.state == "preparing" and task.preparation == job.number',
+        "True",
+    ),
+    Guard("a lost preparation is repeated", "timers.py", "prepare_again(graph, task)", "break"),
+    Guard("a task waits for its inputs", "flow.py", "if not graph.index.unmet[task.id]:", "if True:"),
+    Guard("a decision counts once", "deciding.py", 'if request.state != "open":', "if False:", RACES),
+    Guard(
+        "only a suspect's deaths count", "finishing.py", "task.deaths += attempt.is_suspect", "task.deaths += 1", RULES
+    ),
+    Guard("a repeated claim renews its lease", "finishing.py", " or attempt.claimed_at >= claimed_before", "", RULES),
+    Guard(
+        "an ended attempt is not handed out again", "claiming.py", "if attempt.outcome is not None:", "if False:", RULES
+    ),
+    Guard("a process holds one suspect", "picking.py", "claimed.worker not in self._suspect_holders", "True", RULES),
+    Guard("a repeated claim gets its task", "picking.py", "self._tokens.get(claimed.ticket)", "None", STORE),
+    Guard("replicas share a limit", "picking.py", 'backlog.lock(database, connection, "capacity")', "pass", RACES),
+    Guard("an outage expires no lease", "sweeps.py", "now - self._healthy_since >= self._lease_seconds", "True", RULES),
+    Guard("a frozen replica expires no lease", "sweeps.py", "self._lease_seconds * 2 / 3", "1e18", RULES),
+    Guard("a heartbeat renews its leases", "store/workers.py", " if token not in renewed", "", RULES),
+    Guard("a goal is locked", "store/commits.py", ".with_for_update(key_share=True)", "", RACES),
+    Guard("a replica catches up", "cache.py", "elif graph.goal.version < version:", "elif False:"),
+    Guard(
+        "a rollback leaves no trace",
+        "cache.py",
+        "self._graphs.pop(goal_id, (None, 0))",
+        "self._graphs.get(goal_id, (None, 0))",
+    ),
+    Guard("a key makes one goal", "coordinator/coordinator.py", "(key := new.idempotency_key) is not None", "False"),
+]
+
+
+def failing_test(guard, folder):
+    """The first test that fails without the guard."""
+    [path] = [
+        each
+        for each in (folder / "orchestrator").rglob(guard.file)
+        if "/" in guard.file or "coordinator" in each.relative_to(folder).parts
+    ]
+    source = path.read_text()
+    if guard.text not in source:
+        raise SystemExit(f"{guard.file} no longer has the guard {guard.name!r}; bring tests/guards.py up to date")
+    path.write_text(source.replace(guard.text, guard.replacement))
+    # A changed file can have the same size and second as the old one, which would leave its bytecode in use.
+    shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+    output = subprocess.run(
+        [sys.executable, "-m", "pytest", "--exitfirst", "--quiet", "--tb=no", guard.test],
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(str(folder / name) for name in SOURCES)},
+        capture_output=True,
+        text=True,
+    ).stdout
+    path.write_text(source)
+    shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+    return found[1] if (found := re.search(r"^(?:FAILED|ERROR) \S+::(\w+)", output, re.MULTILINE)) else None
+
+
+def main(word=""):
+    unnoticed = 0
+    with tempfile.TemporaryDirectory(prefix="goalgraph-guards-") as temporary:
+        folder = Path(temporary)
+        for name in (*SOURCES, "tests"):
+            shutil.copytree(ROOT / name, folder / name)
+        shutil.copy(ROOT / "pyproject.toml", folder)
+        for guard in (chosen := [each for each in GUARDS if re.search(word, each.name)]):
+            test = failing_test(guard, folder)
+            unnoticed += test is None
+            print(f"{guard.name}: {test or 'NO TEST FAILED'}", flush=True)
+    print(f"{len(chosen) - unnoticed} of {len(chosen)} removals made a test fail")
+    return 1 if unnoticed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,24 @@
+import pytest
+
+from goalgraph_orchestrator.coordinator.invariants import check_state
+from tests.simulation.store import FaultyDatabase
+from tests.store.driver import Driver
+
+
+@pytest.fixture
+def driver(database_url):
+    """On each database, with a clock that the test sets as `driver.database.time`."""
+    yield from _driver_on(database_url)
+
+
+@pytest.fixture
+def sqlite_driver(tmp_path):
+    yield from _driver_on(f"sqlite:///{tmp_path / 'test.db'}")
+
+
+def _driver_on(url):
+    database = FaultyDatabase(url)
+    database.time = 1_000.0
+    yield Driver(database)
+    assert check_state(database) == []
+    database.close()
