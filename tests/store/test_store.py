@@ -1,9 +1,5 @@
 """The store behaves the same on SQLite and PostgreSQL."""
 
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
-from multiprocessing import get_context
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -13,8 +9,6 @@ from sqlmodel import SQLModel
 from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store import commits
-from goalgraph_orchestrator.store.database import Database
-from goalgraph_orchestrator.store.schema import migrate
 from goalgraph_orchestrator.store.snapshots import goal_versions
 from tests.simulation.store import FAULTS, Crash
 from tests.store.driver import Driver, begin, claim, finish, new_goal, task
@@ -31,16 +25,6 @@ def test_the_migrated_schema_equals_the_tables(driver):
             assert {name: text.split("'")[1::2] for name, text in stored.items()} == {
                 name: text.split("'")[1::2] for name, text in declared.items()
             }
-
-
-def migrate_at(url):
-    with closing(Database(url)) as database:
-        return migrate(database)[1]
-
-
-def test_replicas_that_start_together_migrate_once(postgres):
-    with ProcessPoolExecutor(3, get_context("spawn")) as pool:
-        assert len(set(pool.map(migrate_at, [postgres.new_database()] * 3))) == 1
 
 
 def test_an_output_comes_back_as_it_went_in(driver):

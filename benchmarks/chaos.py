@@ -1,0 +1,200 @@
+"""Goals on real Redis, PostgreSQL, two replicas and three workers, while those are killed, frozen and emptied.
+
+Each round submits some goals, causes a fault while they run, submits more during it, and waits for them all.
+The exit code is 1 if a goal was lost, a result was wrong or an irreversible call was repeated.
+"""
+
+import argparse
+import json
+import random
+import statistics
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import redis
+
+from benchmarks.chaos_tools import LOG
+from goalgraph import ApiError, Client, GoalNotSucceeded, Unreachable
+from goalgraph.testing import call, finish
+from tests.faults.stacks import Balancer, start_replica, start_worker
+from tests.servers import Postgres
+from tests.support import Service, agent_task, tool_task
+
+Result = TypeVar("Result")
+
+WORKERS, REPLICAS = ["tester.1", "tester.2", "tester.3"], ["serve", "replica"]
+_ROLES = json.dumps({"tester": {"tools": ["add", "store", "pay"], "concurrency": 8}})
+_LOST_AFTER_SECONDS = 300
+_ONE_AGENT_IN = 10
+
+
+def plan_of(number: int) -> dict[str, Any]:
+    """Its result, and the amount that it pays, is 4 * number + 3."""
+    paying = tool_task("paid", "pay", args={"cents": "${sum}"})
+    tasks = [
+        tool_task("left", "add", args={"a": number, "b": number + 1}),
+        tool_task("right", "add", args={"a": number, "b": number + 2}),
+        tool_task("sum", "add", args={"a": "${left}", "b": "${right}"}),
+        paying if number % _ONE_AGENT_IN else agent_task("paid", "Pay ${sum}"),
+        tool_task("stored", "store", args={"cents": "${paid}"}),
+    ]
+    return {"tasks": tasks, "result": "${stored}"}
+
+
+def insist(action: Callable[[], Result]) -> Result:
+    """As a caller should: send it again until the service answers."""
+    deadline = time.monotonic() + _LOST_AFTER_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(Unreachable, ApiError):
+            return action()
+        time.sleep(0.2)
+    return action()
+
+
+class Faults:
+    def __init__(self, service: Service, postgres: Postgres, rng: random.Random) -> None:
+        self._service, self._postgres, self._rng = service, postgres, rng
+        self.by_name: dict[str, Callable[[], None]] = {
+            "kill a worker": partial(self._kill, WORKERS),
+            "freeze a worker": partial(self._freeze, WORKERS),
+            "kill a replica": partial(self._kill, REPLICAS),
+            "freeze a replica": partial(self._freeze, REPLICAS),
+            "kill Redis": partial(self._kill, ["broker"]),
+            "freeze Redis": partial(self._freeze, ["broker"]),
+            "empty Redis": self._empty_redis,
+            "crash the database": self._crash_database,
+            "kill a worker and crash the database": self._both,
+        }
+
+    def _kill(self, names: list[str]) -> None:
+        with self._service.stopped(self._rng.choice(names)):
+            pass
+
+    def _freeze(self, names: list[str]) -> None:
+        with self._service.frozen(self._rng.choice(names)):
+            time.sleep(1.5 * self._service.deployment.settings.lease_seconds)
+
+    def _empty_redis(self) -> None:
+        with redis.Redis.from_url(self._service.deployment.addresses.broker_url) as broker:
+            broker.flushall()
+
+    def _crash_database(self) -> None:
+        self._postgres.stop()
+        self._postgres.start()
+
+    def _both(self) -> None:
+        self._kill(WORKERS)
+        self._crash_database()
+
+
+class Run:
+    def __init__(self, service: Service, client: Client, rng: random.Random) -> None:
+        self.service, self.client, self._rng = service, client, rng
+        self.goals: dict[int, str] = {}
+        self.answers: Counter[str] = Counter()
+
+    def round(self, numbers: range, fault: Callable[[], None]) -> float:
+        """The seconds from the start of the fault until the round's last goal has ended."""
+        early = len(numbers) * 2 // 3
+        with ThreadPoolExecutor(len(numbers) + 1) as pool:
+            list(pool.map(self._submit, numbers[:early]))
+            time.sleep(self._rng.uniform(0.1, 0.8))
+            started = time.monotonic()
+            late = pool.map(self._submit, numbers[early:])
+            fault()
+            list(late)
+            list(pool.map(self._see_through, numbers))
+        return time.monotonic() - started
+
+    def effects(self, tool: str) -> list[dict[str, Any]]:
+        path = self.service.folder / LOG
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [each for each in map(json.loads, lines) if each["tool"] == tool]
+
+    def _submit(self, number: int) -> None:
+        self.goals[number] = insist(lambda: self.client.submit(plan=plan_of(number), idempotency_key=str(number))).id
+
+    def _see_through(self, number: int) -> None:
+        goal_id = self.goals[number]
+        while self._state_once_settled(goal_id) == "waiting":
+            # A call that was frozen with its worker may still be under way, so let it end before looking.
+            time.sleep(1)
+            for request in insist(partial(self.client.requests, goal_id)):
+                paid = [each["cents"] for each in self.effects("pay") if each["key"] == request.detail["key"]]
+                with suppress(Unreachable, ApiError):
+                    self.client.answer(request.id, result=paid[0]) if paid else self.client.approve(request.id)
+                    self.answers["it happened" if paid else "it did not happen"] += 1
+
+    def _state_once_settled(self, goal_id: str) -> str:
+        try:
+            return insist(partial(self.client.wait, goal_id, _LOST_AFTER_SECONDS)).state
+        except GoalNotSucceeded as error:
+            return error.goal.state
+
+
+def report(run: Run, seconds: dict[str, list[float]]) -> int:
+    goals = {number: insist(partial(run.client.get, goal_id)) for number, goal_id in run.goals.items()}
+    paid = Counter((each["goal"], each["cents"]) for each in run.effects("pay"))
+    due = Counter((goal.id, 4 * number + 3) for number, goal in goals.items())
+    keys = {(each["goal"], each["key"]) for each in run.effects("store")}
+    broken = {
+        "goals that did not succeed": sum(goal.state != "succeeded" for goal in goals.values()),
+        "goals made twice": len(run.client.list(limit=None)) - len(goals),
+        "wrong results": sum(goal.result not in (None, 4 * number + 3) for number, goal in goals.items()),
+        "irreversible calls repeated or wrong": (paid - due).total(),
+        "irreversible calls missing": (due - paid).total(),
+        "idempotent calls under a second key": len(keys) - len({goal for goal, _ in keys}),
+    }
+    faults = sum(len(each) for name, each in seconds.items() if name != "no fault")
+    print(f"{len(goals):,} goals, {faults} faults")
+    print(*(f"{name}: {count}" for name, count in broken.items()), sep="\n")
+    print(f"idempotent calls repeated with their key: {len(run.effects('store')) - len(keys)}")
+    print(f"unknown effects put to a person: {dict(run.answers)}")
+    print("\n| Fault | Rounds | Median s | Longest s |\n| --- | --- | --- | --- |")
+    for name, each in seconds.items():
+        print(f"| {name} | {len(each)} | {statistics.median(each):.1f} | {max(each):.1f} |")
+    return int(any(broken.values()))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--goals", type=int, default=1_000)
+    parser.add_argument("--faults", type=int, default=100)
+    parser.add_argument("--lease-seconds", type=float, default=3)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    rng, seconds = random.Random(options.seed), defaultdict(list)
+    with ExitStack() as exits:
+        postgres = exits.enter_context(Postgres(fsync=True))
+        settings = {"database_url": postgres.new_database(), "lease_seconds": options.lease_seconds}
+        environment = {"GOALGRAPH_ROLES": _ROLES, "GOALGRAPH_TOOL_MODULES": "benchmarks.chaos_tools"}
+        service = exits.enter_context(Service(None, roles=[], environment=environment, **settings))
+        if service.deployment.broker.is_stand_in:
+            sys.exit("this needs a real Redis; install redis-server")
+        cents = lambda asked: int(asked.task.split()[1])  # noqa: E731
+        service.model.on_task("Pay", lambda asked: call("pay", cents=cents(asked)), lambda asked: finish(cents(asked)))
+        balancer = exits.enter_context(Balancer([service.deployment.port, start_replica(service, "replica")]))
+        for name in WORKERS:
+            start_worker(service, name, "tester", url=balancer.url)
+        run = Run(service, exits.enter_context(Client(balancer.url, service.api_key)), rng)
+        faults = {"no fault": lambda: None, **Faults(service, postgres, rng).by_name}
+        kinds = list(faults)[1:]
+        names = [kinds[number % len(kinds)] for number in range(options.faults)] + ["no fault"] * 5
+        rng.shuffle(names)
+        for place, name in enumerate(["no fault", *names]):
+            numbers = range(options.goals * place // (len(names) + 1), options.goals * (place + 1) // (len(names) + 1))
+            taken = run.round(numbers, faults[name])
+            print(f"{place}: {name}: {taken:.1f} s", file=sys.stderr)
+            if place:  # The first round waits for the workers to start.
+                seconds[name].append(taken)
+        return report(run, {name: seconds[name] for name in faults if name in seconds})
+
+
+if __name__ == "__main__":
+    sys.exit(main())
