@@ -1,6 +1,6 @@
 """Goals on real Redis, PostgreSQL, two replicas and three workers, while those are killed, frozen and emptied.
 
-Each round submits some goals, causes a fault while they run, submits more during it, and waits for them all.
+Each round submits some goals, causes a fault while they pay, submits more during it, and waits for them all.
 The exit code is 1 if a goal was lost, a result was wrong or an irreversible call was repeated.
 """
 
@@ -24,7 +24,7 @@ from goalgraph import ApiError, Client, GoalNotSucceeded, Unreachable
 from goalgraph.testing import call, finish
 from tests.faults.stacks import Balancer, start_replica, start_worker
 from tests.servers import Postgres
-from tests.support import Service, agent_task, tool_task
+from tests.support import Service, agent_task, eventually, tool_task
 
 Result = TypeVar("Result")
 
@@ -98,38 +98,51 @@ class Run:
         self.service, self.client, self._rng = service, client, rng
         self.goals: dict[int, str] = {}
         self.answers: Counter[str] = Counter()
+        self._seen_requests: set[str] = set()
+        self._log: list[dict[str, Any]] = []
 
     def round(self, numbers: range, fault: Callable[[], None]) -> float:
-        """The seconds from the start of the fault until the round's last goal has ended."""
-        early = len(numbers) * 2 // 3
+        """The seconds from the start of the fault until each of the round's goals has ended or waits for a person."""
+        early = [number for number in numbers if number % 3]
         with ThreadPoolExecutor(len(numbers) + 1) as pool:
-            list(pool.map(self._submit, numbers[:early]))
-            time.sleep(self._rng.uniform(0.1, 0.8))
+            list(pool.map(self._submit, early))
+            if ids := {self.goals[number] for number in early}:
+                eventually(lambda: any(each["goal"] in ids for each in self.effects("pay begun")), _LOST_AFTER_SECONDS)
+            time.sleep(self._rng.uniform(0, 0.9))
             started = time.monotonic()
-            late = pool.map(self._submit, numbers[early:])
+            late = pool.map(self._submit, [number for number in numbers if number not in early])
             fault()
             list(late)
-            list(pool.map(self._see_through, numbers))
-        return time.monotonic() - started
+            # An agent may have to wait for a new worker to load the model code, so those run on into later rounds.
+            list(pool.map(self._state_once_settled, [self.goals[each] for each in numbers if each % _ONE_AGENT_IN]))
+        seconds = time.monotonic() - started
+        self._answer_requests()
+        return seconds
+
+    def see_through(self) -> None:
+        for goal_id in self.goals.values():
+            while self._state_once_settled(goal_id) == "waiting":
+                time.sleep(1)
+                self._answer_requests()
 
     def effects(self, tool: str) -> list[dict[str, Any]]:
         path = self.service.folder / LOG
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
-        return [each for each in map(json.loads, lines) if each["tool"] == tool]
+        self._log += map(json.loads, lines[len(self._log) :])
+        return [each for each in self._log if each["tool"] == tool]
 
     def _submit(self, number: int) -> None:
         self.goals[number] = insist(lambda: self.client.submit(plan=plan_of(number), idempotency_key=str(number))).id
 
-    def _see_through(self, number: int) -> None:
-        goal_id = self.goals[number]
-        while self._state_once_settled(goal_id) == "waiting":
-            # A call that was frozen with its worker may still be under way, so let it end before looking.
-            time.sleep(1)
-            for request in insist(partial(self.client.requests, goal_id)):
-                paid = [each["cents"] for each in self.effects("pay") if each["key"] == request.detail["key"]]
-                with suppress(Unreachable, ApiError):
-                    self.client.answer(request.id, result=paid[0]) if paid else self.client.approve(request.id)
-                    self.answers["it happened" if paid else "it did not happen"] += 1
+    def _answer_requests(self) -> None:
+        """From the tools' log. A call may have been frozen with its worker, so a new request waits a round."""
+        requests, earlier = insist(self.client.requests), self._seen_requests
+        self._seen_requests = {request.id for request in requests}
+        for request in (each for each in requests if each.id in earlier):
+            paid = [each["cents"] for each in self.effects("pay") if each["key"] == request.detail["key"]]
+            with suppress(Unreachable, ApiError):
+                self.client.answer(request.id, result=paid[0]) if paid else self.client.approve(request.id)
+                self.answers["it happened" if paid else "it did not happen"] += 1
 
     def _state_once_settled(self, goal_id: str) -> str:
         try:
@@ -193,6 +206,7 @@ def main() -> int:
             print(f"{place}: {name}: {taken:.1f} s", file=sys.stderr)
             if place:  # The first round waits for the workers to start.
                 seconds[name].append(taken)
+        run.see_through()
         return report(run, {name: seconds[name] for name in faults if name in seconds})
 
 

@@ -7,12 +7,11 @@ from pathlib import Path
 from goalgraph import ToolContext, tool
 
 LOG = "effects.jsonl"
-WORK_SECONDS = 0.15
+_WORK_SECONDS = 0.3
 
 
 @tool(effect="pure")
 def add(a: int, b: int) -> int:
-    time.sleep(WORK_SECONDS)
     return a + b
 
 
@@ -28,8 +27,10 @@ def pay(ctx: ToolContext, cents: int) -> int:
 
 def _take_effect(ctx: ToolContext, name: str, cents: int) -> int:
     """In the middle of the call, so that a fault can come on either side of it."""
-    time.sleep(WORK_SECONDS)
-    with Path(LOG).open("a") as log:
-        log.write(json.dumps({"goal": ctx.goal_id, "tool": name, "key": ctx.idempotency_key, "cents": cents}) + "\n")
-    time.sleep(WORK_SECONDS)
+    for entry in (f"{name} begun", name):
+        with Path(LOG).open("a") as log:
+            log.write(
+                json.dumps({"goal": ctx.goal_id, "tool": entry, "key": ctx.idempotency_key, "cents": cents}) + "\n"
+            )
+        time.sleep(_WORK_SECONDS)
     return cents

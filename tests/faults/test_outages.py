@@ -9,27 +9,13 @@ import redis
 
 from goalgraph import Client
 from goalgraph.testing import call
-from tests.faults.stacks import CONFIG, LEASE_SECONDS, is_ready, start_replica
-from tests.servers import Postgres, postgres_programs
-from tests.support import Service, agent_task, echo_task, eventually, lend, require, tool_task
-
-
-@pytest.fixture(scope="module")
-def own_postgres():
-    require(postgres_programs(), "PostgreSQL")
-    with Postgres() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def own_service(own_postgres):
-    with Service(CONFIG, roles=["tester"], database_url=own_postgres.new_database(), drain_seconds=20) as service:
-        yield service
+from tests.faults.stacks import LEASE_SECONDS, is_ready, start_replica
+from tests.support import agent_task, echo_task, eventually, lend, tool_task
 
 
 @pytest.fixture
-def service(own_service):
-    yield from lend(own_service)
+def service(breakable_postgres_service):
+    yield from lend(breakable_postgres_service)
 
 
 def busy_goal(service, gate):
@@ -72,14 +58,14 @@ def test_work_is_kept_while_the_coordinator_is_away_for_longer_than_a_lease(serv
     assert service.outcomes(done, "a") == service.outcomes(running, "a") == ["succeeded"]
 
 
-def test_the_database_restarts_during_the_recovery_from_a_killed_worker(service, own_postgres):
+def test_the_database_restarts_during_the_recovery_from_a_killed_worker(service, breakable_postgres):
     goal = busy_goal(service, "restart")
     with service.stopped("workers.1"):
         service.open_gate("restart")
-        own_postgres.stop()
+        breakable_postgres.stop()
     with service.http() as http:
         refused = http.post("/v1/goals", json={"plan": {"tasks": [echo_task("a")]}})
-    own_postgres.start()
+    breakable_postgres.start()
     assert refused.status_code == 503
     assert service.settle(goal).result == {f"t{number}": number for number in range(40)}
 

@@ -5,8 +5,9 @@ import signal
 import sys
 import threading
 from pathlib import Path
+from typing import Any
 
-from goalgraph import RetryableError, ToolContext, tool
+from goalgraph import RetryableError, ToolContext, ToolError, tool
 from tests.tools import earlier_calls, log_call, wait_for_gate
 
 
@@ -66,5 +67,12 @@ async def leave() -> None:
 
 
 @tool(effect="pure")
-def long_text(letter: str) -> str:
-    return letter * 20_000
+def long_text(letter: str, count: int = 20_000) -> str:
+    return letter * count
+
+
+@tool(effect="idempotent")
+def awkward(kind: str) -> Any:
+    if kind == "error":
+        raise ToolError("a \0 and a \ud800")
+    return {"nul": {"k\0": "a\0b"}, "nan": [float("nan")], "surrogate": ["a\ud800"]}[kind]
