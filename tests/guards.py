@@ -92,7 +92,7 @@ def failing_test(guard, folder):
     # A changed file can have the same size and second as the old one, which would leave its bytecode in use.
     shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
     output = subprocess.run(
-        [sys.executable, "-m", "pytest", "--exitfirst", "--quiet", "--tb=no", guard.test],
+        [sys.executable, "-m", "pytest", "--exitfirst", "--quiet", "--tb=no", "--timeout=0", guard.test],
         cwd=folder,
         env={**os.environ, "PYTHONPATH": os.pathsep.join(str(folder / name) for name in SOURCES)},
         capture_output=True,

@@ -1,4 +1,4 @@
-"""Someone who submits a goal, answers its requests truthfully, and may cancel or retry it."""
+"""Someone who submits a goal, answers its requests truthfully, and may cancel it, retry it or roll it back."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,8 +7,11 @@ from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal
 from goalgraph_orchestrator.coordinator.transitions.deciding import decide
 from goalgraph_orchestrator.coordinator.transitions.retrying import cancel, retry
+from goalgraph_orchestrator.coordinator.transitions.rolling_back import roll_back
 from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.records import ROOT
 from goalgraph_orchestrator.store import reading
+from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.views import Decision
 from tests.simulation.plans import random_goal, random_plan
 
@@ -36,7 +39,9 @@ class Person:
             if goal.ended_at is not None:
                 if not world.strikes("retry", 0.5):
                     break
-                yield from self._send(goal_id, self._retry)
+                yield from self._send(goal_id, self.rng.choice([self._retry, self._retry, self._any_roll_back()]))
+            elif world.strikes("roll back", 0.04):
+                yield from self._send(goal_id, self._any_roll_back())
             elif world.strikes("cancel", 0.03):
                 yield from self._send(goal_id, partial(cancel, by="person"))
             for request in self.rng.sample(requests, len(requests)):
@@ -64,6 +69,16 @@ class Person:
     def _retry(self, graph):
         if not self.is_done:  # A late copy would reopen a goal that no one looks after.
             retry(graph, by="person")
+
+    def _any_roll_back(self):
+        place, output = self.rng.random(), self.rng.choice([None, None, Value(inline=["corrected"])])
+
+        def transition(graph):
+            names = sorted(name for name, task in graph.tasks.items() if name != ROOT and not task.is_helper)
+            if names and not self.is_done:
+                roll_back(graph, names[int(place * len(names))], "person", output=output)
+
+        return transition
 
     @staticmethod
     def _decide(graph, request, choice):

@@ -74,7 +74,7 @@ class Witness:
     def _check_results(self, rows):
         """An output names the attempt that made it, so a stale result, or one made from stale inputs, shows."""
         for task in rows.tasks.values():
-            if task.state == "succeeded" and task.kind in ("tool", "agent"):
+            if task.state == "succeeded" and task.kind in ("tool", "agent") and not task.corrected_by:
                 attempt = rows.attempts[task.output.inline[0]]
                 assert (attempt.outcome, attempt.round) == ("succeeded", task.round), f"{task.id} has a stale result"
                 for need in map(rows.tasks.get, task.needs):

@@ -16,6 +16,7 @@ log = structlog.get_logger()
 _MAX_INTERVAL_SECONDS = 1.0
 _BEATS_A_LEASE = 5
 _STUCK_LEASES = 2
+_FIRST_PID = os.getpid()
 
 
 class Heart:
@@ -85,4 +86,6 @@ class Heart:
 def _replace_process() -> None:
     """Otherwise these beats would keep its leases alive for ever."""
     log.error("an async tool blocks the event loop or ignores its deadline; this process replaces itself")
+    if os.getpid() != _FIRST_PID:
+        os._exit(1)  # A child of the prefork pool, which starts another.
     os.execv(sys.executable, sys.orig_argv)
