@@ -216,6 +216,8 @@ class EffectRecord:
     index: int
     revision: int
     created_at: float
+    may_have_happened: bool = False
+    """An earlier attempt was cut off in this idempotent call."""
     is_abandoned: bool = False
     """The round or the task that made it no longer counts."""
     outcome: Step | None = None

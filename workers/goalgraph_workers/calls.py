@@ -159,7 +159,7 @@ class Caller:
             )
         except TaskFailed:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # An exit would stop the loop that all attempts share.
             self._raise_if_passing(tool, step, error, is_main)
             log.warning("a tool raised", tool=step.name, error=type(error).__name__)
             step.error, step.crashed = self.toolbox.describe_error(error), True
@@ -175,7 +175,7 @@ class Caller:
         except ValueError as error:
             raise ToolError(f"the result of {step.name} cannot be stored: {error}") from None
 
-    def _raise_if_passing(self, tool: Tool, step: Step, error: Exception, is_main: bool) -> None:
+    def _raise_if_passing(self, tool: Tool, step: Step, error: BaseException, is_main: bool) -> None:
         if isinstance(error, RetryableError):
             if is_main:
                 self.attempt.unspent.append(step.index)

@@ -74,7 +74,7 @@ class Host:
         threading.Thread(target=self._loop.run_forever, name="attempts", daemon=True).start()
         identity = Heartbeat(worker=self.name, roles=roles, slots=slots, tokens=[])
         tools = self._wait(handler.start())
-        self._heart = Heart(self._service, identity, tools, lambda: list(self._held), self._revoke)
+        self._heart = Heart(self._service, identity, tools, lambda: list(self._held), self._revoke, self._is_overdue)
         self._heart.start()
 
     def redeem(self, role: str, ticket: str) -> dict[str, Any] | None:
@@ -180,6 +180,9 @@ class Host:
             attempt.deadline = None
         log.info("the attempt failed", code=failure.code)
         return Report(outcome="failed", failure=failure)
+
+    def _is_overdue(self) -> bool:
+        return any(held.attempt.is_overdue for held in list(self._held.values()))
 
     def _revoke(self, token: str) -> None:
         def cancel() -> None:
