@@ -2,7 +2,7 @@ import pytest
 
 from goalgraph import ToolError
 from goalgraph_shared.contracts.files import Entry
-from goalgraph_workers.search import search
+from goalgraph_workers.search import glance, search
 from goalgraph_workers.tools.files import edit_file, read_file, search_files, write_file
 from tests.files.samples import pdf, word, workbook
 from tests.files.workspaces import Store, context_of, workspace_of
@@ -144,3 +144,11 @@ def test_tasks_share_an_index_but_never_each_others_files():
     assert {each["path"] for each in search(second, "apple banana", 9)} == {"a.txt", "b.txt"}
     assert not any("a.txt" in each for each in store.fetched)
     assert search(workspace_of({"c.txt": "another tenant"}), "apple banana", 9) == []
+
+
+def test_a_glance_at_a_large_folder_reads_a_bounded_part_chosen_by_name(monkeypatch):
+    monkeypatch.setattr("goalgraph_workers.search._GLANCE_FILES", 5)
+    files = {f"{number}.txt": f"price {number}" for number in range(50)} | {"zebra.txt": "price 99"}
+    workspace = workspace_of(files, store=(store := Store()))
+    assert glance(workspace, "the price of a zebra", 1)[0]["path"] == "zebra.txt"
+    assert sum("path=" in each for each in store.fetched) == 5

@@ -5,6 +5,8 @@ import io
 import json
 import os
 import subprocess
+import tempfile
+import uuid
 from pathlib import Path
 
 import openpyxl
@@ -14,8 +16,7 @@ from goalgraph import ApiError, AsyncClient, Client, InvalidInput
 from goalgraph.folder_scan import FolderScan
 from goalgraph.testing import call, finish
 from goalgraph_shared.contracts.limits import Limits
-from goalgraph_workers.tools.files import read_file
-from tests.files.workspaces import Store, context_of
+from goalgraph_shared.jsondata import content_hash
 from tests.support import agent_task, echo_task, tool_task
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -92,11 +93,14 @@ def test_a_body_that_is_no_archive_is_refused(service):
     assert service.http().post("/v1/blobs", content=b"not a tar" * 99).status_code == 422
 
 
-def test_of_ten_thousand_files_a_task_that_reads_one_fetches_one():
-    ctx = context_of({f"d{n % 100}/{n}.txt": f"file {n}" for n in range(10_000)}, store=(store := Store()))
-    assert read_file(ctx, "d42/4242.txt") == "file 4242"
-    tree, file = store.fetched
-    assert tree.endswith(ctx._workspace.access.tree) and file.endswith("4242.txt")
+def test_of_ten_thousand_files_a_task_that_reads_one_fetches_one(service):
+    # Few distinct contents keep the upload short. Each is new, so a worker's cache has it only if it was fetched.
+    contents = [uuid.uuid4().hex for _ in range(101)]
+    files = {f"d{number % 7}/{number}.txt": contents[number % 100] for number in range(9_999)}
+    task = tool_task("t", "read_file", args={"path": "one.txt"})
+    assert service.run(task, files={**files, "one.txt": contents[100]}, result="${t}").result == contents[100]
+    cached = {path.name for path in Path(tempfile.gettempdir()).glob("goalgraph-blobs-*/*")}
+    assert [each for each in contents if content_hash(each.encode()) in cached] == [contents[100]]
 
 
 def test_a_task_sees_its_ancestors_files_and_not_its_siblings(service):

@@ -7,7 +7,9 @@ from goalgraph_shared.contracts.files import TREE, Entry
 from goalgraph_shared.contracts.work import FileAccess
 from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.runtime.blobs import BlobCache, Blobs
+from goalgraph_shared.settings import Settings
 from goalgraph_workers.context import ToolContext
+from goalgraph_workers.secrets import Secrets
 from goalgraph_workers.workspace import Workspace
 
 
@@ -37,6 +39,4 @@ def workspace_of(files, reads=("**",), writes=("**",), store=None):
 
 
 def context_of(files, **options):
-    context = ToolContext.__new__(ToolContext)
-    context._workspace = workspace_of(files, **options)
-    return context
+    return ToolContext(None, workspace_of(files, **options), "key", Secrets(Settings.model_construct()), "tool")

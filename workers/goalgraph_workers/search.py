@@ -1,5 +1,6 @@
 """Ranked search over the passages of a task's files."""
 
+import heapq
 import posixpath
 import re
 import sqlite3
@@ -19,6 +20,8 @@ from goalgraph_workers.workspace import Workspace
 
 _MAX_INDEXES = 16
 _MAX_QUERY_WORDS = 64
+_GLANCE_FILES = 2_000
+_GLANCE_BYTES = 50_000_000
 _FETCHERS = 4
 _FILES_A_BATCH = 16
 _NEVER_TEXT = re.compile(r"\.(png|jpe?g|gif|webp|ico|mp[34]|mov|wav|zip|gz|xz|whl|jar|so|pyc|woff2?|ttf|parquet)")
@@ -49,6 +52,17 @@ class Passage(TypedDict):
 def search(workspace: Workspace, query: str, limit: int) -> list[Passage]:
     """The best passages first. Files that cannot be read are passed over."""
     return search_among(workspace, workspace.scan(), query, limit)[0]
+
+
+def glance(workspace: Workspace, query: str, limit: int) -> list[Passage]:
+    """`search` at a bounded cost. Of a large folder it takes the files whose paths have most of the query's words."""
+    files, words = workspace.scan(), {word for word in _words(query) if not _FILLER.fullmatch(word)}
+    chosen, room = {}, _GLANCE_BYTES
+    for path in heapq.nlargest(_GLANCE_FILES, files, key=lambda path: len(words.intersection(_words(path)))):
+        if files[path].size <= room and not _NEVER_TEXT.fullmatch(suffix_of(path)):
+            chosen[path] = files[path]
+            room -= files[path].size
+    return search_among(workspace, chosen, query, limit)[0]
 
 
 def search_among(workspace: Workspace, files: Tree, query: str, limit: int) -> tuple[list[Passage], dict[str, str]]:
@@ -133,9 +147,13 @@ def _spaced(text: str) -> str:
     return _CAMEL_CASE.sub(lambda match: match[0] + re.sub("^|(?=[A-Z][a-z])", " ", match[0]), text)
 
 
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\s!-/:-@\[-`{-~\0]+", _spaced(text).lower())[:_MAX_QUERY_WORDS]
+
+
 def _expression(query: str) -> str:
     """Any word that carries meaning, and neighbours again as a phrase. Nothing in a query is syntax."""
-    words = [word.lower() for word in re.findall(r"[^\s!-/:-@\[-`{-~\0]+", _spaced(query))][:_MAX_QUERY_WORDS]
+    words = _words(query)
     telling = [word for word in words if not _FILLER.fullmatch(word)] or words
     pairs = [f"{first} {second}" for first, second in pairwise(words) if first in telling and second in telling]
     return " OR ".join(f'"{term}"' for term in dict.fromkeys([*telling, *pairs])) or '""'

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.jsondata import encode
 from goalgraph_shared.text import shorten
 from goalgraph_workers.readers.document import Unreadable
@@ -43,9 +42,9 @@ class Table:
 class Catalog:
     """Knows the names without fetching any file."""
 
-    def __init__(self, workspace: Workspace, files: Tree | None = None) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.names = _names(workspace.listing(_PATTERN) if files is None else files)
+        self.names = _names(workspace.listing(_PATTERN))
         """By path. Besides its plain name, a table answers to its file's name and path in quotation marks."""
 
     def named_in(self, text: str) -> list[str]:
@@ -72,10 +71,13 @@ class Catalog:
 def describe_tables(workspace: Workspace, about: str = "", max_tables: int = 8, max_chars: int = 6_000) -> str:
     """The tables in scope with their columns, types and sample values; empty if there are none.
 
-    Only the first `max_tables` files are fetched, starting with those that the text `about` names.
+    At most `max_tables` files are fetched. Of more than that, only those that the text `about` names, if it names any.
     """
     catalog = Catalog(workspace)
-    paths = list(dict.fromkeys([*catalog.named_in(about), *catalog.names]))
+    named = catalog.named_in(about)
+    paths = list(dict.fromkeys([*named, *catalog.names]))
+    if named and len(paths) > max_tables:
+        max_tables = min(max_tables, len(named))
     blocks: list[str] = []
     while paths and len(blocks) < max_tables and (room := max_chars - sum(map(len, blocks))) > max_chars / 10:
         try:

@@ -57,7 +57,7 @@ def write_file(ctx: ToolContext, path: str, content: str) -> str:
     path = _text_path(workspace.writable(path))
     entry = workspace.entry(path)
     before = workspace.content(path, entry) if entry and entry.size <= MAX_FILE_BYTES else b""
-    return workspace.write(path, TextFile(path, b"" if is_binary(before) else before).with_text(content))
+    return ctx.write_bytes(path, TextFile(path, b"" if is_binary(before) else before).with_text(content))
 
 
 @tool(effect="pure")
@@ -68,7 +68,7 @@ def edit_file(ctx: ToolContext, path: str, old: str, new: str) -> str:
     require_size(path, entry.size)
     if is_binary(content := workspace.content(path, entry)):
         raise ToolError(f"{path} is not a text file, so it cannot be edited")
-    return workspace.write(path, TextFile(path, content).with_replacement(old, new))
+    return ctx.write_bytes(path, TextFile(path, content).with_replacement(old, new))
 
 
 def _text_path(path: str) -> str:
