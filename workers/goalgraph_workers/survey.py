@@ -6,7 +6,7 @@ from typing import Any
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_workers.passages import cut
 from goalgraph_workers.readers import Unreadable, load_document
-from goalgraph_workers.search import Passage, search
+from goalgraph_workers.search import Passage, glance
 from goalgraph_workers.workspace import Workspace
 
 _MAX_NAMES = 40
@@ -18,7 +18,7 @@ _SMALL_FILE_BYTES = 2_000
 
 def survey(workspace: Workspace, query: str) -> dict[str, Any]:
     files = workspace.listing()
-    passages = search(workspace, query, _MAX_PASSAGES)
+    passages = glance(workspace, query, _MAX_PASSAGES)
     names = list(dict.fromkeys([*(each["path"] for each in passages), *files]))[:_MAX_NAMES]
     # A fact that matters often shares no word with the goal, as a set-up fee with "cheapest".
     nearby = files if len(files) <= _MAX_SMALL_FILES else {each["path"]: files[each["path"]] for each in passages}
