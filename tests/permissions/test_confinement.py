@@ -47,6 +47,11 @@ def test_a_command_works_in_its_own_folders(kind):
     assert python(kind, "import asyncio; print(asyncio.run(asyncio.to_thread(abs, -2)))").stdout == "2\n"
 
 
+def test_duckdb_starts(kind):
+    ending = run(kind, sys.executable, "-c", "import duckdb; print(duckdb.sql('select 42').fetchall())")
+    assert ending.stdout == "[(42,)]\n", ending.stderr
+
+
 def test_files_outside_can_be_neither_read_nor_changed(kind, tmp_path):
     private = tmp_path / "private.txt"
     private.write_text("hidden words")

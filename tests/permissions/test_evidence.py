@@ -105,3 +105,12 @@ def test_true_claims_and_mere_mentions_pass(service):
     goal = service.run(agent_task("a", "Report", role="coder", writes=["**"]), files=FILES)
     assert goal.state == "succeeded", goal.reason
     assert [(each.check, each.passed) for each in service.client.task(goal.id, "a").checks] == [("claims", True)]
+
+
+def test_a_summary_of_other_work_is_no_claim(service):
+    service.model.on_task("Sum up", "Updated README.md. I wrote a.txt. I ran the tests.")
+    work = tool_task(
+        "a", "run_command", role="coder", args={"command": "echo tests pass | tee a.txt"}, writes=["a.txt"]
+    )
+    goal = service.run(work, agent_task("b", "Sum up", role="writer", needs=["a"]))
+    assert goal.state == "succeeded", goal.reason

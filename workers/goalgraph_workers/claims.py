@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from goalgraph_shared.contracts.outcome import CheckResult
@@ -15,58 +16,90 @@ _MAX_TEXT_CHARS = 100_000
 # Only plain statements about the task's own work count, since an output also reports what documents say.
 _SUFFIXES = "md|txt|csv|tsv|xlsx|docx|pdf|html|json|ya?ml|toml|xml|sql|py|ts|go|rs|java|rb|sh|css|png|svg"
 _PATH = rf"[`'\"*]{{0,2}}(?P<path>[\w./-]{{1,200}}\.(?:{_SUFFIXES}))\b"
-_I = r"(?:\bI(?:'ve|\u2019ve| have)? |(?:^|(?<=[.!] ))(?=(?-i:[A-Z])))(?:(?:also|just|now|then|successfully) )*"
+_ALSO = "(?:(?:also|just|now|then|successfully) )*"
+_I = rf"\bI(?:'ve|\u2019ve| have)? {_ALSO}"
+_SENTENCE = rf"(?:^|(?<=[.!] ))(?=(?-i:[A-Z])){_ALSO}"
 _STORED = "wrote|written|saved|exported"
-_WRITING = [
-    rf"{_I}(?:{_STORED}|created|updated|edited|modified|generated) (?:(?:the|a|new|file) )*{_PATH}",
-    rf"{_I}(?:{_STORED}) (?:[\w'-]+ ){{0,8}}?(?:to|into|as) (?:(?:the|a|new|file) )*{_PATH}",
+_DEEDS = [
+    rf"(?:{_STORED}|created|updated|edited|modified|generated) (?:(?:the|a|new|file) )*{_PATH}",
+    rf"(?:{_STORED}) (?:[\w'-]+ ){{0,8}}?(?:to|into|as) (?:(?:the|a|new|file) )*{_PATH}",
+    r"(?:re-?)?(?:ran|(?<=ve )run|executed) (?:(?:all|the|unit|full|whole) )*(?:tests|test suite|pytest)\b",
 ]
-_PASSIVE = [
-    rf"\b(?:has|have) been (?:successfully )?(?:{_STORED}) (?:to|into|as|in) (?:the file )?{_PATH}",
-    rf"(?<![\w./-]){_PATH}[`'\"*]{{0,2}} has been (?:successfully )?(?:{_STORED}|created|updated)",
+_PERSONAL = [_I + deed for deed in _DEEDS]
+# From a task that may write nothing, these are a change log or a summary.
+_IMPERSONAL = [
+    *(_SENTENCE + deed for deed in _DEEDS),
+    rf"\b(?:has|have) been {_ALSO}(?:{_STORED}) (?:to|into|as|in) (?:the file )?{_PATH}",
+    rf"(?<![\w./-]){_PATH}[`'\"*]{{0,2}} has been {_ALSO}(?:{_STORED}|created|updated)",
 ]
-_TESTING = rf"{_I}(?:re-?)?(?:ran|(?<=ve )run|executed) (?:(?:all|the|unit|full|whole) )*(?:tests|test suite|pytest)\b"
+_MAX_FAULTS = 10
+
+
+@dataclass
+class _Journal:
+    """What the task's successful calls show."""
+
+    called: set[str] = field(default_factory=set)
+    commands: list[str] = field(default_factory=list)
+    elsewhere: list[str] = field(default_factory=list)
+    """Arguments and results of tools that are not built in, which may write and run things outside the task."""
+    results: list[str] = field(default_factory=list)
 
 
 async def check_claims(caller: Caller, draft: Draft, values: dict[str, Any]) -> CheckResult | None:
     """None if the task claims nothing."""
-    spec = caller.attempt.assignment.spec
-    text = draft.output if isinstance(draft.output, str) else "\n".join(_texts(draft.output))
-    said = [
-        match
-        for pattern in (*_WRITING, *(_PASSIVE if spec.writes else ()), _TESTING)
-        for match in re.finditer(pattern, text[:_MAX_TEXT_CHARS], re.IGNORECASE | re.MULTILINE)
-    ]
+    spec, text = caller.attempt.assignment.spec, "\n".join(_texts(draft.output))[:_MAX_TEXT_CHARS]
+    patterns = [*_PERSONAL, *(_IMPERSONAL if spec.writes else ())]
+    said = [match for each in patterns for match in re.finditer(each, text, re.IGNORECASE | re.MULTILINE)]
     if not (said or draft.claimed_files or draft.claimed_commands):
         return None
-    commands, other_calls, seen = [], [], [spec.objective or "", *_texts(values)]
+    journal, inputs = await _read_journal(caller), list(_texts(values))
+    # Words that the task was given, or read, are a quotation and not a claim.
+    seen = [spec.objective or "", *inputs, *journal.results]
+    said = [match for match in said if not any(match[0] in each for each in seen)]
+    paths = _unwritten(caller, journal, draft.claimed_files, [match["path"] for match in said if match.lastgroup])
+    faults = [f"the task says that it wrote {shorten(each, 200)}, but no call wrote it" for each in paths]
+    commands = [each for each in draft.claimed_commands if not _was_run(journal, each)]
+    faults += [f"the task says that it ran {shorten(each, 200)!r}, but no call ran it" for each in commands]
+    if any(match.lastgroup is None for match in said) and not _may_have_tested(caller, journal, inputs):
+        faults.append("the task says that it ran the tests, but no call ran anything")
+    return CheckResult(check="claims", passed=not faults, detail="; ".join(faults[:_MAX_FAULTS]))
+
+
+async def _read_journal(caller: Caller) -> _Journal:
+    journal = _Journal()
     for step in caller.steps:
         if step.error is None:
-            args = list(_texts(await caller.attempt.load(step.args)))
-            result = list(_texts(await caller.attempt.load(step.result)))
-            seen += result
+            args, result = [list(_texts(await caller.attempt.load(each))) for each in (step.args, step.result)]
+            journal.called.add(step.name)
+            journal.results += result
             if step.name in _RUNNERS:
-                commands += args
+                journal.commands += args
             elif step.name not in caller.toolbox.built_in:
-                other_calls += args + result
-    # Words that the task was given, or read, are a quotation and not a claim.
-    said = [match for match in said if not any(match[0] in each for each in seen)]
-    called = {step.name for step in caller.steps if step.error is None}
-    faults = []
-    for path in dict.fromkeys([*draft.claimed_files, *(match["path"] for match in said if match.lastgroup)]):
-        written = [*caller.workspace.layer, *(() if path in draft.claimed_files else caller.workspace.view.changes)]
-        is_written = any(f"/{each}".endswith(f"/{path.strip().removeprefix('./')}") for each in written)
-        if path.strip() and not is_written and not any(path in each for each in other_calls):
-            faults.append(f"the task says that it wrote {shorten(path, 200)}, but no call wrote it")
-    for command in draft.claimed_commands:
-        names_a_tool = re.split(r"[\s(:]", command.strip())[0] in called
-        was_run = any(_spaced(command) in _spaced(each) for each in (*commands, *other_calls))
-        if command.strip() and not names_a_tool and not was_run:
-            faults.append(f"the task says that it ran {shorten(command, 200)!r}, but no call ran it")
-    could_have_tested = commands or called - caller.toolbox.built_in
-    if any(match.lastgroup is None for match in said) and not could_have_tested:
-        faults.append("the task says that it ran the tests, but no call ran anything")
-    return CheckResult(check="claims", passed=not faults, detail="; ".join(faults[:10]))
+                journal.elsewhere += args + result
+    return journal
+
+
+def _unwritten(caller: Caller, journal: _Journal, listed: list[str], said: list[str]) -> Iterator[str]:
+    for claim in dict.fromkeys([*listed, *said]):
+        path = claim.strip().removeprefix("./")
+        # An answer in words may speak for the tasks before it.
+        written = [*caller.workspace.layer, *(() if claim in listed else caller.workspace.view.changes)]
+        is_written = any(f"/{each}".endswith(f"/{path}") for each in written)
+        if path and not is_written and not any(path in each for each in journal.elsewhere):
+            yield path
+
+
+def _was_run(journal: _Journal, command: str) -> bool:
+    if not (command := _spaced(command)) or re.split(r"[ (:]", command)[0] in journal.called:
+        return True
+    return any(command in _spaced(each) for each in (*journal.commands, *journal.elsewhere))
+
+
+def _may_have_tested(caller: Caller, journal: _Journal, inputs: list[str]) -> bool:
+    can_run = any(name in _RUNNERS for name in caller.attempt.assignment.tools)
+    reports_on_others = not can_run and any("test" in each.lower() for each in inputs)
+    return bool(journal.commands or journal.called - caller.toolbox.built_in or reports_on_others)
 
 
 def _texts(data: Any) -> Iterator[str]:

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from importlib.util import find_spec
 from types import ModuleType
@@ -32,7 +33,7 @@ class Unavailable(InvalidInput):
 
 
 class Toolbox:
-    def __init__(self, settings: Settings, roles: list[str]) -> None:
+    def __init__(self, settings: Settings, roles: Sequence[str] = ()) -> None:
         self.settings = settings
         self.tools: dict[str, Tool] = {}
         self.secrets = Secrets(settings)

@@ -58,6 +58,9 @@ class Environment:
             "TMPDIR": temporary,
             "LANG": "C.UTF-8",
             "NO_COLOR": "1",
+            # Under Landlock git finds the machine's settings, cannot open them, and gives up.
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ATTR_NOSYSTEM": "1",
             # The task's copy of a project comes before one that is installed in the environment.
             "PYTHONPATH": os.pathsep.join([f"{task}/src", task]),
             "PYTHONDONTWRITEBYTECODE": "1",
