@@ -91,10 +91,12 @@ def failing_test(guard, folder):
     path.write_text(source.replace(guard.text, guard.replacement))
     # A changed file can have the same size and second as the old one, which would leave its bytecode in use.
     shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+    search_path = os.pathsep.join(str(folder / name) for name in SOURCES)
     output = subprocess.run(
-        [sys.executable, "-m", "pytest", "--exitfirst", "--quiet", "--tb=no", "--timeout=0", guard.test],
+        [sys.executable, "-m", "pytest", "--exitfirst", "--quiet", "--tb=no", guard.test],
         cwd=folder,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(str(folder / name) for name in SOURCES)},
+        # No plugins: they are slow to load, and a timeout must not pass for a failure.
+        env={**os.environ, "PYTHONPATH": search_path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,
         text=True,
     ).stdout
