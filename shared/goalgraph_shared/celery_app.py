@@ -1,8 +1,19 @@
 """The Celery configuration. Celery only carries tickets; leases and sweeps do the recovering."""
 
+from typing import Any
+
 from celery import Celery
+from kombu import Connection
 
 TICKET_TASK = "goalgraph.attempt"
+RECONNECT_PAUSES: dict[str, Any] = {"interval_start": 0.25, "interval_step": 0.25, "interval_max": 3}
+
+
+class _EagerConnection(Connection):
+    """Celery's pauses would grow to 30 s, and leave a worker idle long after Redis is back. No setting changes them."""
+
+    def ensure_connection(self, *args: Any, **options: Any) -> Any:
+        return super().ensure_connection(*args, **(RECONNECT_PAUSES | options))
 
 
 def create_app(broker_url: str) -> Celery:
@@ -31,4 +42,5 @@ def create_app(broker_url: str) -> Celery:
             "socket_keepalive": True,
         },
     )
+    vars(app.amqp)["Connection"] = _EagerConnection
     return app

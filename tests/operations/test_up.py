@@ -192,6 +192,13 @@ def test_children_that_die_are_restarted_and_scaling_outlives_serve(up, client):
 
     eventually(is_back)
     assert submit(client, echo_task("a", 1)).wait(90).result == {"a": 1}
+    tasks_url, login = f"{up.home.running().flower_url}/api/tasks", ("admin", up.home.secret("flower.password"))
+    eventually(
+        lambda: (
+            submit(client, echo_task("later")).wait(90)
+            and "task later" in httpx2.get(tasks_url, auth=login, timeout=30).text
+        )
+    )
 
 
 def test_ctrl_c_lets_running_tasks_finish_and_leaves_no_process(up, client):

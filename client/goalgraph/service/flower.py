@@ -7,7 +7,7 @@ from typing import Any
 
 import structlog
 
-from goalgraph_shared.celery_app import create_app
+from goalgraph_shared.celery_app import RECONNECT_PAUSES, create_app
 from goalgraph_shared.connection import broker_url
 from goalgraph_shared.home import Home
 from goalgraph_shared.ports import available_port
@@ -41,9 +41,13 @@ def serve_flower(settings: Settings) -> None:
     options.max_tasks, options.purge_offline_workers = _MAX_TASKS, _FORGET_WORKERS_SECONDS
     options.tasks_columns, options.format_task = "name,state,result,received,runtime,worker", _describe
     extract_settings()
-    logging.getLogger("tornado.access").setLevel(logging.ERROR)
+    for name in ("tornado.access", "flower.inspector"):  # The second warns whenever no worker is up yet.
+        logging.getLogger(name).setLevel(logging.ERROR)
     _adapt_views(settings)
     flower = Flower(capp=app, options=options, **flower_settings)
+    # Flower doubles its pause without limit when it cannot connect, so its event reader waits for Redis instead.
+    flower.events.capp = reader = create_app(broker_url(settings))
+    reader.conf.broker_transport_options |= {"connect_retries_timeout": None, **RECONNECT_PAUSES}
     flower.start_http_server()
     flower.io_loop.asyncio_loop.add_signal_handler(signal.SIGTERM, flower.stop)
     log.info("serving Flower", host=options.address, port=options.port)
