@@ -7,6 +7,7 @@ from tests.support import CONFIG
 SETTINGS = """
 [tenants.acme]
 [tenants.globex]
+[tenants.fuzzed]
 [tenants.hooked]
 [tenants.measured]
 

@@ -2,6 +2,7 @@
 
 from contextlib import closing, contextmanager
 
+from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
 
 from goalgraph import Client
@@ -13,7 +14,20 @@ from tests.support import Service, eventually
 SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
 
 
+class Scrape:
+    def __init__(self, service):
+        with service.http() as http:
+            self.families = list(text_string_to_metric_families(http.get("/metrics").text))
+
+    def __call__(self, metric, **labels):
+        samples = (sample for family in self.families for sample in family.samples)
+        return sum(s.value for s in samples if s.name == f"goalgraph_{metric}" and labels.items() <= s.labels.items())
+
+
 class Shared(Service):
+    def metrics(self):
+        return Scrape(self)
+
     def client_of(self, tenant, scopes=("read", "submit", "approve", "admin"), name=None):
         key = self.client.create_key(name or f"{tenant}-app", tenant=tenant, scopes=scopes).key
         client = self._exits.enter_context(Client(self.url, key))

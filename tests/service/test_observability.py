@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 import yaml
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from prometheus_client.parser import text_string_to_metric_families
 
 from goalgraph import GoalFailed
 from goalgraph.testing import call, finish, propose
@@ -15,16 +14,6 @@ from tests.service.shared import plan
 from tests.support import agent_task, echo_task, eventually, tool_task
 
 DOCS = Path(__file__).parents[2] / "docs"
-
-
-class Scrape:
-    def __init__(self, service):
-        with service.http() as http:
-            self.families = list(text_string_to_metric_families(http.get("/metrics").text))
-
-    def __call__(self, metric, **labels):
-        samples = (sample for family in self.families for sample in family.samples)
-        return sum(s.value for s in samples if s.name == f"goalgraph_{metric}" and labels.items() <= s.labels.items())
 
 
 def spans_of(service, goal):
@@ -44,7 +33,7 @@ def spans_of(service, goal):
 @pytest.fixture(scope="module")
 def replanned(shared):
     """A goal whose first plan fails, with the metrics from before it."""
-    before = Scrape(shared)
+    before = shared.metrics()
     first = propose(tool_task("broken", "fail_if", args={"value": 1}), result="${broken}")
     second = propose(agent_task("mended", "Echo the password"), result="${mended}")
     plans = iter([first, second])
@@ -55,7 +44,7 @@ def replanned(shared):
 
 def test_metrics_count_what_a_goal_did(shared, replanned):
     goal, before = replanned
-    now = eventually(lambda: (each := Scrape(shared))("goals_ended_total", tenant="measured") and each)
+    now = eventually(lambda: (each := shared.metrics())("goals_ended_total", tenant="measured") and each)
     assert now("goals_ended_total", tenant="measured", state="succeeded") == 1
     assert now("goals_submitted_total", tenant="measured") == now("goal_seconds_count", tenant="measured") == 1
     assert now("replans_total", tenant="measured") == goal.replans == 1
@@ -74,7 +63,7 @@ def test_metrics_count_what_a_goal_did(shared, replanned):
 
 def test_metrics_show_a_backlog_without_workers_and_a_lease_that_expires(shared):
     goal = shared.submit(*(agent_task(name, "Write", role="writer") for name in "ab"))
-    now = Scrape(shared)
+    now = shared.metrics()
     assert (now("tasks_ready", role="writer"), now("workers", role="writer"), now("workers", role="tester")) == (
         2,
         0,
@@ -86,15 +75,15 @@ def test_metrics_show_a_backlog_without_workers_and_a_lease_that_expires(shared)
         http.post(
             "/worker/batch", json={"operations": [{"op": "claim", "role": "writer", "ticket": "x", "worker": "x"}]}
         )
-    assert Scrape(shared)("tasks_running", role="writer") == 1
-    eventually(lambda: Scrape(shared)("leases_expired_total", role="writer") == 1)
+    assert shared.metrics()("tasks_running", role="writer") == 1
+    eventually(lambda: shared.metrics()("leases_expired_total", role="writer") == 1)
     [line] = eventually(lambda: [each for each in log_lines(shared) if each["event"] == "a lease expired"])
     assert (line["goal"], line["task"], line["attempt"]) == (goal.id, "a", 1)
     goal.cancel()
 
 
 def test_the_manual_and_its_alerts_name_the_metrics_that_exist(shared, replanned):
-    served = {family.name for family in Scrape(shared).families if not family.name.endswith("_created")}
+    served = {family.name for family in shared.metrics().families if not family.name.endswith("_created")}
 
     def named(text):
         return {re.sub("_(total|bucket|count|sum)$", "", name) for name in re.findall(r"goalgraph_\w+", text)}

@@ -16,7 +16,7 @@ from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.settings import Settings
 from tests.service.receivers import seaweedfs
 from tests.service.shared import Shared, plan
-from tests.support import echo_task, eventually, tool_task
+from tests.support import agent_task, echo_task, eventually, tool_task
 
 HOUR = 3_600
 
@@ -107,6 +107,27 @@ def test_delete_removes_every_row_of_a_goal_and_then_the_blobs_that_only_it_used
     assert service.client.prune().blobs > 0
     assert blob_files(service) == needed
     assert_whole(service, kept, "kept")
+
+
+def test_a_refreshed_goal_outlives_the_goal_whose_blobs_it_shares(on_folder):
+    service = on_folder
+    earlier = service.client.submit(**copy_file("shared")).wait()
+    refreshed = service.client.refresh(earlier.id).wait()
+    assert sum(task.attempts for task in service.client.tasks(refreshed.id)) == 0
+    service.client.delete(earlier.id)
+    age(blob_files(service))
+    service.client.prune()
+    assert_whole(service, refreshed, "shared")
+
+
+def test_a_goal_is_not_pruned_while_it_is_being_refreshed(on_folder):
+    service = on_folder
+    earlier = service.submit(agent_task("a", "No worker takes this", role="writer")).cancel()
+    refreshed = service.client.refresh(earlier.id)
+    service.client.prune(older_than_days=0)
+    assert {goal.id for goal in service.client.list()} >= {earlier.id, refreshed.id}
+    refreshed.cancel()
+    assert service.client.prune(older_than_days=0).goals == 2
 
 
 def test_a_blob_that_a_client_was_told_not_to_upload_is_kept_for_it(on_folder):

@@ -8,7 +8,7 @@ from sqlalchemy import Select, Table, delete, exists, func, literal, select
 from sqlmodel import AutoString, SQLModel
 
 from goalgraph_orchestrator.errors import Conflict
-from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator.store import codec, reading
 from goalgraph_orchestrator.store.commits import attempts, goals
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.deliveries import deliveries
@@ -39,11 +39,19 @@ def delete_batch(database: Database, ended_before: float, webhooks: Collection[s
     )
     with database.write() as connection:
         batch, commits = [], 0
-        for goal_id, version in connection.execute(oldest).all():
+        for goal_id, version in connection.execute(oldest.where(goals.c.id.not_in(_being_refreshed(connection)))).all():
             if commits < _BATCH_COMMITS:  # A goal's commits stand in for the number of its rows.
                 batch.append(goal_id)
                 commits += version
         return connection.execute(delete(goals).where(goals.c.id.in_(batch))).rowcount if batch else 0
+
+
+def _being_refreshed(connection: Connection) -> list[str]:
+    """An open refresh goes on copying work, and references to blobs, from its earlier goal."""
+    bodies = connection.scalars(
+        select(goals.c.body).where(goals.c.ended_at.is_(None), goals.c.body.like('%"refresh":%'))
+    )
+    return [goal.refresh.earlier for goal in map(codec.GOAL.load, bodies) if goal.refresh]
 
 
 def give_space_back(database: Database) -> bool:
