@@ -22,7 +22,7 @@ from tests.support import Service, tool_task
 
 SAMPLES = 20
 CLIENTS = 16
-KEPT_SECONDS = 10
+KEPT_SECONDS = 20
 MAX_GROWTH = 1.25
 PLAN = {
     "tasks": [

@@ -5,6 +5,11 @@ from tests.service.shared import SECRET, Shared
 from tests.support import CONFIG
 
 SETTINGS = """
+[roles.keeper]
+description = "Keeps notes"
+tools = ["write_note"]
+memory = ["facts/"]
+
 [tenants.acme]
 [tenants.globex]
 [tenants.fuzzed]
@@ -38,7 +43,7 @@ def shared(tmp_path_factory, postgres):
         with Shared(
             config,
             database_url=postgres.new_database(),
-            roles=["tester", "planner"],
+            roles=["tester", "keeper", "planner"],
             trace_url=collector.url,
             lease_seconds=5,
             environment={"GOALGRAPH_WEBHOOKS__APP__SECRET": SECRET, "OTEL_BSP_SCHEDULE_DELAY": "100"},

@@ -12,13 +12,18 @@ from goalgraph_shared.settings import Settings
 from tests.service.shared import plan
 from tests.support import eventually, tool_task
 
-PUBLIC = {"/healthz", "/readyz", "/openapi.json"}
+PUBLIC = {
+    *(("GET", path) for path in ("/healthz", "/readyz", "/openapi.json", "/", "/assets/{path}")),
+    ("POST", "/session"),  # The key is in its body.
+    ("DELETE", "/session"),
+}
+ANY_KEY = {("POST", "/session/links")}  # The link opens what the key itself opens.
 SECRET = "acme-only"
 ROUTES = sorted(
     (method, route.path_format)
     for route in iter_route_contexts(create_app(Settings(), None).routes)
     for method in (route.methods or set()) - {"HEAD"}
-    if route.path not in PUBLIC
+    if (method, route.path_format) not in PUBLIC
 )
 each_route = pytest.mark.parametrize(("method", "route"), ROUTES)
 
@@ -29,6 +34,7 @@ def acme(shared):
     client = shared.client_of("acme", name=SECRET)
     tasks = [
         tool_task("write", "write_file", args={"path": "out.txt", "content": SECRET}, writes=["out.txt"]),
+        tool_task("note", "write_note", role="keeper", args={"key": "facts/a", "text": SECRET}),
         tool_task("pay", "charge", args={"cents": 1}),
     ]
     goal = client.submit(SECRET, plan=plan(*tasks), files={"in.txt": SECRET}, labels={"of": SECRET})
@@ -38,6 +44,8 @@ def acme(shared):
         "requests/{id}": client.requests(goal.id)[0].id,
         "keys/{id}": client.create_key(SECRET).id,
         "blobs/{hash}": content_hash(SECRET.encode()),
+        "recipes/{name}": client.save_recipe("ours", plan=plan(*tasks), description=SECRET).name,
+        "notes/{key}": eventually(client.notes)[0].key,
         "tasks/{task}": "write",
         "files/{path}": "in.txt",
         "queues/{role}": "tester",
@@ -76,7 +84,7 @@ def test_a_route_needs_a_valid_key(callers, acme, method, route):
         assert (reply.status_code, reply.headers["content-type"]) == (401, "application/problem+json")
 
 
-@each_route
+@pytest.mark.parametrize(("method", "route"), [each for each in ROUTES if each not in ANY_KEY])
 def test_a_route_opens_to_exactly_one_scope(callers, acme, method, route):
     # The body is one that no route accepts, and the goal is another tenant's, so it stays as it is.
     path, scopes = path_of(route, acme), callers.keys() - {"globex"}
@@ -90,7 +98,7 @@ def test_a_route_gives_another_tenant_nothing(shared, callers, acme, method, rou
     path = path_of(route, acme)
     reply = send(callers["globex"], method, path)
     assert SECRET not in reply.text
-    if re.search(r"\{(?!hash|role)", route):
+    if method != "PUT" and re.search(r"\{(?!hash|role)", route):
         assert reply.status_code == 404
         assert "it never existed, or was deleted or pruned" in reply.text
         if method == "GET":
@@ -101,3 +109,4 @@ def test_a_route_gives_another_tenant_nothing(shared, callers, acme, method, rou
     if route.startswith(("/worker/", "/metrics", "/v1/prune")) or route.endswith("/scale"):
         assert reply.status_code == 403
     assert acme.client.get(acme.goal.id).last_event == acme.goal.last_event
+    assert (acme.client.recipe("ours").description, acme.client.notes()[0].text) == (SECRET, SECRET)
