@@ -7,11 +7,13 @@ from goalgraph_shared.contracts.files import Tree
 from goalgraph_workers.passages import cut
 from goalgraph_workers.readers import Unreadable, load_document
 from goalgraph_workers.search import Passage, glance
+from goalgraph_workers.tables import describe_tables
 from goalgraph_workers.workspace import Workspace
 
 _MAX_NAMES = 40
 _MAX_PASSAGES = 8
 _MAX_PASSAGE_CHARS = 6_000
+_MAX_TABLE_CHARS = 3_000
 _MAX_SMALL_FILES = 8
 _SMALL_FILE_BYTES = 2_000
 
@@ -27,7 +29,9 @@ def survey(workspace: Workspace, query: str) -> dict[str, Any]:
     for passage in passages:
         if (room := room - len(passage["text"])) >= 0:
             shown.append(passage)
-    return {"file_count": len(files), "files": names, "passages": shown}
+    found = {"file_count": len(files), "files": names, "passages": shown}
+    tables = describe_tables(workspace, query, max_chars=_MAX_TABLE_CHARS)
+    return {**found, "tables": tables} if tables else found
 
 
 def _of_small_files(workspace: Workspace, files: Tree) -> list[Passage]:

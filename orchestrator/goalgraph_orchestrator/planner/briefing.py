@@ -14,7 +14,7 @@ from goalgraph_shared.text import shorten
 
 PACKAGE = "goalgraph_orchestrator.planner"
 _MAX_OUTPUT_CHARS = 1_500
-_MAX_INPUT_CHARS = 12_000
+_MAX_INPUT_CHARS = 14_000
 _MAX_PLAN_CHARS = 40_000
 
 

@@ -1,0 +1,1 @@
+"""`goalgraph eval`: the same cases run in several arrangements, judged and compared."""

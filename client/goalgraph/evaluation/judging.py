@@ -1,0 +1,108 @@
+"""Whether a run succeeded and, if not, which part of it went wrong."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+from goalgraph.client import Client
+from goalgraph.errors import GoalNotSucceeded
+from goalgraph.evaluation.cases import Case
+from goalgraph.evaluation.scoring import is_right, mentions, words
+from goalgraph_shared.contracts.views import GoalView, TaskView
+from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.plans.expressions import holds
+from goalgraph_shared.plans.references import escape
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.text import shorten
+
+Blame = Literal["plan", "execution", "merge"]
+
+_PLAN_CODES = (
+    "invalid_plan",
+    "missing_ability",
+    "invalid_arguments",
+    "tool_unavailable",
+    "context_too_long",
+    "blocked",
+)
+_MAX_DETAIL_CHARS = 300
+
+
+def fault_of(client: Client, case: Case, goal: GoalView) -> str | None:
+    """Why the run does not count as a success. Checks run only now, so the goal learns nothing from them."""
+    if goal.state != "succeeded":
+        return f"{goal.reason.code}: {goal.reason.message}" if goal.reason else goal.state
+    if case.expected is not None and not any(is_right(goal.result, each) for each in (case.expected, *case.also_right)):
+        return f"gave {_brief(goal.result)}, expected {_brief(case.expected)}"
+    for check in case.checks:
+        try:
+            if check.expr is not None and not holds(check.expr, {"output": goal.result}):
+                return f"{check} is false for {_brief(goal.result)}"
+        except InvalidInput as error:
+            return str(error)
+    return _file_fault(client, case, goal) if any(check.expr is None for check in case.checks) else None
+
+
+def blame(client: Client, case: Case, goal: GoalView, tasks: list[TaskView]) -> Blame:
+    """By where the expected answer was lost: after a task had it, after an agent had seen it, or never reached."""
+    work = [task for task in tasks if task.kind in ("agent", "tool")]
+    has_plan = len(work) > 1 or any(task.kind == "plan" for task in tasks)
+    if goal.state != "succeeded":
+        is_plans = not work or (goal.reason is not None and goal.reason.code in _PLAN_CODES)
+        return "plan" if has_plan and is_plans else "execution"
+    if not has_plan or case.expected is None or words(case.expected) in (["yes"], ["no"]):
+        return "execution"
+    needed = {name for task in work for name in task.needs}
+    if any(mentions(task.output, case.expected) for task in work if task.id in needed):
+        return "merge"
+    steps = (step for task in work if task.kind == "agent" for step in client.task(goal.id, task.id).steps)
+    has_seen = any(mentions(step.result, case.expected) for step in steps if step.kind == "tool")
+    # An option that the goal itself names is always seen, which says nothing about the agents.
+    is_tools_verdict = any(task.kind == "tool" and task.id not in needed for task in work)
+    return "execution" if has_seen and not is_tools_verdict else "plan"
+
+
+def _file_fault(client: Client, case: Case, goal: GoalView) -> str | None:
+    with tempfile.TemporaryDirectory(prefix="goalgraph-eval-") as name:
+        folder = Path(name)
+        if isinstance(case.files, Path):
+            shutil.copytree(case.files, folder, dirs_exist_ok=True, ignore_dangling_symlinks=True)
+        else:
+            _write(folder, case.files)
+        client.save_files(goal.id, folder)
+        for file in goal.files:
+            if file.change == "deleted":
+                (folder / file.path).unlink(missing_ok=True)
+        for check in case.checks:
+            if check.file is not None and not ((path := folder / check.file).is_file() and path.stat().st_size):
+                return f"{check.file} is missing or empty"
+        _write(folder, case.check_files)
+        return _command_fault(client, [check.command for check in case.checks if check.command], folder)
+
+
+def _command_fault(client: Client, commands: list[str], folder: Path) -> str | None:
+    """What a model wrote runs only in the service's sandbox."""
+    for command in commands:
+        task = {"id": "judge", "role": "coder", "tool": "run_command", "args": {"command": escape(command)}}
+        try:
+            ran = (
+                client.submit(plan={"tasks": [task], "result": "${judge}"}, files=folder, unattended=True).wait().result
+            )
+        except GoalNotSucceeded as error:
+            if error.goal.reason is not None and error.goal.reason.code == "tool_unavailable":
+                raise InvalidInput(f"cannot run the check {command!r}: {error.goal.reason.message}") from None
+            return f"{command} did not finish: {error}"
+        if ran["exit_code"] != 0:
+            return f"{command} exited with {ran['exit_code']}: {(ran['stderr'] or ran['stdout'])[-_MAX_DETAIL_CHARS:]}"
+    return None
+
+
+def _write(folder: Path, texts: dict[str, str]) -> None:
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+
+
+def _brief(data: object) -> str:
+    return repr(shorten(as_text(data), _MAX_DETAIL_CHARS))

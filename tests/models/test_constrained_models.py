@@ -1,0 +1,149 @@
+"""The narrow forms, with a scripted model in the place of a small one."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from goalgraph.testing import call, finish
+from goalgraph_orchestrator.planner.narrow.kinds import possible_kinds
+from goalgraph_shared.phrases import NUMBER, sentences
+from tests.support import Service, agent_task, tool_task
+
+QUOTES = Path(__file__).parents[2] / "examples" / "quotes"
+
+
+@pytest.fixture(scope="module")
+def constrained():
+    with Service(models='{"scripted": {"tool_calls": "constrained"}}') as service:
+        yield service
+
+
+def fields_of(asked):
+    schema = asked.body["response_format"]["json_schema"]["schema"]
+    return schema.get("properties", {})
+
+
+def script(service, **replies):
+    """Each reply is for the form whose first field has that name. Blanks are filled from the passage shown."""
+
+    def reply(asked):
+        name = next(iter(fields_of(asked)), "tool")
+        if blank := re.search(r'blank: "(.*)___(.*)"', asked.last):
+            found = re.search(f"{re.escape(blank[1])}({NUMBER.pattern}){re.escape(blank[2])}", asked.last)
+            return json.dumps({"answer": json.loads(found[1].replace(",", ""))})
+        given = replies[name](asked) if callable(replies[name]) else replies[name]
+        return json.dumps(given if isinstance(given, dict) else {name: given}) if name != "tool" else given
+
+    service.model.reset()
+    service.model.on_task("", reply)
+
+
+def ask(service, goal, files, **options):
+    return service.settle(service.client.submit(goal, files=files, unattended=True, **options))
+
+
+def yearly(asked):
+    return "{} * 12 + {}".format(*NUMBER.findall(asked.last))
+
+
+def test_options_are_measured_by_workers_and_a_tool_names_the_winner(constrained):
+    script(constrained, ask={"ask": "What does X cost over a year?", "pick": "lowest"}, formula=yearly)
+    goal = ask(constrained, "Which quote is cheapest over a year?", QUOTES)
+    tasks = {task.id: task for task in constrained.client.tasks(goal.id)}
+    assert goal.result == "Birch"
+    assert [tasks[f"{name}_total"].output for name in ("acme", "birch", "cedar")] == [1980, 1910, 2100]
+    assert len(goal.sources) == 6
+
+    # The plan holds no figure, so it is right for other figures too.
+    plan = constrained.client.revisions(goal.id)[0].plan
+    files = {path.name: path.read_text().replace("$600", "$60") for path in QUOTES.iterdir()}
+    assert constrained.client.submit(plan=plan, files=files).wait(90).result == "Cedar"
+
+
+def test_a_formula_may_use_only_numbers_that_were_shown(constrained):
+    script(constrained, formula="1250 * 0.8")
+    goal = ask(
+        constrained, "What does the sofa cost on sale?", {"a.md": "The sofa costs $1,250. The sale takes 20% off."}
+    )
+    pattern = fields_of(constrained.model.calls[0])["formula"]["pattern"]
+    assert (goal.result, len(goal.sources)) == ("1000", 2)
+    assert re.match(pattern, "(1250 - 20) / 2")
+    assert not any(re.match(pattern, each) for each in ("1250 - 250", "(1250 - 20", "1250 +"))
+
+
+def test_an_answer_is_a_phrase_of_a_file_that_the_first_one_leads_to(constrained):
+    files = {f"filler{number}.md": "Another lamp and its maker, founded by someone." for number in range(8)}
+    files |= {"Vega lamp.md": "The Vega lamp comes from Norlys.", "Norlys.md": "Norlys was started by Karen Holt."}
+    script(constrained, answer="Karen Holt")
+    goal = ask(constrained, "Who founded the maker of the Vega lamp?", files)
+    assert (goal.result, goal.sources[0].source) == ("Karen Holt", "Norlys.md")
+    assert "Vega lamp" not in fields_of(constrained.model.calls[-1])["answer"]["enum"]
+
+
+def test_a_question_about_something_that_the_files_never_mention_is_not_guessed_at(constrained):
+    script(constrained)
+    goal = ask(
+        constrained, "What does Zeta cost a month?", QUOTES, allow={"roles": ["planner", "researcher", "analyst"]}
+    )
+    assert (goal.state, constrained.model.calls) == ("failed", [])
+    assert "the files say nothing about Zeta" in goal.reason.message
+
+
+def test_an_answer_that_failed_its_check_is_not_offered_again(constrained):
+    script(constrained, answer=lambda asked: fields_of(asked)["answer"]["enum"][0])
+    contract = {"output_schema": {"type": "number"}, "checks": [{"expr": "output < 400"}]}
+    task = agent_task("price", "Find the price of the desk", role="researcher", **contract)
+    goal = constrained.run(task, result="${price}", files={"desk.md": "The desk was $480 and is now $360."})
+    assert goal.result == 360
+
+
+def test_a_query_that_fails_goes_back_with_its_error(constrained):
+    script(constrained, sql=lambda asked: f"SELECT sum({'units' if 'fails' in asked.last else 'unit'}) FROM sales")
+    assert ask(constrained, "How many units were sold?", {"sales.csv": "city,units\nOslo,3\nRome,4\n"}).result == "7"
+
+
+def test_a_failed_plan_is_replaced_by_a_narrow_one(constrained):
+    script(constrained, answer="Jonas Weber")
+    plan = {"tasks": [tool_task("old", "read_file", args={"path": "gone.md"})], "result": "${old}"}
+    goal = ask(constrained, "Who is the contact at Birch?", QUOTES, plan=plan, replan=True)
+    assert (goal.result, goal.replans) == ("Jonas Weber", 1)
+
+
+def test_a_step_must_call_its_tool_and_may_write_only_the_new_file(constrained):
+    steps = [{"do": "Write it", "tool": "write_file", "needs": []}]
+    script(constrained, steps=steps, tool=call("write_file", path="summary.md", content="Acme: $140"))
+    goal = ask(constrained, "Write a summary of acme.md to summary.md.", QUOTES)
+    writing = constrained.model.calls[-1]
+    assert [each.path for each in goal.files] == ["summary.md"]
+    assert fields_of(writing)["args"]["properties"]["path"]["enum"] == ["summary.md"]
+    assert "$140 a month" in writing.text
+
+
+def test_a_model_that_repeats_a_call_can_only_finish(constrained):
+    script(constrained, tool=lambda asked: finish("2") if fields_of(asked) else call("calculate", expression="1 + 1"))
+    goal = constrained.run(agent_task("sum", "Add one and one", role="analyst"), result="${sum}")
+    assert (goal.result, len(constrained.model.calls)) == ("2", 3)
+
+
+@pytest.mark.parametrize(
+    ("goal", "kind"),
+    [
+        ("We need 3 desks. Which shop is cheapest?", "compare"),
+        ("Is the soup or the pie cheaper?", "compare"),
+        ("How much taller is the mast than the tower?", "difference"),
+        ("What do 3 coffees cost?", "calculate"),
+        ("Are both depots open on Sunday?", "yes or no"),
+        ("Where is the depot?", "look up"),
+        ("Which is cheaper? Write the answer to out.md.", "act"),
+    ],
+)
+def test_the_wording_of_a_goal_narrows_its_kind(goal, kind):
+    assert possible_kinds(goal) == [kind]
+
+
+def test_sentences_and_numbers_are_read_as_people_write_them():
+    text = "Dr. Roe paid $1,250.50 in 1990-1995. It was -4 degrees.\nRoom B12"
+    assert sentences(text) == ["Dr. Roe paid $1,250.50 in 1990-1995.", "It was -4 degrees.", "Room B12"]
+    assert NUMBER.findall(text) == ["1,250.50", "1990", "1995", "-4"]
