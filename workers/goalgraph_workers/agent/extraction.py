@@ -12,11 +12,13 @@ from goalgraph_shared.phrases import BLANK, NUMBER, as_number, keywords, names, 
 from goalgraph_shared.plans.schemas import mismatches
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.prompts import read_prompt
+from goalgraph_shared.text import shorten
 from goalgraph_workers.agent.looking import find_excerpts
 from goalgraph_workers.calls import Caller
 from goalgraph_workers.draft import Draft, describe_steps
 
 _SHORT_CHARS = 200
+_NOTE_CHARS = 300
 _NUMBER_CONTEXT_CHARS = 500
 _ASKS_WHETHER = re.compile(r"(^|[,.] )(is|are|was|were|do|does|did|has|have|had|can|will)\b", re.IGNORECASE)
 
@@ -42,13 +44,22 @@ async def extract(caller: Caller, question: str) -> Draft:
     if not excerpts or not choices or (missing and missing == names(question)):
         message = f"the files say nothing about {' or '.join(missing)}" if missing else "the files hold no answer"
         raise TaskFailed("blocked", f"{message}: {question}", tried=describe_steps(caller.steps))
-    form = read_prompt("goalgraph_workers", "extract")
+    is_settled = BLANK in question and len(choices) == 1
+    answer = choices[0] if is_settled else await _pick(caller, excerpts, question, choices)
+    caveats = [f"The passages found do not mention {name}." for name in missing]
+    return Draft(answer, sources=_sources(excerpts, question, answer), caveats=caveats)
+
+
+async def _pick(caller: Caller, excerpts: list[Excerpt], question: str, choices: list[Any]) -> Any:
+    notes = [f"Note: {shorten(each, _NOTE_CHARS)}" for each in caller.attempt.assignment.feedback]
+    asked = "\n".join([*notes, with_question(excerpts, question)])
     try:
-        filled = await fill(caller.attempt, form, with_question(excerpts, question), record(answer={"enum": choices}))
+        filled = await fill(
+            caller.attempt, read_prompt("goalgraph_workers", "extract"), asked, record(answer={"enum": choices})
+        )
     except InvalidInput:
         raise TaskFailed("invalid_output", "the model's answer is not among those offered", "execution") from None
-    caveats = [f"The passages found do not mention {name}." for name in missing]
-    return Draft(filled["answer"], sources=_sources(excerpts, question, filled["answer"]), caveats=caveats)
+    return filled["answer"]
 
 
 def _around_blank(excerpts: list[Excerpt], question: str) -> list[Excerpt]:

@@ -27,7 +27,7 @@ async def query(caller: Caller, question: str, tables: str) -> Draft:
             break
         step = await caller.call("query_tables", {"sql": sql})
         if step.error is None and (answer := _plain(await caller.attempt.load(step.result))):
-            return Draft(answer, sources=[Source(source=read.path) for read in step.reads if read.kind == "file"])
+            return Draft(answer, sources=[Source(source=read.source) for read in step.reads if read.kind == "file"])
         fault = f"Do not write {sql}, which fails: {shorten(step.error or 'it finds nothing', _MAX_ERROR_CHARS)}"
         if fault in faults:
             break
