@@ -7,6 +7,9 @@ from typing import Any
 
 from goalgraph_shared.phrases import keywords, names, sentences, title_of
 
+_NO_SUBJECT = re.compile(  # Units and dates are capitalised too.
+    r"[A-Z]{1,3}|I'\w+|\w+day|January|February|March|April|May|June|July|August|September|October|November|December"
+)
 _ABOUT_EACH = re.compile(r"\b(or|both|same|common)\b")
 
 
@@ -73,7 +76,7 @@ def trimmed(excerpts: list[Excerpt], question: str, max_chars: int) -> list[Exce
 def unknown_names(question: str, excerpts: list[Excerpt]) -> list[str]:
     """Names in the question of which no word occurs in the excerpts. An answer about them would be a guess."""
     known = keywords(" ".join(f"{each.path} {each.text}" for each in excerpts))
-    return [name for name in names(question) if not keywords(name) & known]
+    return [name for name in names(question) if not keywords(name) & known and not _NO_SUBJECT.fullmatch(name)]
 
 
 def with_question(excerpts: list[Excerpt], question: str) -> str:

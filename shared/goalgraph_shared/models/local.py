@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, UserPromptPart
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.settings import ModelSettings
@@ -39,4 +39,19 @@ class LocalModel(OpenAIChatModel):
             grammar = {"grammar": f"%llguidance {{}}\nstart: %json {schema}"}
             model_settings = {**(model_settings or {}), "extra_body": grammar}
             model_request_parameters = replace(model_request_parameters, output_mode="text", output_object=None)
-        return await super().request(messages, model_settings, model_request_parameters)
+        return await super().request(
+            [_as_plain_text(each) for each in messages], model_settings, model_request_parameters
+        )
+
+
+def _as_plain_text(message: ModelMessage) -> ModelMessage:
+    """The server would read a marker such as <|im_end|> in a file as the end of a turn."""
+    if not isinstance(message, ModelRequest):
+        return message
+    parts = [
+        replace(part, content=part.content.replace("<|", "< |"))
+        if isinstance(part, UserPromptPart) and isinstance(part.content, str)
+        else part
+        for part in message.parts
+    ]
+    return replace(message, parts=parts)
