@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+GOAL ?= Which quote is cheapest over a year?
 BIN := $(VENV)/bin
 
 .PHONY: install test lint demo
@@ -10,6 +11,14 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,local]"
 	touch $@
+
+$(VENV)/installed-for-demo: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[local]"
+	touch $@
+
+demo: $(VENV)/installed-for-demo
+	$(BIN)/goalgraph run "$(GOAL)" --files examples/quotes
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
