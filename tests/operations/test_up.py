@@ -63,8 +63,9 @@ def children(up, word):
 def test_it_prints_its_addresses_and_listens_on_loopback_only(up):
     addresses = up.home.running()
     assert addresses.url in up.log() and addresses.flower_url in up.log()
-    sockets = [each for child in psutil.Process(up.process.pid).children() for each in child.net_connections()]
-    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+    family = {up.process.pid, *(child.pid for child in psutil.Process(up.process.pid).children())}
+    listening = [each.laddr.ip for each in psutil.net_connections() if each.pid in family and each.status == "LISTEN"]
+    assert len(listening) >= 3 and set(listening) == {"127.0.0.1"}
     headers = {"Authorization": f"Bearer {up.home.secret('admin.key')}"}
     assert httpx2.get(f"{addresses.url}/v1/queues", headers=headers).json()["flower_url"] == addresses.flower_url
 

@@ -17,7 +17,7 @@ _LONG_WAIT_SECONDS = 60
 
 def tools(settings: Settings) -> Iterator[Finding]:
     """The modules are imported, but their `setup` is not run."""
-    Toolbox(settings, list(settings.roles))
+    Toolbox(settings)
     yield Finding("ok", f"imported {', '.join(['the built-in tools', *settings.tool_modules])}")
 
 
