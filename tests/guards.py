@@ -27,8 +27,10 @@ class Guard(NamedTuple):
 
 GUARDS = [
     Guard("a stale token is refused", "permits.py", " and attempt.outcome is None else None", " else None"),
-    Guard("a step is charged once", "permits.py", "if step.index not in attempt.recorded:", "if True:"),
-    Guard("a late copy of a permit does nothing", "permits.py", "if asked.index in attempt.recorded:", "if False:"),
+    Guard("a step is charged once", "permits.py", "if step.index not in attempt.recorded:", "if True:", RULES),
+    Guard(
+        "a late copy of a permit does nothing", "permits.py", "if asked.index in attempt.recorded:", "if False:", RULES
+    ),
     Guard("the budget counts reservations", "permits.py", "with_reservations=True", "with_reservations=False", RACES),
     Guard("a dead attempt is charged", "rounds.py", "if index in unspent:", "if True:"),
     Guard("a cut-off call is unknown", "rounds.py", 'else "unknown"', 'else "absent"'),
@@ -49,8 +51,9 @@ GUARDS = [
         "flow.py",
         'task.state == "preparing" and task.preparation == job.number',
         "True",
+        RULES,
     ),
-    Guard("a lost preparation is repeated", "timers.py", "prepare_again(graph, task)", "break"),
+    Guard("a lost preparation is repeated", "timers.py", "prepare_again(graph, task)", "break", RULES),
     Guard("a task waits for its inputs", "flow.py", "if not graph.index.unmet[task.id]:", "if True:"),
     Guard("a decision counts once", "deciding.py", 'if request.state != "open":', "if False:", RACES),
     Guard(

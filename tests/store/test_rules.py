@@ -6,11 +6,14 @@ from functools import partial
 import pytest
 
 from goalgraph_orchestrator.coordinator.commands import Change
+from goalgraph_orchestrator.coordinator.preparation import Prepared
 from goalgraph_orchestrator.coordinator.sweeps import Sweeper
 from goalgraph_orchestrator.coordinator.transitions import permits
 from goalgraph_orchestrator.coordinator.transitions.deciding import decide
+from goalgraph_orchestrator.coordinator.transitions.flow import PREPARATION_SECONDS, prepared
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store import workers
+from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.contracts.protocol import Heartbeat
 from goalgraph_shared.contracts.views import Decision
@@ -113,6 +116,26 @@ def test_a_stale_attempt_gets_no_permit_but_its_outcome_closes_the_request(drive
     assert driver.do(record(stale, permit)).verdict == "stale"
     assert driver.open_requests(goal) == []
     assert driver.do(begin(driver.do(claim()), "pay")).verdict == "recorded"
+
+
+def test_late_copies_of_a_permit_and_of_its_step_cost_nothing(driver):
+    goal = driver.do(new_goal(task("a")))
+    asking = begin(assignment := driver.do(claim()))
+    step = Step(index=0, kind="model", name="model", usage=Usage(model_calls=1))
+    recording = Change(goal, partial(permits.record, token=assignment.token, step=step))
+    driver.execute([asking, recording, asking, recording, finish(assignment)])
+    assert driver.stored(goal).goal.usage.model_calls == 1
+
+
+def test_a_lost_preparation_is_handed_out_again_and_its_late_answer_is_ignored(driver):
+    jobs = []
+    driver.listeners.append(lambda committed: jobs.extend(committed[0].outbox.preparations))
+    goal = driver.do(new_goal(task("a", when="true")))
+    pass_time(driver, int(PREPARATION_SECONDS) + 1)
+    first, second = jobs
+    driver.do(Change(goal, partial(prepared, job=second, outcome=Prepared())))
+    driver.do(Change(goal, partial(prepared, job=first, outcome=Prepared(skip=True))))
+    assert driver.states(goal) == {"a": "ready"}
 
 
 def test_a_correction_gets_the_same_call_from_the_ledger_and_needs_approval_for_another(driver):
