@@ -1,3 +1,4 @@
+import itertools
 import json
 import zipfile
 
@@ -58,6 +59,15 @@ def test_elements_are_matched_by_item_and_a_new_file_counts(service):
     assert (second.result, list(ran(service, second))) == (["A", "B", "C"], ["names", "each[0]", "each[0].@review"])
     assert (second.usage.model_calls, service.client.compare(second.id).saved.model_calls) == (3, 6)
     assert [check.passed for check in service.client.task(second.id, "each[2]").checks] == [True]
+
+
+def test_elements_with_the_same_item_each_keep_their_own_output(service):
+    samples = itertools.count()
+    service.model.on_task("Sample", lambda _: str(next(samples)))
+    each = agent_task("each", "Sample ${item}", for_each="${inputs.items}")
+    plan = {"inputs": {"items": {}}, "tasks": [each], "result": "${each}"}
+    goal = service.client.submit(plan=plan, inputs={"items": ["a", "a"]}).wait()
+    assert refreshed(service, goal, inputs={"items": ["a", "a", "a"]}).result == [*goal.result, "2"]
 
 
 def test_a_look_at_the_outside_world_is_repeated_unless_it_is_kept(service):

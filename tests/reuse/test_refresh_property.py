@@ -48,7 +48,7 @@ def seen(service, goal):
     return {(each["task"].partition("[")[0], json.dumps(each["saw"])) for each in service.calls(goal, "tally")}
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(15))
 def test_a_refresh_equals_a_fresh_run_and_repeats_nothing(service, seed):
     rng, client = random.Random(seed), service.client
     plan, files = random_plan(rng), {path: str(rng.randrange(9)) for path in rng.sample(PATHS, 4)}

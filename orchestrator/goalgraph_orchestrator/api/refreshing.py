@@ -25,7 +25,7 @@ def plan_of(connection: Connection, graph: Graph) -> Plan | None:
     revisions = [each.plan for each in reading.revisions(connection, graph.goal.id, 0, 10**6) if each.task is None]
     if (plan := current_plan(graph, graph.root)) is None:
         proposal = planned_of(graph.root).proposal
-        return proposal and proposal.plan
+        return proposal.plan if proposal else None
     plan.inputs = {name: schema for each in revisions for name, schema in each.get("inputs", {}).items()}
     plan.description = revisions[0].get("description")
     return plan

@@ -63,7 +63,7 @@ class Earlier:
         )
         if task.kind == "plan":
             stale = stale or self._misfit(plan, old, new, view, was_revised=len(done) > 1)
-        earlier_plan = plan and plan.to_data()
+        earlier_plan = plan.to_data() if plan else None
         if (stale and not as_if_unchanged) or (task.kind == "plan" and plan is None):
             return Verdict(stale, earlier_plan=earlier_plan)
         return Verdict(stale, self._work(job, base, task, steps, plan), earlier_plan)

@@ -26,7 +26,7 @@ async def fetch_recipes(attempt: Attempt) -> dict[str, Plan]:
 
 async def offered_recipes(attempt: Attempt, planning: Planning) -> dict[str, Plan]:
     """Those that fit the goal's roles, tools and budget. A plan under way is changed, never replaced."""
-    offered = {}
+    offered: dict[str, Plan] = {}
     for name, plan in ({} if planning.plan else await fetch_recipes(attempt)).items():
         with suppress(InvalidInput):
             if len(offered) < _MAX_OFFERED:

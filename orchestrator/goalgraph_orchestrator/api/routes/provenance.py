@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter
 from goalgraph_orchestrator.api.archive import write_archive
-from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
+from goalgraph_orchestrator.api.bodies import documented, parse_json
 from goalgraph_orchestrator.api.explanations import explain
 from goalgraph_orchestrator.api.lookup import GoalId, show_goal
 from goalgraph_orchestrator.api.refreshing import admit_refresh, plan_of
@@ -69,9 +69,8 @@ async def refresh_goal(
 ) -> GoalView | Forecast:
     """A new goal that runs only the tasks whose inputs changed. With `dry_run`, what it would run."""
     limits = service.settings.limits
-    content = await read_bytes(request, limits.plan_bytes + limits.files * _BYTES_A_FILE)
 
-    def check() -> NewGoal | Forecast:
+    def check(content: bytes) -> NewGoal | Forecast:
         options = RefreshOptions.parse(parse_json(content, limits.nesting + 1))
         with service.database.read() as connection:
             earlier = graph_of(service, connection, caller, goal_id)

@@ -34,7 +34,7 @@ def place_of(graph: Graph, task: TaskRecord) -> Place:
         return ()
     parent = graph.tasks[task.parent]
     if parent.kind == "for_each" and task.item is not None:
-        return (*place_of(graph, parent), digest([task.item.inline, task.item.blob]))
+        return (*place_of(graph, parent), digest([repr(task.item.inline), task.item.blob, task.occurrence]))
     return (*place_of(graph, parent), f"@{task.kind}" if task.is_helper else task.spec.id)
 
 

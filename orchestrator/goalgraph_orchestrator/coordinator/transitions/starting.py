@@ -1,5 +1,7 @@
 """A task starts the moment its own inputs exist."""
 
+from collections import Counter
+
 from goalgraph_orchestrator.coordinator.preparation import Preparation, Prepared
 from goalgraph_orchestrator.coordinator.transitions import budget
 from goalgraph_orchestrator.coordinator.transitions.asking import ask, ask_for_budget
@@ -86,5 +88,8 @@ def _fan_out(graph: Graph, task: TaskRecord, items: list[Value]) -> None:
     goal.planned_tasks = needed
     task.is_launched, task.started_at = True, graph.now
     graph.move(task, "expanded", items=len(items))
+    seen: Counter[str] = Counter()
     for number, item in enumerate(items):
-        add_task(graph, task, f"{task.id}[{number}]", element, item=item).feedback = task.feedback
+        child, name = add_task(graph, task, f"{task.id}[{number}]", element, item=item), item.blob or repr(item.inline)
+        child.feedback, child.occurrence = task.feedback, seen[name]
+        seen[name] += 1
