@@ -142,6 +142,8 @@ class TaskRecord:
     due_at: float | None = None
     preparation: int = 0
     item: Value | None = None
+    occurrence: int = 0
+    """How many elements before this one have the same item."""
     base: str | None = None
     """The change set that the task starts from."""
     changes: str | None = None
