@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
@@ -124,7 +125,7 @@ def _own_rules(root: Path, prefix: str) -> _Rules:
     file = root / prefix / ".gitignore"
     if not file.is_file():
         return []
-    patterns = []
+    patterns: list[Any] = []
     for line in decode_text(file.read_bytes()).split("\n"):
         with suppress(ValueError, re.error):  # As git does, pass over a line that is no pattern.
             patterns += GitIgnoreSpec.from_lines([for_matching(line)]).patterns

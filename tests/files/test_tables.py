@@ -63,7 +63,7 @@ def test_a_table_gives_the_same_rows_however_it_was_saved(path):
     ("content", "values"),
     [
         ("x\n1,5\n2,25\n", [1.5, 2.25]),
-        ("x\nSmith, Jo\nLee\n".replace("Smith, Jo", '"Smith, Jo"'), ["Smith, Jo", "Lee"]),
+        ('x\n"Smith, Jo"\nLee\n', ["Smith, Jo", "Lee"]),
         ('x,y\n"1,234",a\n5,b\n', [1234, 5]),
         ("x;y\n1.234;0,5\n5;1\n", [1234, 5]),
         ("x,y\n01/02/2024,25/12/2024\n", ["2024-02-01"]),
@@ -75,6 +75,7 @@ def test_a_table_gives_the_same_rows_however_it_was_saved(path):
         ("x,y\n+4915112345678,a\n", ["+4915112345678"]),
         ("x,y\n1.2.10,a\n", ["1.2.10"]),
         ('x,y\n"two\nlines",a\n', ["two\nlines"]),
+        ("Staff, by city\nx,y,z\na,b,c\nd,e,f\n", ["a", "d"]),
         ("x,2023,2024\na,1,2\n", ["a"]),
         ("x,y\n" + "1,a\n" * 6_000 + "late text,b\n", ["1"] * 6_000 + ["late text"]),
     ],

@@ -62,12 +62,14 @@ def glance(workspace: Workspace, query: str, limit: int) -> list[Passage]:
         if files[path].size <= room and not _NEVER_TEXT.fullmatch(suffix_of(path)):
             chosen[path] = files[path]
             room -= files[path].size
-    return search_among(workspace, chosen, query, limit)[0]
+    return search_among(workspace, chosen, query, limit, is_sample=len(files) > _GLANCE_FILES)[0]
 
 
-def search_among(workspace: Workspace, files: Tree, query: str, limit: int) -> tuple[list[Passage], dict[str, str]]:
+def search_among(
+    workspace: Workspace, files: Tree, query: str, limit: int, *, is_sample: bool = False
+) -> tuple[list[Passage], dict[str, str]]:
     """Search only these files. Also says, by path, why documents among them could not be searched."""
-    index = _index_for(workspace.access.tree, tuple(map(tuple, workspace.access.reads)))
+    index = _index_for(workspace.access.tree, tuple(map(tuple, workspace.access.reads)), is_sample)
     with index.lock:
         index.hold_exactly(workspace, files)
         return index.best(query, limit), dict(sorted(index.faults.items()))
@@ -120,7 +122,8 @@ class _Index:
 
 
 @lru_cache(maxsize=_MAX_INDEXES)
-def _index_for(tree: str | None, reads: tuple[tuple[str, ...], ...]) -> _Index:
+def _index_for(tree: str | None, reads: tuple[tuple[str, ...], ...], is_sample: bool) -> _Index:
+    """A sample has its own, or it would empty the index of the whole."""
     return _Index()
 
 

@@ -59,7 +59,7 @@ def reading(path: str) -> Iterator[None]:
     except Unreadable:
         raise
     except Exception as error:
-        kind, cause = suffix_of(path)[1:].upper(), shorten(describe_error(error), 200)
+        kind, cause = suffix_of(path)[1:].upper(), shorten(describe_error(error).partition("\n")[0], 200)
         raise Unreadable(path, f"it is damaged, or is not {kind} ({cause}); save it again") from None
 
 

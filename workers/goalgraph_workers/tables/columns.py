@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from goalgraph_shared.text import shorten
 from goalgraph_workers.tables.notations import (
@@ -146,5 +147,6 @@ def unique_names(names: Iterable[str]) -> list[str]:
     return list(found.values())
 
 
+@lru_cache(maxsize=20_000, typed=True)
 def _read(notation: Notation, cell: str) -> str | None:
     return decimal_point(cell) if notation is decimal_comma and isinstance(cell, Stored) else notation(cell)

@@ -87,7 +87,8 @@ class _Layout:
                 is_after_gap = has_data and not self._grid.is_regular
                 continue
             self._require_width(number, row)
-            self.filled.update(at for at, cell in enumerate(row) if cell)
+            if not self.filled.issuperset(range(len(row))):
+                self.filled.update(at for at, cell in enumerate(row) if cell)
             if is_wide and row == self.header:
                 self.notes["repeat"] = f"row {number} repeats the header; leave such rows out of sums and counts"
             first = next(filter(None, row))
@@ -124,7 +125,9 @@ def _count_titles(head: list[tuple[int, Row]]) -> int:
                 return count
         elif len(cells) > max(1, width / 2) and not cells[0].endswith(":"):
             has_figures = any(cell[:1].isdigit() for cell in below)
-            if has_figures or (next_at == at + 1 and not any(cell[0].isdigit() for cell in cells)):
+            # A header with unnamed columns at its end, unless it is a title that holds the delimiter.
+            is_header = len(row) >= width and next_at == at + 1 and not any(cell[0].isdigit() for cell in cells)
+            if has_figures or is_header:
                 return count
     return len(head) - 1 if width else 0
 

@@ -117,7 +117,7 @@ def _from_grid(path: str, label: str, grid: Grid, scratch: Path) -> _Source:
 def _from_records(path: str, label: str, records: list[dict[str, Any]], scratch: Path) -> _Source:
     if not any(isinstance(value, dict | list) for record in records for value in record.values()):
         names = list(dict.fromkeys(name for record in records for name in record))
-        rows = [names, *([record.get(name) for name in names] for record in records)]
+        rows: list[list[Any]] = [names, *([record.get(name) for name in names] for record in records)]
         return _from_grid(path, label, Grid(partial(_cells, rows), decimal_point, is_regular=True), scratch)
     with scratch.open("w") as file:
         file.writelines(json.dumps(record) + "\n" for record in records)
