@@ -13,7 +13,7 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from goalgraph_shared.contracts.limits import Limits
-from goalgraph_shared.paths import clean_path, for_matching
+from goalgraph_shared.paths import clean_path, compile_globs, for_matching
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import decode_text, printable
 
@@ -127,8 +127,8 @@ def _own_rules(root: Path, prefix: str) -> _Rules:
         return []
     patterns: list[Any] = []
     for line in decode_text(file.read_bytes()).split("\n"):
-        with suppress(ValueError, re.error):  # As git does, pass over a line that is no pattern.
-            patterns += GitIgnoreSpec.from_lines([for_matching(line)]).patterns
+        with suppress(ValueError):  # As git does, pass over a line that is no pattern.
+            patterns += compile_globs([for_matching(line)]).patterns
     return [(prefix, GitIgnoreSpec(patterns))]
 
 

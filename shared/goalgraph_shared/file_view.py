@@ -7,12 +7,12 @@ from pathspec import GitIgnoreSpec
 
 from goalgraph_shared.contracts.files import Changes, Entry, Layer, Read, Tree
 from goalgraph_shared.jsondata import digest
-from goalgraph_shared.paths import Scope, for_matching
+from goalgraph_shared.paths import Scope, compile_globs, for_matching
 
 
 @lru_cache(maxsize=256)
 def _pattern(pattern: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(for_matching(line).removeprefix("./") for line in pattern.splitlines())
+    return compile_globs(for_matching(line).removeprefix("./") for line in pattern.splitlines())
 
 
 class View:

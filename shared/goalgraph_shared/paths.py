@@ -1,8 +1,9 @@
 """Paths inside a goal's folder, and the patterns that limit them."""
 
 import posixpath
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
@@ -43,6 +44,14 @@ def for_matching(text: str) -> str:
     return (text if text.isascii() else unicodedata.normalize("NFC", text)).replace("\n", "\x01")
 
 
+def compile_globs(lines: Iterable[str]) -> GitIgnoreSpec:
+    """Raises `ValueError` for a line that is no pattern."""
+    try:
+        return GitIgnoreSpec.from_lines(lines)
+    except re.error as error:
+        raise ValueError(f"a pattern is malformed: {error.msg}") from None
+
+
 class Patterns:
     """Globs from the folder's root. A `!` pattern excludes, at any depth, and always wins."""
 
@@ -53,10 +62,8 @@ class Patterns:
         self._everything = "**" in included or "." in included or bool(excluded and not included)
         # A file called "report [final].md" is also matched by its own name.
         self._names, self._excluded_names = set(included), set(excluded)
-        self._included = GitIgnoreSpec.from_lines("/" + each.lstrip("/") for each in included)
-        self._excluded = GitIgnoreSpec.from_lines(
-            "\\" + each if each.startswith(("#", "!")) else each for each in excluded
-        )
+        self._included = compile_globs("/" + each.lstrip("/") for each in included)
+        self._excluded = compile_globs("\\" + each if each.startswith(("#", "!")) else each for each in excluded)
 
     def matches(self, path: str) -> bool:
         path = for_matching(path)

@@ -79,3 +79,10 @@ def test_a_path_is_never_both_a_file_and_a_folder():
             write_file(ctx, path, "")
     ctx._workspace.delete("src/a.py")
     assert write_file(ctx, "src", "") == "src"
+
+
+def test_a_malformed_pattern_is_bad_input(ctx):
+    with pytest.raises(ToolError, match="not a file pattern"):
+        list_files(ctx, "[z-a]")
+    with pytest.raises(ValueError, match="malformed"):
+        Scope([["[z-a]"]])

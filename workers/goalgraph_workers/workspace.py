@@ -1,6 +1,5 @@
 """An attempt's private view of the goal's files, and the layer that it writes."""
 
-import re
 import unicodedata
 from collections import ChainMap
 from functools import cached_property
@@ -102,7 +101,7 @@ class Workspace:
     def _matching(self, kind: str, pattern: str) -> Tree:
         try:
             self.reads[self.view.observe(kind, pattern)] = None
-        except (ValueError, re.error) as error:
+        except ValueError as error:
             raise ToolError(f"{pattern!r} is not a file pattern: {error}") from None
         return self.view.matching(pattern, self.layer)
 
