@@ -30,16 +30,17 @@ class Pruner:
         """By tenant, blobs that were read and mention no other. They never change, so once is enough."""
         self._swept_at = self._deleted_at = float("-inf")
 
-    def prune(self, older_than_days: float | None, *, always_sweep: bool = True) -> Pruned:
+    def prune(self, older_than_days: float | None, *, is_periodic: bool = False) -> Pruned:
         """One pass. Blocks."""
         pruned = Pruned(goals=0, blobs=0, blob_bytes=0)
         with self._one_pass:
             if older_than_days is not None:
                 pruned.goals = self._remove_goals(self._database.now() - older_than_days * _DAY_SECONDS)
-            if always_sweep or self._may_have_unused_blobs():
-                started = time.time()
+            if not is_periodic or self._may_have_unused_blobs():
+                # Older blobs are those of an earlier database, which may have been lost and not restored yet.
+                started, since = time.time(), pruning.first_served_at(self._database) if is_periodic else 0.0
                 for tenant in self._blobs.tenants():
-                    self._remove_blobs(tenant, pruned)
+                    self._remove_blobs(tenant, since, pruned)
                 self._swept_at = started
             while pruning.give_space_back(self._database):
                 self._pause()
@@ -49,10 +50,12 @@ class Pruner:
 
     async def prune_forever(self) -> None:
         retention = self._settings.retention
+        with suppress(StoreUnavailable):
+            await asyncio.to_thread(pruning.first_served_at, self._database)
         await asyncio.sleep(min(_FIRST_PASS_SECONDS, retention.interval_seconds))
         while True:
             try:
-                await asyncio.to_thread(self.prune, retention.days, always_sweep=False)
+                await asyncio.to_thread(self.prune, retention.days, is_periodic=True)
             except StoreUnavailable as error:
                 log.warning("pruning will be tried again", reason=str(error))
             except Exception:
@@ -78,13 +81,13 @@ class Pruner:
             self._pause()
         return removed
 
-    def _remove_blobs(self, tenant: str, pruned: Pruned) -> None:
+    def _remove_blobs(self, tenant: str, since: float, pruned: Pruned) -> None:
         blobs = self._blobs.of(tenant)
         with self._database.read() as connection:
             # An attempt may upload at its start what it reports only at its end.
             claimed_at = pruning.oldest_live_attempt(connection, tenant) or float("inf")
         before = min(time.time(), claimed_at) - self._settings.retention.blob_grace_seconds
-        old = {blob.name for blob in blobs.shelf.listing() if blob.used_at < before}
+        old = {blob.name for blob in blobs.shelf.listing() if since <= blob.used_at < before}
         for name in self._unreachable(tenant, old) if old else ():
             self._pause(0)
             if blob := blobs.remove_if_unused_since(name, before):

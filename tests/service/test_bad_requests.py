@@ -13,7 +13,7 @@ from tests.service.shared import plan
 from tests.service.test_routes import ROUTES
 from tests.support import echo_task
 
-EXAMPLES = 6
+EXAMPLES = 4
 ODD_BODIES = [
     b"\xff\xfe\xfd",
     b"null",

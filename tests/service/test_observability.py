@@ -77,8 +77,8 @@ def test_metrics_show_a_backlog_without_workers_and_a_lease_that_expires(shared)
         )
     assert shared.metrics()("tasks_running", role="writer") == 1
     eventually(lambda: shared.metrics()("leases_expired_total", role="writer") == 1)
-    [line] = eventually(lambda: [each for each in log_lines(shared) if each["event"] == "a lease expired"])
-    assert (line["goal"], line["task"], line["attempt"]) == (goal.id, "a", 1)
+    [line] = eventually(lambda: [each for each in log_lines(shared) if each.get("worker") == "x"])
+    assert (line["event"], line["goal"], line["task"], line["attempt"]) == ("a lease expired", goal.id, "a", 1)
     goal.cancel()
 
 

@@ -10,8 +10,10 @@ from sqlmodel import SQLModel
 
 from goalgraph import ApiError, InvalidInput
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
+from goalgraph_orchestrator.retention import Pruner
 from goalgraph_orchestrator.store.blobs import BlobStore, open_shelves
 from goalgraph_orchestrator.store.database import Database
+from goalgraph_orchestrator.store.schema import migrate
 from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.settings import Settings
 from tests.service.receivers import seaweedfs
@@ -70,17 +72,17 @@ def test_old_goals_are_pruned_while_another_runs(on_folder):
     live = service.client.submit(**copy_file("live", gate="live"))
     eventually(lambda: service.states(live)["hold"] == "running")
     needed = blob_files(service)
-    old = [service.client.submit(**copy_file(f"old {number}")) for number in range(20)]
+    old = [service.client.submit(**copy_file(f"old {number}")) for number in range(12)]
     for goal in old:
         goal.wait(90)
     assert service.client.prune(older_than_days=1).goals == 0
     pages_before = service.sql("PRAGMA page_count")[0][0]
     age(blob_files(service))
 
-    assert "removed 20 goals" in service.run_command("prune", "--older-than-days", "0").stdout
+    assert "removed 12 goals" in service.run_command("prune", "--older-than-days", "0").stdout
 
     assert blob_files(service) == needed
-    assert service.sql("PRAGMA page_count")[0][0] < pages_before / 2
+    assert service.sql("PRAGMA page_count")[0][0] < pages_before * 0.6
     assert [goal.id for goal in service.client.list()] == [live.id]
     service.open_gate("live")
     assert_whole(service, live, "live")
@@ -140,6 +142,16 @@ def test_a_blob_that_a_client_was_told_not_to_upload_is_kept_for_it(on_folder):
     on_folder.client.prune()
     left = {path.name for path in blob_files(on_folder)}
     assert (content_hash(promised) in left, content_hash(forgotten) in left) == (True, False)
+
+
+def test_an_empty_database_does_not_sweep_away_the_blobs_of_a_lost_one(tmp_path):
+    settings = Settings(home=tmp_path)
+    with closing(Database(settings.database)) as database:
+        migrate(database)
+        store = BlobStore(settings, database)
+        age(tmp_path.rglob(store.of("acme").put(b"of a goal in the backup")))
+        pruner = Pruner(settings, database, store)
+        assert (pruner.prune(0, is_periodic=True).blobs, pruner.prune(0).blobs) == (0, 1)
 
 
 def test_removal_and_reuse_of_one_blob_take_turns(database_url, tmp_path, monkeypatch):

@@ -102,6 +102,7 @@ def test_a_token_opens_only_the_blobs_of_its_own_assignment(shared):
         token = http.post("/worker/batch", json={"operations": [claim]}).json()["replies"][0]["assignment"]["token"]
 
         def status(content, path="", token=token):
+            http.post("/worker/batch", json={"operations": [claim]})  # Claiming again renews the lease.
             address = f"/worker/blobs/{content_hash(content.encode())}"
             return http.get(address, params={"path": path}, headers={"Attempt-Token": token}).status_code
 

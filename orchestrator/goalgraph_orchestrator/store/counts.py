@@ -16,7 +16,8 @@ def open_goals(connection: Connection, tenant: str) -> int:
 def goals_by_state(connection: Connection) -> list[tuple[str, str, int]]:
     """The open ones, by tenant and state."""
     columns = (goals.c.tenant, goals.c.state)
-    return [tuple(row) for row in connection.execute(select(*columns, func.count()).where(_IS_OPEN).group_by(*columns))]
+    rows = connection.execute(select(*columns, func.count()).where(_IS_OPEN).group_by(*columns))
+    return [(tenant, state, count) for tenant, state, count in rows]
 
 
 def open_requests(connection: Connection) -> dict[str, int]:

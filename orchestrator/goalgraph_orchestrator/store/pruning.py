@@ -12,6 +12,8 @@ from goalgraph_orchestrator.store import codec, reading
 from goalgraph_orchestrator.store.commits import attempts, goals
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.deliveries import deliveries
+from goalgraph_orchestrator.store.tables.columns import table_of
+from goalgraph_orchestrator.store.tables.origin import OriginRow
 
 _BATCH_GOALS = 100
 _BATCH_COMMITS = 5_000
@@ -73,7 +75,16 @@ def give_space_back(database: Database) -> bool:
 def oldest_live_attempt(connection: Connection, tenant: str) -> float | None:
     """When it was claimed."""
     query = select(func.min(attempts.c.claimed_at)).join(goals)
-    return connection.scalar(query.where(attempts.c.ended_at.is_(None), goals.c.tenant == tenant))
+    claimed_at: float | None = connection.scalar(query.where(attempts.c.ended_at.is_(None), goals.c.tenant == tenant))
+    return claimed_at
+
+
+def first_served_at(database: Database) -> float:
+    """When a `serve` first used this database, which is now if none has."""
+    origin = table_of(OriginRow)
+    with database.write() as connection:
+        connection.execute(database.upsert(origin, []), {"name": "first served", "at": database.now()})
+        return float(connection.execute(select(origin.c.at)).scalar_one())
 
 
 def hashes_in(content: bytes) -> Iterator[tuple[str, bool]]:
