@@ -35,7 +35,7 @@ class HubVisit(BaseHTTPRequestHandler):
     def do_HEAD(self):
         start = int(self.headers.get("Range", "bytes=0-")[6:].partition("-")[0])
         size = len(self.server.content)
-        self.send_response(404 if not self.path.endswith("/tiny.gguf") else 206 if start else 200)
+        self.send_response(206 if start else 200)
         self.send_header("X-Repo-Commit", "a" * 40)
         self.send_header("ETag", f'"{self.server.digest}"')
         self.send_header("Content-Length", str(size - start))
@@ -45,6 +45,7 @@ class HubVisit(BaseHTTPRequestHandler):
         return memoryview(self.server.content)[start:]
 
     def do_GET(self):
+        assert self.path.endswith("/tiny.gguf"), "the hub is asked for the model and nothing else"
         rest = self.do_HEAD()
         self.server.downloads += 1
         self.wfile.write(rest[: len(rest) // 2])

@@ -1,5 +1,6 @@
 """From a local model's name to a GGUF file: on disk, in the user's cache, or fetched into it."""
 
+import os
 import shutil
 import time
 from collections.abc import Callable, Sequence
@@ -57,6 +58,7 @@ def converted(repository: str, say: Say) -> Path:
 
 
 def _download(repository: str, names: Sequence[str], say: Say) -> list[Path]:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub as hub
 
     with suppress(FileNotFoundError):
