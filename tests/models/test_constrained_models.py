@@ -73,6 +73,12 @@ def test_a_formula_may_use_only_numbers_that_were_shown(constrained):
     assert not any(re.match(pattern, each) for each in ("1250 - 250", "(1250 - 20", "1250 +"))
 
 
+def test_figures_that_read_alike_are_not_mixed_up(constrained):
+    script(constrained, formula="9 * 12 - 5 * 12")
+    files = {"plans.md": "## Basic\nPrice: $5\n## Pro\nPrice: $9"}
+    assert ask(constrained, "What does moving up cost in a year?", files).result == "48"
+
+
 def test_an_answer_is_a_phrase_of_a_file_that_the_first_one_leads_to(constrained):
     files = {f"filler{number}.md": "Another lamp and its maker, founded by someone." for number in range(8)}
     files |= {"Vega lamp.md": "The Vega lamp comes from Norlys.", "Norlys.md": "Norlys was started by Karen Holt."}

@@ -44,7 +44,7 @@ async def extract(caller: Caller, question: str) -> Draft:
     if not excerpts or not choices or (missing and missing == names(question)):
         message = f"the files say nothing about {' or '.join(missing)}" if missing else "the files hold no answer"
         raise TaskFailed("blocked", f"{message}: {question}", tried=describe_steps(caller.steps))
-    is_settled = BLANK in question and len(choices) == 1
+    is_settled = len(choices) == 1 and (BLANK in question or "const" in schema)
     answer = choices[0] if is_settled else await _pick(caller, excerpts, question, choices)
     caveats = [f"The passages found do not mention {name}." for name in missing]
     return Draft(answer, sources=_sources(excerpts, question, answer), caveats=caveats)

@@ -8,15 +8,18 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.excerpts import Excerpt, with_question
 from goalgraph_shared.models.forms import record
-from goalgraph_shared.phrases import BLANK, NUMBER, keywords, title_of
+from goalgraph_shared.phrases import BLANK, NUMBER, as_number, keywords, title_of
 from goalgraph_shared.plans.references import escape
+from goalgraph_shared.text import shorten
 
-_CONSTANTS = [*map(str, range(1, 13)), "24", "36", "52", "60", "100", "365", "1000"]
+_CONSTANTS = [*map(str, range(1, 13)), "24", "30", "36", "48", "52", "60", "100", "365", "1000"]
 _MAX_TERMS = 8
 _MAX_NESTING = 2
 _CONTEXT_WORDS = 7
+_SENTENCE_CHARS = 300
 _LITERAL = re.compile(r"(?:(?<![\d)] )-)?\d+(?:\.\d+)?")
 
 
@@ -60,14 +63,38 @@ async def add_formula(sketch: Sketch, name: str, question: str, excerpts: list[E
 
 def _add_look_up(sketch: Sketch, figure: _Figure) -> str:
     words = [word for word in re.findall(r"[^\W\d_]+", _around(figure, 3)) if keywords(word)]
+    objective = f'Find the number that fills the blank: "{_around(figure, _CONTEXT_WORDS)}"'
+    schema: JsonSchema = {"type": "number"}
+    if _is_ambiguous(sketch, figure):
+        # Such a look-up only confirms and cites the figure. If that changes, the task fails and is planned again.
+        written = figure.sentence[figure.start : figure.end]
+        objective = f'Confirm the number {written} in: "{shorten(figure.sentence, _SENTENCE_CHARS)}"'
+        schema["const"] = as_number(written)
     return sketch.add(
         " ".join([*title_of(figure.path).split()[:2], *words]),
         role=sketch.role_with("search_files"),
-        objective=escape(f'Find the number that fills the blank: "{_around(figure, _CONTEXT_WORDS)}"'),
+        objective=escape(objective),
         tools=["search_files"],
         reads=[figure.path],
-        output_schema={"type": "number"},
+        output_schema=schema,
         checks=[{"quotes": True}],
+    )
+
+
+def _is_ambiguous(sketch: Sketch, figure: _Figure) -> bool:
+    """Whether the words around the figure would fit another number of its file as well."""
+    clue = keywords(_around(figure, _CONTEXT_WORDS))
+    others = [
+        _Figure(figure.path, sentence, *number.span())
+        for excerpt in sketch.excerpts
+        if excerpt.path == figure.path
+        for sentence in excerpt.sentences
+        for number in NUMBER.finditer(sentence)
+        if (sentence, number.start()) != (figure.sentence, figure.start)
+    ]
+    return not clue or any(
+        clue <= keywords(_around(each, _CONTEXT_WORDS) if each.sentence == figure.sentence else each.sentence)
+        for each in others
     )
 
 
