@@ -9,6 +9,8 @@ import { Icon } from "../parts/icons.js";
 import { Empty, ErrorNotice, Loaded } from "../parts/notices.js";
 import { Change, DiffLines, readableLines } from "./diff.js";
 
+const MAX_SHOWN_BYTES = 5_000_000;
+
 function DownloadButton({ address, name, label, text }) {
   const action = useAction();
   return html`<${ErrorNotice} error=${action.error} />
@@ -37,8 +39,10 @@ export function Files({ goal }) {
 
 function Diff({ goal }) {
   const address = path("goals", goal.id, "diff");
-  const diff = useData(async () => readableLines(await (await send("GET", address)).text()), [address], { version: goal.ended_at });
+  const isLarge = goal.files.reduce((sum, file) => sum + file.size, 0) > MAX_SHOWN_BYTES;
+  const diff = useData(async () => !isLarge && readableLines(await (await send("GET", address)).text()), [address], { version: goal.ended_at });
   return html`<${Card} title="Diff" actions=${html`<${DownloadButton} address=${address} name=${`${goal.id}.patch`} text="Patch" />`}>
-    <${Loaded} from=${diff}>${(lines) => html`<${DiffLines} lines=${lines} />`}<//>
+    <${Loaded} from=${diff}>${(lines) =>
+      lines ? html`<${DiffLines} lines=${lines} />` : html`<p class="muted">The files are too large to show here. Download the patch.</p>`}<//>
   <//>`;
 }

@@ -63,5 +63,5 @@ export function useLiveGoal(id) {
     return { goal, tasks: known.tasks, requests, loadedAt: Date.now() };
   }
 
-  return useData(load, [id], { version, everyMs: CHECK_MS });
+  return useData(load, [id], { version, everyMs: CHECK_MS, isFinal: ({ goal }) => hasEnded(goal) });
 }

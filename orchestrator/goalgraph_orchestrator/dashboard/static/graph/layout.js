@@ -14,7 +14,7 @@ const ARROW = 8;
 export const MAX_CELLS = 2500;
 const OPEN_CELLS_UP_TO = 60;
 const OPEN_PLANS_UP_TO = 6;
-const MAX_EDGES = 400;
+const MAX_EDGES = 120;
 
 function sized(tree, node, toggled) {
   const task = tree.tasks.get(node.id);

@@ -5,10 +5,10 @@ import { writes } from "./store.js";
 const RETRY_MS = 1500;
 
 /**
- * The result of `load`, which starts afresh when `keys` change. It loads again in place every `everyMs`,
- * when `version` changes, after a write and through an outage, one load at a time.
+ * The result of `load`, which starts afresh when `keys` change. It loads again in place every `everyMs` until
+ * `isFinal`, when `version` changes, after a write and through an outage, one load at a time.
  */
-export function useData(load, keys, { everyMs, version } = {}) {
+export function useData(load, keys, { everyMs, isFinal, version } = {}) {
   const [, redraw] = useState();
   const slot = useMemo(() => ({}), keys);
   slot.load = load;
@@ -26,7 +26,7 @@ export function useData(load, keys, { everyMs, version } = {}) {
     }
     slot.isLoading = false;
     redraw({});
-    const delay = slot.isStale ? 0 : slot.error?.isOutage ? RETRY_MS : everyMs;
+    const delay = slot.isStale ? 0 : slot.error?.isOutage ? RETRY_MS : slot.data && isFinal?.(slot.data) ? undefined : everyMs;
     if (delay !== undefined) slot.timer = setTimeout(runWhenSeen, delay);
   }
 
