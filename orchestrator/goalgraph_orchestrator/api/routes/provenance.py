@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter
 from goalgraph_orchestrator.api.archive import write_archive
-from goalgraph_orchestrator.api.bodies import documented, parse_json
+from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
 from goalgraph_orchestrator.api.explanations import explain
 from goalgraph_orchestrator.api.lookup import GoalId, show_goal
 from goalgraph_orchestrator.api.refreshing import admit_refresh, plan_of
@@ -82,7 +82,8 @@ async def refresh_goal(
         return forecast(new, Earlier(earlier, service.database, scratch), scratch, earlier.world)
 
     async with request.app.state.intake.room_for_goal(caller.tenant, idempotency_key):
-        outcome = await asyncio.to_thread(check)
+        content = await read_bytes(request, limits.plan_bytes + limits.files * _BYTES_A_FILE)
+        outcome = await asyncio.to_thread(check, content)
         if isinstance(outcome, Forecast):
             response.status_code = 200
             return outcome
