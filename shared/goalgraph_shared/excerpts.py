@@ -61,7 +61,8 @@ def trimmed(excerpts: list[Excerpt], question: str, max_chars: int) -> list[Exce
         for rank, each in enumerate(excerpts)
         for place, sentence in enumerate(each.sentences)
     ]
-    kept, room = set(), max_chars
+    kept: set[tuple[int, int]] = set()
+    room = max_chars
     for _, rank, place in sorted(scored):
         if (size := len(excerpts[rank].sentences[place])) <= room or not kept:
             kept.add((rank, place))

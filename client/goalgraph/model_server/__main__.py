@@ -21,7 +21,7 @@ def main(model: str, port: int, context_tokens: int, home: Path) -> None:
     report_progress(home, f"Loading the local model {weights.name}")
     # Threads that spin while they wait slow the model tenfold on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    import xllamacpp
+    import xllamacpp  # type: ignore[import-untyped]
 
     options = xllamacpp.CommonParams()
     options.model.path, options.n_ctx, options.cache_ram_mib = str(weights), context_tokens, _PROMPT_CACHE_MIB

@@ -102,7 +102,7 @@ class _Meter:
 
 
 def _bar_for(meter: _Meter) -> Any:
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     def display(bar: Any, *_: Any, **__: Any) -> None:
         if bar.total:
