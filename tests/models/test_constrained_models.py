@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from goalgraph.testing import call, finish
+from goalgraph_orchestrator.planner.narrow.degrees import wanted_end
 from goalgraph_orchestrator.planner.narrow.kinds import possible_kinds
 from goalgraph_shared.phrases import NUMBER, sentences
 from tests.support import Service, agent_task, tool_task
@@ -147,6 +148,21 @@ def test_a_model_that_repeats_a_call_can_only_finish(constrained):
 )
 def test_the_wording_of_a_goal_narrows_its_kind(goal, kind):
     assert possible_kinds(goal) == [kind]
+
+
+@pytest.mark.parametrize(
+    ("goal", "measure", "end"),
+    [
+        ("Who is older?", "In which year was X born?", "lowest"),
+        ("Who is older?", "How old is X?", "highest"),
+        ("Which train is fastest?", "How long does X take?", "lowest"),
+        ("Which is the most expensive in the first year?", "What does X cost?", "highest"),
+        ("Which is the most affordable?", "What does X cost?", "lowest"),
+        ("Which is best in the first year?", "What does X earn?", None),
+    ],
+)
+def test_the_wording_of_a_goal_decides_which_end_wins(goal, measure, end):
+    assert wanted_end(goal, measure) == end
 
 
 def test_sentences_and_numbers_are_read_as_people_write_them():

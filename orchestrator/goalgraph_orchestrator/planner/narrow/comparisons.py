@@ -2,6 +2,7 @@
 
 import re
 
+from goalgraph_orchestrator.planner.narrow.degrees import asks_about_age, wanted_end
 from goalgraph_orchestrator.planner.narrow.formulas import add_formula
 from goalgraph_orchestrator.planner.narrow.questions import calculate, look_up
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
@@ -27,9 +28,9 @@ async def compare(sketch: Sketch) -> str:
     options = await _named_options(sketch) if _ALTERNATIVES.search(sketch.goal) else {}
     options = options or _files_as_options(sketch)
     if _all_have_numbers(options):
-        form = await sketch.ask("compare", sketch.goal, record(ask=_MEASURE, pick={"enum": ["lowest", "highest"]}))
-        if numbers := await _measure(sketch, options, form["ask"]):
-            arguments = {"numbers": numbers, "pick": form["pick"]}
+        ask, pick = await _scale(sketch, options)
+        if numbers := await _measure(sketch, options, ask):
+            arguments = {"numbers": numbers, "pick": wanted_end(sketch.goal, ask) or pick}
             return sketch.add("verdict", role=sketch.role_with("compare"), tool="compare", args=arguments)
     return await look_up(sketch, {"enum": list(options)}) if len(options) > 1 else await look_up(sketch)
 
@@ -43,6 +44,15 @@ async def difference(sketch: Sketch) -> str:
             arguments = {"expression": "abs({} - {})".format(*numbers.values())}
             return sketch.add("difference", role=sketch.role_with("calculate"), tool="calculate", args=arguments)
     return await calculate(sketch)
+
+
+async def _scale(sketch: Sketch, options: dict[str, Excerpt]) -> tuple[str, str | None]:
+    """The question that gives an option's number, and the end of the scale that the model would pick."""
+    if asks_about_age(sketch.goal):
+        has_years = all(re.search(r"\b(1\d|20)\d\d\b", each.text) for each in options.values())
+        return "In which year was X born or founded?" if has_years else "How old is X?", None
+    form = await sketch.ask("compare", sketch.goal, record(ask=_MEASURE, pick={"enum": ["lowest", "highest"]}))
+    return form["ask"], form["pick"]
 
 
 async def _measure(sketch: Sketch, options: dict[str, Excerpt], ask: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 
+from goalgraph_orchestrator.planner.narrow.degrees import DEGREE
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
 from goalgraph_shared.models.forms import record
 
@@ -9,11 +10,6 @@ _ALL = ["look up", "calculate", "difference", "compare", "yes or no", "act"]
 _ASKS = r"\?|^(who|what|which|when|where|why|how)\b"
 _ORDERS = r"(^|[.?] |\b(and|then|you|please) )(write|save|create|make|fix|change|send|run|summari[sz]e)\b"
 _WHICH = r"\b(who|whose|which|what)\b"
-_DEGREE = (
-    r"\b(more|most|less|least|fewe|first|last|better|best|worse|worst|earlie|late[rs]|soone|olde|younge|newe|cheape"
-    r"|deare|large[rs]|bigge|smalle|highe|lowe|longe|shorte|talle|faste|quicke|slowe|heavie|lighte|wide[rs]|deepe"
-    r"|close[rs]|neare|f[au]rthe|greate)(r|st|t)?\b"
-)
 _AMOUNT = (
     r"\bhow (many|much|long|far|old|fast)\b|\bwhat\b.*\b(costs?|pay|price|total|sum|average|mean|combined|together"
     r"|percent(age)?|share of|ratio|per)\b|^(calculate|compute|work out|add up)\b"
@@ -21,9 +17,9 @@ _AMOUNT = (
 # The first rule that fits decides.
 _RULES = [
     (r"\bhow (many|much)\b.*\bthan\b|\bdifference\b.*\bbetween\b", ["difference"]),
-    (rf"^(?!how )(?=.* or |between ).*{_DEGREE}", ["compare"]),
+    (rf"^(?!how )(?=.* or |between ).*{DEGREE}", ["compare"]),
     (r"^(is|are|was|were|do|does|did|has|have|can|will)\b(?!.*( or |\b(what|how)\b))", ["yes or no"]),
-    (rf"^(?=which|who|what \w+ (is|has|costs)\b)(?:\S+ ){{1,7}}{_DEGREE}(\W+\w+){{0,10}}\W*$", ["compare"]),
+    (rf"^(?=which|who|what \w+ (is|has|costs)\b)(?:\S+ ){{1,7}}{DEGREE}(\W+\w+){{0,10}}\W*$", ["compare"]),
     (_AMOUNT, ["calculate"]),
     (r"^what (is|was|are|were|do|does|did|will|would)\b(?! the name)", ["look up", "calculate"]),
     (rf"{_WHICH}|\b(when|where|why|how)\b| or ", ["look up"]),
