@@ -13,6 +13,7 @@ _FILLER = frozenset(
     )
 )
 _SENTENCE_END = re.compile(r"\s*\n\s*|(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)\s+(?=[\"(]?[A-Z0-9])")
+_ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|e|s)$|(?<=\w{4})ly$")
 _WORD = re.compile(r"[$€£]?\w+(?:[.,:/'’&–-]\w+)*%?")  # noqa: RUF001
 _NAME = re.compile(r"\b[A-Z][\w'-]*(?: (?:of |the |de )?[A-Z][\w'-]*)*")
 NUMBER = re.compile(r"(?:(?<![\w)-])-)?(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
@@ -27,7 +28,7 @@ def sentences(text: str) -> list[str]:
 def keywords(text: str) -> set[str]:
     """The words that carry meaning, cut to a rough stem."""
     words = (word for word in re.findall(r"[^\W_]+", text.lower()) if word not in _FILLER)
-    return {word if word.isdigit() else re.sub(r"(?<=\w{3})(ing|ed|ly|es|e|s)$", "", word)[:7] for word in words}
+    return {word if word.isdigit() else _ENDING.sub("", re.sub("ie[sd]$", "y", word))[:7] for word in words}
 
 
 def names(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_orchestrator.planner.narrow.wording import in_digits, without_distractions
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.excerpts import Excerpt, with_question
 from goalgraph_shared.models.forms import record
@@ -36,6 +37,8 @@ class _Figure:
 
 async def add_formula(sketch: Sketch, name: str, question: str, excerpts: list[Excerpt]) -> str:
     """Add the tasks that work out the number which the question asks for. Returns a reference to it."""
+    excerpts = without_distractions(excerpts, question)
+    question = in_digits(question, excerpts)
     figures = _figures(excerpts)
     given = _given(question)
     shown = NUMBER.sub(lambda number: number[0].replace(",", ""), with_question(excerpts, question))
