@@ -1,4 +1,4 @@
-"""Many agents at once, the commands' start-up, and an idle service."""
+"""Many agents at once, and the commands' start-up."""
 
 import json
 import os
@@ -68,25 +68,15 @@ def measure_commands(options: Namespace) -> None:
 
         time_command("goalgraph --help", "--help")
         time_command("a cold run of one task", "run", "--plan", "plan.yaml")
-        up = command("up", "--port", "0", "--flower-port", "0")
+        up = command("up", "--port", "0", "--no-flower")
         with subprocess.Popen(
             up, env=variables, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
         ) as service:
             try:
                 next(line for line in service.stdout or () if line.startswith("Ready"))
                 time_command("goalgraph status", "status", run("submit", "--plan", "plan.yaml").strip())
-                _watch_idle(psutil.Process(service.pid), 0.2 if options.tiny else 10)
             finally:
                 service.terminate()
-
-
-def _watch_idle(up: psutil.Process, seconds: float) -> None:
-    time.sleep(seconds / 2)
-    processes = [up, *up.children(recursive=True)]
-    before = sum(sum(each.cpu_times()[:2]) for each in processes)
-    time.sleep(seconds)
-    share = (sum(sum(each.cpu_times()[:2]) for each in processes) - before) / seconds
-    print(f"an idle up of {len(processes)} processes: {share:.1%} of a core, {_megabytes(processes):.0f} MB")
 
 
 def _megabytes(processes: list[psutil.Process]) -> float:

@@ -7,27 +7,39 @@ from goalgraph.cli.commands import COMMANDS
 FAILED, BAD_INPUT, WAITING, UNREACHABLE, INTERRUPTED = 1, 2, 3, 4, 130
 
 
+_SUMMARY = "Turns a goal into a graph of tasks, and gets them done."
+
+
 def main() -> None:
-    sys.exit(_run(sys.argv[1:]))
+    if sys.argv[1:] in ([], ["--help"], ["-h"]):
+        _list_commands()
+    else:
+        sys.exit(_run(sys.argv[1:]))
+
+
+def _list_commands() -> None:
+    """Without the parser, which takes several times as long to load as Python does to start."""
+    print(f"Usage: goalgraph COMMAND [--help]\n\n{_SUMMARY}")
+    for title, commands in COMMANDS.items():
+        print(f"\n{title}:", *(f"  {name:<10}{summary}" for name, (_, summary) in commands.items()), sep="\n")
 
 
 def _run(arguments: list[str]) -> int:
-    from cyclopts import App, CycloptsError, Group, Parameter
+    from cyclopts import App, CycloptsError, Parameter
 
     from goalgraph.errors import ApiError, Unreachable
     from goalgraph_shared.problems import InvalidInput
 
     app = App(
         name="goalgraph",
-        help="Turns a goal into a graph of tasks, and gets them done.",
+        help=_SUMMARY,
         version=_version,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    for order, (title, commands) in enumerate(COMMANDS.items()):
-        group = Group(title, sort_key=order)
-        for place, (name, (function, summary)) in enumerate(commands.items()):
-            app.command(f"goalgraph.cli.{function}", name=name, help=summary, group=group, sort_key=place)
+    for commands in COMMANDS.values():
+        for name, (function, summary) in commands.items():
+            app.command(f"goalgraph.cli.{function}", name=name, help=summary)
     try:
         return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except (CycloptsError, InvalidInput) as error:

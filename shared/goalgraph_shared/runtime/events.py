@@ -1,5 +1,6 @@
 """Celery's consumer, sending Flower's events in batches."""
 
+from contextlib import suppress
 from typing import Any
 
 from celery.worker.consumer import Consumer
@@ -14,7 +15,7 @@ class BatchingConsumer(Consumer):
     event_dispatcher: Any
     _is_flush_due = False
 
-    def on_send_event_buffered(self) -> None:
+    def on_send_event_buffered(self) -> None:  # type: ignore[override]
         if self.hub and not self._is_flush_due:
             self._is_flush_due = True
             # Of the hub's methods only call_soon may be used from the pool's threads.
@@ -23,6 +24,12 @@ class BatchingConsumer(Consumer):
     def on_ready(self) -> None:
         self._is_flush_due = False  # A reconnect cancels the hub's timers.
         super().on_ready()
+
+    def shutdown(self) -> None:
+        # The hub has stopped, and Flower would show the last tasks as still running.
+        with suppress(Exception):
+            self._flush_gathered()
+        super().shutdown()
 
     def _flush_gathered(self) -> None:
         self._is_flush_due = False
