@@ -1,16 +1,32 @@
 """Remove each guard once, in a copy of the source, and show that a test fails: `python -m tests.guards [WORD]`."""
 
+import io
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
+from contextlib import redirect_stdout
+from importlib import import_module
+from importlib.util import cache_from_source
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
-SOURCES = ("client", "orchestrator", "workers", "shared")
+PACKAGE = "goalgraph_orchestrator"
+LOADED_ONCE = (
+    "alembic.command",
+    "alembic.autogenerate",
+    "goalgraph.testing",
+    "psycopg",
+    "sqlmodel",
+    "structlog",
+    "sqlalchemy.dialects.postgresql",
+    "sqlalchemy.dialects.sqlite",
+)
 
 SEEDS = "tests/simulation/test_seeds.py::test_every_promise_holds_under_faults_and_every_goal_ends_after_them"
 RULES, RACES, STORE = (f"tests/store/test_{name}.py" for name in ("rules", "races", "store"))
@@ -81,42 +97,52 @@ GUARDS = [
 ]
 
 
+class Failures:
+    """A pytest plugin that sends the name of each test that fails."""
+
+    def __init__(self, names):
+        self._names = names
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            self._names.put(report.head_line)
+
+
+def run_tests(folder, test, names):
+    sys.path.insert(0, str(folder))
+    # A changed file can have the size and the second of the old one, which would leave its bytecode in use.
+    sys.dont_write_bytecode = True
+    # Plugins are slow to load, and a timeout must not pass for a failure.
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    with redirect_stdout(io.StringIO()):
+        pytest.main(["--exitfirst", "--tb=no", str(ROOT / test)], [Failures(names)])
+
+
 def failing_test(guard, folder):
     """The first test that fails without the guard."""
-    [path] = [
-        each
-        for each in (folder / "orchestrator").rglob(guard.file)
-        if "/" in guard.file or "coordinator" in each.relative_to(folder).parts
-    ]
+    [path] = [each for each in folder.rglob(guard.file) if "/" in guard.file or "coordinator" in each.parts]
     source = path.read_text()
     if guard.text not in source:
         raise SystemExit(f"{guard.file} no longer has the guard {guard.name!r}; bring tests/guards.py up to date")
     path.write_text(source.replace(guard.text, guard.replacement))
-    # A changed file can have the same size and second as the old one, which would leave its bytecode in use.
-    shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
-    search_path = os.pathsep.join(str(folder / name) for name in SOURCES)
-    output = subprocess.run(
-        [sys.executable, "-m", "pytest", "--exitfirst", "--quiet", "--tb=no", guard.test],
-        cwd=folder,
-        # No plugins: they are slow to load, and a timeout must not pass for a failure.
-        env={**os.environ, "PYTHONPATH": search_path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-        capture_output=True,
-        text=True,
-    ).stdout
+    Path(cache_from_source(path)).unlink(missing_ok=True)
+    context = get_context("fork")
+    process = context.Process(target=run_tests, args=(folder, guard.test, names := context.SimpleQueue()))
+    process.start()
+    process.join()
     path.write_text(source)
-    shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
-    return found[1] if (found := re.search(r"^(?:FAILED|ERROR) \S+::(\w+)", output, re.MULTILINE)) else None
+    return None if names.empty() else names.get()
 
 
 def main(word=""):
+    for name in LOADED_ONCE:
+        import_module(name)
+    assert PACKAGE not in sys.modules, "the tests would use the original, with all its guards"
     unnoticed = 0
-    with tempfile.TemporaryDirectory(prefix="goalgraph-guards-") as temporary:
-        folder = Path(temporary)
-        for name in (*SOURCES, "tests"):
-            shutil.copytree(ROOT / name, folder / name)
-        shutil.copy(ROOT / "pyproject.toml", folder)
+    with tempfile.TemporaryDirectory(prefix="goalgraph-guards-") as folder:
+        shutil.copytree(ROOT / "orchestrator" / PACKAGE, Path(folder, PACKAGE))
         for guard in (chosen := [each for each in GUARDS if re.search(word, each.name)]):
-            test = failing_test(guard, folder)
+            test = failing_test(guard, Path(folder))
             unnoticed += test is None
             print(f"{guard.name}: {test or 'NO TEST FAILED'}", flush=True)
     print(f"{len(chosen) - unnoticed} of {len(chosen)} removals made a test fail")
