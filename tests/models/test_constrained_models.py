@@ -46,7 +46,8 @@ def ask(service, goal, files, **options):
 
 
 def yearly(asked):
-    return "{} * 12 + {}".format(*NUMBER.findall(asked.last))
+    first, second = NUMBER.findall(asked.last)[:2]
+    return f"{second} * 12 + {first}" if "[birch]" in asked.last else f"{first} * 12 + {second}"
 
 
 def test_options_are_measured_by_workers_and_a_tool_names_the_winner(constrained):
@@ -77,7 +78,8 @@ def test_a_formula_may_use_only_numbers_that_were_shown(constrained):
 def test_figures_that_read_alike_are_not_mixed_up(constrained):
     script(constrained, formula="9 * 12 - 5 * 12")
     files = {"plans.md": "## Basic\nPrice: $5\n## Pro\nPrice: $9"}
-    assert ask(constrained, "What does moving up cost in a year?", files).result == "48"
+    goal = ask(constrained, "What does moving up cost in a year?", files)
+    assert goal.result == "48", goal.reason
 
 
 def test_an_answer_is_a_phrase_of_a_file_that_the_first_one_leads_to(constrained):

@@ -49,8 +49,7 @@ async def add_formula(sketch: Sketch, name: str, question: str, excerpts: list[E
     def look_up(literal: re.Match[str]) -> str:
         places = figures.get(literal[0], [])
         if literal[0] in (*given, *_CONSTANTS) and literal[0] != formula:
-            # The 12 of "a year" is not the 12 of "12 parking spaces".
-            places = [each for each in places if literal[0] not in given and wanted & keywords(_around(each, 3))]
+            places = [each for each in places if literal[0] not in given and _is_meant(each, wanted)]
         if not places:
             return literal[0]
         # The same figure in several places is taken from each in turn, best match first.
@@ -62,6 +61,11 @@ async def add_formula(sketch: Sketch, name: str, question: str, excerpts: list[E
     if re.fullmatch(r"\$\{\w+\}", expression):
         return expression
     return sketch.add(name, role=sketch.role_with("calculate"), tool="calculate", args={"expression": expression})
+
+
+def _is_meant(figure: _Figure, wanted: set[str]) -> bool:
+    """The 12 of "a year" is not the 12 of "12 parking spaces", but no constant is written as "$12"."""
+    return figure.sentence[: figure.start].endswith(tuple("$€£")) or bool(wanted & keywords(_around(figure, 3)))
 
 
 def _add_look_up(sketch: Sketch, figure: _Figure) -> str:
