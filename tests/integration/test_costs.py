@@ -13,8 +13,10 @@ from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.coordinator.coordinator import Coordinator
 from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal
 from goalgraph_orchestrator.coordinator.transitions.finishing import finish
+from goalgraph_orchestrator.store import bulk, statement
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import migrate
+from goalgraph_orchestrator.store.statement import run
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.protocol import Claim
 from goalgraph_shared.contracts.submission import Brief
@@ -26,15 +28,21 @@ from tests.support import tool_task
 class Counted:
     """A coordinator whose statements and written rows are counted."""
 
-    def __init__(self, database_url):
+    def __init__(self, database_url, monkeypatch):
         self.database = Database(database_url)
         migrate(self.database)
         self.coordinator = Coordinator(self.database, Settings())
         self.statements, self.rows, self.tickets = [], [], iter(range(10**9))
         event.listen(self.database.engine, "before_cursor_execute", lambda *call: self.statements.append(call[2]))
+        for module in (bulk, statement):
+            monkeypatch.setattr(module, "run", self._run)
         self.coordinator.listeners.append(
             lambda done: self.rows.extend(name for each in done for name in each.outbox.rows.tasks)
         )
+
+    def _run(self, connection, sql, *values, **options):
+        self.statements.append(sql)
+        return run(connection, sql, *values, **options)
 
     def start(self, graph):
         tasks = [
@@ -56,8 +64,8 @@ class Counted:
 
 
 @pytest.fixture
-def counted(database_url):
-    counted = Counted(database_url)
+def counted(database_url, monkeypatch):
+    counted = Counted(database_url, monkeypatch)
     yield counted
     counted.database.close()
 
@@ -66,14 +74,14 @@ def counted(database_url):
 def test_a_hop_costs_the_same_few_statements_and_rows_in_any_plan(counted, length):
     counted.start(chain(length))
     counted.work(1)
-    assert len(counted.statements) <= (16 if counted.database.is_sqlite else 6)
+    assert 0 < len(counted.statements) <= (14 if counted.database.is_sqlite else 6)
     assert counted.rows == ["t0", "t0", "t1"]
 
 
 def test_tasks_that_arrive_together_share_their_statements(counted):
     counted.start(fan(500))
     counted.work(100)
-    assert len(counted.statements) <= (16 if counted.database.is_sqlite else 6)
+    assert 0 < len(counted.statements) <= (14 if counted.database.is_sqlite else 6)
     assert "join" not in counted.rows
 
 

@@ -56,7 +56,7 @@ def test_options_are_measured_by_workers_and_a_tool_names_the_winner(constrained
     tasks = {task.id: task for task in constrained.client.tasks(goal.id)}
     assert goal.result == "Birch"
     assert [tasks[f"{name}_total"].output for name in ("acme", "birch", "cedar")] == [1980, 1910, 2100]
-    assert len(goal.sources) == 6
+    assert sorted(each.source for each in goal.sources) == ["acme.md", "birch.md", "cedar.md", "cedar.md"]
 
     # The plan holds no figure, so it is right for other figures too.
     plan = constrained.client.revisions(goal.id)[0].plan

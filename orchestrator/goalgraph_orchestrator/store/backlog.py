@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, func, select
 from goalgraph_orchestrator.records import Backlog
 from goalgraph_orchestrator.store.commits import attempts, backlog
 from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.statement import Statement, among, listed
 from goalgraph_orchestrator.store.tables.columns import table_of
 from goalgraph_orchestrator.store.tables.workers import LockRow
 
@@ -21,7 +22,7 @@ _place = func.row_number().over(
 _ranked = (
     select(backlog, _place.label("place")).where(backlog.c.role == bindparam("role"), backlog.c.ready > 0).subquery()
 )
-_CANDIDATES = select(_ranked).where(_ranked.c.place <= bindparam("count"))
+_CANDIDATES = Statement(select(_ranked).where(_ranked.c.place <= bindparam("count")))
 _TOTALS = select(
     backlog.c.role,
     backlog.c.tenant,
@@ -29,11 +30,9 @@ _TOTALS = select(
     func.sum(backlog.c.running),
     func.min(backlog.c.ready_since),
 ).group_by(backlog.c.role, backlog.c.tenant)
-_BY_TICKET = select(attempts.c.ticket, attempts.c.token).where(
-    attempts.c.ticket.in_(bindparam("tickets", expanding=True))
-)
+_BY_TICKET = Statement(select(attempts.c.ticket, attempts.c.token).where(among(attempts.c.ticket, "tickets")))
 _SUSPECT_HOLDERS = select(attempts.c.worker).where(attempts.c.ended_at.is_(None), attempts.c.is_suspect)
-_READY_ROLES = select(backlog.c.role).where(backlog.c.goal_id == bindparam("goal"), backlog.c.ready > 0)
+_READY_ROLES = Statement(select(backlog.c.role).where(backlog.c.goal_id == bindparam("goal"), backlog.c.ready > 0))
 
 
 class Total(NamedTuple):
@@ -46,7 +45,7 @@ class Total(NamedTuple):
 
 def candidates(connection: Connection, role: str, count: int) -> list[tuple[int, Backlog]]:
     """Each tenant's next goals, with their place in its line. Read without locks, so check again."""
-    return [(row[-1], Backlog(*row[:-1])) for row in connection.execute(_CANDIDATES, {"role": role, "count": count})]
+    return [(row[-1], Backlog(*row[:-1])) for row in _CANDIDATES.rows(connection, role=role, count=count)]
 
 
 def totals(connection: Connection) -> list[Total]:
@@ -54,11 +53,11 @@ def totals(connection: Connection) -> list[Total]:
 
 
 def ready_roles(connection: Connection, goal_id: str) -> list[str]:
-    return list(connection.scalars(_READY_ROLES, {"goal": goal_id}))
+    return _READY_ROLES.column(connection, goal=goal_id)
 
 
 def tokens_by_ticket(connection: Connection, tickets: Collection[str]) -> dict[str, str]:
-    return dict(connection.execute(_BY_TICKET, {"tickets": list(tickets)}).all())
+    return dict(_BY_TICKET.rows(connection, tickets=listed(tickets)))
 
 
 def suspect_holders(connection: Connection) -> set[str]:

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 from sqlalchemy import Table
 
 from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.statement import run
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +37,11 @@ def put_all(database: Database, connection: Connection, rows: Mapping[Put, list[
     filled = {put: each for put, each in rows.items() if each}
     if database.is_sqlite:
         for put, each in filled.items():
-            connection.exec_driver_sql(_for_sqlite(put), each)
+            run(connection, _for_sqlite(put), each, many=True)
     elif filled:
         # In a fixed order, so that the server has few statements to prepare.
         puts = tuple(sorted(filled, key=lambda put: (put.table.name, put.changing is None)))
-        connection.exec_driver_sql(_for_postgres(puts), tuple(to_json(filled[put]).decode() for put in puts))
+        run(connection, _for_postgres(puts), [to_json(filled[put]).decode() for put in puts])
 
 
 @cache

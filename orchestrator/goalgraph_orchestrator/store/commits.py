@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Executable, Table, bindparam, delete, select
+from sqlalchemy import Table, bindparam, delete, select
 
 from goalgraph_orchestrator.records import GoalRecord, Rows
 from goalgraph_orchestrator.store import codec
 from goalgraph_orchestrator.store.bulk import Put, put_all
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.notes import note_row, notes
+from goalgraph_orchestrator.store.statement import Statement, among, listed
 from goalgraph_orchestrator.store.tables import goals as tables
 from goalgraph_orchestrator.store.tables.columns import table_of
 from goalgraph_shared.contracts.submission import Brief
@@ -22,25 +23,30 @@ effects, requests, events = table_of(tables.EffectRow), table_of(tables.RequestR
 revisions, backlog = table_of(tables.RevisionRow), table_of(tables.BacklogRow)
 
 
-def _newer(table: Table) -> Executable:
-    return select(table.c.body).where(table.c.goal_id == bindparam("goal"), table.c.version > bindparam("version"))
+def _newer(table: Table) -> Statement:
+    is_newer = table.c.version > bindparam("version")
+    return Statement(select(table.c.body).where(table.c.goal_id == bindparam("goal"), is_newer))
 
 
 # Without this lock, two parents that finish together would each see the other unfinished.
-_LOCK = (
+_LOCK = Statement(
     select(goals.c.id, goals.c.version)
-    .where(goals.c.id.in_(bindparam("ids", expanding=True)))
+    .where(among(goals.c.id, "ids"))
     .order_by(goals.c.id)
     .with_for_update(key_share=True)
 )
-_GOAL = select(goals.c.body).where(goals.c.id == bindparam("goal"))
-_BRIEF = select(briefs.c.body).where(briefs.c.goal_id == bindparam("goal"))
+_GOAL = Statement(select(goals.c.body).where(goals.c.id == bindparam("goal")))
+_BRIEF = Statement(select(briefs.c.body).where(briefs.c.goal_id == bindparam("goal")))
 _NEWER = {table.name: _newer(table) for table in (tasks, attempts, effects, requests)}
-_BY_KEY = select(goals.c.body).where(goals.c.tenant == bindparam("tenant"), goals.c.idempotency_key == bindparam("key"))
-_JOURNAL = select(steps.c.body).where(
-    steps.c.goal_id == bindparam("goal"), steps.c.task_id == bindparam("task"), steps.c.round == bindparam("round")
+_BY_KEY = Statement(
+    select(goals.c.body).where(goals.c.tenant == bindparam("tenant"), goals.c.idempotency_key == bindparam("key"))
 )
-_CLEAR_BACKLOG = delete(backlog).where(backlog.c.goal_id.in_(bindparam("ids", expanding=True)))
+_JOURNAL = Statement(
+    select(steps.c.body).where(
+        steps.c.goal_id == bindparam("goal"), steps.c.task_id == bindparam("task"), steps.c.round == bindparam("round")
+    )
+)
+_CLEAR_BACKLOG = Statement(delete(backlog).where(among(backlog.c.goal_id, "ids")))
 
 
 @dataclass(frozen=True)
@@ -53,19 +59,19 @@ class Commit:
 
 def lock_goals(connection: Connection, ids: Collection[str]) -> dict[str, int]:
     """The version of each goal that exists."""
-    return dict(connection.execute(_LOCK, {"ids": list(ids)}).all()) if ids else {}
+    return dict(_LOCK.rows(connection, ids=listed(ids))) if ids else {}
 
 
 def load_brief(connection: Connection, goal_id: str) -> Brief:
-    return codec.BRIEF.load(connection.scalar(_BRIEF, {"goal": goal_id}))
+    return codec.BRIEF.load(_BRIEF.first(connection, goal=goal_id))
 
 
 def load_since(connection: Connection, goal_id: str, version: int) -> tuple[GoalRecord, Rows]:
     def bodies(table: Table) -> Sequence[str]:
-        return connection.scalars(_NEWER[table.name], {"goal": goal_id, "version": version}).all()
+        return _NEWER[table.name].column(connection, goal=goal_id, version=version)
 
     loaded_tasks = sorted(map(codec.TASK.load, bodies(tasks)), key=lambda task: task.position)
-    return codec.GOAL.load(connection.scalar(_GOAL, {"goal": goal_id})), Rows(
+    return codec.GOAL.load(_GOAL.first(connection, goal=goal_id)), Rows(
         tasks={each.id: each for each in loaded_tasks},
         attempts={each.token: each for each in map(codec.ATTEMPT.load, bodies(attempts))},
         effects={each.key: each for each in map(codec.EFFECT.load, bodies(effects))},
@@ -74,12 +80,12 @@ def load_since(connection: Connection, goal_id: str, version: int) -> tuple[Goal
 
 
 def goal_with_key(connection: Connection, tenant: str, key: str) -> GoalRecord | None:
-    body = connection.scalar(_BY_KEY, {"tenant": tenant, "key": key})
+    body = _BY_KEY.first(connection, tenant=tenant, key=key)
     return codec.GOAL.load(body) if body else None
 
 
 def load_journal(connection: Connection, goal_id: str, task_id: str, round_number: int) -> list[Step]:
-    bodies = connection.scalars(_JOURNAL, {"goal": goal_id, "task": task_id, "round": round_number})
+    bodies = _JOURNAL.column(connection, goal=goal_id, task=task_id, round=round_number)
     return [codec.STEP.load(body) for body in bodies]
 
 
@@ -109,7 +115,7 @@ class Writer:
             rows[_NOTES] = [note_row(tenant, noted[tenant, key]) for tenant, key in sorted(noted)]
         put_all(self._database, connection, rows)
         if ended := [commit.goal.id for commit in commits if commit.goal.ended_at is not None]:
-            connection.execute(_CLEAR_BACKLOG, {"ids": ended})
+            _CLEAR_BACKLOG.rows(connection, ids=listed(ended))
 
 
 def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:

@@ -11,13 +11,19 @@ from sqlalchemy import Connection, Engine, Insert, Table, create_engine, event, 
 from sqlalchemy.dialects import postgresql, sqlite
 
 from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.store.statement import run
 from goalgraph_shared.problems import InvalidInput
 
 __all__ = ["Connection", "Database", "Disconnected"]
 
 _POSTGRES_CLOCK = text("SELECT extract(epoch FROM clock_timestamp())")
-# A frozen replica must not hold a goal's lock for ever.
-_POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=30s"
+_POSTGRES_SETTINGS = {
+    # A frozen replica must not hold a goal's lock for ever.
+    "idle_in_transaction_session_timeout": "30s",
+    # Plans are kept. One made while a table was small must still be good after a burst of work.
+    "enable_seqscan": "off",
+    "jit": "off",
+}
 
 
 class Disconnected(StoreUnavailable):
@@ -55,6 +61,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        """Each statement is a transaction of its own."""
         try:
             try:
                 connection = self.engine.connect()
@@ -70,12 +77,17 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self._one_writer, self.read() as connection:
-            if self.is_sqlite:
-                # The driver would begin late, at the first write, and lose concurrent updates.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._one_writer, self.read() as connection, connection.begin():
+            # SQLite would take its lock late, at the first write, and lose concurrent updates.
+            run(connection, "BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
             yield connection
-            connection.commit()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every statement sees the same moment."""
+        with self.read() as connection, connection.begin():
+            run(connection, "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+            yield connection
 
     def upsert(self, table: Table, changing: Sequence[str] | None = None) -> Insert:
         """Insert, or update the `changing` columns (default: all) of the row with the same key."""
@@ -93,7 +105,11 @@ class Database:
 def _sqlite_engine(file: Path) -> Engine:
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     engine = create_engine(
-        f"sqlite:///{file}", connect_args={"isolation_level": None, "timeout": 30}, max_overflow=40, pool_use_lifo=True
+        f"sqlite:///{file}",
+        paramstyle="named",
+        connect_args={"isolation_level": None, "timeout": 30},
+        max_overflow=40,
+        pool_use_lifo=True,
     )
 
     @event.listens_for(engine, "connect")
@@ -106,7 +122,9 @@ def _sqlite_engine(file: Path) -> Engine:
 
 
 def _postgres_engine(url: Any) -> Engine:
-    options = {"connect_timeout": 5, "tcp_user_timeout": 20_000, "options": _POSTGRES_OPTIONS}
+    settings = " ".join(f"-c {name}={value}" for name, value in _POSTGRES_SETTINGS.items())
+    # Without autocommit each read would end in a rollback, which makes psycopg drop its prepared statements.
+    options = {"connect_timeout": 5, "tcp_user_timeout": 20_000, "options": settings, "autocommit": True}
     return create_engine(
         url.set(drivername="postgresql+psycopg"),
         connect_args={name: value for name, value in options.items() if name not in url.query},

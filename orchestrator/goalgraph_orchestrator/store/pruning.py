@@ -101,8 +101,7 @@ def mentions(database: Database, tenant: str) -> Iterator[tuple[str, bool]]:
 
     From one snapshot: a reference that moves between rows meanwhile would otherwise be missed.
     """
-    with database.read() as connection:
-        connection.exec_driver_sql("BEGIN" if database.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    with database.snapshot() as connection:
         for table in SQLModel.metadata.tables.values():
             for rows in connection.execute(
                 _text_of(table, tenant), execution_options={"yield_per": _SCAN_ROWS}

@@ -19,15 +19,17 @@ from goalgraph_orchestrator.store import codec
 from goalgraph_orchestrator.store import commits as tables
 from goalgraph_orchestrator.store.commits import briefs, goals, labels
 from goalgraph_orchestrator.store.database import Connection
+from goalgraph_orchestrator.store.statement import Statement
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import RevisionView
 from goalgraph_shared.contracts.work import Step
 
-_GOAL = select(goals.c.body).where(goals.c.id == bindparam("goal"), goals.c.tenant == bindparam("tenant"))
+_GOAL = Statement(select(goals.c.body).where(goals.c.id == bindparam("goal"), goals.c.tenant == bindparam("tenant")))
+_EFFECTS = Statement(select(tables.effects.c.body).where(tables.effects.c.goal_id == bindparam("goal")))
 
 
 def goal(connection: Connection, tenant: str, goal_id: str) -> GoalRecord:
-    body = connection.scalar(_GOAL, {"goal": goal_id, "tenant": tenant}) if goal_id.isprintable() else None
+    body = _GOAL.first(connection, goal=goal_id, tenant=tenant) if goal_id.isprintable() else None
     if body is None:
         raise NotFound("goal", goal_id)
     return codec.GOAL.load(body)
@@ -96,7 +98,7 @@ def steps(connection: Connection, goal_id: str, task_id: str) -> list[tuple[int,
 
 
 def effects(connection: Connection, goal_id: str) -> list[EffectRecord]:
-    bodies = connection.scalars(select(tables.effects.c.body).where(tables.effects.c.goal_id == goal_id))
+    bodies = _EFFECTS.column(connection, goal=goal_id)
     return sorted(map(codec.EFFECT.load, bodies), key=lambda effect: (effect.created_at, effect.key))
 
 

@@ -50,6 +50,7 @@ def _upgrade(database: Database, connection: Connection) -> str | None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     if not database.is_sqlite:
+        connection.exec_driver_sql("BEGIN")
         connection.execute(_MIGRATION_LOCK)
         before = _known_revision(connection)
         command.upgrade(config, "head")

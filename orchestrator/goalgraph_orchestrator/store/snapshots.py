@@ -30,14 +30,10 @@ def goal_versions(database: Database) -> dict[str, int]:
 def snapshot(database: Database, goal_id: str) -> Snapshot | None:
     """None if the goal has been deleted."""
     named = {"goal": goal_id}
-    with database.read() as connection:
-        connection.exec_driver_sql("BEGIN" if database.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
-        try:
-            if connection.scalar(_EXISTS, named) is None:
-                return None
-            goal, rows = load_since(connection, goal_id, 0)
-            rows.events = list(map(codec.EVENT.load, connection.scalars(_EVENTS, named)))
-            rows.backlog = [Backlog(*row) for row in connection.execute(_BACKLOG, named)]
-        finally:
-            connection.rollback()
+    with database.snapshot() as connection:
+        if connection.scalar(_EXISTS, named) is None:
+            return None
+        goal, rows = load_since(connection, goal_id, 0)
+        rows.events = list(map(codec.EVENT.load, connection.scalars(_EVENTS, named)))
+        rows.backlog = [Backlog(*row) for row in connection.execute(_BACKLOG, named)]
     return Snapshot(goal, rows)

@@ -4,11 +4,12 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 
 from goalgraph_orchestrator.store import codec
 from goalgraph_orchestrator.store.commits import attempts, goals
 from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.statement import Statement
 from goalgraph_orchestrator.store.tables.columns import table_of
 from goalgraph_orchestrator.store.tables.workers import RoleToolsRow, WorkerRow
 from goalgraph_shared.contracts.protocol import Heartbeat
@@ -17,6 +18,11 @@ from goalgraph_shared.contracts.roles import ToolInfo
 workers, role_tools = table_of(WorkerRow), table_of(RoleToolsRow)
 
 _LIVE = select(attempts.c.token).where(attempts.c.ended_at.is_(None))
+_SEEN = Statement(
+    select(workers.c.name, workers.c.roles, workers.c.slots, workers.c.tokens)
+    .where(workers.c.seen_at >= bindparam("after"))
+    .order_by(workers.c.name)
+)
 
 
 class Worker(NamedTuple):
@@ -44,8 +50,8 @@ def ended_tokens(connection: Connection, worker: str, tokens: Collection[str]) -
 
 
 def live_workers(connection: Connection, seen_after: float) -> list[Worker]:
-    rows = connection.execute(select(workers).where(workers.c.seen_at >= seen_after).order_by(workers.c.name))
-    return [Worker(row.name, json.loads(row.roles), row.slots, json.loads(row.tokens)) for row in rows]
+    rows = _SEEN.rows(connection, after=seen_after)
+    return [Worker(name, json.loads(roles), slots, json.loads(tokens)) for name, roles, slots, tokens in rows]
 
 
 def lapsed_tokens(connection: Connection, before: float) -> list[str]:
