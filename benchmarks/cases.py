@@ -5,7 +5,7 @@
     python -m benchmarks.cases wikitablequestions FOLDER --count 20 > tables.jsonl
     python -m benchmarks.cases humaneval FOLDER --count 20 > code.jsonl
 
-With --inline, HotpotQA's documents go into the goal, for one call over all of them (`--arrangement role:writer`).
+With --inline, HotpotQA's documents go into the goal, for one call over all of them (see one_call.toml).
 """
 
 import argparse
@@ -33,10 +33,12 @@ def hotpotqa(folder: Path, options: argparse.Namespace) -> Iterator[Item]:
         goal, files = item["question"].strip(), as_files(item["documents"])
         others = random.Random(item["id"]).sample(sorted(everything.keys() - files.keys()), options.more_documents)
         files |= {name: everything[name] for name in others}
+        case = {"id": f"{item['type']}-{item['id']}", "goal": goal, "files": files, "expected": item["answer"]}
         if options.inline:
             texts = "\n".join(f"{name}: {text}" for name, text in files.items())
-            goal, files = f"{texts}\n\nAnswer in as few words as possible: {goal}", {}
-        yield {"id": f"{item['type']}-{item['id']}", "goal": goal, "files": files, "expected": item["answer"]}
+            goal = f"{texts}\n\nAnswer in as few words as possible: {goal}"
+            case |= {"goal": goal, "files": {}, "output_schema": {"type": "string", "maxLength": 200}}
+        yield case
 
 
 def wikitablequestions(folder: Path, options: argparse.Namespace) -> Iterator[Item]:

@@ -65,7 +65,7 @@ def generalist(settings: Settings) -> Role:
     roles = [role for name, role in settings.roles.items() if name != PLANNER]
     return Role(
         description="Does a whole goal alone",
-        instructions="Take facts from the sources, and do all arithmetic with a tool.",
+        instructions="Take facts from the sources, and do all arithmetic with a tool. Answer in as few words as possible.",
         tools=list(dict.fromkeys(tool for role in roles for tool in role.tools)),
         hosts=list(dict.fromkeys(host for role in roles for host in role.hosts)),
         max_steps=max(role.max_steps for role in roles),
