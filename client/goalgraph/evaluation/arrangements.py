@@ -22,6 +22,10 @@ GENERALIST = "generalist"
 
 _FORMS = ("planned", "single", "role:NAME", "plan:FILE", "recipe:NAME")
 _STOP_SECONDS = 3.0
+_GENERALIST_INSTRUCTIONS = (
+    "Take facts from the sources, and do all arithmetic with a tool. Answer a question with a name, a number, yes or "
+    'no, never with a sentence, as in {"output": "Karen Holt"} or {"output": "yes"}.'
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def generalist(settings: Settings) -> Role:
     roles = [role for name, role in settings.roles.items() if name != PLANNER]
     return Role(
         description="Does a whole goal alone",
-        instructions="Take facts from the sources, and do all arithmetic with a tool. Answer in as few words as possible.",
+        instructions=_GENERALIST_INSTRUCTIONS,
         tools=list(dict.fromkeys(tool for role in roles for tool in role.tools)),
         hosts=list(dict.fromkeys(host for role in roles for host in role.hosts)),
         max_steps=max(role.max_steps for role in roles),
