@@ -1,11 +1,9 @@
 """Public data sets as cases for `goalgraph eval`.
 
-    python -m benchmarks.cases hotpotqa FOLDER --skip 100 --count 60 > hotpotqa.jsonl
-    python -m benchmarks.cases hotpotqa FOLDER --skip 100 --count 30 --more-documents 200 > crowded.jsonl
-    python -m benchmarks.cases wikitablequestions FOLDER --count 20 > tables.jsonl
-    python -m benchmarks.cases humaneval FOLDER --count 20 > code.jsonl
-
-With --inline, HotpotQA's documents go into the goal, for one call over all of them (see one_call.toml).
+python -m benchmarks.cases hotpotqa FOLDER --skip 100 --count 60 > hotpotqa.jsonl
+python -m benchmarks.cases hotpotqa FOLDER --skip 100 --count 30 --more-documents 200 > crowded.jsonl
+python -m benchmarks.cases wikitablequestions FOLDER --count 20 > tables.jsonl
+python -m benchmarks.cases humaneval FOLDER --count 20 > code.jsonl
 """
 
 import argparse
@@ -33,12 +31,7 @@ def hotpotqa(folder: Path, options: argparse.Namespace) -> Iterator[Item]:
         goal, files = item["question"].strip(), as_files(item["documents"])
         others = random.Random(item["id"]).sample(sorted(everything.keys() - files.keys()), options.more_documents)
         files |= {name: everything[name] for name in others}
-        case = {"id": f"{item['type']}-{item['id']}", "goal": goal, "files": files, "expected": item["answer"]}
-        if options.inline:
-            texts = "\n".join(f"{name}: {text}" for name, text in files.items())
-            goal = f"{texts}\n\nAnswer in as few words as possible: {goal}"
-            case |= {"goal": goal, "files": {}, "output_schema": {"type": "string", "maxLength": 200}}
-        yield case
+        yield {"id": f"{item['type']}-{item['id']}", "goal": goal, "files": files, "expected": item["answer"]}
 
 
 def wikitablequestions(folder: Path, options: argparse.Namespace) -> Iterator[Item]:
@@ -74,7 +67,6 @@ def main() -> None:
     parser.add_argument("--skip", type=int, default=0)
     parser.add_argument("--count", type=int)
     parser.add_argument("--more-documents", type=int, default=0)
-    parser.add_argument("--inline", action="store_true")
     options = parser.parse_args()
     for case in list(LOADERS[options.set](options.folder, options))[options.skip :][: options.count]:
         print(json.dumps(case))

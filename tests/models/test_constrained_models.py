@@ -9,6 +9,7 @@ import pytest
 from goalgraph.testing import call, finish
 from goalgraph_orchestrator.planner.narrow.degrees import wanted_end
 from goalgraph_orchestrator.planner.narrow.kinds import possible_kinds
+from goalgraph_orchestrator.planner.narrow.working import formula_of
 from goalgraph_shared.phrases import NUMBER, sentences
 from tests.support import Service, agent_task, tool_task
 
@@ -64,19 +65,42 @@ def test_options_are_measured_by_workers_and_a_tool_names_the_winner(constrained
     assert constrained.client.submit(plan=plan, files=files).wait(90).result == "Cedar"
 
 
+@pytest.mark.parametrize(
+    ("working", "formula"),
+    [
+        ("The tax is $1,250 * 0.2 = $9. In all 1250 + 9 = 1259.", "1250 + (1250 * 0.2)"),
+        ("It sold 20 loaves x 1250 = 25000 in all.", "20 * 1250"),
+        ("The price is 1250.", "1250"),
+        ("That is 1250 * 7 = 8750.", None),
+        ("That is 20 - 1250 = -1230.", None),
+        ("That is (20 + 1250 = 1270.", None),
+        ("Nobody knows.", None),
+    ],
+)
+def test_sums_in_words_become_one_formula_over_known_numbers(working, formula):
+    assert formula_of(working, ["1250", "20", "0.2"]) == formula
+
+
+def test_the_tool_does_the_sums_that_the_model_got_wrong(constrained):
+    script(constrained, working="They hold 480 + 310 = 700 books.")
+    files = {"north.md": "North holds 480 books and has 90 members.", "south.md": "South holds 310 books."}
+    assert ask(constrained, "How many books do North and South have?", files).result == "790"
+    assert "members" not in constrained.model.calls[0].last
+
+
 def test_a_formula_may_use_only_numbers_that_were_shown(constrained):
-    script(constrained, formula="1250 * 0.8")
+    script(constrained, working="It costs 1250 - 250 = 1000.", formula="1250 * 0.8")
     goal = ask(
         constrained, "What does the sofa cost on sale?", {"a.md": "The sofa costs $1,250. The sale takes 20% off."}
     )
-    pattern = fields_of(constrained.model.calls[0])["formula"]["pattern"]
+    pattern = fields_of(constrained.model.calls[1])["formula"]["pattern"]
     assert (goal.result, len(goal.sources)) == ("1000", 2)
     assert re.match(pattern, "(1250 - 20) / 2")
     assert not any(re.match(pattern, each) for each in ("1250 - 250", "(1250 - 20", "1250 +"))
 
 
 def test_figures_that_read_alike_are_not_mixed_up(constrained):
-    script(constrained, formula="9 * 12 - 5 * 12")
+    script(constrained, working="That is 9 * 12 - 5 * 12 = 48.")
     files = {"plans.md": "## Basic\nPrice: $5\n## Pro\nPrice: $9"}
     goal = ask(constrained, "What does moving up cost in a year?", files)
     assert goal.result == "48", goal.reason

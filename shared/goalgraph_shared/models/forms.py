@@ -20,15 +20,17 @@ def record(**fields: JsonSchema) -> JsonSchema:
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
-async def fill(attempt: Attempt, form: str, question: str, schema: JsonSchema) -> dict[str, Any]:
-    """`form` is a prompt: instructions, then examples, each after a line `---` and with its reply as its last line.
-
-    Raises `InvalidInput` for a reply that was cut short, or that a server let stray from the schema.
-    """
+def parse_form(form: str) -> tuple[str, list[tuple[str, str]]]:
+    """A form is a prompt: instructions, then examples, each after a line `---` and with its reply as its last line."""
     instructions, *examples = form.split("\n---\n")
-    messages: list[parts.ModelMessage] = [parts.ModelRequest([parts.SystemPromptPart(instructions.strip())])]
-    for example in examples:
-        asked, _, reply = example.strip().rpartition("\n")
+    return instructions.strip(), [each.strip().rpartition("\n")[::2] for each in examples]
+
+
+async def fill(attempt: Attempt, form: str, question: str, schema: JsonSchema) -> dict[str, Any]:
+    """Raises `InvalidInput` for a reply that was cut short, or that a server let stray from the schema."""
+    instructions, examples = parse_form(form)
+    messages: list[parts.ModelMessage] = [parts.ModelRequest([parts.SystemPromptPart(instructions)])]
+    for asked, reply in examples:
         messages += [parts.ModelRequest([parts.UserPromptPart(asked)]), parts.ModelResponse([parts.TextPart(reply)])]
     messages.append(parts.ModelRequest([parts.UserPromptPart(question)]))
     size = len(json.dumps([form, question], ensure_ascii=False).encode()) + FRAMING_BYTES_A_MESSAGE * len(messages)

@@ -10,6 +10,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.settings import ModelSettings
 
+from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.model_gate import wait_for_turn
 from goalgraph_shared.runtime.attempt import Attempt
 
@@ -35,13 +36,15 @@ class LocalModel(OpenAIChatModel):
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
         if (output := model_request_parameters.output_object) is not None:
-            schema = json.dumps({**output.json_schema, "x-guidance": {**_COMPACT, "lenient": True}})
-            grammar = {"grammar": f"%llguidance {{}}\nstart: %json {schema}"}
-            model_settings = {**(model_settings or {}), "extra_body": grammar}
+            model_settings = {**(model_settings or {}), "extra_body": {"grammar": grammar_for(output.json_schema)}}
             model_request_parameters = replace(model_request_parameters, output_mode="text", output_object=None)
         return await super().request(
             [_as_plain_text(each) for each in messages], model_settings, model_request_parameters
         )
+
+
+def grammar_for(schema: JsonSchema) -> str:
+    return "%llguidance {}\nstart: %json " + json.dumps({**schema, "x-guidance": {**_COMPACT, "lenient": True}})
 
 
 def _as_plain_text(message: ModelMessage) -> ModelMessage:

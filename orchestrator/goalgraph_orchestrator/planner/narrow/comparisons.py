@@ -4,8 +4,10 @@ import re
 
 from goalgraph_orchestrator.planner.narrow.degrees import asks_about_age, wanted_end
 from goalgraph_orchestrator.planner.narrow.formulas import add_formula
+from goalgraph_orchestrator.planner.narrow.kinds import DIFFERENCE
 from goalgraph_orchestrator.planner.narrow.questions import calculate, look_up
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_orchestrator.planner.narrow.wording import is_over_months
 from goalgraph_shared.excerpts import Excerpt, named_files, trimmed
 from goalgraph_shared.models.forms import record
 from goalgraph_shared.phrases import NUMBER, keywords, spans, title_of
@@ -14,6 +16,8 @@ _OPTION_CHARS = 500
 _MAX_OPTIONS = 6
 _ALTERNATIVES = re.compile(r"\b(or|between|than|of these)\b")
 _MEASURE = {"type": "string", "pattern": r"^[A-Z][^\"\\\n?]{0,60} X([ '][^\"\\\n?]{0,80})?\?$"}
+_COST = {"type": "string", "pattern": r"^What does X cost( [^\"\\\n?]{0,80})?\?$"}
+_ABOUT_COST = re.compile(r"\b(cheap|expensive|dearer|dearest|cost)", re.IGNORECASE)
 
 
 async def choose(sketch: Sketch) -> str:
@@ -35,12 +39,13 @@ async def compare(sketch: Sketch) -> str:
     return await look_up(sketch, {"enum": list(options)}) if len(options) > 1 else await look_up(sketch)
 
 
-async def difference(sketch: Sketch) -> str:
-    """Two short formulas go wrong less often than one long one."""
+async def calculate_or_subtract(sketch: Sketch) -> str:
+    """For the gap between two costs over time, two short formulas go wrong less often than one long one."""
     options = _by_title(named_files(sketch.excerpts, sketch.goal), sketch.goal)
-    if len(options) == 2 and _all_have_numbers(options):
-        form = await sketch.ask("compare", sketch.goal, record(ask=_MEASURE, pick={"const": "difference"}))
-        if numbers := await _measure(sketch, options, form["ask"]):
+    is_gap = re.search(DIFFERENCE, sketch.goal, re.IGNORECASE) and is_over_months(sketch.goal, sketch.excerpts)
+    if is_gap and len(options) == 2 and _all_have_numbers(options):
+        ask, _ = await _scale(sketch, options)
+        if numbers := await _measure(sketch, options, ask):
             arguments = {"expression": "abs({} - {})".format(*numbers.values())}
             return sketch.add("difference", role=sketch.role_with("calculate"), tool="calculate", args=arguments)
     return await calculate(sketch)
@@ -51,7 +56,8 @@ async def _scale(sketch: Sketch, options: dict[str, Excerpt]) -> tuple[str, str 
     if asks_about_age(sketch.goal):
         has_years = all(re.search(r"\b(1\d|20)\d\d\b", each.text) for each in options.values())
         return "In which year was X born or founded?" if has_years else "How old is X?", None
-    form = await sketch.ask("compare", sketch.goal, record(ask=_MEASURE, pick={"enum": ["lowest", "highest"]}))
+    measure = _COST if _ABOUT_COST.search(sketch.goal) else _MEASURE
+    form = await sketch.ask("compare", sketch.goal, record(ask=measure, pick={"enum": ["lowest", "highest"]}))
     return form["ask"], form["pick"]
 
 

@@ -21,8 +21,7 @@ Builder = Callable[[Sketch], Awaitable[str]]
 
 _KINDS: dict[str, Builder] = {
     "look up": comparisons.choose,
-    "calculate": questions.calculate,
-    "difference": comparisons.difference,
+    "calculate": comparisons.calculate_or_subtract,
     "compare": comparisons.compare,
     "yes or no": questions.yes_or_no,
     "act": steps,
@@ -63,7 +62,7 @@ async def _ways(sketch: Sketch) -> list[Builder]:
     if kind == "act":
         return [steps]
     if not sketch.files:
-        is_sum = kind in ("calculate", "difference") and NUMBER.search(sketch.goal) and not _has_own_tools(sketch)
+        is_sum = kind == "calculate" and NUMBER.search(sketch.goal) and not _has_own_tools(sketch)
         return [questions.calculate, steps] if is_sum and not sketch.inputs else [steps]
     best = sketch.excerpts[0].path if sketch.excerpts else sketch.files[0]
     if _TABLE.search(best) and sketch.holders("query_tables"):

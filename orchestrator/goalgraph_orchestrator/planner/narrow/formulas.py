@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
-from goalgraph_orchestrator.planner.narrow.wording import in_digits, without_distractions
+from goalgraph_orchestrator.planner.narrow.wording import clauses, in_digits, without_distractions
+from goalgraph_orchestrator.planner.narrow.working import LITERAL, formula_of
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.excerpts import Excerpt, with_question
 from goalgraph_shared.models.forms import record
 from goalgraph_shared.phrases import BLANK, NUMBER, as_number, keywords, title_of
 from goalgraph_shared.plans.references import escape
+from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
 
 _CONSTANTS = [*map(str, range(1, 13)), "24", "30", "36", "48", "52", "60", "100", "365", "1000"]
@@ -21,7 +23,7 @@ _MAX_TERMS = 8
 _MAX_NESTING = 2
 _CONTEXT_WORDS = 7
 _SENTENCE_CHARS = 300
-_LITERAL = re.compile(r"(?:(?<![\d)] )-)?\d+(?:\.\d+)?")
+_WORKING: JsonSchema = {"type": "string", "maxLength": 500}
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,20 @@ class _Figure:
     use: str = "{}"
 
 
-async def add_formula(sketch: Sketch, name: str, question: str, excerpts: list[Excerpt]) -> str:
+async def add_formula(
+    sketch: Sketch, name: str, question: str, excerpts: list[Excerpt], *, in_words: bool = False
+) -> str:
     """Add the tasks that work out the number which the question asks for. Returns a reference to it."""
-    excerpts = without_distractions(excerpts, question)
-    question = in_digits(question, excerpts)
-    figures = _figures(excerpts)
+    related = without_distractions(excerpts, f"{question} {sketch.goal}")
+    question = in_digits(question, related)
+    figures = _figures(excerpts, related)
     given = _given(question)
-    shown = NUMBER.sub(lambda number: number[0].replace(",", ""), with_question(excerpts, question))
-    pattern = _pattern([*figures, *given, *_CONSTANTS])
-    formula = (await sketch.ask("formula", shown, record(formula={"type": "string", "pattern": pattern})))["formula"]
+    shown = NUMBER.sub(lambda number: number[0].replace(",", ""), with_question(related, question))
+    known = [*figures, *given, *_CONSTANTS]
+    if len(numbers := NUMBER.findall(" ".join(each.text for each in related))) == 1 and not given:
+        formula = numbers[0].replace(",", "")  # With nothing to work out, a model would only invent something.
+    else:
+        formula = (in_words and await _from_working(sketch, shown, known)) or await _from_form(sketch, shown, known)
     wanted = keywords(question)
 
     def look_up(literal: re.Match[str]) -> str:
@@ -57,10 +64,22 @@ async def add_formula(sketch: Sketch, name: str, question: str, excerpts: list[E
         figures[literal[0]] = [each for each in places if each != figure] or places
         return figure.use.format(_add_look_up(sketch, figure))
 
-    expression = _LITERAL.sub(look_up, formula)
+    expression = LITERAL.sub(look_up, formula)
     if re.fullmatch(r"\$\{\w+\}", expression):
         return expression
     return sketch.add(name, role=sketch.role_with("calculate"), tool="calculate", args={"expression": expression})
+
+
+async def _from_working(sketch: Sketch, shown: str, known: list[str]) -> str | None:
+    try:
+        return formula_of((await sketch.ask("working", shown, record(working=_WORKING)))["working"], known)
+    except InvalidInput:
+        return None
+
+
+async def _from_form(sketch: Sketch, shown: str, known: list[str]) -> str:
+    form = await sketch.ask("formula", shown, record(formula={"type": "string", "pattern": _pattern(known)}))
+    return str(form["formula"])
 
 
 def _is_meant(figure: _Figure, wanted: set[str]) -> bool:
@@ -112,11 +131,11 @@ def _around(figure: _Figure, words: int) -> str:
     return f"{' '.join(before)}{BLANK}{' '.join(after)}".strip(" ,;$€£(")
 
 
-def _figures(excerpts: list[Excerpt]) -> dict[str, list[_Figure]]:
-    """By each way in which a formula may spell them."""
+def _figures(excerpts: list[Excerpt], shown: list[Excerpt]) -> dict[str, list[_Figure]]:
+    """Those of the sentences that are shown, whole or in part, by each way in which a formula may spell them."""
     figures: dict[str, list[_Figure]] = {}
-    for excerpt in excerpts:
-        for sentence in excerpt.sentences:
+    for excerpt, kept in zip(excerpts, shown, strict=True):
+        for sentence in (each for each in excerpt.sentences if any(part in kept.text for part in clauses(each))):
             for number in NUMBER.finditer(sentence):
                 for spelling, use in _spellings(number).items():
                     figures.setdefault(spelling, []).append(_Figure(excerpt.path, sentence, *number.span(), use))

@@ -6,7 +6,7 @@ from goalgraph_orchestrator.planner.narrow.degrees import DEGREE
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
 from goalgraph_shared.models.forms import record
 
-_ALL = ["look up", "calculate", "difference", "compare", "yes or no", "act"]
+_ALL = ["look up", "calculate", "compare", "yes or no", "act"]
 _ASKS = r"\?|^(who|what|which|when|where|why|how)\b"
 _ORDERS = r"(^|[.?] |\b(and|then|you|please) )(write|save|create|make|fix|change|send|run|summari[sz]e)\b"
 _WHICH = r"\b(who|whose|which|what)\b"
@@ -14,9 +14,10 @@ _AMOUNT = (
     r"\bhow (many|much|long|far|old|fast)\b|\bwhat\b.*\b(costs?|pay|price|total|sum|average|mean|combined|together"
     r"|percent(age)?|share of|ratio|per)\b|^(calculate|compute|work out|add up)\b"
 )
+DIFFERENCE = r"\bhow (many|much)\b.*\bthan\b|\bdifference\b.*\bbetween\b"
 # The first rule that fits decides.
 _RULES = [
-    (r"\bhow (many|much)\b.*\bthan\b|\bdifference\b.*\bbetween\b", ["difference"]),
+    (DIFFERENCE, ["calculate"]),
     (rf"^(?!how )(?=.* or |between ).*{DEGREE}", ["compare"]),
     (r"^(is|are|was|were|do|does|did|has|have|can|will)\b(?!.*( or |\b(what|how)\b))", ["yes or no"]),
     (rf"^(?=which|who|what \w+ (is|has|costs)\b)(?:\S+ ){{1,7}}{DEGREE}(\W+\w+){{0,10}}\W*$", ["compare"]),

@@ -2,9 +2,10 @@
 
 from goalgraph_orchestrator.planner.narrow.formulas import add_formula
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_orchestrator.planner.narrow.wording import is_over_months, worth_showing
 from goalgraph_shared.contracts.plan import JsonSchema
-from goalgraph_shared.excerpts import named_files, trimmed
-from goalgraph_shared.phrases import NUMBER, keywords
+from goalgraph_shared.excerpts import trimmed
+from goalgraph_shared.phrases import NUMBER
 
 _SHORT_ANSWER: JsonSchema = {"type": "string", "maxLength": 200}
 _MAX_FILES = 6
@@ -28,13 +29,10 @@ async def query(sketch: Sketch) -> str:
 
 
 async def calculate(sketch: Sketch) -> str:
-    with_numbers = [each for each in sketch.excerpts if NUMBER.search(each.text)]
-    named = named_files(with_numbers, sketch.goal)
-    # A file that the goal does not name comes in only for what the named ones say nothing about.
-    open_words = keywords(sketch.goal) - keywords(" ".join(f"{each.path} {each.text}" for each in named))
-    useful = [each for each in with_numbers if each in named or open_words & keywords(f"{each.path} {each.text}")]
-    chosen = sorted((useful or with_numbers)[:_MAX_FILES], key=lambda each: each.path)
-    result = await add_formula(sketch, "result", sketch.goal, trimmed(chosen, sketch.goal, _FORMULA_CHARS))
+    chosen = sorted(worth_showing(sketch.excerpts, sketch.goal)[:_MAX_FILES], key=lambda each: each.path)
+    shown = trimmed(chosen, sketch.goal, _FORMULA_CHARS)
+    # In words the model mixes up monthly and one-time charges, which in a formula it does not.
+    result = await add_formula(sketch, "result", sketch.goal, shown, in_words=not is_over_months(sketch.goal, shown))
     uses_goal_alone = NUMBER.search(sketch.goal) and "tool" in sketch.tasks[result[2:-1]]
     if len(sketch.tasks) > 1 or uses_goal_alone or not sketch.files:
         return result
