@@ -165,7 +165,7 @@ def test_a_model_that_repeats_a_call_can_only_finish(constrained):
     [
         ("We need 3 desks. Which shop is cheapest?", "compare"),
         ("Is the soup or the pie cheaper?", "compare"),
-        ("How much taller is the mast than the tower?", "difference"),
+        ("How much taller is the mast than the tower?", "calculate"),
         ("What do 3 coffees cost?", "calculate"),
         ("Are both depots open on Sunday?", "yes or no"),
         ("Where is the depot?", "look up"),

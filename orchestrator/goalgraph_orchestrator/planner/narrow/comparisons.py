@@ -16,7 +16,7 @@ _OPTION_CHARS = 500
 _MAX_OPTIONS = 6
 _ALTERNATIVES = re.compile(r"\b(or|between|than|of these)\b")
 _MEASURE = {"type": "string", "pattern": r"^[A-Z][^\"\\\n?]{0,60} X([ '][^\"\\\n?]{0,80})?\?$"}
-_COST = {"type": "string", "pattern": r"^What does X cost( [^\"\\\n?]{0,80})?\?$"}
+_COST = {"type": "string", "pattern": r"^What does X cost( (over|for|in|with|per|a|to) [^\"\\\n?]{0,80})?\?$"}
 _ABOUT_COST = re.compile(r"\b(cheap|expensive|dearer|dearest|cost)", re.IGNORECASE)
 
 

@@ -20,7 +20,7 @@ _EQUATION = re.compile(rf"((?:{_TERM}{_UNIT} [-+*/] )+{_TERM}){_UNIT} = (?:[^=a-
 def formula_of(working: str, known: Collection[str]) -> str | None:
     """None unless it is whole, rests on the known numbers alone, and does not come out below zero."""
     text = NUMBER.sub(lambda number: number[0].replace(",", ""), re.sub("[$€£]", "", working))
-    text = re.sub(r"(?<=\d) [x×] (?=[\d(])", " * ", text)  # noqa: RUF001
+    text = re.sub(r" [x×] (?=[\d(])", " * ", text)  # noqa: RUF001
     results: dict[str, str] = {}
     formula = next(reversed(NUMBER.findall("".join(sentences(text)[-1:]))), "")
     for expression, result in _EQUATION.findall(text):
