@@ -6,12 +6,22 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from benchmarks.speed.workloads import Graph
 
 Run = Callable[[list[Graph]], None]
+
+CALLERS = 16
+"""How many goals are being submitted at any moment, in every system."""
+
+
+def at_once(start: Callable[[Graph], Any], graphs: list[Graph]) -> list[Any]:
+    with ThreadPoolExecutor(CALLERS) as callers:
+        return list(callers.map(start, graphs))
 
 
 @dataclass(frozen=True)

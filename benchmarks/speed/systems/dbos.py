@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from dbos import DBOS
 
-from benchmarks.speed.processes import Run, Servers, module_process
+from benchmarks.speed.processes import Run, Servers, at_once, module_process
 from benchmarks.speed.workloads import Frontier, Graph
 
 POLL_SECONDS = 0.01
@@ -58,7 +58,7 @@ def running(servers: Servers, slots: int) -> Iterator[Run]:
     DBOS.register_queue("tasks", worker_concurrency=slots, polling_interval_sec=POLL_SECONDS)
 
     def run(graphs: list[Graph]) -> None:
-        for handle in [DBOS.start_workflow(run_graph, graph) for graph in graphs]:
+        for handle in at_once(lambda graph: DBOS.start_workflow(run_graph, graph), graphs):
             handle.get_result(polling_interval_sec=POLL_SECONDS)
 
     with module_process(__name__, servers.postgres):

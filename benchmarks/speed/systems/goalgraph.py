@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from benchmarks.speed.processes import Run, Servers
+from benchmarks.speed.processes import Run, Servers, at_once
 from benchmarks.speed.workloads import Graph
 from goalgraph.testing import Stack
 
@@ -36,7 +36,7 @@ def running(servers: Servers, slots: int) -> Iterator[Run]:
     with stack(servers.postgres, servers.redis, slots) as service:
 
         def run(graphs: list[Graph]) -> None:
-            for goal in [service.client.submit(plan=as_plan(graph)) for graph in graphs]:
+            for goal in at_once(lambda graph: service.client.submit(plan=as_plan(graph)), graphs):
                 goal.wait()
 
         yield run

@@ -5,7 +5,6 @@ import queue
 import time
 import uuid
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from langgraph.checkpoint.postgres import PostgresSaver
@@ -13,7 +12,7 @@ from langgraph.func import entrypoint, task
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
-from benchmarks.speed.processes import Run, Servers
+from benchmarks.speed.processes import Run, Servers, at_once
 from benchmarks.speed.workloads import Frontier, Graph
 
 os.environ["LANGSMITH_TRACING"] = "false"
@@ -37,7 +36,7 @@ def run_graph(graph: Graph) -> None:
 @contextmanager
 def running(servers: Servers, slots: int) -> Iterator[Run]:
     options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
-    with ConnectionPool(servers.postgres, kwargs=options, max_size=16) as pool, ThreadPoolExecutor(16) as callers:
+    with ConnectionPool(servers.postgres, kwargs=options, max_size=16) as pool:
         saver = PostgresSaver(pool)
         saver.setup()
         workflow = entrypoint(checkpointer=saver)(run_graph)
@@ -47,4 +46,4 @@ def running(servers: Servers, slots: int) -> Iterator[Run]:
             config = {"configurable": {"thread_id": uuid.uuid4().hex}, "max_concurrency": slots + 1}
             workflow.invoke(graph, config, durability="sync")
 
-        yield lambda graphs: list(callers.map(invoke, graphs))
+        yield lambda graphs: at_once(invoke, graphs)

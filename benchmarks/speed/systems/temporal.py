@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from temporalio import activity, workflow
-from temporalio.client import Client
+from temporalio.client import Client, WorkflowHandle
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from benchmarks.speed.processes import Run, Servers, free_port, module_process, process, wait_for_port
+from benchmarks.speed.processes import CALLERS, Run, Servers, free_port, module_process, process, wait_for_port
 from benchmarks.speed.workloads import Frontier, Graph
 
 
@@ -58,14 +58,14 @@ def running(servers: Servers, slots: int) -> Iterator[Run]:
     ):
         wait_for_port(port)
         with asyncio.Runner() as runner:
-            client = runner.run(connect(port))
+            client, callers = runner.run(connect(port)), asyncio.Semaphore(CALLERS)
+
+            async def start(graph: Graph) -> WorkflowHandle:
+                async with callers:
+                    return await client.start_workflow(RunGraph.run, graph, id=uuid.uuid4().hex, task_queue="bench")
 
             async def run_all(graphs: list[Graph]) -> None:
-                handles = [
-                    await client.start_workflow(RunGraph.run, each, id=uuid.uuid4().hex, task_queue="bench")
-                    for each in graphs
-                ]
-                for handle in handles:
+                for handle in await asyncio.gather(*map(start, graphs)):
                     await handle.result()
 
             with module_process(__name__, port, slots):
