@@ -16,10 +16,9 @@ class BatchingConsumer(Consumer):
     _is_flush_due = False
 
     def on_send_event_buffered(self) -> None:  # type: ignore[override]
-        if self.hub and not self._is_flush_due:
-            self._is_flush_due = True
-            # Of the hub's methods only call_soon may be used from the pool's threads.
-            self.hub.call_soon(self.hub.call_later, _GATHER_SECONDS, self._flush_gathered)
+        # Each event must still wake the hub: nothing else tells it that a full pool has a slot again.
+        if self.hub:
+            self.hub.call_soon(self._gather)
 
     def on_ready(self) -> None:
         self._is_flush_due = False  # A reconnect cancels the hub's timers.
@@ -30,6 +29,11 @@ class BatchingConsumer(Consumer):
         with suppress(Exception):
             self._flush_gathered()
         super().shutdown()
+
+    def _gather(self) -> None:
+        if not self._is_flush_due:
+            self._is_flush_due = True
+            self.hub.call_later(_GATHER_SECONDS, self._flush_gathered)
 
     def _flush_gathered(self) -> None:
         self._is_flush_due = False
