@@ -14,16 +14,18 @@ import psutil
 
 from benchmarks.speed.processes import Servers
 from goalgraph.service.deployment import command
-from goalgraph.testing import ModelCall, Reply, Stack, call
+from goalgraph.testing import ModelCall, Reply, call
+from tests.support import Service, eventually
 
 _ONE_TASK = "tasks: [{id: a, role: analyst, tool: calculate, args: {expression: 1 + 1}}]"
 
 
 def measure_agents(options: Namespace, new_servers: Callable[[], Servers]) -> None:
-    tasks, calls, call_seconds = (5, 2, 0.05) if options.tiny else (1_000, options.agent_calls, 2.0)
+    tasks, calls, call_seconds = (6, 2, 0.05) if options.tiny else (1_000, options.agent_calls, 2.0)
     servers = new_servers()
-    roles = json.dumps({"analyst": {"concurrency": tasks, "tools": ["calculate"]}})
-    with Stack(
+    roles = json.dumps({"analyst": {"concurrency": tasks // 2, "tools": ["calculate"]}})
+    with Service(
+        None,
         roles=["analyst"],
         environment={"GOALGRAPH_ROLES": roles},
         database_url=servers.postgres,
@@ -34,15 +36,18 @@ def measure_agents(options: Namespace, new_servers: Callable[[], Servers]) -> No
             time.sleep(call_seconds)
             return call("calculate", expression=f"{asked.turn} + 1") if asked.turn < calls - 1 else "done"
 
-        def run(count: int) -> float:
-            plan = {"tasks": [{"id": f"t{n}", "role": "analyst", "objective": "Work"} for n in range(count)]}
+        def run(count: int, objective: str) -> float:
+            plan = {"tasks": [{"id": f"t{n}", "role": "analyst", "objective": objective} for n in range(count)]}
             started = time.perf_counter()
             service.client.submit(plan=plan, budget={"tokens": 10**9}).wait()
             return time.perf_counter() - started
 
         service.model.on_task("Work", reply)
-        run(1)
-        ratio = run(tasks) / (calls * call_seconds)
+        service.deployment.start_worker("second", ["analyst"])
+        eventually(lambda: any(each.workers == 2 for each in service.client.queues()), 60)
+        service.model.on_task("Warm up", "done")
+        run(min(tasks, 100), "Warm up")
+        ratio = run(tasks, "Work") / (calls * call_seconds)
         megabytes = _megabytes(psutil.Process().children(recursive=True))
     print(f"{tasks:,} agents of {calls} calls of {call_seconds:g} s: {ratio:.2f} times the ideal, {megabytes:.0f} MB")
 

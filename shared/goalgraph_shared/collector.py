@@ -1,10 +1,16 @@
-"""Python's garbage collector, set for a process that lives long."""
+"""Python's garbage collector, kept from walking what the imports made, again and again."""
 
+import atexit
 import gc
 
 
+def relax_collector() -> None:
+    """Call before the imports. It also skips the collection at exit."""
+    gc.set_threshold(100_000, 20, 50)
+    atexit.register(gc.freeze)
+
+
 def settle_collector() -> None:
-    """Call after start-up. Without it, every full collection walks all that the imports made."""
+    """Call after start-up, in a process that lives long."""
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
-    gc.enable()

@@ -3,6 +3,7 @@
 import sys
 
 from goalgraph.cli.commands import COMMANDS
+from goalgraph_shared.collector import relax_collector
 
 FAILED, BAD_INPUT, WAITING, UNREACHABLE, INTERRUPTED = 1, 2, 3, 4, 130
 
@@ -14,6 +15,7 @@ def main() -> None:
     if sys.argv[1:] in ([], ["--help"], ["-h"]):
         _list_commands()
     else:
+        relax_collector()
         sys.exit(_run(sys.argv[1:]))
 
 

@@ -156,9 +156,10 @@ async def _request(target: Endpoint, prompt: Prompt) -> ModelResponse:
         options["temperature"] = 0.0
     try:
         async with asyncio.timeout(target.timeout_seconds):
-            return await model_request(
-                target.model, prompt.messages, model_settings=options, model_request_parameters=prompt.parameters
-            )
+            with target.clients.lend() as model:
+                return await model_request(
+                    model, prompt.messages, model_settings=options, model_request_parameters=prompt.parameters
+                )
     except (TimeoutError, errors.ModelTimeoutError):
         message = f"the model {target.name!r} did not answer within {target.timeout_seconds:g} s"
         raise _ModelFailed(TaskFailed("model_error", message, "passing")) from None

@@ -10,6 +10,7 @@ from pydantic_ai.models import Model, infer_model
 
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.model_gate import INSTALL_EXTRA, LOCAL_CONTEXT_TOKENS
+from goalgraph_shared.models.clients import Clients
 from goalgraph_shared.prices import is_local
 from goalgraph_shared.runtime.attempt import Attempt
 from goalgraph_shared.settings import ModelSettings, Settings
@@ -26,13 +27,17 @@ _endpoints: dict[str, "Endpoint"] = {}
 @dataclass(frozen=True)
 class Endpoint:
     name: str
-    model: Model
+    clients: Clients[Model]
     is_constrained: bool
     """The model has no native tool calls, so it writes JSON that a schema constrains."""
     context_tokens: int
     output_tokens: int
     timeout_seconds: float
     fallbacks: list[str]
+
+    @property
+    def model(self) -> Model:
+        return self.clients.first
 
     def turn(self, attempt: Attempt) -> AbstractAsyncContextManager[None]:
         """Hold this around a call. A local model takes one call at a time, and may first have to be fetched."""
@@ -53,13 +58,14 @@ def endpoint(settings: Settings, name: str | None) -> Endpoint:
         raise TaskFailed("no_model", message, "final")
     if name not in _endpoints:
         configured = settings.models.get(name, ModelSettings())
-        model = _connect(settings, name, configured)
+        clients = Clients(lambda: _connect(settings, name, configured))
+        model = clients.first
         native = "native" if model.profile.get("supports_tools", True) and not is_local(name) else "constrained"
         known_context = LOCAL_CONTEXT_TOKENS if is_local(name) else model.profile.get("context_window")
         context = configured.context_tokens or known_context or DEFAULT_CONTEXT_TOKENS
         _endpoints[name] = Endpoint(
             name=name,
-            model=model,
+            clients=clients,
             is_constrained=(configured.tool_calls or native) == "constrained",
             context_tokens=context,
             output_tokens=configured.max_output_tokens or min(DEFAULT_OUTPUT_TOKENS, context // 4),
