@@ -20,7 +20,7 @@ from goalgraph_shared.contracts.retention import Retention
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.contracts.webhooks import Webhook
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
-from goalgraph_shared.text import decode_text
+from goalgraph_shared.text import decode_text, pasting_hint
 from goalgraph_shared.tool_settings import McpServer, SandboxSettings, WebSettings
 
 PREFIX = "GOALGRAPH_"
@@ -179,7 +179,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise InvalidInput(f"cannot read the settings file {path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{path}: is not valid TOML: {error}") from None
+        raise InvalidInput(f"{path}: is not valid TOML: {error}{pasting_hint(text)}") from None
     for name in data:
         if name not in Settings.model_fields:
             starts = (line.lstrip("[ \t").startswith(name) for line in text.splitlines())

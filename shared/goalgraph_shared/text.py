@@ -51,3 +51,10 @@ def shorten(text: str, max_chars: int) -> str:
 def describe_error(error: BaseException) -> str:
     """An exception as text that is safe to store."""
     return shorten(printable(f"{type(error).__name__}: {error}"), 4_000)
+
+
+def pasting_hint(broken: str) -> str:
+    """What to add to a syntax error if the text shows that it was copied from a page or a chat."""
+    if broken.lstrip().startswith("```"):
+        return "; remove the lines of ``` around it"
+    return "; replace its no-break spaces with plain ones" if "\N{NO-BREAK SPACE}" in broken else ""

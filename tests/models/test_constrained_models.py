@@ -88,6 +88,12 @@ def test_the_tool_does_the_sums_that_the_model_got_wrong(constrained):
     assert "members" not in constrained.model.calls[0].last
 
 
+def test_a_share_is_given_in_percent_when_the_goal_asks_for_that(constrained):
+    script(constrained, working="The share is 30 / 120 = 0.25.")
+    files = {"trees.md": "There are 120 trees. Of the trees, 30 are oaks."}
+    assert ask(constrained, "What percentage of the trees are oaks?", files).result == "25"
+
+
 def test_a_formula_may_use_only_numbers_that_were_shown(constrained):
     script(constrained, working="It costs 1250 - 250 = 1000.", formula="1250 * 0.8")
     goal = ask(

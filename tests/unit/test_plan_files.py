@@ -59,6 +59,8 @@ def test_a_plan_as_people_save_it_equals_the_clean_one(tmp_path, encoding, endin
         ("id: on", "id: item", "plan.yaml:9: .*reserved"),
         ("café's price.", "${on}", "plan.yaml:3: .*cycle: no -> on -> no"),
         ("    tool:", "\ttool:", "plan.yaml:11: .*not tabs"),
+        ("inputs: {", "```yaml\ninputs: {", "plan.yaml:1: .*remove the lines of ```"),
+        ("- id: no", "- id:\N{NO-BREAK SPACE}no", "plan.yaml:4: .*no-break spaces"),
         ('"*.md"', "*.md", "plan.yaml:7: .*quote"),
         ('"*.md"', "../x", "plan.yaml:6: .*inside the folder"),
         ("    tool: calculate\n", "    tool: a\n    tool: b\n", "plan.yaml:12: the key 'tool' appears twice"),

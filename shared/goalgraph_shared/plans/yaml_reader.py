@@ -11,6 +11,7 @@ import yaml
 
 from goalgraph_shared.contracts.limits import Limits
 from goalgraph_shared.problems import Place
+from goalgraph_shared.text import pasting_hint
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, bool | None] = {"": None, "~": None}
@@ -43,12 +44,12 @@ def read_yaml(text: str, limits: Limits, lines: dict[Place, int] | None = None) 
     except yaml.MarkedYAMLError as error:
         line = getattr(error.problem_mark, "line", 0)
         source = "".join(text.splitlines()[line : line + 1])
-        hint = ""
+        hint = pasting_hint("\n".join(text.splitlines()[max(0, line - 1) : line + 1]))
         if "nesting depth" in str(error.problem):  # The parser looks ahead, and has a higher limit of its own.
             raise BrokenDocument(line + 1, f"is nested deeper than the limit of {limits.nesting} levels") from None
         if "\t" in source:
             hint = "; indent with spaces, not tabs"
-        elif "${" in source or "*" in source or source.count(": ") > 1:
+        elif not hint and ("${" in source or "*" in source or source.count(": ") > 1):
             hint = "; put quotes around a value that holds '${', '*' or ': '"
         raise BrokenDocument(line + 1, f"{error.problem} {error.context or ''}".strip() + hint) from None
     except yaml.YAMLError as error:

@@ -23,6 +23,7 @@ _MAX_TERMS = 8
 _MAX_NESTING = 2
 _CONTEXT_WORDS = 7
 _SENTENCE_CHARS = 300
+_ASKS_PERCENT = re.compile(r"\b(what|how many) per ?cent", re.IGNORECASE)
 _WORKING: JsonSchema = {"type": "string", "maxLength": 500}
 
 
@@ -51,6 +52,8 @@ async def add_formula(
         formula = numbers[0].replace(",", "")  # With nothing to work out, a model would only invent something.
     else:
         formula = (in_words and await _from_working(sketch, shown, known)) or await _from_form(sketch, shown, known)
+    if _ASKS_PERCENT.search(question) and "/" in formula and "100" not in LITERAL.findall(formula):
+        formula = f"({formula}) * 100"
     wanted = keywords(question)
 
     def look_up(literal: re.Match[str]) -> str:
