@@ -34,7 +34,9 @@ class Statement:
         return rows[0][0] if rows else None
 
 
-def run(connection: Connection, sql: str, values: Mapping[str, Any] | Sequence[Any] = (), *, many: bool = False) -> Any:
+def run(
+    connection: Connection, sql: str, values: Mapping[str, Any] | Sequence[Any] = (), *, many: bool = False
+) -> list[Any]:
     """The rows of this SQL, from the driver itself. Its errors are raised as SQLAlchemy would raise them."""
     driver: Any = connection.connection.driver_connection
     try:

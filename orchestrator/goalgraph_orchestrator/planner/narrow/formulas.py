@@ -44,11 +44,13 @@ async def add_formula(
     """Add the tasks that work out the number which the question asks for. Returns a reference to it."""
     related = without_distractions(excerpts, f"{question} {sketch.goal}")
     question = in_digits(question, related)
-    figures = _figures(excerpts, related)
     given = _given(question)
+    if in_words and len(_numbers(related)) < 2 and not given:
+        related = excerpts  # A calculation takes two numbers, so too much was left out.
+    figures = _figures(excerpts, related)
     shown = NUMBER.sub(lambda number: number[0].replace(",", ""), with_question(related, question))
     known = [*figures, *given, *_CONSTANTS]
-    if len(numbers := NUMBER.findall(" ".join(each.text for each in related))) == 1 and not given:
+    if len(numbers := _numbers(related)) == 1 and not given:
         formula = numbers[0].replace(",", "")  # With nothing to work out, a model would only invent something.
     else:
         formula = (in_words and await _from_working(sketch, shown, known)) or await _from_form(sketch, shown, known)
@@ -143,6 +145,10 @@ def _figures(excerpts: list[Excerpt], shown: list[Excerpt]) -> dict[str, list[_F
                 for spelling, use in _spellings(number).items():
                     figures.setdefault(spelling, []).append(_Figure(excerpt.path, sentence, *number.span(), use))
     return figures
+
+
+def _numbers(excerpts: list[Excerpt]) -> list[str]:
+    return NUMBER.findall(" ".join(each.text for each in excerpts))
 
 
 def _given(question: str) -> list[str]:
