@@ -19,6 +19,7 @@ from goalgraph_orchestrator.store.schema import migrate
 from goalgraph_orchestrator.store.statement import run
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.protocol import Claim
+from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.work import Report
 from goalgraph_shared.settings import Settings
@@ -88,6 +89,18 @@ def test_tasks_that_arrive_together_share_their_statements(counted):
 def test_the_longest_remaining_path_goes_first(counted):
     counted.start([("long", [], 5), ("quick", [], 1), ("short", [], 2), ("behind_quick", ["quick"], 9)])
     assert [counted.work(1) for _ in range(4)] == [["quick"], ["behind_quick"], ["long"], ["short"]]
+
+
+@pytest.mark.parametrize(
+    ("seconds_since_the_last_role", "allowed", "is_ready"), [(1, None, False), (60, None, True), (1, ["writer"], True)]
+)
+def test_planning_does_not_wait_for_a_role_that_is_not_coming(counted, seconds_since_the_last_role, allowed, is_ready):
+    coordinator = counted.coordinator
+    coordinator.catalogue = Catalogue(coordinator.settings.roles, {"writer": {}})
+    coordinator.catalogue_changed_at = counted.database.now() - seconds_since_the_last_role
+    coordinator.execute([NewGoal("g_1", "default", "test", Brief(goal="Write", allow={"roles": allowed}), None, {})])
+    [assignment] = coordinator.execute([Claim(op="claim", role="planner", ticket="1", worker="w")])
+    assert (assignment is not None) == is_ready
 
 
 def test_the_speed_benchmarks_work_at_a_tiny_size(postgres):

@@ -34,7 +34,7 @@ class Coordinator:
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database, self.settings = database, settings
-        self.catalogue = Catalogue(settings.roles)
+        self.catalogue, self.catalogue_changed_at = Catalogue(settings.roles), 0.0
         self.durations: dict[tuple[str, str | None], float] = {}
         self.listeners: list[Listener] = []
         self.recorders: list[Callable[[Connection, Sequence[Committed]], None]] = []
@@ -43,7 +43,7 @@ class Coordinator:
         self._cache, self._turns, self._writer = GraphCache(), Turns(), Writer(database)
 
     def world(self) -> World:
-        return World(self.database.now(), self.settings, self.catalogue, self.durations)
+        return World(self.database.now(), self.settings, self.catalogue, self.durations, self.catalogue_changed_at)
 
     def execute(self, commands: Sequence[Command]) -> list[Any]:
         """Commit the commands together. Each gets its result, or its exception; one bad command fails alone."""

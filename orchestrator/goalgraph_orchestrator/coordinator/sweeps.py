@@ -66,7 +66,7 @@ class Sweeper:
         with self._database.read() as connection:
             bodies = workers.tool_bodies(connection)
         if bodies != self._tool_bodies:
-            self._tool_bodies = bodies
+            self._tool_bodies, self._coordinator.catalogue_changed_at = bodies, self._database.now()
             self._coordinator.catalogue = Catalogue(self._coordinator.settings.roles, workers.parse_tools(bodies))
 
     def learn_durations(self, committed: Sequence[Committed]) -> None:

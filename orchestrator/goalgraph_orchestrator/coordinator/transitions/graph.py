@@ -34,6 +34,7 @@ class World:
     catalogue: Catalogue
     durations: Mapping[tuple[str, str | None], float] = field(default_factory=dict)
     """Seconds that tasks have taken before, by role and tool."""
+    catalogue_changed_at: float = 0.0
 
 
 @dataclass

@@ -64,9 +64,11 @@ def call_planner(graph: Graph, owner: TaskRecord) -> None:
 
 def has_catalogue(graph: Graph, planner: TaskRecord) -> bool:
     """Workers start in any order. Give them a moment, then plan with those that have come."""
-    catalogue = graph.world.catalogue
+    catalogue = catalogue_for(graph, graph.tasks[str(planner.parent)])
     has_come = [name in catalogue.tools for name in catalogue.roles if name != PLANNER]
-    return all(has_come) or (any(has_come) and graph.now - graph.goal.created_at > CATALOGUE_GRACE_SECONDS)
+    # A role that never gets a worker must not hold up every goal.
+    since = min(graph.goal.created_at, graph.world.catalogue_changed_at)
+    return all(has_come) or (any(has_come) and graph.now - since > CATALOGUE_GRACE_SECONDS)
 
 
 def planning_for(graph: Graph, owner: TaskRecord) -> Planning:
