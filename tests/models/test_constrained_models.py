@@ -160,6 +160,38 @@ def test_a_step_must_call_its_tool_and_may_write_only_the_new_file(constrained):
     assert "$140 a month" in writing.text
 
 
+def change_code(service, reply, source):
+    steps = json.dumps({"steps": [{"do": "Mend it", "tool": "write_file", "needs": []}]})
+
+    def answer(asked):
+        if "response_format" not in asked.body:
+            return reply
+        return steps if "steps" in fields_of(asked) else call("write_file", path="shapes.py", content="SIDES = 4\n")
+
+    service.model.reset()
+    service.model.on_task("", answer)
+    goal = ask(service, "Fix shapes.py.", {"shapes.py": source})
+    assert goal.state == "succeeded", goal.reason
+    return service.client.read_file(goal.id, "shapes.py").decode()
+
+
+def test_written_functions_replace_their_namesakes_and_the_rest_of_the_file_stays(constrained):
+    source = '"""Shapes."""\r\nimport os\r\n\r\n@old\r\ndef area(r):\r\n    pass\r\n\r\n# Kept.\r\nUNIT = area(1)\r\n'
+    code = "import os\nimport math\ndef square(r):\n    return r * r\ndef area(r):\n    return math.pi * square(r)\n"
+    changed = change_code(constrained, f"Here it is:\n```python\n{code}print(area(2))\n", source)
+    assert [line for line in changed.split("\r\n") if line] == [
+        '"""Shapes."""',
+        *code.splitlines(),
+        "# Kept.",
+        "UNIT = area(1)",
+    ]
+
+
+@pytest.mark.parametrize("reply", ["```python\nSIDES = 4\n```", "```python\ndef area(r:\n", "I cannot."])
+def test_a_reply_with_no_whole_function_leaves_the_change_to_the_loop(constrained, reply):
+    assert change_code(constrained, reply, "SIDES = 3\n") == "SIDES = 4\n"
+
+
 def test_a_model_that_repeats_a_call_can_only_finish(constrained):
     script(constrained, tool=lambda asked: finish("2") if fields_of(asked) else call("calculate", expression="1 + 1"))
     goal = constrained.run(agent_task("sum", "Add one and one", role="analyst"), result="${sum}")

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from pydantic_ai import messages as parts
+from pydantic_ai.models import ModelRequestParameters
 
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.models.calling import Prompt, call_model
@@ -28,12 +29,7 @@ def parse_form(form: str) -> tuple[str, list[tuple[str, str]]]:
 
 async def fill(attempt: Attempt, form: str, question: str, schema: JsonSchema) -> dict[str, Any]:
     """Raises `InvalidInput` for a reply that was cut short, or that a server let stray from the schema."""
-    instructions, examples = parse_form(form)
-    messages: list[parts.ModelMessage] = [parts.ModelRequest([parts.SystemPromptPart(instructions)])]
-    for asked, reply in examples:
-        messages += [parts.ModelRequest([parts.UserPromptPart(asked)]), parts.ModelResponse([parts.TextPart(reply)])]
-    messages.append(parts.ModelRequest([parts.UserPromptPart(question)]))
-    size = len(json.dumps([form, question], ensure_ascii=False).encode()) + FRAMING_BYTES_A_MESSAGE * len(messages)
+    messages, size = _messages(form, question)
     response = await call_model(
         attempt,
         lambda target, _: Prompt(messages, constrained_to(schema), size, min(target.output_tokens, _MAX_REPLY_TOKENS)),
@@ -43,3 +39,23 @@ async def fill(attempt: Attempt, form: str, question: str, schema: JsonSchema) -
     if problems := mismatches(filled, schema, ()):
         raise InvalidInput(problems)
     return filled
+
+
+async def write(attempt: Attempt, form: str, question: str, stop: str) -> str:
+    """A reply in plain text, which ends before `stop`."""
+    messages, size = _messages(form, question)
+    response = await call_model(
+        attempt, lambda target, _: Prompt(messages, ModelRequestParameters(), size, target.output_tokens, stop)
+    )
+    return response.text or ""
+
+
+def _messages(form: str, question: str) -> tuple[list[parts.ModelMessage], int]:
+    """With their size in bytes."""
+    instructions, examples = parse_form(form)
+    messages: list[parts.ModelMessage] = [parts.ModelRequest([parts.SystemPromptPart(instructions)])]
+    for asked, reply in examples:
+        messages += [parts.ModelRequest([parts.UserPromptPart(asked)]), parts.ModelResponse([parts.TextPart(reply)])]
+    messages.append(parts.ModelRequest([parts.UserPromptPart(question)]))
+    size = len(json.dumps([form, question], ensure_ascii=False).encode()) + FRAMING_BYTES_A_MESSAGE * len(messages)
+    return messages, size

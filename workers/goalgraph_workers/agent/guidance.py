@@ -6,6 +6,7 @@ from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.models.conversation import Choice
 from goalgraph_shared.models.forms import record
+from goalgraph_workers.agent.coding import change_code
 from goalgraph_workers.agent.endings import GIVE_UP, finish_choice
 from goalgraph_workers.agent.extraction import extract, is_extraction
 from goalgraph_workers.agent.looking import LOOKING
@@ -19,12 +20,14 @@ _GIVE_UP = replace(GIVE_UP, parameters=record(missing={"type": "string", "maxLen
 
 
 async def answer_directly(caller: Caller, task: str, tables: str) -> Draft | None:
-    """A question about the files or their tables needs no loop."""
+    """A question about the files or their tables needs no loop, and neither does a change to one Python file."""
     assignment = caller.attempt.assignment
     if assignment.files.tree is None:
         return None
     if _sole_tool(caller) == "query_tables":
         return await query(caller, task, tables)
+    if _sole_tool(caller) == "write_file" and (path := "".join(assignment.spec.writes or [])).endswith(".py"):
+        return await change_code(caller, task, path)
     only_looks = assignment.tools and all(name in LOOKING for name in _tool_names(caller))
     if only_looks and not _tools_due(caller, []) and is_extraction(task, assignment.spec.output_schema):
         return await extract(caller, task)

@@ -48,10 +48,11 @@ def _offered(sketch: Sketch) -> list[ToolInfo]:
     }
     tools = {name: info for known in planning.catalogue.tools.values() for name, info in known.items()}
     usable = [info for name, info in tools.items() if sketch.holders(name) and name not in (*_NOT_OFFERED, *ruled_out)]
+    words = keywords(_FILE_NAME.sub(r"file \g<0>", sketch.goal))
 
     def likeness(info: ToolInfo) -> int:
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", info.name)
-        return sum(len(keywords(sketch.goal) & keywords(text)) for text in (name, f"{name} {info.description}"))
+        return sum(len(words & keywords(text)) for text in (name, f"{name} {info.description}"))
 
     return sorted(usable, key=lambda info: (-likeness(info), info.name))[:_MAX_TOOLS]
 
