@@ -13,6 +13,8 @@ from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.runtime.service import Refused, Service
 
 _MAX_CACHE_BYTES = 4_000_000_000
+# Tiny blobs would otherwise fill the memory and the disk's inodes first. This is twice the files of the largest goal.
+_MAX_CACHED_BLOBS = 200_000
 _MAX_MANIFESTS = 8
 
 
@@ -42,7 +44,7 @@ class BlobCache:
         with self._lock:
             self._total_bytes += len(content) - self._sizes.get(name, 0)
             self._sizes[name] = len(content)
-            while self._total_bytes > _MAX_CACHE_BYTES:
+            while self._total_bytes > _MAX_CACHE_BYTES or len(self._sizes) > _MAX_CACHED_BLOBS:
                 oldest, size = self._sizes.popitem(last=False)
                 self._total_bytes -= size
                 (self.folder / oldest).unlink(missing_ok=True)
