@@ -9,6 +9,7 @@ import pytest
 from goalgraph.testing import call, finish
 from goalgraph_orchestrator.planner.narrow.degrees import wanted_end
 from goalgraph_orchestrator.planner.narrow.kinds import possible_kinds
+from goalgraph_orchestrator.planner.narrow.units import ratio
 from goalgraph_orchestrator.planner.narrow.working import formula_of
 from goalgraph_shared.phrases import NUMBER, sentences
 from tests.support import Service, agent_task, tool_task
@@ -103,6 +104,27 @@ def test_a_formula_may_use_only_numbers_that_were_shown(constrained):
     assert (goal.result, len(goal.sources)) == ("1000", 2)
     assert re.match(pattern, "(1250 - 20) / 2")
     assert not any(re.match(pattern, each) for each in ("1250 - 250", "(1250 - 20", "1250 +"))
+
+
+@pytest.mark.parametrize(
+    ("question", "facts", "formula"),
+    [
+        ("How many nurses per bed?", "It has 275 beds and 1,100 nurses.", "1100 / 275"),
+        ("What is the cost per guest?", "It cost $900. There were 30 guests", "900 / 30"),
+        ("What is the cost per year?", "It costs $30 a month. It runs for 2 years.", None),
+        ("How many nurses per ward?", "It has 275 beds and 550 nurses.", None),
+        ("How many nurses per bed?", "It has 275 beds, 550 nurses and 9 wards.", None),
+    ],
+)
+def test_a_plain_ratio_needs_no_model(question, facts, formula):
+    assert ratio(question, facts) == formula
+
+
+def test_a_formula_for_money_that_uses_no_sum_of_money_is_written_again(constrained):
+    script(constrained, working="That is 5 * 1.15 = 5.75.", formula="240 * 1.15")
+    files = {"a.md": "The bill is $240 for 5 people. The tip is 15%."}
+    assert ask(constrained, "How much is the bill with the tip?", files).result == "276"
+    assert not re.match(fields_of(constrained.model.calls[1])["formula"]["pattern"], "5 * 1.15")
 
 
 def test_figures_that_read_alike_are_not_mixed_up(constrained):

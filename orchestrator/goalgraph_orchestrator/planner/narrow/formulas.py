@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_orchestrator.planner.narrow.units import amounts_due, ratio
 from goalgraph_orchestrator.planner.narrow.wording import clauses, in_digits, without_distractions
 from goalgraph_orchestrator.planner.narrow.working import LITERAL, formula_of
 from goalgraph_shared.contracts.plan import JsonSchema
@@ -53,7 +54,11 @@ async def add_formula(
     if len(numbers := _numbers(related)) == 1 and not given:
         formula = numbers[0].replace(",", "")  # With nothing to work out, a model would only invent something.
     else:
-        formula = (in_words and await _from_working(sketch, shown, known)) or await _from_form(sketch, shown, known)
+        facts = " ".join(each.text for each in related)
+        formula = ratio(question, facts) or await _from_model(sketch, shown, known, in_words=in_words)
+        amounts = amounts_due(question, facts)
+        if amounts and not set(map(float, amounts)) & set(map(float, LITERAL.findall(formula))):
+            formula = await _from_form(sketch, shown, f"^({_any_of(amounts)})( [-+*/] {_expression(known)})?$")
     if _ASKS_PERCENT.search(question) and "/" in formula and "100" not in LITERAL.findall(formula):
         formula = f"({formula}) * 100"
     wanted = keywords(question)
@@ -75,6 +80,11 @@ async def add_formula(
     return sketch.add(name, role=sketch.role_with("calculate"), tool="calculate", args={"expression": expression})
 
 
+async def _from_model(sketch: Sketch, shown: str, known: list[str], *, in_words: bool) -> str:
+    worked_out = await _from_working(sketch, shown, known) if in_words else None
+    return worked_out or await _from_form(sketch, shown, f"^{_expression(known)}$")
+
+
 async def _from_working(sketch: Sketch, shown: str, known: list[str]) -> str | None:
     try:
         return formula_of((await sketch.ask("working", shown, record(working=_WORKING)))["working"], known)
@@ -82,8 +92,8 @@ async def _from_working(sketch: Sketch, shown: str, known: list[str]) -> str | N
         return None
 
 
-async def _from_form(sketch: Sketch, shown: str, known: list[str]) -> str:
-    form = await sketch.ask("formula", shown, record(formula={"type": "string", "pattern": _pattern(known)}))
+async def _from_form(sketch: Sketch, shown: str, pattern: str) -> str:
+    form = await sketch.ask("formula", shown, record(formula={"type": "string", "pattern": pattern}))
     return str(form["formula"])
 
 
@@ -164,11 +174,14 @@ def _spellings(number: re.Match[str]) -> dict[str, str]:
     return spellings | {f"{form:f}": use for each, use in uses.items() for form in (each, each.normalize())}
 
 
-def _pattern(literals: list[str]) -> str:
+def _expression(literals: list[str]) -> str:
     """Well-formed arithmetic over these numbers and no others, so the model cannot slip in a sum of its own."""
-    number = "|".join(each.replace(".", r"\.") for each in dict.fromkeys(literals))
-    expression = ""
+    number, expression = _any_of(literals), ""
     for _ in range(_MAX_NESTING + 1):
         term = rf"({number}|\({expression}\))" if expression else f"({number})"
         expression = f"{term}( [-+*/] {term}){{0,{_MAX_TERMS - 1}}}"
-    return f"^{expression}$"
+    return expression
+
+
+def _any_of(literals: list[str]) -> str:
+    return "|".join(each.replace(".", r"\.") for each in dict.fromkeys(literals))

@@ -76,7 +76,8 @@ def _related_clauses(excerpt: Excerpt, question: str) -> list[str]:
     wanted = {stem for stem in wanted if not all(stem in _stems(each) for each in found)} - _stems(_OF_ANY_PRICE)
     charges = [each for each in found if _ABOUT_MONEY.search(question) and _MONEY.search(each)]
     named = [each for each in found if wanted & _stems(each)]
-    return (named + charges if is_over_months(question, [excerpt]) else named) or charges or found
+    takes_every_charge = is_over_months(question, [excerpt]) or "profit" in question.lower()
+    return (named + charges if takes_every_charge else named) or charges or found
 
 
 def _stems(text: str) -> set[str]:
