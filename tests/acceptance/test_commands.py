@@ -71,6 +71,13 @@ def test_bad_input_exits_2_with_the_cause_and_no_traceback(alone, arguments, set
     assert message in done.stderr and "Traceback" not in done.stderr
 
 
+def test_run_does_not_wait_for_a_worker_that_keeps_dying_after_the_service_is_ready(alone, tmp_path):
+    (tmp_path / "broken.py").write_text("import sys\nsys.modules['kombu.transport.redis'] = None")
+    done = alone("run", "--plan", "plan.yaml", "--files", "files", tool_modules="broken")
+    assert done.returncode == 2, done.stderr
+    assert all(text in done.stderr for text in ("Cancelling g_", "analyst keeps dying", "kombu.transport.redis"))
+
+
 def test_a_wrong_model_key_and_an_unreachable_model_say_just_that(alone):
     with ScriptedModel() as model:
         model.on_task("", HttpFault(401, "bad key sk-secret"))

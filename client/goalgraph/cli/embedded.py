@@ -26,6 +26,7 @@ def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[C
             yield Client(url, service_key(settings) or "")
         return
     from goalgraph.service.deployment import Deployment
+    from goalgraph.service.watchdog import interrupted_by
 
     with ExitStack() as stack:
         home = Home(settings.home)
@@ -41,4 +42,5 @@ def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[C
         wanted = [name for name in settings.roles if roles is None or name in roles]
         deployment = Deployment(settings.model_copy(update={"port": 0}), wanted, log_folder=logs).__enter__()
         stack.callback(deployment.stop, _STOP_SECONDS)
+        stack.enter_context(interrupted_by(deployment.start_fault))
         yield Client(deployment.addresses.url, deployment.admin_key)

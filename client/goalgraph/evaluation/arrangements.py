@@ -80,6 +80,7 @@ def generalist(settings: Settings) -> Role:
 def own_service(settings: Settings, model: str | None) -> Iterator[Client]:
     """A service in a temporary home, with the single agent's role and, if one is given, this model for every role."""
     from goalgraph.service.deployment import Deployment
+    from goalgraph.service.watchdog import interrupted_by
 
     roles = {GENERALIST: generalist(settings), **settings.roles}
     if model is not None:
@@ -98,4 +99,5 @@ def own_service(settings: Settings, model: str | None) -> Iterator[Client]:
         )
         deployment.pools = {PLANNER: [PLANNER], "workers": [name for name in roles if name != PLANNER]}
         stack.callback(deployment.__enter__().stop, _STOP_SECONDS)
+        stack.enter_context(interrupted_by(deployment.start_fault))
         yield stack.enter_context(Client(deployment.addresses.url, deployment.admin_key))

@@ -119,6 +119,16 @@ class Deployment:
         finally:
             connection.close()
 
+    def start_fault(self) -> str | None:
+        """Why a child cannot run, if one cannot."""
+        for child in list(self.supervisor.children.values()):
+            if child.last_exit_code == BAD_INPUT or child.quick_deaths > 2:
+                log = self.supervisor.log_of(child.name)
+                reason = log.rpartition("goalgraph: ")[2].strip()[-2_000:] or "see its message above"
+                what = "cannot start" if child.last_exit_code == BAD_INPUT else "keeps dying"
+                return f"{child.name.partition('.')[0]} {what}: {reason}"
+        return None
+
     def _start(self) -> None:
         if self.broker is not None:
             self.supervisor.start("broker", self.broker.command, self.worker_environment)
@@ -139,11 +149,8 @@ class Deployment:
     def _wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
         while not (self.is_ready() and (self.addresses.flower_url is None or _accepts(self.addresses.flower_url))):
-            for child in list(self.supervisor.children.values()):
-                if child.last_exit_code == BAD_INPUT or child.quick_deaths > 2:
-                    log = self.supervisor.log_of(child.name)
-                    reason = log.rpartition("goalgraph: ")[2].strip()[-2_000:] or "see its message above"
-                    raise InvalidInput(f"{child.name.partition('.')[0]} cannot start: {reason}")
+            if fault := self.start_fault():
+                raise InvalidInput(fault)
             if time.monotonic() > deadline:
                 raise Unreachable("the service did not become ready; check that its database and Redis can be reached")
             time.sleep(0.03)
