@@ -1,106 +1,107 @@
 # Goals that look up two or three facts and calculate. The documents and answers are invented and model-written.
 # Tune on calculations_tuning.yaml, not on these.
-- id: lease
-  goal: What does the forklift cost over 9 months, with delivery?
+- id: storage
+  goal: What does the storage unit cost for 7 months, with the deposit?
   files:
-    forklift.md: "The forklift is leased at $410 a month. Delivery costs $250. It lifts 2,000 kg."
-  expected: 3940
-- id: beds
-  goal: How many beds do the two hospitals have in total?
-  files: &hospitals
-    st-anne.txt: "St Anne hospital has 420 beds and employs 1,050 nurses. It was built in 1931."
-    lakeview.txt: "Lakeview hospital has 275 beds and employs 550 nurses. It was built in 1984."
-  expected: 695
-- {id: nurses-bed, goal: "How many nurses per bed does Lakeview have?", files: *hospitals, expected: 2}
-- {id: built-gap, goal: "How many years before Lakeview was St Anne built?", files: *hospitals, expected: 53}
-- id: seedlings
-  goal: What do 8 tomato plants and 3 bags of soil cost?
+    unit.md: "The storage unit rents for $85 a month. The deposit is $120. It measures 14 square metres."
+  expected: 715
+- id: volumes
+  goal: How many books do the two libraries hold together?
+  files: &libraries
+    harbour.txt: "Harbour library holds 48,200 books and has 16 librarians. It opened in 1962."
+    hillside.txt: "Hillside library holds 31,500 books and has 9 librarians. It opened in 1998."
+  expected: 79700
+- {id: books-each, goal: "How many books per librarian does Hillside have?", files: *libraries, expected: 3500}
+- {id: opened-gap, goal: "How many years after Harbour did Hillside open?", files: *libraries, expected: 36}
+- id: bakery
+  goal: What do 6 croissants and 2 cakes cost?
   files:
-    nursery.txt: "A tomato plant costs $3.50.\nA rose bush costs $22.\nA bag of soil costs $9."
-    opening.txt: "The nursery is open 6 days a week."
-  expected: 55
-- id: jacket
-  goal: What is the price of the jacket in the sale?
+    prices.txt: "A croissant costs $2.50.\nA baguette costs $4.\nA cake costs $18."
+    staff.txt: "The bakery employs 7 people."
+  expected: 51
+- id: bicycle
+  goal: What does a student pay for the bicycle?
   files:
-    stock.md: "The jacket is priced at $180. The boots are priced at $140."
-    sale.md: "In the sale everything is 30% off."
-  expected: 126
-- id: pages
-  goal: How many days does Omar need to read the book?
+    shop.md: "The bicycle costs $640. The helmet costs $45."
+    offers.md: "Students get 25% off."
+  expected: 480
+- id: drive
+  goal: How many hours does the lorry need for the route?
   files:
-    book.txt: "The book has 384 pages and 21 chapters."
-    habits.txt: "Omar reads 32 pages a day. Lena reads 50 pages a day."
+    route.txt: "The route is 560 km long and passes 3 tunnels."
+    lorry.txt: "The lorry travels 80 km an hour."
+  expected: 7
+- id: rain
+  goal: What is the average rainfall of the three months?
+  files:
+    april.txt: "In April the rainfall was 62 mm."
+    may.txt: "In May the rainfall was 47 mm."
+    june.txt: "In June the rainfall was 38 mm."
+  expected: 49
+- id: grant
+  goal: How much of the grant is left?
+  files:
+    award.md: "The grant is $50,000. It runs until 2029."
+    spending.md: "We spent $18,400 on salaries and $6,250 on equipment."
+  expected: 25350
+- id: passed
+  goal: What percentage of the candidates passed the exam?
+  files:
+    entries.txt: "The exam had 450 candidates in 6 halls."
+    results.txt: "Of the candidates, 369 passed."
+  expected: 82
+- id: towers
+  goal: How much taller is Kestrel Tower than Marlin Tower?
+  files:
+    Kestrel Tower.txt: "Kestrel Tower is 212 metres tall. It has 54 floors."
+    Marlin Tower.txt: "Marlin Tower is 167 metres tall. It was finished in 2009."
+  expected: 45
+- id: phones
+  goal: Which phone plan is cheaper over a year, Nimbus or Orbit?
+  files: &phones
+    nimbus.md: "Nimbus costs $24 a month, with an activation fee of $35."
+    orbit.md: "Orbit costs $19 a month. Activation costs $110."
+  expected: Nimbus
+- {id: phone-three-years, goal: "What does Orbit cost over three years?", files: *phones, expected: 794}
+- id: translator
+  goal: What is the translator's fee for the manual?
+  files:
+    rates.md: "The translator charges $0.12 a word."
+    jobs.md: "The manual has 15,000 words. The brochure has 2,200 words."
+  expected: 1800
+- id: crates
+  goal: How many crates are needed for the harvest?
+  files:
+    orchard.txt: "The harvest was 1,440 kg of apples, from 90 trees."
+    packing.txt: "Each crate holds 18 kg."
+  expected: 80
+- id: concert
+  goal: How much did the concert take in from tickets?
+  files:
+    box-office.md: "The concert sold 320 tickets."
+    poster.md: "A ticket costs $27. Doors open at 7."
+  expected: 8640
+- id: paint
+  goal: How many litres of paint does the fence need?
+  files:
+    fence.txt: "The fence has a surface of 96 square metres."
+    paint.txt: "One litre of paint covers 8 square metres."
   expected: 12
-- id: scores
-  goal: What is Mina's average score across the three tests?
+- id: waste
+  goal: By how many tonnes did the waste fall from 2023 to 2024?
   files:
-    maths.txt: "Mina scored 78 in the maths test."
-    physics.txt: "Mina scored 91 in the physics test."
-    history.txt: "Mina scored 83 in the history test."
-  expected: 84
-- id: disk
-  goal: How many gigabytes of the disk are free?
+    report-2023.md: "In 2023 the factory produced 910 tonnes of waste."
+    report-2024.md: "In 2024 the factory produced 735 tonnes of waste."
+  expected: 175
+- id: trip
+  goal: What does the whole trip cost?
   files:
-    server.md: "The disk holds 960 gigabytes. The server has 16 cores."
-    usage.md: "The database takes up 410 gigabytes and the logs take up 135 gigabytes."
-  expected: 415
-- id: turnout
-  goal: What percentage of the registered voters cast a ballot?
+    flight.txt: "The flight for the trip costs $380."
+    hotel.txt: "The hotel for the trip costs $115 a night. We stay 4 nights."
+  expected: 840
+- id: raise
+  goal: What is Tara's salary after the raise?
   files:
-    register.txt: "The district has 12,000 registered voters and 9 polling stations."
-    count.txt: "In all, 8,160 voters cast a ballot."
-  expected: 68
-- id: rivers
-  goal: How much longer is the Orva than the Teld?
-  files:
-    Orva.txt: "The Orva is a river 640 km long. It rises at 1,900 metres."
-    Teld.txt: "The Teld is a river 385 km long. It is crossed by 14 bridges."
-  expected: 255
-- id: gyms
-  goal: Which gym is cheaper over a year, Ironworks or Peak?
-  files: &gyms
-    ironworks.md: "Ironworks charges $29 a month, and $199 to join."
-    peak.md: "Peak charges $42 a month. The joining fee is $20."
-  expected: Peak
-- {id: gym-two-years, goal: "What does Ironworks cost over two years?", files: *gyms, expected: 895}
-- id: consultant
-  goal: How much do we owe the consultant for March?
-  files:
-    contract.md: "The consultant bills $95 an hour. Invoices are due within 30 days."
-    timesheet.md: "The consultant worked 44 hours in March and 38 hours in April."
-  expected: 4180
-- id: buses
-  goal: How many buses are needed for the pupils and the teachers?
-  files:
-    outing.txt: "The outing has 186 pupils and 14 teachers."
-    buses.txt: "Each bus seats 50 people."
-  expected: 4
-- id: margin
-  goal: What is the profit on one chair?
-  files:
-    sales.md: "A chair sells for $149."
-    workshop.md: "Wood for a chair costs $38, and labour costs $52."
-  expected: 59
-- id: floor
-  goal: What is the area of the hall in square metres?
-  files:
-    survey.txt: "The hall is 24 metres long and 15 metres wide. It was repainted in 2022."
-  expected: 360
-- id: subscribers
-  goal: By how many did the subscribers grow from January to June?
-  files:
-    january.md: "At the end of January the newsletter had 5,320 subscribers."
-    june.md: "At the end of June the newsletter had 7,045 subscribers."
-  expected: 1725
-- id: power
-  goal: What does the electricity for the kiln cost for one firing?
-  files:
-    kiln.txt: "One firing of the kiln uses 64 kWh and lasts 9 hours."
-    tariff.txt: "Electricity costs $0.25 per kWh."
-  expected: 16
-- id: tip
-  goal: How much is the dinner bill with the tip?
-  files:
-    receipt.txt: "The dinner bill came to $240 for 5 people."
-    policy.txt: "We always add a tip of 15%."
-  expected: 276
+    contract.txt: "Tara's salary is $52,000. She joined in 2021."
+    memo.txt: "Everyone gets a raise of 4%."
+  expected: 54080
