@@ -20,7 +20,9 @@ $(VENV)/installed-for-demo: pyproject.toml constraints.txt
 demo: $(VENV)/installed-for-demo
 	$(BIN)/goalgraph run "$(GOAL)" --files examples/quotes
 
+# The tests start hundreds of processes, and under PYTHONDONTWRITEBYTECODE each would compile the source again.
 test: install
+	$(BIN)/python -m compileall -q client orchestrator shared workers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
