@@ -1,107 +1,107 @@
 # Goals that look up two or three facts and calculate. The documents and answers are invented and model-written.
 # Tune on calculations_tuning.yaml, not on these.
-- id: storage
-  goal: What does the storage unit cost for 7 months, with the deposit?
+- id: piano
+  goal: What does renting the piano cost for 10 months, including transport?
   files:
-    unit.md: "The storage unit rents for $85 a month. The deposit is $120. It measures 14 square metres."
-  expected: 715
-- id: volumes
-  goal: How many books do the two libraries hold together?
-  files: &libraries
-    harbour.txt: "Harbour library holds 48,200 books and has 16 librarians. It opened in 1962."
-    hillside.txt: "Hillside library holds 31,500 books and has 9 librarians. It opened in 1998."
-  expected: 79700
-- {id: books-each, goal: "How many books per librarian does Hillside have?", files: *libraries, expected: 3500}
-- {id: opened-gap, goal: "How many years after Harbour did Hillside open?", files: *libraries, expected: 36}
-- id: bakery
-  goal: What do 6 croissants and 2 cakes cost?
+    rental.md: "The piano can be rented for $65 a month. Transport costs $140. It weighs 210 kg."
+  expected: 790
+- id: sheep
+  goal: How many sheep do the two farms keep in total?
+  files: &farms
+    highfield.txt: "Highfield farm keeps 1,260 sheep on 84 hectares. The family bought it in 1953."
+    lowmoor.txt: "Lowmoor farm keeps 935 sheep on 55 hectares. The family bought it in 1981."
+  expected: 2195
+- {id: sheep-hectare, goal: "How many sheep per hectare does Lowmoor keep?", files: *farms, expected: 17}
+- {id: bought-gap, goal: "How many years before Lowmoor was Highfield bought?", files: *farms, expected: 28}
+- id: stationery
+  goal: What do 5 notebooks and 4 markers cost?
   files:
-    prices.txt: "A croissant costs $2.50.\nA baguette costs $4.\nA cake costs $18."
-    staff.txt: "The bakery employs 7 people."
-  expected: 51
-- id: bicycle
-  goal: What does a student pay for the bicycle?
+    price-list.txt: "Notebook: $3.20\nStapler: $11\nMarker: $1.75"
+    shop.txt: "The shop has 2 floors and closes at 6."
+  expected: 23
+- id: course
+  goal: What does a member pay for the pottery course?
   files:
-    shop.md: "The bicycle costs $640. The helmet costs $45."
-    offers.md: "Students get 25% off."
-  expected: 480
-- id: drive
-  goal: How many hours does the lorry need for the route?
+    courses.md: "The pottery course costs $260. The drawing course costs $190."
+    membership.md: "Members receive a discount of 15%."
+  expected: 221
+- id: pool
+  goal: How many minutes does the pump take to fill the pool?
   files:
-    route.txt: "The route is 560 km long and passes 3 tunnels."
-    lorry.txt: "The lorry travels 80 km an hour."
-  expected: 7
-- id: rain
-  goal: What is the average rainfall of the three months?
+    pool.txt: "The pool holds 18,000 litres and is 2 metres deep."
+    pump.txt: "The pump moves 75 litres a minute."
+  expected: 240
+- id: visitors
+  goal: What was the average number of visitors over the three days?
   files:
-    april.txt: "In April the rainfall was 62 mm."
-    may.txt: "In May the rainfall was 47 mm."
-    june.txt: "In June the rainfall was 38 mm."
-  expected: 49
-- id: grant
-  goal: How much of the grant is left?
+    friday.txt: "On Friday the fair had 1,840 visitors."
+    saturday.txt: "On Saturday the fair had 3,310 visitors."
+    sunday.txt: "On Sunday the fair had 2,650 visitors."
+  expected: 2600
+- id: loan
+  goal: How much of the loan do we still owe?
   files:
-    award.md: "The grant is $50,000. It runs until 2029."
-    spending.md: "We spent $18,400 on salaries and $6,250 on equipment."
-  expected: 25350
-- id: passed
-  goal: What percentage of the candidates passed the exam?
+    agreement.md: "The loan was $24,000. It was signed in 2023."
+    payments.md: "We repaid $7,500 in the first year and $9,200 in the second."
+  expected: 7300
+- id: rooms
+  goal: What percentage of the hotel's rooms are occupied?
   files:
-    entries.txt: "The exam had 450 candidates in 6 halls."
-    results.txt: "Of the candidates, 369 passed."
-  expected: 82
-- id: towers
-  goal: How much taller is Kestrel Tower than Marlin Tower?
+    hotel.txt: "The hotel has 160 rooms on 5 floors."
+    tonight.txt: "Tonight 104 rooms are occupied."
+  expected: 65
+- id: lakes
+  goal: How much deeper is Lake Senna than Lake Varn?
   files:
-    Kestrel Tower.txt: "Kestrel Tower is 212 metres tall. It has 54 floors."
-    Marlin Tower.txt: "Marlin Tower is 167 metres tall. It was finished in 2009."
-  expected: 45
-- id: phones
-  goal: Which phone plan is cheaper over a year, Nimbus or Orbit?
-  files: &phones
-    nimbus.md: "Nimbus costs $24 a month, with an activation fee of $35."
-    orbit.md: "Orbit costs $19 a month. Activation costs $110."
-  expected: Nimbus
-- {id: phone-three-years, goal: "What does Orbit cost over three years?", files: *phones, expected: 794}
-- id: translator
-  goal: What is the translator's fee for the manual?
+    Lake Senna.txt: "Lake Senna is 148 metres deep. It has 12 islands."
+    Lake Varn.txt: "Lake Varn is 93 metres deep. It was first mapped in 1874."
+  expected: 55
+- id: alarms
+  goal: Which alarm service is cheaper over two years, Sentry or Warden?
+  files: &alarms
+    sentry.md: "Sentry charges $32 a month. Installation costs $90."
+    warden.md: "Warden charges $21 a month, plus $310 for installation."
+  expected: Warden
+- {id: alarm-year, goal: "What does Sentry cost in the first year?", files: *alarms, expected: 474}
+- id: courier
+  goal: What does the courier charge for the parcel to Tartu?
   files:
-    rates.md: "The translator charges $0.12 a word."
-    jobs.md: "The manual has 15,000 words. The brochure has 2,200 words."
-  expected: 1800
-- id: crates
-  goal: How many crates are needed for the harvest?
+    tariff.md: "The courier charges $2.40 per kg."
+    parcels.md: "The parcel to Tartu weighs 35 kg. The parcel to Riga weighs 18 kg."
+  expected: 84
+- id: shelves
+  goal: How many shelves are needed for the archive?
   files:
-    orchard.txt: "The harvest was 1,440 kg of apples, from 90 trees."
-    packing.txt: "Each crate holds 18 kg."
-  expected: 80
-- id: concert
-  goal: How much did the concert take in from tickets?
+    archive.txt: "The archive consists of 756 binders from 14 departments."
+    shelving.txt: "One shelf takes 28 binders."
+  expected: 27
+- id: honey
+  goal: How much did the beekeeper earn from honey?
   files:
-    box-office.md: "The concert sold 320 tickets."
-    poster.md: "A ticket costs $27. Doors open at 7."
-  expected: 8640
-- id: paint
-  goal: How many litres of paint does the fence need?
+    market.md: "The beekeeper sold 85 jars of honey and 30 candles."
+    prices.md: "A jar of honey sells for $9. A candle sells for $6."
+  expected: 765
+- id: flour
+  goal: How many grams of flour do we need for the order?
   files:
-    fence.txt: "The fence has a surface of 96 square metres."
-    paint.txt: "One litre of paint covers 8 square metres."
-  expected: 12
-- id: waste
-  goal: By how many tonnes did the waste fall from 2023 to 2024?
+    recipe.txt: "Each pizza takes 220 grams of flour and bakes for 8 minutes."
+    order.txt: "The order is for 45 pizzas."
+  expected: 9900
+- id: complaints
+  goal: By how many did the complaints drop between the first and the second quarter?
   files:
-    report-2023.md: "In 2023 the factory produced 910 tonnes of waste."
-    report-2024.md: "In 2024 the factory produced 735 tonnes of waste."
-  expected: 175
-- id: trip
-  goal: What does the whole trip cost?
+    first-quarter.md: "In the first quarter we received 412 complaints."
+    second-quarter.md: "In the second quarter we received 287 complaints."
+  expected: 125
+- id: repair
+  goal: What is the total bill for the boiler repair?
   files:
-    flight.txt: "The flight for the trip costs $380."
-    hotel.txt: "The hotel for the trip costs $115 a night. We stay 4 nights."
-  expected: 840
-- id: raise
-  goal: What is Tara's salary after the raise?
+    parts.txt: "The parts for the boiler repair cost $215."
+    labour.txt: "The plumber charges $70 an hour. The repair took 3 hours."
+  expected: 425
+- id: fare
+  goal: What will the season ticket cost after the increase?
   files:
-    contract.txt: "Tara's salary is $52,000. She joined in 2021."
-    memo.txt: "Everyone gets a raise of 4%."
-  expected: 54080
+    fares.txt: "The season ticket costs $1,150. It is valid in 4 zones."
+    notice.txt: "In January all fares increase by 6%."
+  expected: 1219

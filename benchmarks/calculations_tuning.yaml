@@ -280,3 +280,225 @@
     receipt.txt: "The dinner bill came to $240 for 5 people."
     policy.txt: "We always add a tip of 15%."
   expected: 276
+- id: storage-2
+  goal: What does the storage unit cost for 7 months, with the deposit?
+  files:
+    unit.md: "The storage unit rents for $85 a month. The deposit is $120. It measures 14 square metres."
+  expected: 715
+- id: volumes
+  goal: How many books do the two libraries hold together?
+  files: &branches
+    harbour.txt: "Harbour library holds 48,200 books and has 16 librarians. It opened in 1962."
+    hillside.txt: "Hillside library holds 31,500 books and has 9 librarians. It opened in 1998."
+  expected: 79700
+- {id: books-each, goal: "How many books per librarian does Hillside have?", files: *branches, expected: 3500}
+- {id: opened-gap, goal: "How many years after Harbour did Hillside open?", files: *branches, expected: 36}
+- id: bakery
+  goal: What do 6 croissants and 2 cakes cost?
+  files:
+    prices.txt: "A croissant costs $2.50.\nA baguette costs $4.\nA cake costs $18."
+    staff.txt: "The bakery employs 7 people."
+  expected: 51
+- id: bicycle
+  goal: What does a student pay for the bicycle?
+  files:
+    shop.md: "The bicycle costs $640. The helmet costs $45."
+    offers.md: "Students get 25% off."
+  expected: 480
+- id: drive
+  goal: How many hours does the lorry need for the route?
+  files:
+    route.txt: "The route is 560 km long and passes 3 tunnels."
+    lorry.txt: "The lorry travels 80 km an hour."
+  expected: 7
+- id: rain-2
+  goal: What is the average rainfall of the three months?
+  files:
+    april.txt: "In April the rainfall was 62 mm."
+    may.txt: "In May the rainfall was 47 mm."
+    june.txt: "In June the rainfall was 38 mm."
+  expected: 49
+- id: grant
+  goal: How much of the grant is left?
+  files:
+    award.md: "The grant is $50,000. It runs until 2029."
+    spending.md: "We spent $18,400 on salaries and $6,250 on equipment."
+  expected: 25350
+- id: passed
+  goal: What percentage of the candidates passed the exam?
+  files:
+    entries.txt: "The exam had 450 candidates in 6 halls."
+    results.txt: "Of the candidates, 369 passed."
+  expected: 82
+- id: towers-2
+  goal: How much taller is Kestrel Tower than Marlin Tower?
+  files:
+    Kestrel Tower.txt: "Kestrel Tower is 212 metres tall. It has 54 floors."
+    Marlin Tower.txt: "Marlin Tower is 167 metres tall. It was finished in 2009."
+  expected: 45
+- id: phones
+  goal: Which phone plan is cheaper over a year, Nimbus or Orbit?
+  files: &carriers
+    nimbus.md: "Nimbus costs $24 a month, with an activation fee of $35."
+    orbit.md: "Orbit costs $19 a month. Activation costs $110."
+  expected: Nimbus
+- {id: phone-three-years, goal: "What does Orbit cost over three years?", files: *carriers, expected: 794}
+- id: translator
+  goal: What is the translator's fee for the manual?
+  files:
+    rates.md: "The translator charges $0.12 a word."
+    jobs.md: "The manual has 15,000 words. The brochure has 2,200 words."
+  expected: 1800
+- id: crates
+  goal: How many crates are needed for the harvest?
+  files:
+    orchard.txt: "The harvest was 1,440 kg of apples, from 90 trees."
+    packing.txt: "Each crate holds 18 kg."
+  expected: 80
+- id: concert
+  goal: How much did the concert take in from tickets?
+  files:
+    box-office.md: "The concert sold 320 tickets."
+    poster.md: "A ticket costs $27. Doors open at 7."
+  expected: 8640
+- id: paint-2
+  goal: How many litres of paint does the fence need?
+  files:
+    fence.txt: "The fence has a surface of 96 square metres."
+    paint.txt: "One litre of paint covers 8 square metres."
+  expected: 12
+- id: waste
+  goal: By how many tonnes did the waste fall from 2023 to 2024?
+  files:
+    report-2023.md: "In 2023 the factory produced 910 tonnes of waste."
+    report-2024.md: "In 2024 the factory produced 735 tonnes of waste."
+  expected: 175
+- id: trip
+  goal: What does the whole trip cost?
+  files:
+    flight.txt: "The flight for the trip costs $380."
+    hotel.txt: "The hotel for the trip costs $115 a night. We stay 4 nights."
+  expected: 840
+- id: raise
+  goal: What is Tara's salary after the raise?
+  files:
+    contract.txt: "Tara's salary is $52,000. She joined in 2021."
+    memo.txt: "Everyone gets a raise of 4%."
+  expected: 54080
+- id: van-hire
+  goal: What does hiring the van cost for 5 days, with insurance?
+  files:
+    hire.md: "# Van hire\nThe van is hired out at $60 a day. Insurance adds $12 a day.\nDrivers must be over 25."
+  expected: 360
+- id: dinner-split
+  goal: How much does each guest pay for the dinner?
+  files:
+    bill.txt: "The dinner came to $414."
+    list.txt: "There were 18 guests at 3 tables."
+  expected: 23
+- id: growth
+  goal: By what percentage did the membership grow from 2022 to 2025?
+  files:
+    2022.md: "In 2022 the club had 400 members and 6 coaches."
+    2025.md: "In 2025 the club had 520 members and 8 coaches."
+  expected: 30
+- id: leave
+  goal: How many days of leave does Noor have left?
+  files:
+    handbook.md: "Every employee gets 28 days of leave a year. The office has 3 kitchens."
+    calendar.md: "Noor took 9 days in April and 12 days in August."
+  expected: 7
+- id: exchange
+  goal: How many dollars is the Lyon invoice?
+  files:
+    invoices.txt: "The Lyon invoice is for 850 euros.\nThe Turin invoice is for 430 euros."
+    rates.txt: "One euro buys 1.08 dollars."
+  expected: 918
+- id: afford
+  goal: How many monitors can we buy with the budget?
+  files:
+    finance.md: "The equipment budget is $4,800."
+    supplier.md: "A monitor costs $320 and has a 27 inch screen. A keyboard costs $45."
+  expected: 15
+- id: stock
+  goal: How many helmets are in stock now?
+  files:
+    count.txt: "At the last count we had 340 helmets."
+    movements.txt: "Since then 125 helmets were delivered and 88 were sold."
+  expected: 377
+- id: commission
+  goal: What is the agent's commission on the flat?
+  files:
+    sale.md: "The flat sold for $310,000 after 7 viewings."
+    terms.md: "The agent takes a commission of 2%."
+  expected: 6200
+- id: times
+  goal: How many times more people live in Castor than in Dell?
+  files:
+    Castor.txt: "Castor is a town of 54,000 people. It lies 320 metres above the sea."
+    Dell.txt: "Dell is a village of 4,500 people, founded in 1742."
+  expected: 12
+- id: cyclist
+  goal: How far does the cyclist ride in the race?
+  files:
+    race.txt: "The race has 14 laps. It starts at 9."
+    track.txt: "Each lap is 3.5 km long."
+  expected: 49
+- id: licences
+  goal: What do the licences for the design team cost a month?
+  files:
+    teams.md: "The design team has 13 people. The sales team has 22 people."
+    vendor.md: "A licence costs $16 per person per month."
+  expected: 208
+- id: savings
+  goal: How much does Ines save each month?
+  files:
+    income.txt: "Ines earns $3,400 a month."
+    outgoings.txt: "Her rent is $1,150 a month. Her other expenses are $1,480 a month."
+  expected: 770
+- id: lifespan
+  goal: How old was Henrik Aalto when he died?
+  files:
+    Henrik Aalto.txt: "Henrik Aalto (3 March 1888 - 17 October 1961) was an architect. He designed 42 schools."
+  expected: 73
+- id: perimeter
+  goal: How many metres of fence go around the paddock?
+  files:
+    paddock.md: "The paddock is a rectangle, 45 metres long and 30 metres wide. It is home to 4 horses."
+  expected: 150
+- id: women
+  goal: How many of the runners were women?
+  files:
+    entries.md: "The marathon had 3,600 runners from 41 countries."
+    statistics.md: "Women made up 35% of the runners."
+  expected: 1260
+- id: coaches
+  goal: How many minibuses do we need for the choir?
+  files:
+    choir.txt: "The choir has 58 singers."
+    transport.txt: "A minibus carries 16 passengers."
+  expected: 4
+- id: unit-price
+  goal: What does one cartridge cost?
+  files:
+    order.txt: "Order 7731\nWe ordered 24 cartridges."
+    invoice.txt: "The invoice for the cartridges came to $444."
+  expected: 18.5
+- id: payback
+  goal: How many months until the heat pump has paid for itself?
+  files:
+    quote.md: "The heat pump costs $7,200 and has a warranty of 5 years."
+    estimate.md: "The heat pump saves $150 a month."
+  expected: 48
+- id: shipping
+  goal: What do 3 chairs cost, with shipping?
+  files:
+    catalogue.md: "## Furniture\n- Chair: $85\n- Table: $290\n- Stool: $40"
+    delivery.md: "Shipping is a flat $25 for any order, and takes 4 days."
+  expected: 280
+- id: heavier
+  goal: What is the difference in weight between the two turbines?
+  files:
+    north.md: "The north turbine weighs 164 tonnes and produces 3 megawatts."
+    south.md: "The south turbine weighs 217 tonnes and produces 5 megawatts."
+  expected: 53
