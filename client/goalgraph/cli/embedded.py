@@ -15,8 +15,6 @@ from goalgraph_shared.connection import service_key, service_url
 from goalgraph_shared.home import Home
 from goalgraph_shared.settings import Settings
 
-_STOP_SECONDS = 3.0
-
 
 @contextmanager
 def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[Client]:
@@ -26,7 +24,7 @@ def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[C
             yield Client(url, service_key(settings) or "")
         return
     from goalgraph.service.deployment import Deployment
-    from goalgraph.service.watchdog import interrupted_by
+    from goalgraph.service.watchdog import run_watched
 
     with ExitStack() as stack:
         home = Home(settings.home)
@@ -40,7 +38,5 @@ def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[C
         logs = settings.home / "logs"
         shutil.rmtree(logs, ignore_errors=True)
         wanted = [name for name in settings.roles if roles is None or name in roles]
-        deployment = Deployment(settings.model_copy(update={"port": 0}), wanted, log_folder=logs).__enter__()
-        stack.callback(deployment.stop, _STOP_SECONDS)
-        stack.enter_context(interrupted_by(deployment.start_fault))
-        yield Client(deployment.addresses.url, deployment.admin_key)
+        deployment = Deployment(settings.model_copy(update={"port": 0}), wanted, log_folder=logs)
+        yield stack.enter_context(run_watched(deployment))

@@ -21,7 +21,6 @@ GENERALIST = "generalist"
 """The role of the single agent."""
 
 _FORMS = ("planned", "single", "role:NAME", "plan:FILE", "recipe:NAME")
-_STOP_SECONDS = 3.0
 _GENERALIST_INSTRUCTIONS = (
     "Take facts from the sources, and do all arithmetic with a tool. Answer a question with a name, a number, yes or "
     'no, never with a sentence, as in {"output": "Karen Holt"} or {"output": "yes"}.'
@@ -80,7 +79,7 @@ def generalist(settings: Settings) -> Role:
 def own_service(settings: Settings, model: str | None) -> Iterator[Client]:
     """A service in a temporary home, with the single agent's role and, if one is given, this model for every role."""
     from goalgraph.service.deployment import Deployment
-    from goalgraph.service.watchdog import interrupted_by
+    from goalgraph.service.watchdog import run_watched
 
     roles = {GENERALIST: generalist(settings), **settings.roles}
     if model is not None:
@@ -98,6 +97,4 @@ def own_service(settings: Settings, model: str | None) -> Iterator[Client]:
             settings.model_copy(update=changes), [], log_folder=home / "logs", environment={**os.environ, **variables}
         )
         deployment.pools = {PLANNER: [PLANNER], "workers": [name for name in roles if name != PLANNER]}
-        stack.callback(deployment.__enter__().stop, _STOP_SECONDS)
-        stack.enter_context(interrupted_by(deployment.start_fault))
-        yield stack.enter_context(Client(deployment.addresses.url, deployment.admin_key))
+        yield stack.enter_context(run_watched(deployment))

@@ -119,7 +119,7 @@ class Deployment:
         finally:
             connection.close()
 
-    def start_fault(self) -> str | None:
+    def child_fault(self) -> str | None:
         """Why a child cannot run, if one cannot."""
         for child in list(self.supervisor.children.values()):
             if child.last_exit_code == BAD_INPUT or child.quick_deaths > 2:
@@ -149,7 +149,7 @@ class Deployment:
     def _wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
         while not (self.is_ready() and (self.addresses.flower_url is None or _accepts(self.addresses.flower_url))):
-            if fault := self.start_fault():
+            if fault := self.child_fault():
                 raise InvalidInput(fault)
             if time.monotonic() > deadline:
                 raise Unreachable("the service did not become ready; check that its database and Redis can be reached")
