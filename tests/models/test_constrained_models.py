@@ -9,8 +9,6 @@ import pytest
 from goalgraph.testing import call, finish
 from goalgraph_orchestrator.planner.narrow.degrees import wanted_end
 from goalgraph_orchestrator.planner.narrow.kinds import possible_kinds
-from goalgraph_orchestrator.planner.narrow.units import ratio
-from goalgraph_orchestrator.planner.narrow.working import formula_of
 from goalgraph_shared.phrases import NUMBER, sentences
 from tests.support import Service, agent_task, tool_task
 
@@ -32,6 +30,8 @@ def script(service, **replies):
     """Each reply is for the form whose first field has that name. Blanks are filled from the passage shown."""
 
     def reply(asked):
+        if "response_format" not in asked.body:
+            return replies["working"]
         name = next(iter(fields_of(asked)), "tool")
         if blank := re.search(r'blank: "(.*)___(.*)"', asked.last):
             found = re.search(f"{re.escape(blank[1])}({NUMBER.pattern}){re.escape(blank[2])}", asked.last)
@@ -66,27 +66,12 @@ def test_options_are_measured_by_workers_and_a_tool_names_the_winner(constrained
     assert constrained.client.submit(plan=plan, files=files).wait(90).result == "Cedar"
 
 
-@pytest.mark.parametrize(
-    ("working", "formula"),
-    [
-        ("The tax is $1,250 * 0.2 = $9. In all 1250 + 9 = 1259.", "1250 + (1250 * 0.2)"),
-        ("It sold 20 loaves x 1250 = 25000 in all.", "20 * 1250"),
-        ("The price is 1250.", "1250"),
-        ("That is 1250 * 7 = 8750.", None),
-        ("That is 20 - 1250 = -1230.", None),
-        ("That is (20 + 1250 = 1270.", None),
-        ("Nobody knows.", None),
-    ],
-)
-def test_sums_in_words_become_one_formula_over_known_numbers(working, formula):
-    assert formula_of(working, ["1250", "20", "0.2"]) == formula
-
-
 def test_the_tool_does_the_sums_that_the_model_got_wrong(constrained):
     script(constrained, working="They hold 480 + 310 = 700 books.")
     files = {"north.md": "North holds 480 books and has 90 members.", "south.md": "South holds 310 books."}
     assert ask(constrained, "How many books do North and South have?", files).result == "790"
     assert "members" not in constrained.model.calls[0].last
+    assert all("formula" not in fields_of(each) for each in constrained.model.calls[1:])
 
 
 def test_a_share_is_given_in_percent_when_the_goal_asks_for_that(constrained):
@@ -107,24 +92,26 @@ def test_a_formula_may_use_only_numbers_that_were_shown(constrained):
 
 
 @pytest.mark.parametrize(
-    ("question", "facts", "formula"),
+    ("working", "formula", "result"),
     [
-        ("How many nurses per bed?", "It has 275 beds and 1,100 nurses.", "1100 / 275"),
-        ("What is the cost per guest?", "It cost $900. There were 30 guests", "900 / 30"),
-        ("What is the cost per year?", "It costs $30 a month. It runs for 2 years.", None),
-        ("How many nurses per ward?", "It has 275 beds and 550 nurses.", None),
-        ("How many nurses per bed?", "It has 275 beds, 550 nurses and 9 wards.", None),
+        ("That is 240 + 5 = 245.", "240 / 5", "48"),
+        ("That is 240 - 240 / 5 = 192.", "240 / 5", "48"),
+        ("That is 240 / 2 = 120.", "240 / 5", "48"),
+        ("That is 240 / 2 = 120.", "5 / 240", "120"),
     ],
+    ids=["units clash", "a figure twice", "a figure left out", "the second is worse"],
 )
-def test_a_plain_ratio_needs_no_model(question, facts, formula):
-    assert ratio(question, facts) == formula
+def test_doubtful_sums_get_a_second_opinion(constrained, working, formula, result):
+    script(constrained, working=working, formula=formula)
+    files = {"a.md": "The bill is $240. There were 5 guests."}
+    assert ask(constrained, "How much does each guest pay of the bill?", files).result == result
 
 
-def test_a_formula_for_money_that_uses_no_sum_of_money_is_written_again(constrained):
-    script(constrained, working="That is 5 * 1.15 = 5.75.", formula="240 * 1.15")
-    files = {"a.md": "The bill is $240 for 5 people. The tip is 15%."}
-    assert ask(constrained, "How much is the bill with the tip?", files).result == "276"
-    assert not re.match(fields_of(constrained.model.calls[1])["formula"]["pattern"], "5 * 1.15")
+def test_a_number_that_a_file_states_is_looked_up_and_not_worked_out(constrained):
+    script(constrained, working="North has 90 members.", answer="90 members")
+    files = {"north.md": "North holds 480 books and has 90 members.", "south.md": "South has 70 members."}
+    assert ask(constrained, "How many members does North have?", files).result == "90 members"
+    assert "70" not in constrained.model.calls[0].last
 
 
 def test_figures_that_read_alike_are_not_mixed_up(constrained):

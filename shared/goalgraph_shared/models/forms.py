@@ -1,6 +1,7 @@
 """One narrow question to a constrained model: worked examples, and a schema that leaves little room for error."""
 
 import json
+import sys
 from typing import Any
 
 from pydantic_ai import messages as parts
@@ -41,11 +42,14 @@ async def fill(attempt: Attempt, form: str, question: str, schema: JsonSchema) -
     return filled
 
 
-async def write(attempt: Attempt, form: str, question: str, stop: str) -> str:
+async def write(
+    attempt: Attempt, form: str, question: str, stop: str | None = None, max_tokens: int = sys.maxsize
+) -> str:
     """A reply in plain text, which ends before `stop`."""
     messages, size = _messages(form, question)
     response = await call_model(
-        attempt, lambda target, _: Prompt(messages, ModelRequestParameters(), size, target.output_tokens, stop)
+        attempt,
+        lambda target, _: Prompt(messages, ModelRequestParameters(), size, min(target.output_tokens, max_tokens), stop),
     )
     return response.text or ""
 

@@ -67,7 +67,7 @@ async def _measure(sketch: Sketch, options: dict[str, Excerpt], ask: str) -> dic
     for option, excerpt in options.items():
         question = option.join(re.split(r"\bX\b", ask))
         shown = trimmed([excerpt], question, _OPTION_CHARS)
-        numbers[option] = await add_formula(sketch, f"{option} total", question, shown)
+        numbers[option] = await add_formula(sketch, f"{option} total", question, shown, is_goal=False)
     is_grounded = all("${" in str(sketch.tasks[each[2:-1]].get("args", each)) for each in numbers.values())
     if is_grounded and len(set(numbers.values())) == len(numbers):
         return numbers

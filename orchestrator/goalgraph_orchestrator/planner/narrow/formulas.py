@@ -1,187 +1,121 @@
-"""Arithmetic. The model writes a formula over the numbers that it was shown, and each of those becomes a look-up.
-
-So the plan holds no figure from a file: a worker finds and cites each one, and `calculate` does the sums.
-"""
+"""Arithmetic. The model finds a formula over the figures that it is shown, and `calculate` does the sums."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
 
+from goalgraph_orchestrator.planner.narrow.figures import PERCENT, Figure, figures_in
+from goalgraph_orchestrator.planner.narrow.look_ups import add_look_up
+from goalgraph_orchestrator.planner.narrow.relevance import related_figures, showing_only
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
-from goalgraph_orchestrator.planner.narrow.units import amounts_due, ratio
-from goalgraph_orchestrator.planner.narrow.wording import clauses, in_digits, without_distractions
+from goalgraph_orchestrator.planner.narrow.units import ratio, units_fit
+from goalgraph_orchestrator.planner.narrow.wording import asks_dates, asks_percent, in_digits, is_over_months
 from goalgraph_orchestrator.planner.narrow.working import LITERAL, formula_of
-from goalgraph_shared.contracts.plan import JsonSchema
-from goalgraph_shared.excerpts import Excerpt, with_question
+from goalgraph_shared.excerpts import Excerpt, is_named_in, with_question
 from goalgraph_shared.models.forms import record
-from goalgraph_shared.phrases import BLANK, NUMBER, as_number, keywords, title_of
-from goalgraph_shared.plans.references import escape
-from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.text import shorten
+from goalgraph_shared.phrases import NUMBER, keywords, title_of
 
 _CONSTANTS = [*map(str, range(1, 13)), "24", "30", "36", "48", "52", "60", "100", "365", "1000"]
 _MAX_TERMS = 8
 _MAX_NESTING = 2
-_CONTEXT_WORDS = 7
-_SENTENCE_CHARS = 300
-_ASKS_PERCENT = re.compile(r"\b(what|how many) per ?cent", re.IGNORECASE)
-_WORKING: JsonSchema = {"type": "string", "maxLength": 500}
 
 
-@dataclass(frozen=True)
-class _Figure:
-    """A number where it stands in a file, and how the formula uses it."""
+async def add_formula(sketch: Sketch, name: str, question: str, excerpts: list[Excerpt], *, is_goal: bool) -> str:
+    """Add the tasks that work out the number which the question asks for. Returns a reference to it.
 
-    path: str
-    sentence: str
-    start: int
-    end: int
-    use: str = "{}"
-
-
-async def add_formula(
-    sketch: Sketch, name: str, question: str, excerpts: list[Excerpt], *, in_words: bool = False
-) -> str:
-    """Add the tasks that work out the number which the question asks for. Returns a reference to it."""
-    related = without_distractions(excerpts, f"{question} {sketch.goal}")
-    question = in_digits(question, related)
-    given = _given(question)
-    if in_words and len(_numbers(related)) < 2 and not given:
-        related = excerpts  # A calculation takes two numbers, so too much was left out.
-    figures = _figures(excerpts, related)
-    shown = NUMBER.sub(lambda number: number[0].replace(",", ""), with_question(related, question))
-    known = [*figures, *given, *_CONSTANTS]
-    if len(numbers := _numbers(related)) == 1 and not given:
-        formula = numbers[0].replace(",", "")  # With nothing to work out, a model would only invent something.
+    The goal's own question takes two numbers or more. One that measures an option may be answered by a single one.
+    """
+    question = in_digits(question, excerpts)
+    given = list(figures_in(Excerpt("", [question]), with_years=asks_dates(question)))
+    topic = question if is_goal else f"{question} {sketch.goal}"
+    figures = related_figures(excerpts, topic, at_least=2 - len(given) if is_goal else 1)
+    if len(figures) == 1 and not given:
+        formula = figures[0].digits  # With nothing to work out, a model would only invent something.
     else:
-        facts = " ".join(each.text for each in related)
-        formula = ratio(question, facts) or await _from_model(sketch, shown, known, in_words=in_words)
-        amounts = amounts_due(question, facts)
-        if amounts and not set(map(float, amounts)) & set(map(float, LITERAL.findall(formula))):
-            formula = await _from_form(sketch, shown, f"^({_any_of(amounts)})( [-+*/] {_expression(known)})?$")
-    if _ASKS_PERCENT.search(question) and "/" in formula and "100" not in LITERAL.findall(formula):
+        shown = showing_only(figures, excerpts)
+        # In words the model mixes up monthly and one-time charges, which in a formula it does not.
+        in_words = is_goal and not is_over_months(question, shown)
+        formula = ratio(question, figures) or await _from_model(sketch, question, shown, figures, given, in_words)
+    if asks_percent(question) and "/" in formula and "100" not in LITERAL.findall(formula):
         formula = f"({formula}) * 100"
-    wanted = keywords(question)
-
-    def look_up(literal: re.Match[str]) -> str:
-        places = figures.get(literal[0], [])
-        if literal[0] in (*given, *_CONSTANTS) and literal[0] != formula:
-            places = [each for each in places if literal[0] not in given and _is_meant(each, wanted)]
-        if not places:
-            return literal[0]
-        # The same figure in several places is taken from each in turn, best match first.
-        figure = max(places, key=lambda each: len(wanted & keywords(f"{each.path} {each.sentence}")))
-        figures[literal[0]] = [each for each in places if each != figure] or places
-        return figure.use.format(_add_look_up(sketch, figure))
-
-    expression = LITERAL.sub(look_up, formula)
+    if "difference" in question.lower() and " - " in formula:
+        formula = f"abs({formula})"
+    expression = _with_look_ups(sketch, formula, question, figures, given)
     if re.fullmatch(r"\$\{\w+\}", expression):
         return expression
     return sketch.add(name, role=sketch.role_with("calculate"), tool="calculate", args={"expression": expression})
 
 
-async def _from_model(sketch: Sketch, shown: str, known: list[str], *, in_words: bool) -> str:
-    worked_out = await _from_working(sketch, shown, known) if in_words else None
-    return worked_out or await _from_form(sketch, shown, f"^{_expression(known)}$")
+async def _from_model(
+    sketch: Sketch, question: str, shown: list[Excerpt], figures: list[Figure], given: list[Figure], in_words: bool
+) -> str:
+    """What it works out in words. If that looks wrong, what it writes as a formula, unless that looks no better."""
+    known = [*(spelling for each in figures + given for spelling in _spellings(each)), *_CONSTANTS]
+    worked_out = formula_of(await sketch.write("working", _as_problem(shown, question)), known) if in_words else None
+    is_stated = not given and any(worked_out == each.digits for each in figures)
+    if worked_out and (is_stated or not _doubts(worked_out, question, figures, given)):
+        return worked_out
+    pattern = {"type": "string", "pattern": f"^{_expression(known)}$"}
+    form = await sketch.ask("formula", _without_commas(with_question(shown, question)), record(formula=pattern))
+    return min(filter(None, [worked_out, form["formula"]]), key=lambda each: _doubts(each, question, figures, given))
 
 
-async def _from_working(sketch: Sketch, shown: str, known: list[str]) -> str | None:
-    try:
-        return formula_of((await sketch.ask("working", shown, record(working=_WORKING)))["working"], known)
-    except InvalidInput:
-        return None
+def _doubts(formula: str, question: str, figures: list[Figure], given: list[Figure]) -> int:
+    """How many signs there are that it is wrong."""
+    uses = Counter(LITERAL.findall(formula))
+    counts = {each: sum(uses[spelling] for spelling in _spellings(each)) for each in figures + given}
+    # A percentage is often taken of a figure and then added to it.
+    may_repeat = asks_percent(question) or any(each.unit == PERCENT for each in counts)
+    stated = Counter([*(each.digits for each in counts), *_CONSTANTS])
+    repeats = not may_repeat and any(counts[each] > stated[each.digits] for each in figures)
+    return 2 * (not units_fit(formula, question, [*counts])) + repeats + (0 in counts.values())
 
 
-async def _from_form(sketch: Sketch, shown: str, pattern: str) -> str:
-    form = await sketch.ask("formula", shown, record(formula={"type": "string", "pattern": pattern}))
-    return str(form["formula"])
+def _with_look_ups(sketch: Sketch, formula: str, question: str, figures: list[Figure], given: list[Figure]) -> str:
+    in_question = {spelling for each in given for spelling in _spellings(each)}
+    wanted = keywords(question)
+    unused = sorted(figures, key=lambda each: -len(wanted & keywords(f"{each.path} {each.sentence}")))
+
+    def look_up(literal: re.Match[str]) -> str:
+        places = [each for each in unused if literal[0] in _spellings(each)]
+        if not places or (literal[0] in in_question and literal[0] != formula):
+            return literal[0]
+        # The same number in several places is taken from each in turn, best match first.
+        unused.append(unused.pop(unused.index(places[0])))
+        return _spellings(places[0])[literal[0]].format(add_look_up(sketch, places[0]))
+
+    return LITERAL.sub(look_up, formula)
 
 
-def _is_meant(figure: _Figure, wanted: set[str]) -> bool:
-    """The 12 of "a year" is not the 12 of "12 parking spaces", but no constant is written as "$12"."""
-    return figure.sentence[: figure.start].endswith(tuple("$€£")) or bool(wanted & keywords(_around(figure, 3)))
+def _as_problem(shown: list[Excerpt], question: str) -> str:
+    """Like a problem from a school book, which is what the model knows best."""
+
+    def facts(excerpt: Excerpt) -> str:
+        needs_title = is_named_in(excerpt.path, question) and not is_named_in(excerpt.path, excerpt.text)
+        return f"{title_of(excerpt.path)}: {excerpt.text}" if needs_title else excerpt.text
+
+    return _without_commas("\n".join([*map(facts, shown), question]))
 
 
-def _add_look_up(sketch: Sketch, figure: _Figure) -> str:
-    words = [word for word in re.findall(r"[^\W\d_]+", _around(figure, 3)) if keywords(word)]
-    objective = f'Find the number that fills the blank: "{_around(figure, _CONTEXT_WORDS)}"'
-    schema: JsonSchema = {"type": "number"}
-    if _is_ambiguous(sketch, figure):
-        # Such a look-up only confirms and cites the figure. If that changes, the task fails and is planned again.
-        written = figure.sentence[figure.start : figure.end]
-        objective = f'Confirm the number {written} in: "{shorten(figure.sentence, _SENTENCE_CHARS)}"'
-        schema["const"] = as_number(written)
-    return sketch.add(
-        " ".join([*title_of(figure.path).split()[:2], *words]),
-        role=sketch.role_with("search_files"),
-        objective=escape(objective),
-        tools=["search_files"],
-        reads=[figure.path],
-        output_schema=schema,
-        checks=[{"quotes": True}],
-    )
+def _without_commas(text: str) -> str:
+    return NUMBER.sub(lambda number: number[0].replace(",", ""), text)
 
 
-def _is_ambiguous(sketch: Sketch, figure: _Figure) -> bool:
-    """Whether the words around the figure would fit another number of its file as well."""
-    clue = keywords(_around(figure, _CONTEXT_WORDS))
-    others = [
-        _Figure(figure.path, sentence, *number.span())
-        for excerpt in sketch.excerpts
-        if excerpt.path == figure.path
-        for sentence in excerpt.sentences
-        for number in NUMBER.finditer(sentence)
-        if (sentence, number.start()) != (figure.sentence, figure.start)
-    ]
-    return not clue or any(
-        clue <= keywords(_around(each, _CONTEXT_WORDS) if each.sentence == figure.sentence else each.sentence)
-        for each in others
-    )
-
-
-def _around(figure: _Figure, words: int) -> str:
-    """The words on both sides, up to the next number, so that the plan still fits when the figures change."""
-    before = NUMBER.split(figure.sentence[: figure.start])[-1].split(" ")[-words - 1 :]
-    after = NUMBER.split(figure.sentence[figure.end :])[0].split(" ")[: words + 1]
-    return f"{' '.join(before)}{BLANK}{' '.join(after)}".strip(" ,;$€£(")
-
-
-def _figures(excerpts: list[Excerpt], shown: list[Excerpt]) -> dict[str, list[_Figure]]:
-    """Those of the sentences that are shown, whole or in part, by each way in which a formula may spell them."""
-    figures: dict[str, list[_Figure]] = {}
-    for excerpt, kept in zip(excerpts, shown, strict=True):
-        for sentence in (each for each in excerpt.sentences if any(part in kept.text for part in clauses(each))):
-            for number in NUMBER.finditer(sentence):
-                for spelling, use in _spellings(number).items():
-                    figures.setdefault(spelling, []).append(_Figure(excerpt.path, sentence, *number.span(), use))
-    return figures
-
-
-def _numbers(excerpts: list[Excerpt]) -> list[str]:
-    return NUMBER.findall(" ".join(each.text for each in excerpts))
-
-
-def _given(question: str) -> list[str]:
-    return [spelling for number in NUMBER.finditer(question) for spelling in _spellings(number)]
-
-
-def _spellings(number: re.Match[str]) -> dict[str, str]:
-    value = Decimal(number[0].replace(",", ""))
+def _spellings(figure: Figure) -> dict[str, str]:
+    """Each way in which a formula may write it, with how that follows from the figure."""
+    value = Decimal(figure.digits)
     uses = {value: "{}"}
-    if re.match(r" ?(%|per ?cent)", number.string[number.end() :]):
+    if figure.unit == PERCENT:
         uses = {1 - value / 100: "(1 - {} / 100)", 1 + value / 100: "(1 + {} / 100)", value / 100: "({} / 100)"} | uses
     spellings = {f"{each:.2f}": use for each, use in uses.items() if each % 1 and not each * 100 % 1}
     return spellings | {f"{form:f}": use for each, use in uses.items() for form in (each, each.normalize())}
 
 
-def _expression(literals: list[str]) -> str:
+def _expression(literals: Iterable[str]) -> str:
     """Well-formed arithmetic over these numbers and no others, so the model cannot slip in a sum of its own."""
-    number, expression = _any_of(literals), ""
+    number, expression = "|".join(each.replace(".", r"\.") for each in dict.fromkeys(literals)), ""
     for _ in range(_MAX_NESTING + 1):
         term = rf"({number}|\({expression}\))" if expression else f"({number})"
         expression = f"{term}( [-+*/] {term}){{0,{_MAX_TERMS - 1}}}"
     return expression
-
-
-def _any_of(literals: list[str]) -> str:
-    return "|".join(each.replace(".", r"\.") for each in dict.fromkeys(literals))

@@ -2,9 +2,8 @@
 
 from goalgraph_orchestrator.planner.narrow.formulas import add_formula
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
-from goalgraph_orchestrator.planner.narrow.wording import is_over_months, worth_showing
 from goalgraph_shared.contracts.plan import JsonSchema
-from goalgraph_shared.excerpts import trimmed
+from goalgraph_shared.excerpts import named_files, trimmed
 from goalgraph_shared.phrases import NUMBER
 
 _SHORT_ANSWER: JsonSchema = {"type": "string", "maxLength": 200}
@@ -29,10 +28,11 @@ async def query(sketch: Sketch) -> str:
 
 
 async def calculate(sketch: Sketch) -> str:
-    chosen = sorted(worth_showing(sketch.excerpts, sketch.goal)[:_MAX_FILES], key=lambda each: each.path)
-    shown = trimmed(chosen, sketch.goal, _FORMULA_CHARS)
-    # In words the model mixes up monthly and one-time charges, which in a formula it does not.
-    result = await add_formula(sketch, "result", sketch.goal, shown, in_words=not is_over_months(sketch.goal, shown))
+    with_numbers = [each for each in sketch.excerpts if NUMBER.search(each.text)]
+    named = named_files(with_numbers, sketch.goal)
+    best = sorted(with_numbers, key=lambda each: each not in named)[:_MAX_FILES]
+    shown = sorted(trimmed(best, sketch.goal, _FORMULA_CHARS), key=lambda each: each.path)
+    result = await add_formula(sketch, "result", sketch.goal, shown, is_goal=True)
     uses_goal_alone = NUMBER.search(sketch.goal) and "tool" in sketch.tasks[result[2:-1]]
     if len(sketch.tasks) > 1 or uses_goal_alone or not sketch.files:
         return result

@@ -8,13 +8,14 @@ from goalgraph_orchestrator.planner.briefing import PACKAGE
 from goalgraph_shared.contracts.plan import PLANNER, JsonSchema
 from goalgraph_shared.contracts.work import Planning
 from goalgraph_shared.excerpts import Excerpt
-from goalgraph_shared.models.forms import fill
+from goalgraph_shared.models.forms import fill, write
 from goalgraph_shared.plans.references import escape
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.prompts import read_prompt
 from goalgraph_shared.runtime.attempt import Attempt
 
 _MAX_ID_WORDS = 4
+_MAX_TEXT_TOKENS = 300
 
 
 @dataclass
@@ -30,6 +31,9 @@ class Sketch:
 
     async def ask(self, form: str, question: str, schema: JsonSchema) -> dict[str, Any]:
         return await fill(self.attempt, read_prompt(PACKAGE, form), question, schema)
+
+    async def write(self, form: str, question: str) -> str:
+        return await write(self.attempt, read_prompt(PACKAGE, form), question, max_tokens=_MAX_TEXT_TOKENS)
 
     def holders(self, tool: str) -> list[str]:
         catalogue = self.planning.catalogue

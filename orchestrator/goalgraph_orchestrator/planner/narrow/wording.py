@@ -1,20 +1,37 @@
-"""A question and its passages, put so that a small model is more likely to write the right formula."""
+"""What the wording of an English question says about the number that it asks for."""
 
 import re
 
-from goalgraph_shared.excerpts import Excerpt, named_files
-from goalgraph_shared.phrases import NUMBER, keywords, title_of
+from goalgraph_shared.excerpts import Excerpt
 
 _NUMBER_WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 # "The two depots" counts what is to be added up, and is no factor.
 _COUNT = re.compile(rf"(?<!the )(?<!all )\b({'|'.join(_NUMBER_WORDS)})\b(?!-)", re.IGNORECASE)
 _YEARS = re.compile(r"\b(a|one|the first|\d{1,2}) years?\b", re.IGNORECASE)
-_JOINT = re.compile(r",? and |, (?=[a-z])")
-_ABOUT_MONEY = re.compile(
-    r"\b(cost|price|pay|paid|spend|charge|fee|cheap|expens|earn|profit|budget)|how much(?! \w+er\b)", re.IGNORECASE
-)
-_OF_ANY_PRICE = "cost price pay charge fee more less first one year month"
-_MONEY = re.compile(r"[$€£¥%]|\b(dollars?|euros?|pounds?|USD|EUR|GBP|cost\w*|price|fees?|charges?)\b", re.IGNORECASE)
+_MONEY_WORDS = r"cost|price|pay|paid|spend|charge|fee|bill|cheap|expens|earn|profit|budget|money|dollars|euros"
+
+
+def asks_percent(question: str) -> bool:
+    return _says(question, r"(what|how many) per ?cent")
+
+
+def asks_count(question: str) -> bool:
+    return _says(question, r"how many\b(?! dollars| euros)")
+
+
+def asks_money(question: str) -> bool:
+    said = _says(question, rf"{_MONEY_WORDS}|how much (is|are|was|do|does|did|will|of|more|less)\b")
+    return said and not asks_count(question) and not asks_percent(question)
+
+
+def asks_dates(question: str) -> bool:
+    return _says(question, r"(many|more|which|what) year|how (much )?(old|young|long\b|earlier|later)|(age|when)\b")
+
+
+def takes_in_everything(question: str) -> bool:
+    """Whether it is about all amounts of a kind, and not just those that it lists."""
+    sweeping = r"(total|whole|overall|altogether|in all|left|remain\w*|still|profit)\b"
+    return _says(question, sweeping) and " and " not in question
 
 
 def is_over_months(question: str, excerpts: list[Excerpt]) -> bool:
@@ -30,55 +47,5 @@ def in_digits(question: str, excerpts: list[Excerpt]) -> str:
     return _YEARS.sub(lambda span: f"{span[0]} ({12 * int(span[1]) if span[1].isdigit() else 12} months)", question)
 
 
-def clauses(sentence: str) -> list[str]:
-    """The sentence cut so that each part has a number of its own."""
-    parts = _JOINT.split(sentence.rstrip("."))
-    return parts if all(map(NUMBER.search, parts)) else [sentence.rstrip(".")]
-
-
-def without_distractions(excerpts: list[Excerpt], question: str) -> list[Excerpt]:
-    """The model tends to use every number that it sees, so those of unrelated clauses are left out."""
-    return [_related_parts(excerpt, question) for excerpt in excerpts]
-
-
-def worth_showing(excerpts: list[Excerpt], question: str) -> list[Excerpt]:
-    """The files that the question names, and others only for what those say nothing about."""
-    with_numbers = [each for each in excerpts if NUMBER.search(each.text)]
-    named = named_files(with_numbers, question)
-    said = " ".join(f"{each.path} {each.text}" for each in named)
-    open_words = keywords(question)
-    if _MONEY.search(said):
-        open_words -= keywords(f"{said} {_OF_ANY_PRICE}")
-    elif not _ABOUT_MONEY.search(question):
-        open_words -= keywords(said)
-    useful = [each for each in with_numbers if each in named or open_words & keywords(f"{each.path} {each.text}")]
-    return useful or with_numbers
-
-
-def _related_parts(excerpt: Excerpt, question: str) -> Excerpt:
-    kept = _related_clauses(excerpt, question)
-    shorter = []
-    for sentence in excerpt.sentences:
-        parts = [each for each in clauses(sentence) if each in kept]
-        if parts == clauses(sentence) or sentence.startswith("##"):
-            shorter.append(sentence)
-        elif parts:
-            shorter.append(", ".join(parts) + ".")
-    return Excerpt(excerpt.path, shorter)
-
-
-def _related_clauses(excerpt: Excerpt, question: str) -> list[str]:
-    found = [part for each in excerpt.sentences for part in clauses(each) if NUMBER.search(part)]
-    # The file's own subject, as "the Leeds plant", and words that every clause has, tell no clause from another.
-    title = title_of(excerpt.path).replace("-", " ")
-    subject = re.search(rf"\bthe {re.escape(title)} \w+", question, re.IGNORECASE)
-    wanted = _stems(question) - _stems(subject[0] if subject else title)
-    wanted = {stem for stem in wanted if not all(stem in _stems(each) for each in found)} - _stems(_OF_ANY_PRICE)
-    charges = [each for each in found if _ABOUT_MONEY.search(question) and _MONEY.search(each)]
-    named = [each for each in found if wanted & _stems(each)]
-    takes_every_charge = is_over_months(question, [excerpt]) or "profit" in question.lower()
-    return (named + charges if takes_every_charge else named) or charges or found
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:5] for word in keywords(text)}
+def _says(question: str, words: str) -> bool:
+    return re.search(rf"\b({words})", question, re.IGNORECASE) is not None

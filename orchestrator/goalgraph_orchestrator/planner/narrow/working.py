@@ -1,6 +1,6 @@
 """From sums worked out in words to one formula.
 
-A small model picks its steps better in words than in a formula. Its results serve only to link the steps.
+A small model picks its steps better in its own words than in any form. Its results serve only to link the steps.
 """
 
 import ast
@@ -11,31 +11,66 @@ from goalgraph_shared.phrases import NUMBER, sentences
 
 LITERAL = re.compile(r"(?:(?<![\d)] )-)?\d+(?:\.\d+)?")
 
-_TERM = r"\(*-?\d+(?:\.\d+)?\)*"
-# A number may have its unit after it, as in "140 loaves * 4.50 = 630".
-_UNIT = r"(?: [^\W\d]+){0,3}"
-_EQUATION = re.compile(rf"((?:{_TERM}{_UNIT} [-+*/] )+{_TERM}){_UNIT} = (?:[^=a-z]+ = )*(-?\d+(?:\.\d+)?)")
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_TERM = rf"\(*{_NUMBER}\)*"
+_STEP = re.compile(rf"(?P<equals>[=≈] ?)?(?:(?P<sum>{_TERM}(?: [-+*/] {_TERM})+)|(?P<number>{_NUMBER}))")
+_TO_PLAIN_SUMS = [
+    (r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"(\1) / (\2)"),
+    (r"\\(times|cdot)|×|(?<= )x(?= [$\d(])", " * "),  # noqa: RUF001
+    (r"\\div|÷", " / "),
+    (r"\\(left|right|boxed|text)|[$€£{}\\]|\*\*|Step \d+|\([^\W\d][^()]*\)", ""),
+    (r"(?<=\d),(?=\d{3})", ""),
+    (r"(?<=\d)% of ", "% * "),
+    (r"(?<=[\d)]) *([+*/]) *(?=[\d(])", r" \1 "),
+    (r" +", " "),
+    # A number may have its unit after it, as in "14 laps * 3.5 km/lap".
+    (r"(?<=[\d)])(?:[ /]?[^\W\d]++){1,5}(?=\)| [-+*/=] )", ""),
+    (r"\b100%", "100"),
+    (r"(\d+(?:\.\d+)?)%(?=\)| [-+*/] )|(?<=[-+*/] )(\d+(?:\.\d+)?)%", r"(\1\2 / 100)"),
+]
+_ROUNDS = re.compile(r"\bround(?:ed|ing)?(?: it| this)? (up|down)\b")
+_MAX_FORMULA_CHARS = 300
 
 
 def formula_of(working: str, known: Collection[str]) -> str | None:
-    """None unless it is whole, rests on the known numbers alone, and does not come out below zero."""
-    text = NUMBER.sub(lambda number: number[0].replace(",", ""), re.sub("[$€£]", "", working))
-    text = re.sub(r" [x×] (?=[\d(])", " * ", text)  # noqa: RUF001
-    results: dict[str, str] = {}
-    formula = next(reversed(NUMBER.findall("".join(sentences(text)[-1:]))), "")
-    for expression, result in _EQUATION.findall(text):
-        bare = re.sub(r" [^\W\d]+", "", expression)
-        formula = LITERAL.sub(lambda each: f"({results[each[0]]})" if each[0] in results else each[0], bare)
-        results[result] = formula
-        if result.startswith("-"):
-            return None
-    is_grounded = all(each in known for each in LITERAL.findall(formula))
-    return formula if is_grounded and _is_whole(formula) else None
+    """The formula of its conclusion. None unless that is whole, rests on known numbers alone, and is not negative."""
+    for pattern, plain in _TO_PLAIN_SUMS:
+        working = re.sub(pattern, plain, working)
+    results: dict[str, str | None] = {}
+    formula, is_open = None, False
+    for step in _STEP.finditer(working):
+        if step["sum"]:
+            whole = _whole(step["sum"], results, known)
+            # In "2 * (45 + 30) = 2 * 75" the second sum is the first one, partly worked out.
+            formula, is_open = whole or (formula if is_open and step["equals"] else None), True
+        elif is_open and step["equals"]:
+            formula = None if step["number"].startswith("-") else formula
+            results.setdefault(_shortest(step["number"]), formula)
+            is_open = False
+    conclusion = [_shortest(each) for each in NUMBER.findall("".join(sentences(working)[-1:]))]
+    if not results and formula is None:
+        return next((each for each in reversed(conclusion) if each in known), None)
+    formula = next((results[each] for each in reversed(conclusion) if each in results and each not in known), formula)
+    if formula and "/" in formula and (rounds := _ROUNDS.search(working)):
+        return f"{'ceil' if rounds[1] == 'up' else 'floor'}({formula})"
+    return formula
 
 
-def _is_whole(formula: str) -> bool:
+def _whole(expression: str, results: dict[str, str | None], known: Collection[str]) -> str | None:
+    """With each earlier result replaced by the sum that gave it."""
+
+    def source(literal: re.Match[str]) -> str:
+        earlier = results.get(_shortest(literal[0]))
+        return f"({earlier})" if earlier else _shortest(literal[0])
+
+    if len(formula := LITERAL.sub(source, expression)) > _MAX_FORMULA_CHARS:
+        return None
     try:
-        tree = ast.parse(formula, mode="eval")
+        ast.parse(formula, mode="eval")
     except SyntaxError:
-        return False
-    return not any(isinstance(node, ast.Call) for node in ast.walk(tree))
+        return None
+    return formula if all(each in known for each in LITERAL.findall(formula)) else None
+
+
+def _shortest(number: str) -> str:
+    return number.rstrip("0").rstrip(".") if "." in number else number
