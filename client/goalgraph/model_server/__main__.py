@@ -26,6 +26,8 @@ def main(model: str, port: int, context_tokens: int, home: Path) -> None:
     options = xllamacpp.CommonParams()
     options.model.path, options.n_ctx, options.cache_ram_mib = str(weights), context_tokens, _PROMPT_CACHE_MIB
     options.cpuparams.n_threads = options.cpuparams_batch.n_threads = _threads()
+    # On a CPU, flash attention reads a little faster, but writes far more slowly after a long prompt.
+    options.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     options.warmup, options.verbosity = False, 1
     _keep_private(options, port, read_gate(home).key)
     try:
