@@ -1,9 +1,6 @@
 """Public data sets as cases for `goalgraph eval`.
 
-python -m benchmarks.cases hotpotqa FOLDER --skip 100 --count 60 > hotpotqa.jsonl
-python -m benchmarks.cases hotpotqa FOLDER --skip 100 --count 30 --more-documents 200 > crowded.jsonl
-python -m benchmarks.cases wikitablequestions FOLDER --count 20 > tables.jsonl
-python -m benchmarks.cases humaneval FOLDER --count 20 > code.jsonl
+python -m benchmarks.cases hotpotqa FOLDER --count 60 > hotpotqa.jsonl
 """
 
 import argparse
@@ -67,9 +64,10 @@ def main() -> None:
     parser.add_argument("--skip", type=int, default=0)
     parser.add_argument("--count", type=int)
     parser.add_argument("--more-documents", type=int, default=0)
+    parser.add_argument("--seconds", type=int, default=180, help="a goal's budget; a small agent can loop for long")
     options = parser.parse_args()
     for case in list(LOADERS[options.set](options.folder, options))[options.skip :][: options.count]:
-        print(json.dumps(case))
+        print(json.dumps({**case, "budget": {"seconds": options.seconds}}))
 
 
 if __name__ == "__main__":
