@@ -1,7 +1,7 @@
 """Sentences, keywords, names and numbers in text: the stuff of the narrow choices that a small model is given."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 _FILLER = frozenset(
@@ -19,6 +19,7 @@ _NAME = re.compile(r"\b[A-Z][\w'-]*(?: (?:of |the |de )?[A-Z][\w'-]*)*")
 NUMBER = re.compile(r"(?:(?<![\w)-])-)?(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
 BLANK = "___"
 _MAX_SPAN_WORDS = 8
+_MIN_STEM_CHARS = 4
 
 
 def sentences(text: str) -> list[str]:
@@ -29,6 +30,16 @@ def keywords(text: str) -> set[str]:
     """The words that carry meaning, cut to a rough stem."""
     words = (word for word in re.findall(r"[^\W_]+", text.lower()) if word not in _FILLER)
     return {word if word.isdigit() else _ENDING.sub("", re.sub("ie[sd]$", "y", word))[:7] for word in words}
+
+
+def among(words: Iterable[str], others: set[str]) -> set[str]:
+    """Those that are in `others`, if only as the start of a word: "tall" and "taller" are one."""
+
+    def match(*pair: str) -> bool:
+        short, long = sorted(pair, key=len)
+        return short == long or (len(short) >= _MIN_STEM_CHARS and short.isalpha() and long.startswith(short))
+
+    return {word for word in words if any(match(word, other) for other in others)}
 
 
 def names(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 import pytest
 
 from goalgraph_orchestrator.planner.narrow.figures import figures_in
+from goalgraph_orchestrator.planner.narrow.mending import mended
 from goalgraph_orchestrator.planner.narrow.relevance import related_figures, showing_only
 from goalgraph_orchestrator.planner.narrow.units import ratio, units_fit
 from goalgraph_orchestrator.planner.narrow.working import formula_of
@@ -60,8 +61,18 @@ def test_labels_days_and_years_are_no_figures():
             {"a": "In 2020 we took $70 and paid $50.", "b": "In 2021 we took $90 and paid $60."},
             "In 2021 we took $90 and paid $60.",
         ),
+        (
+            "How many animals does the farm keep?",
+            {"a": "We keep 9 cows, 4 pigs and 30 hens. The barn is 12 metres long."},
+            "We keep 9 cows, 4 pigs and 30 hens.",
+        ),
+        (
+            "What is the fare to the harbour?",
+            {"a": "The fare starts at $3. Each mile costs $2.", "b": "The harbour is 6 miles off."},
+            "The fare starts at $3. Each mile costs $2. The harbour is 6 miles off.",
+        ),
     ],
-    ids=["same unit", "a rate", "what is left", "a rival", "within a sentence", "dates", "another year"],
+    ids=["same unit", "a rate", "the rest", "a rival", "in a sentence", "dates", "other year", "a list", "two prices"],
 )
 def test_the_model_is_shown_the_figures_that_the_question_needs(question, files, shown):
     found = excerpts(**files)
@@ -120,3 +131,44 @@ def test_a_plain_ratio_needs_no_model(question, facts, formula):
 )
 def test_a_formula_gives_money_just_when_that_is_asked_for(question, formula, fits):
     assert units_fit(formula, question, figures("A lamp is $40. Postage is $15. We need 7 lamps.")) == fits
+
+
+@pytest.mark.parametrize(
+    ("question", "digits"),
+    [
+        ("How many goats does Fir have?", ["30"]),
+        ("How many goats graze at Fir?", ["30"]),
+        ("What does a goat cost?", ["80"]),
+        ("How much does the ram weigh?", ["95"]),
+        ("How many goats per cow does Fir have?", ["9", "30"]),
+        ("How many goats do Fir and Oak have?", ["30", "12"]),
+        ("What do the goats of Oak cost?", ["12", "80"]),
+    ],
+)
+def test_a_figure_that_answers_the_question_is_shown_alone(question, digits):
+    found = excerpts(
+        fir="Fir has 9 cows and 30 goats.",
+        oak="Oak has 12 goats.",
+        market="A goat costs $80. The ram weighs 95 kg. The ewe weighs 60 kg.",
+    )
+    assert [each.digits for each in related_figures(found, question, 2)] == digits
+
+
+@pytest.mark.parametrize(
+    ("question", "formula", "better"),
+    [
+        ("What does each guest pay?", "900 + 50 / 7", "(900 + 50) / 7"),
+        ("What does the van cost?", "60 + 12 * 5", "(60 + 12) * 5"),
+        ("What does the van cost?", "50 + 60 * 5", "50 + 60 * 5"),
+        ("What is a day's cost?", "60 + 50 / 5", "60 + 50 / 5"),
+        ("What percentage is the fee?", "50 / 900", "(50 / 900) * 100"),
+        ("How many days before May is it?", "5 - 7", "abs(5 - 7)"),
+        ("How many tents do we need?", "7 / 2", "ceil(7 / 2)"),
+        ("How many tents can we afford?", "ceil(900 / 60)", "floor(900 / 60)"),
+        ("How many litres do we need?", "7 / 2", "7 / 2"),
+        ("How many tents per guest do we need?", "2 / 7", "2 / 7"),
+    ],
+)
+def test_slips_in_a_formula_are_mended(question, formula, better):
+    facts = "The hall is $900. The fee is $50. A van is $60 a day. Fuel is $12 a day. There are 7 guests for 5 days."
+    assert mended(formula, question, figures(facts)) == better

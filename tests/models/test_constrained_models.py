@@ -31,7 +31,8 @@ def script(service, **replies):
 
     def reply(asked):
         if "response_format" not in asked.body:
-            return replies["working"]
+            is_first = "step by step" in asked.body["messages"][0]["content"]
+            return replies.get("working" if is_first else "answering", "I cannot say.")
         name = next(iter(fields_of(asked)), "tool")
         if blank := re.search(r'blank: "(.*)___(.*)"', asked.last):
             found = re.search(f"{re.escape(blank[1])}({NUMBER.pattern}){re.escape(blank[2])}", asked.last)
@@ -67,15 +68,15 @@ def test_options_are_measured_by_workers_and_a_tool_names_the_winner(constrained
 
 
 def test_the_tool_does_the_sums_that_the_model_got_wrong(constrained):
-    script(constrained, working="They hold 480 + 310 = 700 books.")
+    script(constrained, working="They hold 480 + 310 = 700 books.", formula="310 + 480")
     files = {"north.md": "North holds 480 books and has 90 members.", "south.md": "South holds 310 books."}
     assert ask(constrained, "How many books do North and South have?", files).result == "790"
     assert "members" not in constrained.model.calls[0].last
-    assert all("formula" not in fields_of(each) for each in constrained.model.calls[1:])
+    assert sum("response_format" not in each.body for each in constrained.model.calls) == 1
 
 
 def test_a_share_is_given_in_percent_when_the_goal_asks_for_that(constrained):
-    script(constrained, working="The share is 30 / 120 = 0.25.")
+    script(constrained, formula="30 / 120")
     files = {"trees.md": "There are 120 trees. Of the trees, 30 are oaks."}
     assert ask(constrained, "What percentage of the trees are oaks?", files).result == "25"
 
@@ -85,37 +86,41 @@ def test_a_formula_may_use_only_numbers_that_were_shown(constrained):
     goal = ask(
         constrained, "What does the sofa cost on sale?", {"a.md": "The sofa costs $1,250. The sale takes 20% off."}
     )
-    pattern = fields_of(constrained.model.calls[1])["formula"]["pattern"]
+    pattern = fields_of(constrained.model.calls[0])["formula"]["pattern"]
     assert (goal.result, len(goal.sources)) == ("1000", 2)
     assert re.match(pattern, "(1250 - 20) / 2")
     assert not any(re.match(pattern, each) for each in ("1250 - 250", "(1250 - 20", "1250 +"))
 
 
 @pytest.mark.parametrize(
-    ("working", "formula", "result"),
+    ("formula", "working", "answering", "result"),
     [
-        ("That is 240 + 5 = 245.", "240 / 5", "48"),
-        ("That is 240 - 240 / 5 = 192.", "240 / 5", "48"),
-        ("That is 240 / 2 = 120.", "240 / 5", "48"),
-        ("That is 240 / 2 = 120.", "5 / 240", "120"),
+        ("240 + 5", "That is 240 / 5 = 48.", "", "48"),
+        ("240 - 240 / 5", "That is 240 / 5 = 48.", "", "48"),
+        ("240 / 2", "That is 240 / 5 = 48.", "", "48"),
+        ("240 / (5 - 5)", "", "That is 240 / 5 = 48.", "48"),
+        ("240 * 5", "That is 240 / 5 = 48.", "So 240 / 5 = 50.", "48"),
+        ("240 * 5", "That is 240 / 5 = 48.", "So 5 * 240 = 1200.", "1200"),
     ],
-    ids=["units clash", "a figure twice", "a figure left out", "the second is worse"],
+    ids=["units clash", "a figure twice", "a figure left out", "no value", "outvoted", "upheld"],
 )
-def test_doubtful_sums_get_a_second_opinion(constrained, working, formula, result):
-    script(constrained, working=working, formula=formula)
+def test_of_formulas_that_differ_the_least_doubtful_and_then_the_commonest_is_taken(
+    constrained, formula, working, answering, result
+):
+    script(constrained, formula=formula, working=working, answering=answering)
     files = {"a.md": "The bill is $240. There were 5 guests."}
     assert ask(constrained, "How much does each guest pay of the bill?", files).result == result
 
 
 def test_a_number_that_a_file_states_is_looked_up_and_not_worked_out(constrained):
-    script(constrained, working="North has 90 members.", answer="90 members")
+    script(constrained, answer="90 members")
     files = {"north.md": "North holds 480 books and has 90 members.", "south.md": "South has 70 members."}
     assert ask(constrained, "How many members does North have?", files).result == "90 members"
-    assert "70" not in constrained.model.calls[0].last
+    assert len(constrained.model.calls) == 1
 
 
 def test_figures_that_read_alike_are_not_mixed_up(constrained):
-    script(constrained, working="That is 9 * 12 - 5 * 12 = 48.")
+    script(constrained, formula="9 * 12 - 5 * 12")
     files = {"plans.md": "## Basic\nPrice: $5\n## Pro\nPrice: $9"}
     goal = ask(constrained, "What does moving up cost in a year?", files)
     assert goal.result == "48", goal.reason

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise, takewhile
 
@@ -13,10 +14,10 @@ Unit = frozenset[str]
 MONEY: Unit = frozenset({"$"})
 PERCENT: Unit = frozenset({"%"})
 YEAR: Unit = frozenset({"calendar year"})
+JOINT = re.compile(r",? (and|but|plus|while) |[,;] ")
 
 _MONTH = r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(uary|ruary|ch|il|e|y|ust|tember|ober|ember)?\b"
 _CURRENCY = r"(?:dollars?|euros?|USD|EUR|GBP)\b"
-_JOINT = re.compile(r",? (and|but|plus|while) |[,;] ")
 _PREPOSITION = re.compile(r" (in|on|at|for|from|after|with|over|of|by) ")
 _PER = re.compile(r"(?:\b(?:an?|each|(?:per|every)(?: \d+)?) |/)([^\W\d]+)")
 _ONE_OF = re.compile(r"(?:Each|Every|One|An?) (\w+)(?: of (\w+))?")
@@ -50,6 +51,24 @@ class Figure:
         said = " ".join([*_PER.findall(self.sentence, self.end), *(subject.groups("") if subject else ())])
         return set(MONEY) if re.search(_CURRENCY, said) else keywords(said)
 
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """Each way in which a formula may write it, with how that follows from the figure."""
+        value = Decimal(self.digits)
+        uses = {value: "{}"}
+        if self.unit == PERCENT:
+            share = value / 100
+            uses = {1 - share: "(1 - {} / 100)", 1 + share: "(1 + {} / 100)", share: "({} / 100)"} | uses
+        padded = {f"{each:.2f}": use for each, use in uses.items() if each % 1 and not each * 100 % 1}
+        return padded | {f"{form:f}": use for each, use in uses.items() for form in (each, each.normalize())}
+
+    def is_like(self, others: list["Figure"]) -> bool:
+        return any(self.unit & each.unit for each in others)
+
+    def goes_with(self, others: list["Figure"]) -> bool:
+        """Whether it is a rate of what one of them counts, or the other way round."""
+        return any(self.unit & each.per or self.per & each.unit for each in others)
+
 
 def figures_in(excerpt: Excerpt, *, with_years: bool) -> Iterator[Figure]:
     """A label or a day of the month is no figure, and a year is one only where dates are asked about."""
@@ -63,7 +82,7 @@ def figures_in(excerpt: Excerpt, *, with_years: bool) -> Iterator[Figure]:
 
 def _cut_between(one: re.Match[str], other: re.Match[str]) -> int:
     between = one.string, one.end(), other.start()
-    cuts = [*_PREPOSITION.finditer(*between), *_JOINT.finditer(*between)]
+    cuts = [*_PREPOSITION.finditer(*between), *JOINT.finditer(*between)]
     return cuts[-1].start() if cuts else other.start()
 
 

@@ -11,8 +11,8 @@ _ASKS = r"\?|^(who|what|which|when|where|why|how)\b"
 _ORDERS = r"(^|[.?] |\b(and|then|you|please) )(write|save|create|make|fix|change|send|run|summari[sz]e)\b"
 _WHICH = r"\b(who|whose|which|what)\b"
 _AMOUNT = (
-    r"\bhow (many|much|long|far|old|fast)\b|\bwhat\b.*\b(costs?|pay|price|total|sum|average|mean|combined|together"
-    r"|percent(age)?|share of|ratio|per)\b|^(calculate|compute|work out|add up)\b"
+    r"\bhow (many|much|long|far|old|fast)\b|\bwhat\b.*\b(costs?|pay|owe|earn|weigh|price|total|sum|average|mean"
+    r"|combined|together|percent(age)?|share of|ratio|per)\b|^(calculate|compute|work out|add up)\b"
 )
 DIFFERENCE = r"\bhow (many|much)\b.*\bthan\b|\bdifference\b.*\bbetween\b"
 # The first rule that fits decides.

@@ -1,17 +1,16 @@
 """Which figures a question needs. A small model tends to use every number that it sees, so it is shown only those."""
 
 import re
-from collections.abc import Iterable
 
-from goalgraph_orchestrator.planner.narrow.figures import MONEY, PERCENT, YEAR, Figure, figures_in
+from goalgraph_orchestrator.planner.narrow.figures import JOINT, MONEY, PERCENT, YEAR, Figure, figures_in
+from goalgraph_orchestrator.planner.narrow.stated import stating_figure
 from goalgraph_orchestrator.planner.narrow.wording import asks_dates, asks_money, is_over_months, takes_in_everything
 from goalgraph_shared.excerpts import Excerpt, named_files
-from goalgraph_shared.phrases import keywords, title_of
+from goalgraph_shared.phrases import among, keywords, title_of
 
 _TELLS_NOTHING = keywords("cost price pay charge fee more less first one year month total need per each")
 _ALSO_CALLED = {"person": "people", "discount": "off", "larger|bigger|smaller": "area", "heavier|lighter": "weighs"}
 _YEAR_NUMBER = re.compile(r"\b(?:19|20)\d\d\b")
-_MIN_STEM_CHARS = 4
 
 
 def related_figures(excerpts: list[Excerpt], question: str, at_least: int = 1) -> list[Figure]:
@@ -23,16 +22,20 @@ def related_figures(excerpts: list[Excerpt], question: str, at_least: int = 1) -
     found = {each.path: _spoken_of(by_file[each.path], each, question) for each in mentioned}
     related = [figure for figures in found.values() for figure in figures]
     for path in (path for path, figures in found.items() if not figures):
-        linked = [each for each in by_file[path] if _is_alike(each, related) or _goes_with(each, related)]
-        related += linked or [each for each in by_file[path] if each.unit] or by_file[path]
+        linked = [each for each in by_file[path] if each.is_like(related) or each.goes_with(related)]
+        elsewhere = [each for other in found if other != path for each in by_file[other]]
+        common = [each for each in by_file[path] if each.is_like(elsewhere)]
+        related += linked or common or [each for each in by_file[path] if each.unit] or by_file[path]
     # In "125 helmets came and 88 were sold", the second number goes without its unit.
     related += [each for each in everything if not each.unit and _follows(each, related)]
     related += [each for each in everything if _is_missing(each, related, question)]
+    if at_least > 1 and (stating := stating_figure(question, related, everything, excerpts)):
+        return [stating]
     signs = len(set(related)) < at_least, takes_in_everything(question), not named_files(with_figures, question)
     if sum(signs) > 1:  # Any one of these alone would bring in the figures of rival files, such as other quotes.
-        related += [each for each in everything if _is_alike(each, related) and not _is_of_other_year(each, question)]
+        related += [each for each in everything if each.is_like(related) and not _is_of_other_year(each, question)]
     if len(set(related)) < at_least:
-        related += [each for each in everything if _goes_with(each, related)]
+        related += [each for each in everything if each.goes_with(related)]
     if len(set(related)) < at_least:
         related += [each for each in everything if each.path in found or each.unit == PERCENT]
     return [each for each in everything if each in related]
@@ -53,8 +56,8 @@ def _mentioned(excerpts: list[Excerpt], question: str) -> list[Excerpt]:
     """The files that the question names, and others only for what those say nothing about."""
     named = named_files(excerpts, question)
     said = keywords(" ".join(f"{each.path} {each.text}" for each in named))
-    open_words = _wanted(question) - _among(_wanted(question), said)
-    found = [each for each in excerpts if each in named or _among(open_words, keywords(f"{each.path} {each.text}"))]
+    open_words = _wanted(question) - among(_wanted(question), said)
+    found = [each for each in excerpts if each in named or among(open_words, keywords(f"{each.path} {each.text}"))]
     return found or excerpts
 
 
@@ -62,23 +65,32 @@ def _spoken_of(figures: list[Figure], excerpt: Excerpt, question: str) -> list[F
     # The file's own subject, as "the Leeds plant", and words that every figure has, tell no figure from another.
     title = title_of(excerpt.path).replace("-", " ")
     subject = re.search(rf"\b{re.escape(title)} \w+", excerpt.text, re.IGNORECASE)
-    wanted = _wanted(question) - keywords(subject[0] if subject else title)
+    title_words = keywords(subject[0] if subject else title)
+    wanted = _wanted(question) - title_words
     if len(figures) > 1:
-        wanted = {word for word in wanted if not all(_among([word], each.words) for each in figures)}
-    named = [each for each in figures if _among(wanted, each.words)]
+        wanted = {word for word in wanted if not all(among([word], each.words) for each in figures)}
+    named = [each for each in figures if among(wanted, each.words) or each.unit & _wanted(question) & title_words]
+    if not any(among(_wanted(question), set(each.unit)) for each in named):
+        named += _listed_after(named, figures)
     asked = MONEY if asks_money(question) else YEAR if asks_dates(question) else None
     fitting = [each for each in figures if each.unit == asked]
     if takes_in_everything(question) or is_over_months(question, [excerpt]):
-        return named + fitting + [each for each in figures if _is_alike(each, named)]
+        return named + fitting + [each for each in figures if each.is_like(named)]
     return named or fitting
 
 
-def _is_alike(figure: Figure, others: list[Figure]) -> bool:
-    return any(figure.unit & each.unit for each in others)
+def _listed_after(named: list[Figure], figures: list[Figure]) -> list[Figure]:
+    """The verb of "We own 14 vans, 6 lorries and 23 cars" goes with all three."""
+    listed: list[Figure] = []
+    for each in figures:
+        if each.unit - MONEY and each.words <= {*each.unit, each.digits} and _follows(each, named + listed):
+            listed.append(each)
+    return listed
 
 
 def _follows(figure: Figure, others: list[Figure]) -> bool:
-    return any((figure.sentence, figure.part[0]) == (each.sentence, each.part[1]) for each in others)
+    is_next = any((figure.sentence, figure.part[0]) == (each.sentence, each.part[1]) for each in others)
+    return is_next and JOINT.fullmatch(figure.sentence, figure.part[0], figure.start) is not None
 
 
 def _is_of_other_year(figure: Figure, question: str) -> bool:
@@ -86,33 +98,19 @@ def _is_of_other_year(figure: Figure, question: str) -> bool:
     return bool(asked and said) and not asked & said
 
 
-def _goes_with(figure: Figure, others: list[Figure]) -> bool:
-    """Whether one is a rate of what the other counts."""
-    return any(figure.unit & each.per or figure.per & each.unit for each in others)
-
-
 def _is_missing(figure: Figure, related: list[Figure], question: str) -> bool:
-    """Whether it counts what a rate goes by, or is the money that was asked for, and nothing else gives that."""
-    if _is_alike(figure, related):
-        return False
+    """Whether nothing else gives what it does: the rate for a count, the count for a rate, or the money asked for."""
+    if figure.is_like(related):
+        counted = {unit for each in related for unit in each.unit} - {unit for each in related for unit in each.per}
+        return bool(figure.per & counted - figure.unit)
     if figure.unit == MONEY:
-        return asks_money(question) and (_goes_with(figure, related) or not figure.per)
+        return asks_money(question) and (figure.goes_with(related) or not figure.per)
     return any(figure.unit & each.per for each in related) and not figure.unit & keywords(question)
 
 
 def _wanted(question: str) -> set[str]:
     also = [other for words, other in _ALSO_CALLED.items() if re.search(words, question, re.IGNORECASE)]
     return keywords(" ".join([question, *also])) - _TELLS_NOTHING
-
-
-def _among(words: Iterable[str], others: set[str]) -> set[str]:
-    """Those that are in `others`, if only as the start of a word: "tall" and "taller" are one."""
-
-    def match(*pair: str) -> bool:
-        short, long = sorted(pair, key=len)
-        return short == long or (len(short) >= _MIN_STEM_CHARS and short.isalpha() and long.startswith(short))
-
-    return {word for word in words if any(match(word, other) for other in others)}
 
 
 def _with_only(figures: list[Figure], sentence: str) -> str:

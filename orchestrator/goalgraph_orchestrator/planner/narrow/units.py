@@ -1,13 +1,10 @@
 """What the units of a question say about its formula. A small model does not notice when they do not fit."""
 
 import ast
-import re
 
 from goalgraph_orchestrator.planner.narrow.figures import MONEY, Figure
-from goalgraph_orchestrator.planner.narrow.wording import asks_count, asks_money, asks_percent
+from goalgraph_orchestrator.planner.narrow.wording import asks_count, asks_money, asks_percent, per_what
 from goalgraph_shared.phrases import NUMBER, keywords
-
-_PER = re.compile(r"\bper (?!cent\b)(\w+)", re.IGNORECASE)
 
 
 class _Clash(Exception):
@@ -16,10 +13,10 @@ class _Clash(Exception):
 
 def ratio(question: str, figures: list[Figure]) -> str | None:
     """For "nurses per bed" and two figures, of which one counts beds: the other, divided by that one."""
-    if not (unit := _PER.search(question)) or len(figures) != 2 or NUMBER.search(question):
+    if not (unit := per_what(question)) or len(figures) != 2 or NUMBER.search(question):
         return None
-    counts = [bool(keywords(unit[1]) & each.unit) for each in figures]
-    if sum(counts) != 1 or any(each.per and not each.per & keywords(question) - keywords(unit[1]) for each in figures):
+    counts = [bool(unit & each.unit) for each in figures]
+    if sum(counts) != 1 or any(each.per and not each.per & keywords(question) - unit for each in figures):
         return None
     return " / ".join(each.digits for each in (figures[::-1] if counts[0] else figures))
 

@@ -3,12 +3,15 @@
 import re
 
 from goalgraph_shared.excerpts import Excerpt
+from goalgraph_shared.phrases import keywords
 
 _NUMBER_WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 # "The two depots" counts what is to be added up, and is no factor.
 _COUNT = re.compile(rf"(?<!the )(?<!all )\b({'|'.join(_NUMBER_WORDS)})\b(?!-)", re.IGNORECASE)
 _YEARS = re.compile(r"\b(a|one|the first|\d{1,2}) years?\b", re.IGNORECASE)
 _MONEY_WORDS = r"cost|price|pay|paid|spend|charge|fee|bill|cheap|expens|earn|profit|budget|money|dollars|euros"
+_MONEY_NOUNS = r"(value|worth|revenue|income|sales|fare|rent|salary|wages?)\b"
+_MEASURES = r"(second|minute|hour|day|week|month|year|\w*(lit|met)(re|er)|\w*gram|kilo|ton|tonne|mile|gallon|\w*byte)s"
 
 
 def asks_percent(question: str) -> bool:
@@ -20,12 +23,36 @@ def asks_count(question: str) -> bool:
 
 
 def asks_money(question: str) -> bool:
-    said = _says(question, rf"{_MONEY_WORDS}|how much (is|are|was|do|does|did|will|of|more|less)\b")
+    said = _says(
+        question, rf"{_MONEY_WORDS}|{_MONEY_NOUNS}|how much (is|are|was|do|does|did|will|of|more|less)\b(?!.*weigh)"
+    )
     return said and not asks_count(question) and not asks_percent(question)
 
 
 def asks_dates(question: str) -> bool:
     return _says(question, r"(many|more|which|what) year|how (much )?(old|young|long\b|earlier|later)|(age|when)\b")
+
+
+def asks_gap(question: str) -> bool:
+    """Whether the answer is a distance between two numbers, which has no sign."""
+    return _says(question, r"difference|how many \w+ (before|after|earlier|later|older|younger|apart)\b")
+
+
+def per_what(question: str) -> set[str]:
+    """The bed of "nurses per bed"."""
+    return keywords(" ".join(re.findall(r"\bper (?!cent\b)(\w+)", question, re.IGNORECASE)[:1]))
+
+
+def rounding(question: str) -> str | None:
+    """For things that come whole, those that are needed are rounded up, and those that one can have down."""
+    if _says(question, r"how many (full|whole|complete)\b"):
+        return "floor"
+    is_measured = _says(question, rf"how many (\w+ )?{_MEASURES}\b|(per|average)\b")
+    if is_measured or not _says(question, r"how many [a-z]{3,}s\b"):
+        return None
+    if _says(question, r"need|requir|does it take"):
+        return "ceil"
+    return "floor" if _says(question, r"(can|fit)\b") else None
 
 
 def takes_in_everything(question: str) -> bool:
