@@ -502,3 +502,239 @@
     north.md: "The north turbine weighs 164 tonnes and produces 3 megawatts."
     south.md: "The south turbine weighs 217 tonnes and produces 5 megawatts."
   expected: 53
+- id: catering
+  goal: What will the buffet cost for all our guests?
+  files:
+    caterer.md: "The buffet is priced at $34 per head. We need 14 days of notice."
+    guests.md: "We expect 85 guests. The party starts at 7."
+  expected: 2890
+- id: tank
+  goal: How many minutes does the pump take to fill the tank?
+  files:
+    tank.txt: "The tank holds 5,400 litres and stands 3 metres high."
+    pump.txt: "The pump moves 120 litres per minute. It draws 750 watts."
+  expected: 45
+- id: fleet
+  goal: How many vehicles does the company own?
+  files:
+    fleet.md: "The company owns 14 vans, 6 lorries and 23 cars."
+    staff.md: "The company employs 95 drivers."
+  expected: 43
+- id: overtime
+  goal: What is Jonas's overtime pay for May?
+  files:
+    hours.txt: "In May Jonas did 11 hours of overtime. In June he did 4."
+    terms.txt: "Overtime is paid at $38 an hour."
+  expected: 418
+- id: interest
+  goal: How much interest does the deposit earn in one year?
+  files:
+    account.md: "The deposit is $12,500. It was opened in 2024."
+    rates.md: "The interest rate is 4% a year."
+  expected: 500
+- id: summit
+  goal: How many metres do we climb from the hut to the summit?
+  files:
+    hut.txt: "The hut lies at 2,340 metres and sleeps 60."
+    summit.txt: "The summit is 3,815 metres high. It was first climbed in 1864."
+  expected: 1475
+- id: occupancy
+  goal: What percentage of the rooms were occupied last night?
+  files:
+    hotel.md: "The hotel has 160 rooms on 5 floors."
+    night-report.md: "Last night 132 rooms were occupied. There were 2 complaints."
+  expected: 82.5
+- id: eggs
+  goal: How many full boxes can we pack from today's eggs?
+  files:
+    log.txt: "Today the hens laid 500 eggs."
+    packing.txt: "A box takes 12 eggs."
+  expected: 41
+- id: petrol-cost
+  goal: What does a full tank of petrol cost?
+  files:
+    car.md: "The car has a tank of 55 litres and seats 5."
+    station.md: "Petrol: $1.80 per litre\nDiesel: $1.65 per litre"
+  expected: 99
+- id: density
+  goal: What is the population density of Varn, in people per square kilometre?
+  files:
+    Varn.txt: "Varn is a county of 186,000 people. It covers 620 square kilometres and has 12 towns."
+    Osk.txt: "Osk is a county of 91,000 people. It covers 1,300 square kilometres."
+  expected: 300
+- id: saving-gap
+  goal: How much cheaper is the train than the flight?
+  files:
+    train.md: "The train ticket costs $96. The ride takes 6 hours."
+    flight.md: "The flight costs $174 and takes 80 minutes."
+  expected: 78
+- id: loan
+  goal: How much is each instalment of the loan?
+  files:
+    loan.txt: "The loan is $9,600, free of interest."
+    schedule.txt: "It is repaid in 24 equal instalments, starting in March."
+  expected: 400
+- id: tiles
+  goal: What do the tiles for the kitchen floor cost?
+  files:
+    plan.md: "The kitchen floor is 18 square metres. The bathroom floor is 7 square metres."
+    shop.md: "The tiles cost $42 per square metre."
+  expected: 756
+- id: reign
+  goal: For how many years did Queen Isolde reign?
+  files:
+    Isolde.txt: "Queen Isolde came to the throne in 1702 and reigned until 1739. She had 4 sons."
+  expected: 37
+- id: calories
+  goal: How many calories are in 2 bagels and 3 yoghurts?
+  files:
+    nutrition.md: "| Food | Calories |\n| --- | --- |\n| Bagel | 270 |\n| Yoghurt | 110 |\n| Apple | 80 |"
+  expected: 870
+- id: tickets-open
+  goal: How many support tickets remain open?
+  files:
+    intake.md: "This week 312 support tickets were opened."
+    desk.md: "The desk closed 268 tickets, with 7 agents on duty."
+  expected: 44
+- id: bonus
+  goal: The bonus pool is shared equally. What does each engineer get?
+  files:
+    board.md: "The bonus pool is $63,000."
+    team.md: "The team has 14 engineers in 2 offices."
+  expected: 4500
+- id: price-drop
+  goal: By what percentage did the price of the camera fall?
+  files:
+    spring.txt: "In spring the camera sold for $800."
+    autumn.txt: "In autumn the camera sold for $680."
+  expected: 15
+- id: water
+  goal: How many litres of water do the horses drink in a week?
+  files:
+    stable.md: "We keep 6 horses and 2 goats."
+    care.md: "A horse drinks 35 litres of water a day."
+  expected: 1470
+- id: mean-temp
+  goal: What is the mean of the morning and evening temperatures?
+  files:
+    morning.txt: "The morning temperature was 11 degrees."
+    evening.txt: "The evening temperature was 18 degrees. The wind was 20 km/h."
+  expected: 14.5
+- id: course
+  goal: What is the total price of the course, including the exam fee and the textbook?
+  files:
+    course.md: "Tuition for the course is $1,480. It has 12 lessons."
+    extras.md: "The exam fee is $215. The textbook is $65. A locker is $10."
+  expected: 1760
+- id: parking
+  goal: What do I pay for parking for 5 hours?
+  files:
+    garage.txt: "Parking is $3.50 per hour. The garage has 420 spaces. A lost ticket costs $30."
+  expected: 17.5
+- id: pallets
+  goal: What does the loaded pallet weigh?
+  files:
+    pallet.md: "The empty pallet weighs 25 kg."
+    load.md: "The pallet carries 40 sacks. Each sack weighs 20 kg."
+  expected: 825
+- id: net-pay
+  goal: What is left of Dana's pay after tax?
+  files:
+    payslip.txt: "Dana's gross pay is $4,200."
+    tax.txt: "Income tax is 22%."
+  expected: 3276
+- id: film
+  goal: How much longer is Night Ferry than The Orchard?
+  files:
+    Night Ferry.txt: "Night Ferry is a 2011 film. It runs for 142 minutes and won 3 awards."
+    The Orchard.txt: "The Orchard is a 1998 film. It runs for 97 minutes."
+  expected: 45
+- id: servers
+  goal: How many servers does it take to handle the peak load?
+  files:
+    traffic.md: "The peak load is 9,500 requests per second."
+    hardware.md: "One server handles 1,200 requests per second and has 32 cores."
+  expected: 8
+- id: donations
+  goal: How much more do we have to raise to reach the target?
+  files:
+    campaign.md: "Our target is $40,000."
+    ledger.md: "So far 310 donors have given $27,350."
+  expected: 12650
+- id: yield
+  goal: How many tonnes of wheat will the north field give?
+  files:
+    fields.txt: "The north field is 32 hectares. The south field is 21 hectares."
+    forecast.txt: "We expect 7.5 tonnes of wheat per hectare."
+  expected: 240
+- id: points
+  goal: How many points does Redfield have?
+  files:
+    season.md: "Redfield has 11 wins and 5 draws."
+    rules.md: "A win is worth 3 points. A draw is worth 1 point."
+  expected: 38
+- id: elder
+  goal: How many years older is Marta Vik than Piet Roos?
+  files:
+    Marta Vik.txt: "Marta Vik (born 12 June 1954) is a cellist. She has made 30 recordings."
+    Piet Roos.txt: "Piet Roos (born 2 January 1971) is a conductor."
+  expected: 17
+- id: cloud
+  goal: What is our monthly bill for storage?
+  files:
+    usage.md: "We store 3,500 GB in 12 buckets."
+    pricing.md: "Storage is billed at $0.02 per GB a month."
+  expected: 70
+- id: refund
+  goal: How much is refunded for the headphones after the restocking fee?
+  files:
+    order.txt: "The headphones were bought for $189."
+    returns.txt: "Returns are accepted for 30 days. The restocking fee is $15."
+  expected: 174
+- id: visitors
+  goal: How many visitors came over the weekend?
+  files:
+    saturday.md: "On Saturday the zoo had 2,840 visitors."
+    sunday.md: "On Sunday the zoo had 3,115 visitors, and sold 410 ice creams."
+  expected: 5955
+- id: print-run
+  goal: How many sheets of paper does the print run use?
+  files:
+    job.txt: "The print run is 250 copies of the report."
+    report.txt: "Each copy has 36 sheets, and 4 charts."
+  expected: 9000
+- id: taxi
+  goal: What is the taxi fare to the airport?
+  files:
+    tariff.md: "The base fare is $4. Each km costs $2.20."
+    map.md: "The airport is 15 km away."
+  expected: 37
+- id: absent
+  goal: How many pupils were absent on Monday?
+  files:
+    school.txt: "The school has 640 pupils and 38 teachers."
+    register.txt: "On Monday 5% of the pupils were absent."
+  expected: 32
+- id: battery
+  goal: How long can the battery run the fridge, in hours?
+  files:
+    battery.md: "The battery stores 1,800 watt-hours and weighs 19 kg."
+    fridge.md: "The fridge draws 60 watts."
+  expected: 30
+- id: basket
+  goal: What is the average order value?
+  files:
+    sales.md: "Sales in October were $91,200."
+    orders.md: "There were 1,520 orders in October, and 48 returns."
+  expected: 60
+- id: ribbon
+  goal: How much cable is left on the drum?
+  files:
+    stores.txt: "The drum came with 500 metres of cable."
+    jobs.txt: "The school job used 135 metres. The depot job used 210 metres."
+  expected: 155
+- id: annual
+  goal: How much do we save in a year by paying annually instead of monthly?
+  files:
+    plans.md: "The monthly plan is $15 a month. The annual plan is $144 a year."
+  expected: 36
