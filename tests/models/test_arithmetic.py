@@ -62,6 +62,11 @@ def test_labels_days_and_years_are_no_figures():
             "In 2021 we took $90 and paid $60.",
         ),
         (
+            "By how many did sales drop from the first to the second week?",
+            {"first-week": "The first week had 90 sales.", "second-week": "The second week had 70 sales."},
+            "The first week had 90 sales. The second week had 70 sales.",
+        ),
+        (
             "How many animals does the farm keep?",
             {"a": "We keep 9 cows, 4 pigs and 30 hens. The barn is 12 metres long."},
             "We keep 9 cows, 4 pigs and 30 hens.",
@@ -72,7 +77,7 @@ def test_labels_days_and_years_are_no_figures():
             "The fare starts at $3. Each mile costs $2. The harbour is 6 miles off.",
         ),
     ],
-    ids=["same unit", "a rate", "the rest", "a rival", "in a sentence", "dates", "other year", "a list", "two prices"],
+    ids=lambda value: str(value)[:30],
 )
 def test_the_model_is_shown_the_figures_that_the_question_needs(question, files, shown):
     found = excerpts(**files)
@@ -142,6 +147,7 @@ def test_a_formula_gives_money_just_when_that_is_asked_for(question, formula, fi
         ("How much does the ram weigh?", ["95"]),
         ("How many goats per cow does Fir have?", ["9", "30"]),
         ("How many goats do Fir and Oak have?", ["30", "12"]),
+        ("What does the ram weigh, less the ewe?", ["95", "60"]),
         ("What do the goats of Oak cost?", ["12", "80"]),
     ],
 )
@@ -161,6 +167,9 @@ def test_a_figure_that_answers_the_question_is_shown_alone(question, digits):
         ("What does the van cost?", "60 + 12 * 5", "(60 + 12) * 5"),
         ("What does the van cost?", "50 + 60 * 5", "50 + 60 * 5"),
         ("What is a day's cost?", "60 + 50 / 5", "60 + 50 / 5"),
+        ("What is the hall and its heating for 6 months?", "(900 + 80) * 6", "80 * 6 + 900"),
+        ("What is the heating of 2 halls for 6 months?", "80 * 6 * 2", "80 * 6 * 2"),
+        ("What are the heating and a van for 6 months?", "80 * 6 + 60 * 6", "80 * 6 + 60 * 6"),
         ("What percentage is the fee?", "50 / 900", "(50 / 900) * 100"),
         ("How many days before May is it?", "5 - 7", "abs(5 - 7)"),
         ("How many tents do we need?", "7 / 2", "ceil(7 / 2)"),
@@ -171,4 +180,5 @@ def test_a_figure_that_answers_the_question_is_shown_alone(question, digits):
 )
 def test_slips_in_a_formula_are_mended(question, formula, better):
     facts = "The hall is $900. The fee is $50. A van is $60 a day. Fuel is $12 a day. There are 7 guests for 5 days."
+    facts += " Heating is $80 a month."
     assert mended(formula, question, figures(facts)) == better

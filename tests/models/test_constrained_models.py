@@ -27,16 +27,13 @@ def fields_of(asked):
 
 
 def script(service, **replies):
-    """Each reply is for the form whose first field has that name. Blanks are filled from the passage shown."""
+    """Each reply is for the form whose first field has that name."""
 
     def reply(asked):
         if "response_format" not in asked.body:
             is_first = "step by step" in asked.body["messages"][0]["content"]
             return replies.get("working" if is_first else "answering", "I cannot say.")
         name = next(iter(fields_of(asked)), "tool")
-        if blank := re.search(r'blank: "(.*)___(.*)"', asked.last):
-            found = re.search(f"{re.escape(blank[1])}({NUMBER.pattern}){re.escape(blank[2])}", asked.last)
-            return json.dumps({"answer": json.loads(found[1].replace(",", ""))})
         given = replies[name](asked) if callable(replies[name]) else replies[name]
         return json.dumps(given if isinstance(given, dict) else {name: given}) if name != "tool" else given
 
@@ -73,6 +70,13 @@ def test_the_tool_does_the_sums_that_the_model_got_wrong(constrained):
     assert ask(constrained, "How many books do North and South have?", files).result == "790"
     assert "members" not in constrained.model.calls[0].last
     assert sum("response_format" not in each.body for each in constrained.model.calls) == 1
+
+
+def test_a_figure_among_others_is_found_by_its_words_and_needs_no_model(constrained):
+    script(constrained, formula="160 - 104")
+    files = {"a.md": "The hotel has 160 rooms on 5 floors.", "b.md": "In 2 wings, 104 rooms are taken."}
+    assert ask(constrained, "How many rooms are left?", files).result == "56"
+    assert not any("blank" in each.last for each in constrained.model.calls)
 
 
 def test_a_share_is_given_in_percent_when_the_goal_asks_for_that(constrained):

@@ -41,6 +41,8 @@ async def extract(caller: Caller, question: str) -> Draft:
     # An answer that a check has turned down is not offered again.
     failed = {line.removeprefix("gave ") for note in assignment.feedback for line in note.splitlines()}
     choices = [each for each in _candidates(excerpts, question, schema) if as_text(each) not in failed]
+    fitting = _filling_blank(excerpts, question)
+    choices = [each for each in choices if each in fitting] or choices
     if not excerpts or not choices or (missing and missing == names(question)):
         message = f"the files say nothing about {' or '.join(missing)}" if missing else "the files hold no answer"
         raise TaskFailed("blocked", f"{message}: {question}", tried=describe_steps(caller.steps))
@@ -72,6 +74,18 @@ def _around_blank(excerpts: list[Excerpt], question: str) -> list[Excerpt]:
         return []
     found = [Excerpt(each.path, [text for text in each.sentences if likeness.get(text) == best]) for each in excerpts]
     return [each for each in found if each.sentences]
+
+
+def _filling_blank(excerpts: list[Excerpt], question: str) -> list[int | float]:
+    """The numbers that stand between the very words that the blank does. Among others, a small model misses them."""
+    before, blank, after = question.partition('"')[2].rpartition('"')[0].partition(BLANK)
+    return [
+        as_number(number[0])
+        for each in excerpts
+        for text in each.sentences
+        for number in NUMBER.finditer(text)
+        if blank and text.endswith(before, 0, number.start()) and text.startswith(after, number.end())
+    ]
 
 
 def _candidates(excerpts: list[Excerpt], question: str, schema: JsonSchema) -> list[Any]:

@@ -48,7 +48,8 @@ class Figure:
     def per(self) -> set[str]:
         """What it is a rate of: the night of "$115 a night", the crate of "Each crate holds 18 kg"."""
         subject = _ONE_OF.match(self.sentence)
-        said = " ".join([*_PER.findall(self.sentence, self.end), *(subject.groups("") if subject else ())])
+        clause = JOINT.split(self.sentence[self.end :])[0]
+        said = " ".join([*_PER.findall(clause), *(subject.groups("") if subject else ())])
         return set(MONEY) if re.search(_CURRENCY, said) else keywords(said)
 
     @cached_property
@@ -64,6 +65,11 @@ class Figure:
 
     def is_like(self, others: list["Figure"]) -> bool:
         return any(self.unit & each.unit for each in others)
+
+    def complements(self, others: list["Figure"], question: str) -> bool:
+        """Whether it is of their kind, and has a word of the question that they lack."""
+        said = {word for each in others for word in each.words}
+        return self.is_like(others) and bool(keywords(question) & self.words - said)
 
     def goes_with(self, others: list["Figure"]) -> bool:
         """Whether it is a rate of what one of them counts, or the other way round."""

@@ -2,16 +2,19 @@
 
 import re
 
-from goalgraph_orchestrator.planner.narrow.figures import Figure
+from goalgraph_orchestrator.planner.narrow.figures import MONEY, Figure
 from goalgraph_orchestrator.planner.narrow.wording import asks_gap, asks_percent, rounding
 from goalgraph_orchestrator.planner.narrow.working import LITERAL
+from goalgraph_shared.phrases import keywords
 
 _SCALED_SUM = re.compile(r"(?P<sum>[\d.]+(?: [-+] [\d.]+)+) (?P<operator>[*/]) (?P<factor>[\d.]+)")
+_MONTH = keywords("month")
+_PERIODS = keywords("hour daily week month quarter year annual")
 _ROUNDED = re.compile(r"(?:ceil|floor)\((.*)\)")
 
 
 def mended(formula: str, question: str, figures: list[Figure]) -> str:
-    formula = _with_brackets(formula, figures)
+    formula = _by_the_month(formula, question, figures) or _with_brackets(formula, figures)
     if asks_percent(question) and "/" in formula and "100" not in LITERAL.findall(formula):
         formula = f"({formula}) * 100"
     if asks_gap(question) and " - " in formula:
@@ -19,6 +22,19 @@ def mended(formula: str, question: str, figures: list[Figure]) -> str:
     if "/" in formula and (function := rounding(question)):
         formula = f"{function}({rounded[1] if (rounded := _ROUNDED.fullmatch(formula)) else formula})"
     return formula
+
+
+def _by_the_month(formula: str, question: str, figures: list[Figure]) -> str | None:
+    """Of the charges that it adds up, the monthly ones count once a month, and those with no period once."""
+    literals = LITERAL.findall(formula)
+    charges = [each for each in figures if each.unit == MONEY and each.digits in literals]
+    monthly = [each.digits for each in charges if _MONTH & each.words]
+    once = [each.digits for each in charges if not each.per and not _PERIODS & each.words]
+    if not (months := re.search(r"(\d+) months", question)) or not monthly or re.search("[-/]", formula):
+        return None
+    if len(monthly + once) != len(charges) or not set(literals) <= {*monthly, *once, months[1]}:
+        return None
+    return " + ".join([*(f"{each} * {months[1]}" for each in monthly), *once])
 
 
 def _with_brackets(formula: str, figures: list[Figure]) -> str:

@@ -35,7 +35,7 @@ def related_figures(excerpts: list[Excerpt], question: str, at_least: int = 1) -
     if sum(signs) > 1:  # Any one of these alone would bring in the figures of rival files, such as other quotes.
         related += [each for each in everything if each.is_like(related) and not _is_of_other_year(each, question)]
     if len(set(related)) < at_least:
-        related += [each for each in everything if each.goes_with(related)]
+        related += [each for each in everything if each.goes_with(related) or each.complements(related, question)]
     if len(set(related)) < at_least:
         related += [each for each in everything if each.path in found or each.unit == PERCENT]
     return [each for each in everything if each in related]

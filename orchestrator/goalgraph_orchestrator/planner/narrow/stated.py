@@ -41,6 +41,7 @@ def _stands_alone(figure: Figure, question: str, related: list[Figure], everythi
     beside = [each for each in others if each.sentence == figure.sentence]
     rivals = [each for each in others if each in related and not (asks_count(question) and each in beside)]
     rates = [each for each in others if each.unit != MONEY or asks_money(question)]
+    rivals += [each for each in others if each.complements([figure], question)]
     return not rivals and not figure.is_like(beside) and not figure.goes_with(rates)
 
 
