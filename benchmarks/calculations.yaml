@@ -1,107 +1,117 @@
 # Goals that look up two or three facts and calculate. The documents and answers are invented and model-written.
 # Tune on calculations_tuning.yaml, not on these.
-- id: piano
-  goal: What does renting the piano cost for 10 months, including transport?
+- id: generator
+  goal: What does leasing the generator cost for 8 months, including installation?
   files:
-    rental.md: "The piano can be rented for $65 a month. Transport costs $140. It weighs 210 kg."
-  expected: 790
-- id: sheep
-  goal: How many sheep do the two farms keep in total?
-  files: &farms
-    highfield.txt: "Highfield farm keeps 1,260 sheep on 84 hectares. The family bought it in 1953."
-    lowmoor.txt: "Lowmoor farm keeps 935 sheep on 55 hectares. The family bought it in 1981."
-  expected: 2195
-- {id: sheep-hectare, goal: "How many sheep per hectare does Lowmoor keep?", files: *farms, expected: 17}
-- {id: bought-gap, goal: "How many years before Lowmoor was Highfield bought?", files: *farms, expected: 28}
-- id: stationery
-  goal: What do 5 notebooks and 4 markers cost?
+    lease.md: "The generator is leased for $275 a month. Installation costs $420. It delivers 40 kW."
+  expected: 2620
+- id: vineyards
+  goal: How many bottles did the two vineyards fill altogether?
+  files: &vineyards
+    monteverde.txt: "Monteverde vineyard filled 46,800 bottles from 13 hectares. It was planted in 1972."
+    rosenau.txt: "Rosenau vineyard filled 29,400 bottles from 7 hectares. It was planted in 2004."
+  expected: 76200
+- {id: bottles-hectare, goal: "How many bottles per hectare did Rosenau fill?", files: *vineyards, expected: 4200}
+- id: hardware
+  goal: What do 12 hinges and 3 locks cost?
   files:
-    price-list.txt: "Notebook: $3.20\nStapler: $11\nMarker: $1.75"
-    shop.txt: "The shop has 2 floors and closes at 6."
-  expected: 23
-- id: course
-  goal: What does a member pay for the pottery course?
+    price-list.txt: "Hinge: $2.25\nHandle: $7\nLock: $16.50"
+    branch.txt: "The branch opens at 7 and has 20 parking spaces."
+  expected: 76.5
+- id: glasses
+  goal: What do the glasses cost with the pensioners' discount?
   files:
-    courses.md: "The pottery course costs $260. The drawing course costs $190."
-    membership.md: "Members receive a discount of 15%."
-  expected: 221
-- id: pool
-  goal: How many minutes does the pump take to fill the pool?
+    optician.md: "The glasses cost $340. An eye test costs $55."
+    offers.md: "Pensioners get a discount of 10%."
+  expected: 306
+- id: backup
+  goal: How many minutes will it take to copy the backup?
   files:
-    pool.txt: "The pool holds 18,000 litres and is 2 metres deep."
-    pump.txt: "The pump moves 75 litres a minute."
-  expected: 240
-- id: visitors
-  goal: What was the average number of visitors over the three days?
+    backup.txt: "The backup is 840 gigabytes, in 2,300 files."
+    network.txt: "The link copies 12 gigabytes a minute."
+  expected: 70
+- id: deliveries
+  goal: What is the average number of deliveries of the three couriers?
   files:
-    friday.txt: "On Friday the fair had 1,840 visitors."
-    saturday.txt: "On Saturday the fair had 3,310 visitors."
-    sunday.txt: "On Sunday the fair had 2,650 visitors."
-  expected: 2600
-- id: loan
-  goal: How much of the loan do we still owe?
+    amara.txt: "Amara made 132 deliveries."
+    bruno.txt: "Bruno made 98 deliveries in 5 shifts."
+    chen.txt: "Chen made 115 deliveries."
+  expected: 115
+- id: voucher
+  goal: How much is left on the gift card?
   files:
-    agreement.md: "The loan was $24,000. It was signed in 2023."
-    payments.md: "We repaid $7,500 in the first year and $9,200 in the second."
-  expected: 7300
-- id: rooms
-  goal: What percentage of the hotel's rooms are occupied?
+    card.md: "The gift card was loaded with $300. It expires in 2028."
+    purchases.md: "It paid $84 for shoes and $129 for a coat."
+  expected: 87
+- id: germination
+  goal: What percentage of the seeds sprouted?
   files:
-    hotel.txt: "The hotel has 160 rooms on 5 floors."
-    tonight.txt: "Tonight 104 rooms are occupied."
-  expected: 65
-- id: lakes
-  goal: How much deeper is Lake Senna than Lake Varn?
-  files:
-    Lake Senna.txt: "Lake Senna is 148 metres deep. It has 12 islands."
-    Lake Varn.txt: "Lake Varn is 93 metres deep. It was first mapped in 1874."
-  expected: 55
-- id: alarms
-  goal: Which alarm service is cheaper over two years, Sentry or Warden?
-  files: &alarms
-    sentry.md: "Sentry charges $32 a month. Installation costs $90."
-    warden.md: "Warden charges $21 a month, plus $310 for installation."
-  expected: Warden
-- {id: alarm-year, goal: "What does Sentry cost in the first year?", files: *alarms, expected: 474}
-- id: courier
-  goal: What does the courier charge for the parcel to Tartu?
-  files:
-    tariff.md: "The courier charges $2.40 per kg."
-    parcels.md: "The parcel to Tartu weighs 35 kg. The parcel to Riga weighs 18 kg."
+    sowing.txt: "We sowed 750 seeds in 15 trays."
+    count.txt: "After 10 days, 630 seeds had sprouted."
   expected: 84
-- id: shelves
-  goal: How many shelves are needed for the archive?
+- id: tunnels
+  goal: How much shorter is the Harlow Tunnel than the Eiger Tunnel?
   files:
-    archive.txt: "The archive consists of 756 binders from 14 departments."
-    shelving.txt: "One shelf takes 28 binders."
-  expected: 27
-- id: honey
-  goal: How much did the beekeeper earn from honey?
+    Harlow Tunnel.txt: "The Harlow Tunnel is 3,450 metres long and has 2 lanes."
+    Eiger Tunnel.txt: "The Eiger Tunnel is 5,120 metres long. It opened in 1979."
+  expected: 1670
+- id: broadband
+  goal: Which broadband offer is cheaper over 18 months, Fibrenet or Skyline?
   files:
-    market.md: "The beekeeper sold 85 jars of honey and 30 candles."
-    prices.md: "A jar of honey sells for $9. A candle sells for $6."
-  expected: 765
-- id: flour
-  goal: How many grams of flour do we need for the order?
+    fibrenet.md: "Fibrenet is $39 a month. The router costs $150."
+    skyline.md: "There is a connection fee of $25. After that Skyline charges $45 a month."
+  expected: Skyline
+- id: tutor
+  goal: What do we owe the tutor for Leon's lessons?
   files:
-    recipe.txt: "Each pizza takes 220 grams of flour and bakes for 8 minutes."
-    order.txt: "The order is for 45 pizzas."
-  expected: 9900
-- id: complaints
-  goal: By how many did the complaints drop between the first and the second quarter?
+    rates.md: "The tutor charges $45 per lesson."
+    diary.md: "Leon had 9 lessons. Mia had 6 lessons."
+  expected: 405
+- id: tables
+  goal: How many tables do we need for the wedding guests?
   files:
-    first-quarter.md: "In the first quarter we received 412 complaints."
-    second-quarter.md: "In the second quarter we received 287 complaints."
-  expected: 125
-- id: repair
-  goal: What is the total bill for the boiler repair?
+    invitations.txt: "There are 134 wedding guests, from 4 countries."
+    venue.txt: "Each table seats 8 guests."
+  expected: 17
+- id: composer
+  goal: How old was Greta Lindholm when her first symphony was performed?
   files:
-    parts.txt: "The parts for the boiler repair cost $215."
-    labour.txt: "The plumber charges $70 an hour. The repair took 3 hours."
-  expected: 425
-- id: fare
-  goal: What will the season ticket cost after the increase?
+    Greta Lindholm.txt: "Greta Lindholm was a composer, born in 1867 in Turku. She wrote 6 symphonies."
+    premieres.txt: "Lindholm's first symphony was performed in 1899."
+  expected: 32
+- id: emissions
+  goal: By what percentage did the emissions fall from 2020 to 2024?
   files:
-    fares.txt: "The season ticket costs $1,150. It is valid in 4 zones."
-    notice.txt: "In January all fares increase by 6%."
-  expected: 1219
+    2020.md: "In 2020 the mill's emissions were 5,600 tonnes."
+    2024.md: "In 2024 the mill's emissions were 4,200 tonnes."
+  expected: 25
+- id: removal
+  goal: What is the total price of the move?
+  files:
+    crew.txt: "The crew costs $110 an hour. The move takes 6 hours."
+    truck.txt: "The truck for the move costs $180."
+  expected: 840
+- id: prize
+  goal: How much does each winner get of the prize?
+  files:
+    lottery.md: "The prize is $91,000."
+    draw.md: "There are 7 winners, out of 52,000 players."
+  expected: 13000
+- id: candles
+  goal: How much profit does the shop make on a candle?
+  files:
+    shelf.md: "A candle sells for $14."
+    costs.md: "The wax for a candle costs $3.50, and the jar costs $2."
+  expected: 8.5
+- id: rent-rise
+  goal: What will the rent be after the rise?
+  files:
+    tenancy.txt: "The rent is $1,350 a month. The flat has 4 rooms."
+    letter.txt: "From July there is a rise of 6%."
+  expected: 1431
+- id: bricks
+  goal: How much do the bricks for the wall weigh?
+  files:
+    drawing.txt: "The wall takes 650 bricks and is 2 metres high."
+    datasheet.txt: "One brick weighs 2.8 kg."
+  expected: 1820

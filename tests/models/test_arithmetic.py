@@ -66,6 +66,7 @@ def test_labels_days_and_years_are_no_figures():
             {"first-week": "The first week had 90 sales.", "second-week": "The second week had 70 sales."},
             "The first week had 90 sales. The second week had 70 sales.",
         ),
+        ("What do 4 seats of Pro cost?", {"plans": "Basic is $19 a seat. Pro is $49 a seat."}, "Pro is $49 a seat."),
         (
             "How many animals does the farm keep?",
             {"a": "We keep 9 cows, 4 pigs and 30 hens. The barn is 12 metres long."},

@@ -79,6 +79,14 @@ def test_a_figure_among_others_is_found_by_its_words_and_needs_no_model(constrai
     assert not any("blank" in each.last for each in constrained.model.calls)
 
 
+def test_a_single_rate_is_worked_out_for_another_period(constrained):
+    script(constrained, formula="90 * 52")
+    assert (
+        ask(constrained, "What is the yearly cost of cleaning?", {"a.md": "Cleaning costs $90 a week."}).result
+        == "4680"
+    )
+
+
 def test_a_share_is_given_in_percent_when_the_goal_asks_for_that(constrained):
     script(constrained, formula="30 / 120")
     files = {"trees.md": "There are 120 trees. Of the trees, 30 are oaks."}

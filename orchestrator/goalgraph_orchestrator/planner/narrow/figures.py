@@ -42,7 +42,12 @@ class Figure:
 
     @cached_property
     def words(self) -> set[str]:
-        return keywords(self.sentence[slice(*self.part)])
+        return keywords(f"{self.sentence[self.part[0] : self.start]} {self.sentence[self.end : self.part[1]]}")
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Those of its words that begin with a capital."""
+        return keywords(" ".join(re.findall(r"\b[A-Z]\w*", self.sentence[slice(*self.part)])))
 
     @cached_property
     def per(self) -> set[str]:

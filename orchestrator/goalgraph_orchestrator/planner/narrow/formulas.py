@@ -7,6 +7,7 @@ from goalgraph_orchestrator.planner.narrow.look_ups import add_look_up
 from goalgraph_orchestrator.planner.narrow.opinions import Problem, agreed_formula, written_formula
 from goalgraph_orchestrator.planner.narrow.relevance import related_figures, showing_only
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_orchestrator.planner.narrow.stated import is_for_other_period
 from goalgraph_orchestrator.planner.narrow.units import ratio
 from goalgraph_orchestrator.planner.narrow.wording import asks_dates, in_digits, is_over_months
 from goalgraph_orchestrator.planner.narrow.working import LITERAL
@@ -31,8 +32,9 @@ async def add_formula(sketch: Sketch, name: str, question: str, excerpts: list[E
 
 
 async def _formula(sketch: Sketch, problem: Problem, is_goal: bool) -> str:
-    if len(problem.figures) == 1 and not problem.given:
-        return problem.figures[0].digits  # With nothing to work out, a model would only invent something.
+    match problem.figures:
+        case [only] if not problem.given and not is_for_other_period(only, problem.question):
+            return only.digits  # With nothing to work out, a model would only invent something.
     if formula := ratio(problem.question, problem.figures):
         return formula
     # In words the model mixes up monthly and one-time charges, which in a formula it does not.

@@ -3,13 +3,10 @@
 import re
 
 from goalgraph_orchestrator.planner.narrow.figures import MONEY, Figure
-from goalgraph_orchestrator.planner.narrow.wording import asks_gap, asks_percent, rounding
+from goalgraph_orchestrator.planner.narrow.wording import asks_gap, asks_percent, periods_in, rounding
 from goalgraph_orchestrator.planner.narrow.working import LITERAL
-from goalgraph_shared.phrases import keywords
 
 _SCALED_SUM = re.compile(r"(?P<sum>[\d.]+(?: [-+] [\d.]+)+) (?P<operator>[*/]) (?P<factor>[\d.]+)")
-_MONTH = keywords("month")
-_PERIODS = keywords("hour daily week month quarter year annual")
 _ROUNDED = re.compile(r"(?:ceil|floor)\((.*)\)")
 
 
@@ -28,8 +25,8 @@ def _by_the_month(formula: str, question: str, figures: list[Figure]) -> str | N
     """Of the charges that it adds up, the monthly ones count once a month, and those with no period once."""
     literals = LITERAL.findall(formula)
     charges = [each for each in figures if each.unit == MONEY and each.digits in literals]
-    monthly = [each.digits for each in charges if _MONTH & each.words]
-    once = [each.digits for each in charges if not each.per and not _PERIODS & each.words]
+    monthly = [each.digits for each in charges if "month" in periods_in(each.words)]
+    once = [each.digits for each in charges if not each.per and not periods_in(each.words)]
     if not (months := re.search(r"(\d+) months", question)) or not monthly or re.search("[-/]", formula):
         return None
     if len(monthly + once) != len(charges) or not set(literals) <= {*monthly, *once, months[1]}:

@@ -6,10 +6,17 @@ from goalgraph_orchestrator.planner.narrow.figures import JOINT, MONEY, PERCENT,
 from goalgraph_orchestrator.planner.narrow.stated import stating_figure
 from goalgraph_orchestrator.planner.narrow.wording import asks_dates, asks_money, is_over_months, takes_in_everything
 from goalgraph_shared.excerpts import Excerpt, named_files
-from goalgraph_shared.phrases import among, keywords, title_of
+from goalgraph_shared.phrases import among, keywords, names, title_of
 
 _TELLS_NOTHING = keywords("cost price pay charge fee more less first one year month total need per each")
-_ALSO_CALLED = {"person": "people", "discount": "off", "larger|bigger|smaller": "area", "heavier|lighter": "weighs"}
+_ALSO_CALLED = {
+    "kilomet": "km",
+    "kilos|kilogram": "kg",
+    "person": "people",
+    "discount": "off",
+    "larger|bigger|smaller": "area",
+    "heavier|lighter": "weighs",
+}
 _YEAR_NUMBER = re.compile(r"\b(?:19|20)\d\d\b")
 
 
@@ -38,7 +45,7 @@ def related_figures(excerpts: list[Excerpt], question: str, at_least: int = 1) -
         related += [each for each in everything if each.goes_with(related) or each.complements(related, question)]
     if len(set(related)) < at_least:
         related += [each for each in everything if each.path in found or each.unit == PERCENT]
-    return [each for each in everything if each in related]
+    return [each for each in everything if each in related and not _is_of_other_name(each, related, question)]
 
 
 def showing_only(figures: list[Figure], excerpts: list[Excerpt]) -> list[Excerpt]:
@@ -83,7 +90,7 @@ def _listed_after(named: list[Figure], figures: list[Figure]) -> list[Figure]:
     """The verb of "We own 14 vans, 6 lorries and 23 cars" goes with all three."""
     listed: list[Figure] = []
     for each in figures:
-        if each.unit - MONEY and each.words <= {*each.unit, each.digits} and _follows(each, named + listed):
+        if each.unit - MONEY and each.words <= each.unit and _follows(each, named + listed):
             listed.append(each)
     return listed
 
@@ -91,6 +98,14 @@ def _listed_after(named: list[Figure], figures: list[Figure]) -> list[Figure]:
 def _follows(figure: Figure, others: list[Figure]) -> bool:
     is_next = any((figure.sentence, figure.part[0]) == (each.sentence, each.part[1]) for each in others)
     return is_next and JOINT.fullmatch(figure.sentence, figure.part[0], figure.start) is not None
+
+
+def _is_of_other_name(figure: Figure, related: list[Figure], question: str) -> bool:
+    """As "Basic: $19 a month" beside "Pro: $49 a month", for a question about Pro."""
+    asked = keywords(" ".join(names(question)))
+    twins = [each for each in related if (each.unit, each.per) == (figure.unit, figure.per) and each.names & asked]
+    is_unasked = bool(figure.names) and not figure.names & keywords(question)
+    return is_unasked and any(each.words - each.names == figure.words - figure.names for each in twins)
 
 
 def _is_of_other_year(figure: Figure, question: str) -> bool:

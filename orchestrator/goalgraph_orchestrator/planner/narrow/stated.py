@@ -8,6 +8,7 @@ from goalgraph_orchestrator.planner.narrow.wording import (
     asks_money,
     asks_percent,
     per_what,
+    periods_in,
     takes_in_everything,
 )
 from goalgraph_shared.excerpts import Excerpt, named_files
@@ -36,6 +37,11 @@ def stating_figure(
     return found[0]
 
 
+def is_for_other_period(figure: Figure, question: str) -> bool:
+    asked, own = periods_in(keywords(question)), periods_in(figure.per)
+    return bool(asked and own) and not asked & own
+
+
 def _stands_alone(figure: Figure, question: str, related: list[Figure], everything: list[Figure]) -> bool:
     others = [each for each in everything if each != figure]
     beside = [each for each in others if each.sentence == figure.sentence]
@@ -46,7 +52,7 @@ def _stands_alone(figure: Figure, question: str, related: list[Figure], everythi
 
 
 def _has_the_unit_asked(figure: Figure, question: str) -> bool:
-    if not per_what(question) <= figure.per:
+    if not per_what(question) <= figure.per or is_for_other_period(figure, question):
         return False
     if asks_count(question):
         counted = keywords(" ".join(_COUNTED.findall(question)))

@@ -11,6 +11,10 @@ _COUNT = re.compile(rf"(?<!the )(?<!all )\b({'|'.join(_NUMBER_WORDS)})\b(?!-)", 
 _YEARS = re.compile(r"\b(a|one|the first|\d{1,2}) years?\b", re.IGNORECASE)
 _MONEY_WORDS = r"cost|price|pay|paid|spend|charge|fee|bill|cheap|expens|earn|profit|budget|money|dollars|euros"
 _MONEY_NOUNS = r"(value|worth|revenue|income|sales|fare|rent|salary|wages?)\b"
+_PERIODS = {
+    each.split()[0]: keywords(each)
+    for each in ("hour", "day daily", "week", "month", "quarter", "year annual annually")
+}
 _MEASURES = r"(second|minute|hour|day|week|month|year|\w*(lit|met)(re|er)|\w*gram|kilo|ton|tonne|mile|gallon|\w*byte)s"
 
 
@@ -35,12 +39,16 @@ def asks_dates(question: str) -> bool:
 
 def asks_gap(question: str) -> bool:
     """Whether the answer is a distance between two numbers, which has no sign."""
-    return _says(question, r"difference|how many \w+ (before|after|earlier|later|older|younger|apart)\b")
+    return _says(question, r"difference|how (many|much)\b.* than\b|how many \w+ (before|after|earlier|later|apart)\b")
 
 
 def per_what(question: str) -> set[str]:
     """The bed of "nurses per bed"."""
     return keywords(" ".join(re.findall(r"\bper (?!cent\b)(\w+)", question, re.IGNORECASE)[:1]))
+
+
+def periods_in(words: set[str]) -> set[str]:
+    return {period for period, stems in _PERIODS.items() if stems & words}
 
 
 def rounding(question: str) -> str | None:
