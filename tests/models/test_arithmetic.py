@@ -2,11 +2,11 @@
 
 import pytest
 
-from goalgraph_orchestrator.planner.narrow.figures import figures_in
-from goalgraph_orchestrator.planner.narrow.mending import mended
-from goalgraph_orchestrator.planner.narrow.relevance import related_figures, showing_only
-from goalgraph_orchestrator.planner.narrow.units import ratio, units_fit
-from goalgraph_orchestrator.planner.narrow.working import formula_of
+from goalgraph_orchestrator.planner.narrow.sums.figures import figures_in
+from goalgraph_orchestrator.planner.narrow.sums.mending import mended
+from goalgraph_orchestrator.planner.narrow.sums.relevance import related_figures, showing_only
+from goalgraph_orchestrator.planner.narrow.sums.units import ratio, units_fit
+from goalgraph_orchestrator.planner.narrow.sums.working import formula_of
 from goalgraph_shared.excerpts import by_file
 
 

@@ -3,11 +3,11 @@
 import re
 
 from goalgraph_orchestrator.planner.narrow.degrees import asks_about_age, wanted_end
-from goalgraph_orchestrator.planner.narrow.formulas import add_formula
 from goalgraph_orchestrator.planner.narrow.kinds import DIFFERENCE
 from goalgraph_orchestrator.planner.narrow.questions import calculate, look_up
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
-from goalgraph_orchestrator.planner.narrow.wording import is_over_months
+from goalgraph_orchestrator.planner.narrow.sums.formulas import add_formula
+from goalgraph_orchestrator.planner.narrow.sums.wording import is_over_months
 from goalgraph_shared.excerpts import Excerpt, named_files, trimmed
 from goalgraph_shared.models.forms import record
 from goalgraph_shared.phrases import NUMBER, keywords, spans, title_of

@@ -1,7 +1,7 @@
 """Plans for goals that ask something of the files. Each function returns a reference to the answer."""
 
-from goalgraph_orchestrator.planner.narrow.formulas import add_formula
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_orchestrator.planner.narrow.sums.formulas import add_formula
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.excerpts import named_files, trimmed
 from goalgraph_shared.phrases import NUMBER

@@ -2,9 +2,14 @@
 
 import re
 
-from goalgraph_orchestrator.planner.narrow.figures import JOINT, MONEY, PERCENT, YEAR, Figure, figures_in
-from goalgraph_orchestrator.planner.narrow.stated import stating_figure
-from goalgraph_orchestrator.planner.narrow.wording import asks_dates, asks_money, is_over_months, takes_in_everything
+from goalgraph_orchestrator.planner.narrow.sums.figures import JOINT, MONEY, PERCENT, YEAR, Figure, figures_in
+from goalgraph_orchestrator.planner.narrow.sums.stated import stating_figure
+from goalgraph_orchestrator.planner.narrow.sums.wording import (
+    asks_dates,
+    asks_money,
+    is_over_months,
+    takes_in_everything,
+)
 from goalgraph_shared.excerpts import Excerpt, named_files
 from goalgraph_shared.phrases import among, keywords, names, title_of
 
@@ -21,7 +26,7 @@ _YEAR_NUMBER = re.compile(r"\b(?:19|20)\d\d\b")
 
 
 def related_figures(excerpts: list[Excerpt], question: str, at_least: int = 1) -> list[Figure]:
-    """Those that the question speaks of, and those that their units lead to."""
+    """Those that the question speaks of, and those that their units lead to. While too few, it looks further."""
     by_file = {each.path: list(figures_in(each, with_years=asks_dates(question))) for each in excerpts}
     everything = [figure for figures in by_file.values() for figure in figures]
     with_figures = [each for each in excerpts if by_file[each.path]]

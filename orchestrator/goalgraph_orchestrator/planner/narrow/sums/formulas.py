@@ -2,15 +2,15 @@
 
 import re
 
-from goalgraph_orchestrator.planner.narrow.figures import figures_in
-from goalgraph_orchestrator.planner.narrow.look_ups import add_look_up
-from goalgraph_orchestrator.planner.narrow.opinions import Problem, agreed_formula, written_formula
-from goalgraph_orchestrator.planner.narrow.relevance import related_figures, showing_only
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
-from goalgraph_orchestrator.planner.narrow.stated import is_for_other_period
-from goalgraph_orchestrator.planner.narrow.units import ratio
-from goalgraph_orchestrator.planner.narrow.wording import asks_dates, in_digits, is_over_months
-from goalgraph_orchestrator.planner.narrow.working import LITERAL
+from goalgraph_orchestrator.planner.narrow.sums.figures import figures_in
+from goalgraph_orchestrator.planner.narrow.sums.look_ups import add_look_up
+from goalgraph_orchestrator.planner.narrow.sums.opinions import Problem, agreed_formula, written_formula
+from goalgraph_orchestrator.planner.narrow.sums.relevance import related_figures, showing_only
+from goalgraph_orchestrator.planner.narrow.sums.stated import is_for_other_period
+from goalgraph_orchestrator.planner.narrow.sums.units import ratio
+from goalgraph_orchestrator.planner.narrow.sums.wording import asks_dates, in_digits, is_over_months
+from goalgraph_orchestrator.planner.narrow.sums.working import LITERAL
 from goalgraph_shared.excerpts import Excerpt
 from goalgraph_shared.phrases import keywords
 

@@ -2,8 +2,8 @@
 
 import re
 
-from goalgraph_orchestrator.planner.narrow.figures import Figure
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_orchestrator.planner.narrow.sums.figures import Figure
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.phrases import BLANK, NUMBER, as_number, keywords, title_of
 from goalgraph_shared.plans.references import escape

@@ -2,8 +2,8 @@
 
 import re
 
-from goalgraph_orchestrator.planner.narrow.figures import MONEY, PERCENT, Figure
-from goalgraph_orchestrator.planner.narrow.wording import (
+from goalgraph_orchestrator.planner.narrow.sums.figures import MONEY, PERCENT, Figure
+from goalgraph_orchestrator.planner.narrow.sums.wording import (
     asks_count,
     asks_money,
     asks_percent,
@@ -26,11 +26,8 @@ def stating_figure(
     candidates = [each for each in dict.fromkeys(related) if _has_the_unit_asked(each, question)]
     found = [each for each in candidates if among(wanted, _words_about(each, excerpts)) == wanted]
     # A sum of money is easily the start of a longer reckoning, unless the question names its file.
-    if (
-        not found
-        and not takes_in_everything(question)
-        and (named_files(excerpts, question) or not asks_money(question))
-    ):
+    may_be_more = takes_in_everything(question) or (asks_money(question) and not named_files(excerpts, question))
+    if not found and not may_be_more:
         found = [each for each in candidates if _stands_alone(each, question, related, everything)]
     if len(found) != 1 or any((found[0].per - wanted) & each.unit for each in everything):
         return None
@@ -46,8 +43,8 @@ def _stands_alone(figure: Figure, question: str, related: list[Figure], everythi
     others = [each for each in everything if each != figure]
     beside = [each for each in others if each.sentence == figure.sentence]
     rivals = [each for each in others if each in related and not (asks_count(question) and each in beside)]
-    rates = [each for each in others if each.unit != MONEY or asks_money(question)]
     rivals += [each for each in others if each.complements([figure], question)]
+    rates = [each for each in others if each.unit != MONEY or asks_money(question)]
     return not rivals and not figure.is_like(beside) and not figure.goes_with(rates)
 
 

@@ -2,9 +2,9 @@
 
 import re
 
-from goalgraph_orchestrator.planner.narrow.figures import MONEY, Figure
-from goalgraph_orchestrator.planner.narrow.wording import asks_gap, asks_percent, periods_in, rounding
-from goalgraph_orchestrator.planner.narrow.working import LITERAL
+from goalgraph_orchestrator.planner.narrow.sums.figures import MONEY, Figure
+from goalgraph_orchestrator.planner.narrow.sums.wording import asks_gap, asks_percent, periods_in, rounding
+from goalgraph_orchestrator.planner.narrow.sums.working import LITERAL
 
 _SCALED_SUM = re.compile(r"(?P<sum>[\d.]+(?: [-+] [\d.]+)+) (?P<operator>[*/]) (?P<factor>[\d.]+)")
 _ROUNDED = re.compile(r"(?:ceil|floor)\((.*)\)")

@@ -2,8 +2,8 @@
 
 import ast
 
-from goalgraph_orchestrator.planner.narrow.figures import MONEY, Figure
-from goalgraph_orchestrator.planner.narrow.wording import asks_count, asks_money, asks_percent, per_what
+from goalgraph_orchestrator.planner.narrow.sums.figures import MONEY, Figure
+from goalgraph_orchestrator.planner.narrow.sums.wording import asks_count, asks_money, asks_percent, per_what
 from goalgraph_shared.phrases import NUMBER, keywords
 
 

@@ -27,9 +27,8 @@ def asks_count(question: str) -> bool:
 
 
 def asks_money(question: str) -> bool:
-    said = _says(
-        question, rf"{_MONEY_WORDS}|{_MONEY_NOUNS}|how much (is|are|was|do|does|did|will|of|more|less)\b(?!.*weigh)"
-    )
+    how_much = r"how much (is|are|was|do|does|did|will|of|more|less)\b(?!.*weigh)"
+    said = _says(question, f"{_MONEY_WORDS}|{_MONEY_NOUNS}|{how_much}")
     return said and not asks_count(question) and not asks_percent(question)
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from goalgraph_orchestrator.planner.narrow.figures import PERCENT, Figure
-from goalgraph_orchestrator.planner.narrow.mending import mended
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
-from goalgraph_orchestrator.planner.narrow.units import units_fit
-from goalgraph_orchestrator.planner.narrow.wording import asks_percent
-from goalgraph_orchestrator.planner.narrow.working import LITERAL, formula_of
+from goalgraph_orchestrator.planner.narrow.sums.figures import PERCENT, Figure
+from goalgraph_orchestrator.planner.narrow.sums.mending import mended
+from goalgraph_orchestrator.planner.narrow.sums.units import units_fit
+from goalgraph_orchestrator.planner.narrow.sums.wording import asks_percent
+from goalgraph_orchestrator.planner.narrow.sums.working import LITERAL, formula_of
 from goalgraph_shared.arithmetic import value_of
 from goalgraph_shared.excerpts import Excerpt, with_question
 from goalgraph_shared.models.forms import record
