@@ -3,7 +3,7 @@
 from goalgraph.cli.arguments import pairs
 from goalgraph.cli.drawing import Notation, draw
 from goalgraph.cli.following import report, see_through
-from goalgraph.cli.output import Json, one_line, say, say_json, say_table
+from goalgraph.cli.output import Json, counted, one_line, say, say_json, say_table
 from goalgraph.cli.progress import no_worker
 from goalgraph.client import Client
 from goalgraph.operations.calls import fetch_all, path_of
@@ -101,7 +101,7 @@ def cancel(id: str, /, *, as_json: Json = False) -> None:
 
 
 def _spent(usage: Usage) -> str:
-    calls = f"{usage.model_calls} model calls, {usage.tool_calls} tool calls"
+    calls = f"{counted(usage.model_calls, 'model call')}, {counted(usage.tool_calls, 'tool call')}"
     return f"{usage.tokens:,} tokens, {calls}, ${usage.cost_usd:.4f}"
 
 

@@ -34,6 +34,10 @@ def one_line(text: str, max_chars: int = 70) -> str:
     return shorten(printable(" ".join(text[: max_chars * 4].split())), max_chars)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [[printable(str(cell)).replace("\n", " ") for cell in row] for row in (headings, *rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(headings))]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from goalgraph.cli.embedded import service_for
 from goalgraph.cli.following import report, see_through
-from goalgraph.cli.output import Json, note, one_line, readable, say, say_json, say_table
+from goalgraph.cli.output import Json, counted, note, one_line, readable, say, say_json, say_table
 from goalgraph.cli.results import save_files
 from goalgraph.cli.submitting import typed_inputs
 from goalgraph_shared.contracts.provenance import Comparison, Forecast
@@ -71,8 +71,8 @@ def _show_comparison(goal: GoalView, comparison: Comparison) -> None:
     _note_some([f"ran {each.task}: {one_line(each.why, 200)}" for each in ran])
     note(
         f"Reused {len(comparison.tasks) - len(ran):,} of {len(comparison.tasks):,} tasks, which saved "
-        f"{saved.model_calls:,} model calls, {saved.tool_calls:,} tool calls, {saved.tokens:,} tokens "
-        f"and ${saved.cost_usd:.4f}."
+        f"{counted(saved.model_calls, 'model call')}, {counted(saved.tool_calls, 'tool call')}, "
+        f"{saved.tokens:,} tokens and ${saved.cost_usd:.4f}."
     )
     _note_some([f"{each.change} since {comparison.earlier}: {each.path}" for each in comparison.files])
     if comparison.result_changed:

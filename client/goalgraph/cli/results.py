@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from goalgraph.cli.following import report
-from goalgraph.cli.output import Json, note, say_json
+from goalgraph.cli.output import Json, counted, note, say_json
 from goalgraph.client import Client
 from goalgraph_shared.contracts.views import GoalView
 from goalgraph_shared.problems import InvalidInput
@@ -33,7 +33,7 @@ def result(id: str, /, *, out: Path | None = None, diff: bool = False, as_json: 
 
 def save_files(client: Client, goal: GoalView, folder: Path) -> None:
     count = len(client.save_files(goal.id, folder))
-    note(f"Saved {count:,} file{'s' * (count != 1)} in {folder}" if count else "The goal produced no files")
+    note(f"Saved {counted(count, 'file')} in {folder}" if count else "The goal produced no files")
     if deleted := [file.path for file in goal.files if file.change == "deleted"]:
         note(f"The goal deleted {shorten(', '.join(deleted), 300)}; --out deletes nothing, but `result --diff` has it")
 

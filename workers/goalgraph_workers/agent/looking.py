@@ -40,7 +40,7 @@ def next_query(question: str, found: list[Excerpt]) -> str:
     best = (named_files(found, question) or found)[0]
     leads = [name for name in names(best.text) if keywords(name) - keywords(question)][:_MAX_LEADS]
     open_words = [word for word in re.findall(r"\w+", question) if keywords(word) - keywords(best.text)]
-    return ", ".join([" ".join(open_words), *leads]) if leads else ""
+    return ", ".join(filter(None, [" ".join(open_words), *leads])) if leads else ""
 
 
 async def material(caller: Caller, task: str) -> list[str]:
