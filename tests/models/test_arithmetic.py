@@ -19,7 +19,7 @@ def figures(text):
 
 
 def test_labels_days_and_years_are_no_figures():
-    text = "On 4 May 2021 Line 3 made 1500 bolts for $2,000. Invoice 2291. In 2022 sales rose 8%."
+    text = "On 4 May 2021 Line 3 made 1500 bolts for $2,000. Invoice 2291. In 2022, its 3rd year, sales rose 8%."
     assert [(each.digits, *each.unit) for each in figures(text)] == [("1500", "bolt"), ("2000", "$"), ("8", "%")]
 
 

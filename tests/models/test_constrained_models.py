@@ -64,6 +64,15 @@ def test_options_are_measured_by_workers_and_a_tool_names_the_winner(constrained
     assert constrained.client.submit(plan=plan, files=files).wait(90).result == "Cedar"
 
 
+def test_a_year_is_picked_and_never_worked_out(constrained):
+    ask_for_year = {"ask": "In which year was X born?", "pick": "lowest"}
+    script(constrained, ask=ask_for_year, formula=lambda asked: NUMBER.search(asked.last)[0])
+    files = {"Ida.md": "Ida (1921 - 1990) wrote 14 novels.", "Leo.md": "Leo (1918 - 2001) painted."}
+    assert ask(constrained, "Who was born first, Ida or Leo?", files).result == "Leo"
+    patterns = {fields_of(each)["formula"]["pattern"] for each in constrained.model.calls[1:]}
+    assert patterns == {"^(1921|1990)$", "^(1918|2001)$"}
+
+
 def test_the_tool_does_the_sums_that_the_model_got_wrong(constrained):
     script(constrained, working="They hold 480 + 310 = 700 books.", formula="310 + 480")
     files = {"north.md": "North holds 480 books and has 90 members.", "south.md": "South holds 310 books."}

@@ -6,8 +6,9 @@ from goalgraph_orchestrator.planner.narrow.degrees import asks_about_age, wanted
 from goalgraph_orchestrator.planner.narrow.kinds import DIFFERENCE
 from goalgraph_orchestrator.planner.narrow.questions import calculate, look_up
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
+from goalgraph_orchestrator.planner.narrow.sums.figures import figures_in
 from goalgraph_orchestrator.planner.narrow.sums.formulas import add_formula
-from goalgraph_orchestrator.planner.narrow.sums.wording import is_over_months
+from goalgraph_orchestrator.planner.narrow.sums.wording import asks_dates, is_over_months
 from goalgraph_shared.excerpts import Excerpt, named_files, trimmed
 from goalgraph_shared.models.forms import record
 from goalgraph_shared.phrases import NUMBER, keywords, spans, title_of
@@ -15,7 +16,7 @@ from goalgraph_shared.phrases import NUMBER, keywords, spans, title_of
 _OPTION_CHARS = 500
 _MAX_OPTIONS = 6
 _ALTERNATIVES = re.compile(r"\b(or|between|than|of these)\b")
-_MEASURE = {"type": "string", "pattern": r"^[A-Z][^\"\\\n?]{0,60} X([ '][^\"\\\n?]{0,80})?\?$"}
+_MEASURE = {"type": "string", "pattern": r"^(How|What|In which)[^\"\\\n?]{0,60} X([ '][^\"\\\n?]{0,80})?\?$"}
 _COST = {"type": "string", "pattern": r"^What does X cost( (over|for|in|with|per|a|to) [^\"\\\n?]{0,80})?\?$"}
 _ABOUT_COST = re.compile(r"\b(cheap|expensive|dearer|dearest|cost)", re.IGNORECASE)
 
@@ -63,11 +64,14 @@ async def _scale(sketch: Sketch, options: dict[str, Excerpt]) -> tuple[str, str 
 
 async def _measure(sketch: Sketch, options: dict[str, Excerpt], ask: str) -> dict[str, str]:
     """A reference to each option's number. Nothing, if the files do not give one for each."""
-    numbers = {}
-    for option, excerpt in options.items():
-        question = option.join(re.split(r"\bX\b", ask))
-        shown = trimmed([excerpt], question, _OPTION_CHARS)
-        numbers[option] = await add_formula(sketch, f"{option} total", question, shown, is_goal=False)
+    questions = {option: option.join(re.split(r"\bX\b", ask)) for option in options}
+    shown = {option: trimmed([options[option]], question, _OPTION_CHARS) for option, question in questions.items()}
+    if not all(any(figures_in(each[0], with_years=asks_dates(ask))) for each in shown.values()):
+        return {}
+    numbers = {
+        option: await add_formula(sketch, f"{option} total", question, shown[option], is_goal=False)
+        for option, question in questions.items()
+    }
     is_grounded = all("${" in str(sketch.tasks[each[2:-1]].get("args", each)) for each in numbers.values())
     if is_grounded and len(set(numbers.values())) == len(numbers):
         return numbers

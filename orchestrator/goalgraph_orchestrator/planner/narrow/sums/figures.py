@@ -103,8 +103,10 @@ def _is_day(number: re.Match[str]) -> bool:
 
 
 def _is_label(number: re.Match[str]) -> bool:
-    """As in "Line 3 made" and "Invoice 2291", but not in "Salad 9" or "Ordered 24 pens"."""
+    """As in "Line 3 made", "Invoice 2291" and "5th floor", but not in "Salad 9" or "Ordered 24 pens"."""
     before, after = _sides(number)
+    if re.match(r"(st|nd|rd|th)\b", after):
+        return True
     name = re.search(r"\b[A-Z][a-z]+ $", before)
     if not name or not keywords(name[0]) or not number[0].isdigit() or re.search(_MONTH, name[0]):
         return False

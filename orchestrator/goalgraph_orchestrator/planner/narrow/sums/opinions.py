@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from goalgraph_orchestrator.planner.narrow.sketch import Sketch
-from goalgraph_orchestrator.planner.narrow.sums.figures import PERCENT, Figure
+from goalgraph_orchestrator.planner.narrow.sums.figures import PERCENT, YEAR, Figure
 from goalgraph_orchestrator.planner.narrow.sums.mending import mended
 from goalgraph_orchestrator.planner.narrow.sums.units import units_fit
-from goalgraph_orchestrator.planner.narrow.sums.wording import asks_percent
+from goalgraph_orchestrator.planner.narrow.sums.wording import asks_percent, asks_year
 from goalgraph_orchestrator.planner.narrow.sums.working import LITERAL, formula_of
 from goalgraph_shared.arithmetic import value_of
 from goalgraph_shared.excerpts import Excerpt, with_question
@@ -50,9 +50,11 @@ async def agreed_formula(sketch: Sketch, problem: Problem) -> str:
 
 
 async def written_formula(sketch: Sketch, problem: Problem) -> str:
-    pattern = {"type": "string", "pattern": f"^{_expression(problem.literals)}$"}
+    # A year is picked. Left free, the model subtracts a person's two dates.
+    years = [each.digits for each in problem.figures if each.unit == YEAR and asks_year(problem.question)]
+    allowed = f"({'|'.join(dict.fromkeys(years))})" if years else _expression(problem.literals)
     asked = _without_commas(with_question(problem.shown, problem.question))
-    form = await sketch.ask("formula", asked, record(formula=pattern))
+    form = await sketch.ask("formula", asked, record(formula={"type": "string", "pattern": f"^{allowed}$"}))
     return mended(form["formula"], problem.question, problem.figures + problem.given)
 
 

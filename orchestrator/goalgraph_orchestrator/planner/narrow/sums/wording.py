@@ -36,6 +36,10 @@ def asks_dates(question: str) -> bool:
     return _says(question, r"(many|more|which|what) year|how (much )?(old|young|long\b|earlier|later)|(age|when)\b")
 
 
+def asks_year(question: str) -> bool:
+    return _says(question, r"(which|what) year\b")
+
+
 def asks_gap(question: str) -> bool:
     """Whether the answer is a distance between two numbers, which has no sign."""
     return _says(question, r"difference|how (many|much)\b.* than\b|how many \w+ (before|after|earlier|later|apart)\b")
