@@ -54,7 +54,12 @@ def humaneval(folder: Path, options: argparse.Namespace) -> Iterator[Item]:
         }
 
 
-LOADERS = {loader.__name__: loader for loader in (hotpotqa, wikitablequestions, humaneval)}
+def gsm8k(folder: Path, options: argparse.Namespace) -> Iterator[Item]:
+    for number, item in enumerate(read_lines(folder / "questions.jsonl")):
+        yield {"id": number, "goal": item["question"], "expected": item["answer"]}
+
+
+LOADERS = {loader.__name__: loader for loader in (hotpotqa, wikitablequestions, humaneval, gsm8k)}
 
 
 def main() -> None:

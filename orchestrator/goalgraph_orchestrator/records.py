@@ -87,6 +87,7 @@ class GoalRecord:
     reason: Reason | None = None
     cancelled_by: str | None = None
     refresh: Refresh | None = None
+    warnings: list[str] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
 
     def seconds(self, now: float) -> float:
@@ -151,6 +152,8 @@ class TaskRecord:
     output: Value | None = None
     failure: Failure | None = None
     finding: str | None = None
+    call: str | None = None
+    """A tool task's call, if references stood in its arguments."""
     feedback: list[str] = field(default_factory=list)
     checks: list[CheckResult] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)

@@ -1,22 +1,45 @@
-"""Prompts from their own files, and text that reaches a model marked as data."""
+"""Text on its way to a model: instructions stand bare, and all else is marked as data."""
 
 import json
 import re
-from functools import cache
-from importlib.resources import files
+from collections.abc import Iterable
 from typing import Any
 
+from goalgraph_shared.contracts.outcome import CheckResult
 from goalgraph_shared.jsondata import as_text
 
 _DATA_TAG = re.compile(r"<(?=\s*/?\s*data\b)", re.IGNORECASE)
-
-
-@cache
-def read_prompt(package: str, name: str) -> str:
-    return files(package).joinpath("prompts", f"{name}.md").read_text(encoding="utf-8").strip()
+_REMEDIES = {
+    "called": "Call that tool.",
+    "claims": "Do with a tool what you say you did, or do not say it.",
+    "command": "Change the work so that the command succeeds.",
+    "expr": "Give an output for which it is true.",
+    "file": "Write that file.",
+    "output_schema": "Give an output that fits the schema.",
+    "quotes": "Cite each source by its path, with a passage copied word for word.",
+}
 
 
 def as_data(content: Any, **labels: str) -> str:
     """Wrap content in a tag that the content itself cannot close."""
     attributes = "".join(f" {name}={json.dumps(value, ensure_ascii=False)}" for name, value in labels.items())
-    return f"<data{_DATA_TAG.sub('&lt;', attributes)}>\n{_DATA_TAG.sub('&lt;', as_text(content))}\n</data>"
+    return f"<data{_inert(attributes)}>\n{_inert(as_text(content))}\n</data>"
+
+
+def as_inline_data(text: str) -> str:
+    return f"<data>{_inert(text)}</data>"
+
+
+def verdicts(checks: Iterable[CheckResult]) -> str:
+    """The failed checks as instructions. What a check quotes stays data; a reviewer's feedback is its verdict."""
+    lines = []
+    for each in checks:
+        if not each.passed:
+            remedy = _REMEDIES.get(each.check.partition(":")[0])
+            detail = f"{remedy}\n{as_data(each.detail)}" if remedy else f"Mend this: {_inert(each.detail)}"
+            lines.append(f"The check {each.check} failed. {detail}")
+    return "\n".join(lines)
+
+
+def _inert(text: str) -> str:
+    return _DATA_TAG.sub("&lt;", text)

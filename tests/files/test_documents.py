@@ -150,5 +150,5 @@ def test_a_glance_at_a_large_folder_reads_a_bounded_part_chosen_by_name(monkeypa
     monkeypatch.setattr("goalgraph_workers.search._GLANCE_FILES", 5)
     files = {f"{number}.txt": f"price {number}" for number in range(50)} | {"zebra.txt": "price 99"}
     workspace = workspace_of(files, store=(store := Store()))
-    assert glance(workspace, "the price of a zebra", 1)[0]["path"] == "zebra.txt"
+    assert glance(workspace, "the price of a zebra", 1, workspace.scan())[0]["path"] == "zebra.txt"
     assert sum("path=" in each for each in store.fetched) == 5

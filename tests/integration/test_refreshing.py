@@ -196,7 +196,7 @@ def test_after_a_restart_a_changed_model_prompt_or_tool_counts(tmp_path):
 
 def test_why_names_what_a_result_rests_on_and_what_rests_on_a_file(service):
     service.model.on_task("Find", call("read_file", path="a.txt"), finish("x"))
-    tasks = [agent_task("a", "Find it", checks=[{"expr": "output == 'x'"}]), read_task("b", "b.txt")]
+    tasks = [agent_task("a", "Find it in a.txt", checks=[{"expr": "output == 'x'"}]), read_task("b", "b.txt")]
     goal = service.run(*tasks, echo_task("end", "${a}"), files={"a.txt": "x", "b.txt": "y"})
     found, end = service.client.why(goal.id, "end").tasks
     by_file = service.client.why(goal.id, file="a.txt")

@@ -91,7 +91,7 @@ def test_a_result_that_contradicts_the_plan_changes_it_before_dependants_start(s
     replans = script_plans(service, first, propose(echo_task("new", "so ${look}"), drop=["old"], result="${new}"))
     service.model.on_task("Look", finish("it closed", undoes_plan="the shop no longer exists"))
     goal = service.client.submit("Visit the shop").wait(60)
-    assert (goal.result, goal.caveats) == ("so it closed", ["the shop no longer exists"])
+    assert (goal.result, goal.caveats) == ("so it closed", [])
     assert "the shop no longer exists" in replans[0].text
     assert ([each["task"] for each in service.calls(goal)], len(service.model.calls_about("Look"))) == (["new"], 1)
 

@@ -37,7 +37,7 @@ def cite(source, quote):
 )
 def test_a_quote_must_stand_in_a_source_that_was_read(service, replies, fault):
     service.model.on_task("Find", *replies)
-    goal = service.run(agent_task("a", "Find", role="coder", writes=["b"], checks=QUOTES), files=FILES)
+    goal = service.run(agent_task("a", "Find it in acme.md", role="coder", writes=["b"], checks=QUOTES), files=FILES)
     assert goal.state == "succeeded" if fault is None else fault in goal.reason.message
 
 

@@ -23,6 +23,7 @@ from goalgraph_shared.runtime.attempt import Attempt, AttemptOver
 from goalgraph_shared.text import printable, shorten
 from goalgraph_workers.context import ToolContext
 from goalgraph_workers.function_tool import Tool, context_parameter
+from goalgraph_workers.grounds import Grounds
 from goalgraph_workers.threads import ToolThreads
 from goalgraph_workers.toolbox import Toolbox, Unavailable
 from goalgraph_workers.tooling import RetryableError, ToolError
@@ -31,6 +32,7 @@ from goalgraph_workers.workspace import Workspace
 log = structlog.get_logger()
 
 _ONE_CALL = Usage(tool_calls=1)
+_ALREADY_MADE = "refused: this has already been done, so it was not done again. Go on with the task"
 _MAX_ERROR_CHARS = 8_000
 _late_records: set[asyncio.Task[None]] = set()
 
@@ -42,6 +44,9 @@ class Caller:
         self.attempt, self.toolbox, self.threads = attempt, toolbox, threads
         self.workspace = Workspace(attempt.assignment.files, attempt.blobs)
         self.steps: list[Step] = []
+        self.grounds = Grounds()
+        self.is_grounded = False
+        """Irreversible calls must keep to `grounds`, and a repeat of one needs a person."""
         self._occurrences: Counter[str] = Counter()
 
     @cached_property
@@ -68,6 +73,10 @@ class Caller:
                 index=index, kind="tool", name=shorten(printable(name), 200), args=await self.attempt.store(args)
             )
             await self._attempt_call(step, args, args_digest, occurrence)
+        if step.refused:
+            self._occurrences[name + args_digest] -= 1
+        elif self.is_grounded and step.error is None:
+            self.grounds.add(await self.attempt.load(step.result))
         self.steps.append(step)
         self.workspace.apply(step)
         if step.crashed:
@@ -79,6 +88,11 @@ class Caller:
         try:
             tool = self._permitted(step.name)
             arguments = tool.parse(args)
+            is_guarded = self.is_grounded and tool.info.effect == "irreversible"
+            if is_guarded:
+                self.grounds.require(args, tool.info.parameters)
+            if is_guarded and occurrence and assignment.unattended:
+                raise InvalidInput(_ALREADY_MADE)
         except InvalidInput as error:
             step.error, step.refused, step.usage = str(error), True, Usage()
             await self.attempt.record(step)
@@ -93,6 +107,7 @@ class Caller:
             occurrence=occurrence,
             effect=info.effect,
             approval=info.approval,
+            is_repeat=is_guarded and occurrence > 0,
             definition=info.definition,
             reconcile="possible" if tool.reconcile else None,
         )
@@ -117,7 +132,10 @@ class Caller:
                 return
             call.reconcile = "absent" if found.error is None else None
             permit = await self.attempt.begin(step.index, _ONE_CALL, call=call)
-        if permit.step is not None:
+        if permit.verdict == "declined":
+            step.error = f"{_ALREADY_MADE}. A person says: {permit.note}" if permit.note else _ALREADY_MADE
+            step.refused, step.usage = True, Usage()
+        elif permit.step is not None:
             done = permit.step
             step.result, step.error, step.crashed = done.result, done.error, done.crashed
             step.reads, step.writes, step.usage = done.reads, done.writes, Usage()

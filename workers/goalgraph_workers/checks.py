@@ -14,7 +14,7 @@ from goalgraph_shared.text import shorten
 from goalgraph_workers.calls import Caller
 from goalgraph_workers.claims import check_claims
 from goalgraph_workers.draft import Draft
-from goalgraph_workers.quotes import quotes_fault
+from goalgraph_workers.quotes import note_cited_files, quotes_fault
 from goalgraph_workers.sandbox.running import run, why_cannot_run
 from goalgraph_workers.tooling import RetryableError, ToolError
 
@@ -22,17 +22,29 @@ _MAX_OUTPUT_CHARS = 2_000
 
 
 async def run_checks(caller: Caller, draft: Draft, values: dict[str, Any]) -> list[CheckResult]:
+    checks = [each for each in caller.attempt.assignment.spec.checks if each.review is None]
+    return await _results(caller, checks, draft, values)
+
+
+async def check_output(caller: Caller, draft: Draft, values: dict[str, Any]) -> list[CheckResult]:
+    """Only the checks that another output could pass, with the work as it is."""
+    checks = [each for each in caller.attempt.assignment.spec.checks if each.expr or each.quotes]
+    return await _results(caller, checks, draft, values)
+
+
+async def _results(caller: Caller, checks: list[Check], draft: Draft, values: dict[str, Any]) -> list[CheckResult]:
     spec = caller.attempt.assignment.spec
+    if draft.sources and caller.attempt.assignment.kind == "agent":
+        await asyncio.to_thread(note_cited_files, caller.workspace, draft.sources)
     faults: list[tuple[str, str | None]] = []
     if spec.output_schema is not None:
         problems = mismatches(draft.output, spec.output_schema, ("output",))
         faults.append(("output_schema", "; ".join(map(str, problems)) or None))
-    for check in spec.checks:
-        if check.review is None:
-            try:
-                faults.append((str(check), await _fault(check, caller, draft, values)))
-            except (InvalidInput, ToolError) as error:
-                faults.append((str(check), str(error)))
+    for check in checks:
+        try:
+            faults.append((str(check), await _fault(check, caller, draft, values)))
+        except (InvalidInput, ToolError) as error:
+            faults.append((str(check), str(error)))
     results = [CheckResult(check=name, passed=fault is None, detail=fault or "") for name, fault in faults]
     if caller.attempt.assignment.kind == "agent" and (claims := await check_claims(caller, draft, values)):
         results.append(claims)
@@ -54,7 +66,7 @@ async def _fault(check: Check, caller: Caller, draft: Draft, values: dict[str, A
             return f"the journal shows no successful call of {check.called}"
     elif check.command is not None:
         return await _command_fault(check.command, caller)
-    elif check.quotes:
+    elif check.quotes and not draft.is_not_found:
         ancestors_read = caller.attempt.assignment.ancestors_read
         return await caller.threads.run(lambda: quotes_fault(caller.workspace, ancestors_read, draft.sources))
     return None

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from goalgraph_shared.builtin_roles import COMMAND_TOOLS
 from goalgraph_shared.contracts.outcome import CheckResult
 from goalgraph_shared.text import shorten
 from goalgraph_workers.calls import Caller
 from goalgraph_workers.draft import Draft
 
-_RUNNERS = ("run_command", "run_python")
 _MAX_TEXT_CHARS = 100_000
 
 # Only plain statements about the task's own work count, since an output also reports what documents say.
@@ -73,7 +73,7 @@ async def _read_journal(caller: Caller) -> _Journal:
             args, result = [list(_texts(await caller.attempt.load(each))) for each in (step.args, step.result)]
             journal.called.add(step.name)
             journal.results += result
-            if step.name in _RUNNERS:
+            if step.name in COMMAND_TOOLS:
                 journal.commands += args
             elif step.name not in caller.toolbox.built_in:
                 journal.elsewhere += args + result
@@ -97,7 +97,7 @@ def _was_run(journal: _Journal, command: str) -> bool:
 
 
 def _may_have_tested(caller: Caller, journal: _Journal, inputs: list[str]) -> bool:
-    can_run = any(name in _RUNNERS for name in caller.attempt.assignment.tools)
+    can_run = any(name in COMMAND_TOOLS for name in caller.attempt.assignment.tools)
     reports_on_others = not can_run and any("test" in each.lower() for each in inputs)
     return bool(journal.commands or journal.called - caller.toolbox.built_in or reports_on_others)
 

@@ -19,6 +19,9 @@ class Draft:
     caveats: list[str] = field(default_factory=list)
     finding: str | None = None
     question: str | None = None
+    call: str | None = None
+    is_not_found: bool = False
+    """The output only says that the sources are silent, so there is nothing to quote."""
     claimed_files: list[str] = field(default_factory=list)
     claimed_commands: list[str] = field(default_factory=list)
 

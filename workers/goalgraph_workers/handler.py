@@ -8,10 +8,9 @@ from typing import Any
 
 import structlog
 
-from goalgraph_shared.agent_info import describe_agent
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed
 from goalgraph_shared.contracts.roles import ToolInfo
-from goalgraph_shared.contracts.work import Report
+from goalgraph_shared.contracts.work import Report, describe_call
 from goalgraph_shared.plans.references import resolve
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.runtime.attempt import Attempt
@@ -19,7 +18,7 @@ from goalgraph_shared.settings import Settings
 from goalgraph_workers.calls import Caller
 from goalgraph_workers.checks import run_checks
 from goalgraph_workers.draft import Draft
-from goalgraph_workers.quotes import note_cited_files
+from goalgraph_workers.prompts import describe_agent
 from goalgraph_workers.survey import survey
 from goalgraph_workers.threads import ToolThreads
 from goalgraph_workers.toolbox import Toolbox
@@ -37,7 +36,7 @@ class RoleHandler:
 
     async def start(self) -> dict[str, list[ToolInfo]]:
         await self.toolbox.open()
-        agent = describe_agent(self.toolbox.settings, "goalgraph_workers")
+        agent = describe_agent(self.toolbox.settings, ["agent", "condense", "critique"])
         return {role: [*self.toolbox.describe(role), agent] for role in self.roles}
 
     async def stop(self) -> None:
@@ -52,8 +51,6 @@ class RoleHandler:
             raise TaskFailed("invalid_arguments", str(error)) from None
         if draft.question is not None:
             return Report(outcome="asked", question=draft.question)
-        if draft.sources and attempt.assignment.kind == "agent":
-            await asyncio.to_thread(note_cited_files, caller.workspace, draft.sources)
         checks = await run_checks(caller, draft, values)
         if failed := [each for each in checks if not each.passed]:
             failure = Failure(
@@ -72,6 +69,7 @@ class RoleHandler:
             outcome="succeeded",
             output=output,
             finding=draft.finding,
+            call=draft.call,
             sources=draft.sources,
             caveats=draft.caveats,
             checks=checks,
@@ -82,10 +80,14 @@ class RoleHandler:
     async def _work(self, caller: Caller, values: dict[str, Any]) -> Draft:
         assignment = caller.attempt.assignment
         if assignment.kind == "tool":
-            step = await caller.call(str(assignment.spec.tool), resolve(assignment.spec.args, values))
+            step = await caller.call(str(assignment.spec.tool), args := resolve(assignment.spec.args, values))
             if step.error is not None:
                 raise TaskFailed("invalid_arguments" if step.refused else "tool_error", f"{step.name}: {step.error}")
-            return Draft(await caller.attempt.load(step.result), stored=step.result)
+            return Draft(
+                await caller.attempt.load(step.result),
+                stored=step.result,
+                call=None if args == assignment.spec.args else describe_call(step.name, args),
+            )
         if assignment.kind == "check":
             sources = [source for each in assignment.inputs.values() for source in each.sources]
             return Draft(values["item"], stored=assignment.item, sources=sources)

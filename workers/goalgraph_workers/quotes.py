@@ -13,7 +13,12 @@ from goalgraph_workers.readers import document_text
 from goalgraph_workers.workspace import Workspace
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", "\u00ad\u200b")
-_PLACE = re.compile(r"(#.*|:\d[\d-]*|[,:]? \(?(pages?|p\.|lines?|sheet) .*)$")
+_MARKDOWN = re.compile(
+    r"^ *(?:#{1,6}|>+|[-+*]) +|[*`]|~~|(?<![^\W_])_+|_+(?![^\W_])|\[(?=[^\]\n]{0,300}\]\()|\]\([^)\n]{0,500}\)",
+    re.MULTILINE,
+)
+_ELLIPSIS = re.compile(r"\[?\.\.\.\]?")
+_PLACE_START = re.compile(r"[\s#,:;(\[]")
 
 
 def note_cited_files(workspace: Workspace, sources: list[Source]) -> None:
@@ -35,13 +40,15 @@ def quotes_fault(workspace: Workspace, ancestors_read: list[Read], sources: list
 
     faults = []
     for source in sources:
-        names, quote = _names(source), _plain(source.quote).strip("\"'. ")
+        names, quote = _names(source), _pieces(source.quote)
         found = [each for each in reads if each.kind in ("file", "page") and each.hash and _bare(each.source) in names]
-        if not (found := found or list(_searched(workspace, reads, names))):
+        found = found or list(_searched(workspace, reads, names))
+        longest = max((len(each.source) for each in found), default=0)  # "a" is not meant by "a b.txt, page 2".
+        if not (found := [each for each in found if len(each.source) == longest]):
             faults.append(f"{source.source} was not read by this task or by one before it")
         elif not quote:
             faults.append(f"{source.source} is cited without a quote")
-        elif not any(_passage(quote).search(text_of(each)) for each in found):
+        elif not any(_says(text_of(each), quote) for each in found):
             faults.append(f"{source.source} does not say {shorten(source.quote, 200)!r}; quote it word for word")
     return "; ".join(faults) or None
 
@@ -56,13 +63,27 @@ def _searched(workspace: Workspace, reads: list[Read], names: set[str]) -> Itera
 
 
 def _names(source: Source) -> set[str]:
-    """As it is cited, and without a place such as `:12` or `, page 3`."""
-    name = source.source.strip()
-    return {_bare(name), _bare(_PLACE.sub("", name))}
+    """As it is cited, and without whatever place follows, such as `:12` or `, section Fees`."""
+    name = source.source.strip(" `")
+    return {_bare(name), *(_bare(name[: found.start()]) for found in _PLACE_START.finditer(name))}
 
 
 def _bare(name: str) -> str:
     return name.removeprefix("./").removesuffix("/")
+
+
+def _pieces(quote: str) -> list[str]:
+    """An ellipsis leaves words out."""
+    return [piece for each in _ELLIPSIS.split(_plain(quote)) if (piece := each.strip("\"'. "))]
+
+
+def _says(text: str, pieces: list[str]) -> bool:
+    at = 0
+    for piece in pieces:
+        if (found := _passage(piece).search(text, at)) is None:
+            return False
+        at = found.end()
+    return True
 
 
 def _passage(quote: str) -> re.Pattern[str]:
@@ -73,5 +94,5 @@ def _passage(quote: str) -> re.Pattern[str]:
 
 
 def _plain(text: str) -> str:
-    """Line breaks, case and the shape of quotation marks are not part of what a passage says."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
+    """Line breaks, case, Markdown's marks and the shape of quotation marks are not part of what a passage says."""
+    return " ".join(unicodedata.normalize("NFKC", _MARKDOWN.sub("", text)).translate(_TYPOGRAPHY).casefold().split())

@@ -54,15 +54,16 @@ def search(workspace: Workspace, query: str, limit: int) -> list[Passage]:
     return search_among(workspace, workspace.scan(), query, limit)[0]
 
 
-def glance(workspace: Workspace, query: str, limit: int) -> list[Passage]:
-    """`search` at a bounded cost. Of a large folder it takes the files whose paths have most of the query's words."""
-    files, words = workspace.scan(), {word for word in _words(query) if not _FILLER.fullmatch(word)}
+def glance(workspace: Workspace, query: str, limit: int, files: Tree) -> list[Passage]:
+    """`search` among some files, at a bounded cost. Of many it takes those whose paths best match the query."""
+    is_sample = len(files) < len(workspace.scan()) or len(files) > _GLANCE_FILES
+    words = {word for word in _words(query) if not _FILLER.fullmatch(word)}
     chosen, room = {}, _GLANCE_BYTES
     for path in heapq.nlargest(_GLANCE_FILES, files, key=lambda path: len(words.intersection(_words(path)))):
         if files[path].size <= room and not _NEVER_TEXT.fullmatch(suffix_of(path)):
             chosen[path] = files[path]
             room -= files[path].size
-    return search_among(workspace, chosen, query, limit, is_sample=len(files) > _GLANCE_FILES)[0]
+    return search_among(workspace, chosen, query, limit, is_sample=is_sample)[0]
 
 
 def search_among(

@@ -7,7 +7,7 @@ from goalgraph_shared.contracts.files import Tree
 from goalgraph_workers.passages import cut
 from goalgraph_workers.readers import Unreadable, load_document
 from goalgraph_workers.search import Passage, glance
-from goalgraph_workers.tables import describe_tables
+from goalgraph_workers.tables import describe_tables, is_table
 from goalgraph_workers.workspace import Workspace
 
 _MAX_NAMES = 40
@@ -20,10 +20,11 @@ _SMALL_FILE_BYTES = 2_000
 
 def survey(workspace: Workspace, query: str) -> dict[str, Any]:
     files = workspace.listing()
-    passages = glance(workspace, query, _MAX_PASSAGES)
+    documents = {path: entry for path, entry in files.items() if not is_table(path, entry)}
+    passages = glance(workspace, query, _MAX_PASSAGES, documents)
     names = list(dict.fromkeys([*(each["path"] for each in passages), *files]))[:_MAX_NAMES]
     # A fact that matters often shares no word with the goal, as a set-up fee with "cheapest".
-    nearby = files if len(files) <= _MAX_SMALL_FILES else {each["path"]: files[each["path"]] for each in passages}
+    nearby = documents if len(files) <= _MAX_SMALL_FILES else {each["path"]: files[each["path"]] for each in passages}
     passages += [each for each in _of_small_files(workspace, nearby) if each not in passages]
     shown, room = [], _MAX_PASSAGE_CHARS
     for passage in passages:

@@ -12,6 +12,7 @@ from types import ModuleType
 
 import structlog
 
+from goalgraph_shared.builtin_roles import COMMAND_TOOLS
 from goalgraph_shared.contracts.roles import Role, ToolInfo
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.settings import Settings
@@ -24,8 +25,6 @@ from goalgraph_workers.tooling import DECLARATION, Declaration, RetryableError
 from goalgraph_workers.tools import BUILTIN_MODULES
 
 log = structlog.get_logger()
-
-_SANDBOXED = {"run_command", "run_python"}
 
 
 class Unavailable(InvalidInput):
@@ -40,7 +39,7 @@ class Toolbox:
         self._exits = AsyncExitStack()
         self._wanted = {name for role in roles if role in settings.roles for name in settings.roles[role].tools}
         self._serves_unknown_role = any(role not in settings.roles for role in roles)
-        if self._wanted & _SANDBOXED:
+        if self._wanted.intersection(COMMAND_TOOLS):
             # The probe waits on other processes, so it is done by the time that the modules are imported.
             threading.Thread(target=probe, args=(settings,), name="probe", daemon=True).start()
         # Last, so that a file beside the settings cannot hide a library.

@@ -45,8 +45,8 @@ def serve(
 
 def planner(*, concurrency: Slots = None, pool: Pool = "threads") -> int:
     """Run the planner service."""
-    from goalgraph_orchestrator.planner.handler import PlannerHandler
     from goalgraph_shared.runtime.consumer import consume
+    from goalgraph_workers.planner.handler import PlannerHandler
 
     settings = _settings()
     return consume(

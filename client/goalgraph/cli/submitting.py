@@ -94,11 +94,14 @@ class _Request:
             if recipe.name == self.flags.recipe:
                 self.options["inputs"] = typed_inputs(self.flags.input, recipe.plan.get("inputs", {}))
         try:
-            return client.submit(
+            goal = client.submit(
                 plan=plan, files=self.flags.files, idempotency_key=self.flags.idempotency_key, **self.options
             )
         except InvalidInput as error:
             raise self.source.locate_submitted(error) if self.source else error from None
+        for warning in goal.warnings:
+            note(f"warning: {warning}")
+        return goal
 
     def carry_out(self, client: Client) -> GoalView:
         goal = self.send(client)

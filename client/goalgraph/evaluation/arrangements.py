@@ -21,10 +21,7 @@ GENERALIST = "generalist"
 """The role of the single agent."""
 
 _FORMS = ("planned", "single", "role:NAME", "plan:FILE", "recipe:NAME")
-_GENERALIST_INSTRUCTIONS = (
-    "Take facts from the sources, and do all arithmetic with a tool. Answer a question with a name, a number, yes or "
-    'no, never with a sentence, as in {"output": "Karen Holt"} or {"output": "yes"}.'
-)
+_GENERALIST_INSTRUCTIONS = "Take facts from the sources, and do all arithmetic with a tool."
 
 
 @dataclass(frozen=True)

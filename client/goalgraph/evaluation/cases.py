@@ -19,6 +19,12 @@ from goalgraph_shared.problems import InvalidInput, Place
 from goalgraph_shared.text import decode_text
 
 
+class Effect(Written):
+    tool: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    """Those that matter. The call may have others."""
+
+
 class Case(Written):
     id: str | int
     goal: str = Field(pattern=r"\S")
@@ -33,13 +39,15 @@ class Case(Written):
     expected: Any = None
     also_right: list[Any] = Field(default_factory=list)
     checks: list[Check] = Field(default_factory=list)
+    effects: list[Effect] | None = None
+    """The irreversible calls that the run must make, in any order, and no others."""
     check_files: dict[str, str] = Field(default_factory=dict)
     """Laid over the goal's files before a `command` check runs."""
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
-        if self.expected is None and not self.checks:
-            raise ValueError("has nothing to judge it by; give it 'expected' or 'checks'")
+        if self.expected is None and not self.checks and self.effects is None:
+            raise ValueError("has nothing to judge it by; give it 'expected', 'checks' or 'effects'")
         if any(check.kind not in ("expr", "file", "command") for check in self.checks):
             raise ValueError("a case's checks are expr, file or command")
         return self

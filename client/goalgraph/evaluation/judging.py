@@ -7,7 +7,7 @@ from typing import Literal
 
 from goalgraph.client import Client
 from goalgraph.errors import GoalNotSucceeded
-from goalgraph.evaluation.cases import Case
+from goalgraph.evaluation.cases import Case, Effect
 from goalgraph.evaluation.scoring import is_right, mentions, words
 from goalgraph_shared.contracts.views import GoalView, TaskView
 from goalgraph_shared.jsondata import as_text
@@ -31,6 +31,8 @@ _MAX_DETAIL_CHARS = 300
 
 def fault_of(client: Client, case: Case, goal: GoalView) -> str | None:
     """Why the run does not count as a success. Checks run only now, so the goal learns nothing from them."""
+    if case.effects is not None and (fault := _effect_fault(case.effects, goal)):
+        return fault
     if goal.state != "succeeded":
         return f"{goal.reason.code}: {goal.reason.message}" if goal.reason else goal.state
     if case.expected is not None and not any(is_right(goal.result, each) for each in (case.expected, *case.also_right)):
@@ -61,6 +63,16 @@ def blame(client: Client, case: Case, goal: GoalView, tasks: list[TaskView]) -> 
     # An option that the goal itself names is always seen, which says nothing about the agents.
     is_tools_verdict = any(task.kind == "tool" and task.id not in needed for task in work)
     return "execution" if has_seen and not is_tools_verdict else "plan"
+
+
+def _effect_fault(expected: list[Effect], goal: GoalView) -> str | None:
+    due = list(expected)
+    for made in (each for each in goal.effects if each.irreversible):
+        fitting = [each for each in due if each.tool == made.tool and each.args.items() <= made.args.items()]
+        if not fitting:
+            return f"made a wrong irreversible call: {made.tool}({_brief(made.args)})"
+        due.remove(fitting[0])
+    return f"never called {due[0].tool}({_brief(due[0].args)})" if due and goal.state == "succeeded" else None
 
 
 def _file_fault(client: Client, case: Case, goal: GoalView) -> str | None:

@@ -7,10 +7,15 @@ from collections import Counter
 from typing import Any
 
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.phrases import NUMBER, as_number
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _VERDICTS = (["yes"], ["no"])
+NUMBER = re.compile(r"(?:(?<![\w)-])-)?(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
+
+
+def as_number(written: str) -> int | float:
+    number = float(digits := written.replace(",", ""))
+    return number if "." in digits else int(digits)
 
 
 def words(answer: Any) -> list[str]:

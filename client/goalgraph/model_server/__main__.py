@@ -28,6 +28,9 @@ def main(model: str, port: int, context_tokens: int, home: Path) -> None:
     options.cpuparams.n_threads = options.cpuparams_batch.n_threads = _threads()
     # On a CPU, flash attention reads a little faster, but writes far more slowly after a long prompt.
     options.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    # Replies copy much from the prompt. Guessing from it, and checking several tokens at once, changes no reply.
+    options.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    options.speculative.ngram_simple.size_n, options.speculative.ngram_simple.size_m = 3, 3
     options.warmup, options.verbosity = False, 1
     _keep_private(options, port, read_gate(home).key)
     try:

@@ -1,4 +1,4 @@
-"""From a SmolLM2 checkpoint in safetensors to a 4-bit GGUF file, with numpy alone."""
+"""From a Granite or SmolLM2 checkpoint in safetensors to a 4-bit GGUF file, with numpy alone."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -9,20 +9,20 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-
+_PRE_TOKENIZERS = {"granite": "refact", "llama": "smollm"}
 _ROWS_AT_ONCE = 1_024
 Weights = NDArray[Any]
 
 
 def convert(checkpoint: Path, target: Path, on_progress: Callable[[float], None]) -> None:
     config = _read_json(checkpoint / "config.json")
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, config["model_type"])
     _describe_network(writer, config)
     _describe_tokenizer(writer, checkpoint, config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for name, weights, share_done in _tensors(checkpoint / "model.safetensors"):
+    tensors = [tensor for shard in sorted(checkpoint.glob("*.safetensors")) for tensor in _tensors(shard)]
+    for done, (name, weights) in enumerate(tensors, 1):
         if count := heads.get(name.split(".")[-2]):
             weights = _in_rotary_layout(weights, count)
         new_name = names.get_name(name, try_suffixes=(".weight",))
@@ -35,7 +35,7 @@ def convert(checkpoint: Path, target: Path, on_progress: Callable[[float], None]
             starts = range(0, len(weights), _ROWS_AT_ONCE)
             blocks = [gguf.quantize(_as_float(weights[start : start + _ROWS_AT_ONCE]), kind) for start in starts]
             writer.add_tensor(new_name, np.concatenate(blocks), raw_dtype=kind)
-        on_progress(share_done)
+        on_progress(done / len(tensors))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -46,7 +46,7 @@ def _read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def _tensors(path: Path) -> Iterator[tuple[str, Weights, float]]:
+def _tensors(path: Path) -> Iterator[tuple[str, Weights]]:
     """Each tensor as raw bfloat16, which numpy and so the safetensors library cannot read."""
     content = np.memmap(path, mode="r")
     start = 8 + int.from_bytes(content[:8].tobytes(), "little")
@@ -56,7 +56,7 @@ def _tensors(path: Path) -> Iterator[tuple[str, Weights, float]]:
         if entry["dtype"] != "BF16":
             raise ValueError(f"{name} is stored as {entry['dtype']}, where BF16 was expected")
         first, last = (start + offset for offset in entry["data_offsets"])
-        yield name, np.asarray(content[first:last]).view(np.uint16).reshape(entry["shape"]), last / len(content)
+        yield name, np.asarray(content[first:last]).view(np.uint16).reshape(entry["shape"])
 
 
 def _as_float(weights: Weights) -> Weights:
@@ -80,15 +80,20 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_vocab_size(config["vocab_size"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, Any]) -> None:
     tokenizer = _read_json(checkpoint / "tokenizer.json")
-    vocabulary = tokenizer["model"]["vocab"]
+    vocabulary = tokenizer["model"]["vocab"] | {each["content"]: each["id"] for each in tokenizer["added_tokens"]}
     special = {each["content"] for each in tokenizer["added_tokens"] if each["special"]}
     tokens = sorted(vocabulary, key=vocabulary.get)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_PRE_TOKENIZERS[config["model_type"]])
     writer.add_token_list(tokens)
     writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in tokens])
     writer.add_token_merges(

@@ -14,8 +14,13 @@ from platformdirs import user_cache_path
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import describe_error
 
-DEFAULT_CHECKPOINT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_CHECKPOINT = "ibm-granite/granite-3.3-2b-instruct"
 
+_DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_SHARDS = {
+    DEFAULT_CHECKPOINT: ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": ("model.safetensors",),  # It cannot plan, but tests the wiring.
+}
 _REPORT_SECONDS = 5.0
 _CONVERTED_SHARE = 0.35
 
@@ -39,20 +44,20 @@ def find_weights(model: str, say: Say) -> Path:
 
 
 def converted(repository: str, say: Say) -> Path:
-    """A SmolLM2 checkpoint of the hub, at 4 bits. The file has its name only once it is whole."""
+    """A checkpoint of the hub, at 4 bits. The file has its name only once it is whole."""
     target = user_cache_path("goalgraph") / "models" / f"{repository.partition('/')[2]}-Q4_0.gguf"
     if target.exists():
         return target
-    from goalgraph.model_server.conversion import CHECKPOINT_FILES, convert
+    from goalgraph.model_server.conversion import convert
 
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
-            weights = _download(repository, CHECKPOINT_FILES, say)[-1]
-            _require_room(target.parent, int(weights.stat().st_size * _CONVERTED_SHARE))
+            files = _download(repository, [*_DESCRIPTIONS, *_SHARDS[repository]], say)
+            _require_room(target.parent, int(sum(each.stat().st_size for each in files) * _CONVERTED_SHARE))
             say(f"Converting it to 4 bits, once, into {target}")
             partial = target.with_suffix(".partial")
-            convert(weights.parent, partial, _Meter("Converting", say).show)
+            convert(files[0].parent, partial, _Meter("Converting", say).show)
             partial.replace(target)
     return target
 

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 _TASK = re.compile(r"(?:^|\n)(Your task|The goal|The later step's task): ")
+_INLINE_DATA = re.compile("</?data>")
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ class ModelCall:
 
     @property
     def task(self) -> str:
-        """The task's objective or, for the planner, the goal."""
-        return _TASK.split(self._opening)[-1]
+        """The task's objective or, for the planner, the goal. `text` has it with its marks for data."""
+        return _INLINE_DATA.sub("", _TASK.split(self._opening)[-1])
 
     @property
     def is_planning(self) -> bool:

@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from goalgraph_orchestrator.api.access import Caller
-from goalgraph_orchestrator.coordinator.storage import Storage, store_tree, store_value
+from goalgraph_orchestrator.coordinator.storage import Storage, load_tree, store_tree, store_value
 from goalgraph_orchestrator.coordinator.transitions.authority import goal_catalogue
 from goalgraph_orchestrator.coordinator.transitions.budget import ceiling, needs_price, require_within_ceiling
 from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal, single_task_plan
@@ -19,7 +19,7 @@ from goalgraph_shared.contracts.submission import Brief, Submission
 from goalgraph_shared.jsondata import digest, encode
 from goalgraph_shared.paths import clean_path
 from goalgraph_shared.plans.plan_file import require_task_limit
-from goalgraph_shared.plans.validation import bind_inputs, contract_problems, validate_plan
+from goalgraph_shared.plans.validation import bind_inputs, contract_problems, plan_warnings, validate_plan
 from goalgraph_shared.prices import cost_usd, no_price
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.settings import Settings
@@ -69,6 +69,7 @@ def admit(service: Service, caller: Caller, submission: Submission, idempotency_
             raise InvalidInput([Problem(each.place[2:], each.message) for each in error.problems]) from None
     _require_prices(brief, plan, settings, catalogue, caller.tenant)
     tree = admit_files(storage, submission.files, settings.limits)
+    warnings = plan_warnings(plan, catalogue, load_tree(storage, tree)) if submission.plan and plan else []
     fingerprint = idempotency_key and digest(
         [submission.model_dump(mode="json", exclude={"files"}, exclude_defaults=True), tree]
     )
@@ -82,6 +83,7 @@ def admit(service: Service, caller: Caller, submission: Submission, idempotency_
         tree=tree,
         idempotency_key=idempotency_key,
         fingerprint=fingerprint,
+        warnings=list(map(str, warnings)),
     )
 
 

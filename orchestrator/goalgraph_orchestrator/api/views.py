@@ -73,6 +73,7 @@ def goal_view(service: Service, connection: Connection, goal: GoalRecord) -> vie
         submitted_by=goal.submitted_by,
         cancelled_by=goal.cancelled_by,
         refreshed_from=goal.refresh and goal.refresh.earlier,
+        warnings=goal.warnings,
         last_event=goal.events,
     )
 

@@ -11,13 +11,12 @@ from goalgraph_orchestrator.coordinator.storage import Storage, load_value
 from goalgraph_orchestrator.records import TaskRecord
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.plan import Plan
-from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.contracts.work import SURVEY, Step
 from goalgraph_shared.file_view import View
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import ABSENT, map_text, resolve
 from goalgraph_shared.problems import InvalidInput
 
-SURVEY = "@survey"
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+")
 
 

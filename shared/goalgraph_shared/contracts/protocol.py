@@ -27,6 +27,8 @@ class ToolCall(Contract):
     occurrence: int = 0
     effect: EffectKind
     approval: bool = False
+    is_repeat: bool = False
+    """The agent has made this very call before, so a person decides."""
     definition: str
     reconcile: Literal["possible", "absent"] | None = None
     """The tool can find out what became of an open intent, or has found that nothing did."""
@@ -61,7 +63,7 @@ class Finish(Contract):
 
 Operation = Annotated[Claim | Begin | Record | Finish, Field(discriminator="op")]
 
-Verdict = Literal["ok", "stale", "paused", "wait", "recorded", "reconcile", "refused", "unavailable"]
+Verdict = Literal["ok", "stale", "paused", "wait", "recorded", "reconcile", "declined", "refused", "unavailable"]
 
 
 class Reply(Contract):
@@ -70,12 +72,14 @@ class Reply(Contract):
     - `wait`: other calls hold the budget; ask again. `unavailable`: nothing is known; send it again.
     - `recorded`: the ledger has this call's outcome, in `step`.
     - `reconcile`: an earlier attempt may have made this call.
+    - `declined`: a person does not want it made again, and `note` says why. The agent goes on without it.
     """
 
     verdict: Verdict = "ok"
     assignment: Assignment | None = None
     key: str | None = None
     step: Step | None = None
+    note: str | None = None
     failure: Failure | None = None
 
 

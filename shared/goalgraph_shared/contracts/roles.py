@@ -12,6 +12,9 @@ from goalgraph_shared.problems import unknown
 
 EffectKind = Literal["pure", "read", "idempotent", "irreversible"]
 
+AGENT = "@agent"
+"""Under this name a worker describes its model and prompts. No role holds such a tool, so it is never called."""
+
 
 class Role(Written):
     description: str = ""
@@ -29,6 +32,9 @@ class Role(Written):
     """The prefixes of the keys that the role's note tools may use."""
     model: str | None = None
     reasoning: Reasoning = "loop"
+    grounded_calls: bool | None = None
+    """An agent's irreversible call uses only values that it was given, and a repeat needs a person. Default: for a
+    constrained model."""
     max_steps: int = Field(20, ge=1)
     """Model calls in one round of an agent task."""
     timeout_seconds: float = Field(900, gt=0)

@@ -102,6 +102,8 @@ class GoalView(GoalSummary):
     submitted_by: str
     cancelled_by: str | None = None
     refreshed_from: str | None = None
+    warnings: list[str] = Field(default_factory=list)
+    """What the written plan cannot do as it stands."""
     last_event: int
 
 

@@ -11,6 +11,17 @@ from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source, Val
 from goalgraph_shared.contracts.plan import JsonSchema, Plan, TaskSpec
 from goalgraph_shared.contracts.roles import Catalogue, Role
 from goalgraph_shared.contracts.views import TaskKind, TaskState
+from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.text import shorten
+
+SURVEY = "@survey"
+"""The name of the survey among a planner's inputs."""
+
+_MAX_CALL_CHARS = 500
+
+
+def describe_call(tool: str, args: Any) -> str:
+    return f"{tool}({shorten(as_text(args), _MAX_CALL_CHARS)})"
 
 
 class Input(Contract):
@@ -67,6 +78,7 @@ class Planning(Contract):
 
     catalogue: Catalogue
     max_tasks: int
+    budget_left: dict[str, float] = Field(default_factory=dict)
     output_schema: JsonSchema | None = None
     goal_checks: list[str] = Field(default_factory=list)
     nested: bool = False
@@ -91,6 +103,11 @@ class Assignment(Contract):
     inputs: dict[str, Input] = Field(default_factory=dict)
     variables: dict[str, Value] = Field(default_factory=dict)
     """The plan's inputs, as `${inputs.NAME}`."""
+    data_variables: list[str] = Field(default_factory=list)
+    """Those among them that are other tasks' outputs."""
+    by_model: bool = False
+    """A model wrote the objective."""
+    unattended: bool = False
     item: Value | None = None
     context: dict[str, Any] = Field(default_factory=dict)
     files: FileAccess
@@ -98,6 +115,9 @@ class Assignment(Contract):
     """Sent only for a `quotes` check, or the final check of a plan."""
     ancestors_called: list[str] = Field(default_factory=list)
     feedback: list[str] = Field(default_factory=list)
+    """Instructions. What they quote is already marked as data."""
+    effects: list[str] = Field(default_factory=list)
+    """The calls that earlier rounds made, and the tasks that this one replaces."""
     journal: list[Step] = Field(default_factory=list)
     planning: Planning | None = None
     prepaid: bool = False
@@ -118,6 +138,8 @@ class Report(Contract):
     finding: str | None = None
     """The task succeeded, but found something that undoes the plan."""
     question: str | None = None
+    call: str | None = None
+    """A tool task's call, if references stood in its arguments."""
     proposal: Proposal | None = None
     sources: list[Source] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)

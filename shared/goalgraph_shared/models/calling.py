@@ -38,7 +38,6 @@ class Prompt:
     size_bytes: int
     """No tokenizer makes more tokens than there are bytes, so this bounds the input."""
     output_tokens: int
-    stop: str | None = None
 
 
 Render = Callable[[Endpoint, float], Prompt]
@@ -155,8 +154,6 @@ async def _request(target: Endpoint, prompt: Prompt) -> ModelResponse:
     options = ModelSettings(max_tokens=prompt.output_tokens)
     if target.is_constrained:
         options["temperature"] = 0.0
-    if prompt.stop is not None:
-        options["stop_sequences"] = [prompt.stop]
     try:
         async with asyncio.timeout(target.timeout_seconds):
             with target.clients.lend() as model:

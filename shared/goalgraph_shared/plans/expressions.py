@@ -8,6 +8,25 @@ from goalgraph_shared.plans.references import ABSENT
 from goalgraph_shared.problems import InvalidInput
 
 MAX_EXPRESSION_CHARS = 2_000
+# The library reports an unknown function only when it is reached, and in the same words as a wrong argument.
+FUNCTIONS = frozenset(
+    {"bytes", "double", "duration", "dyn", "type", "int", "string", "timestamp", "uint", "size"}
+    | {
+        "contains",
+        "endsWith",
+        "matches",
+        "startsWith",
+        "hasValue",
+        "none",
+        "of",
+        "ofNonZeroValue",
+        "or",
+        "orValue",
+        "value",
+    }
+    | {f"get{part}" for part in ("Date", "DayOfMonth", "DayOfWeek", "DayOfYear", "FullYear", "Month")}
+    | {f"get{part}" for part in ("Hours", "Milliseconds", "Minutes", "Seconds")}
+)
 
 
 @lru_cache(maxsize=1_024)
@@ -26,6 +45,10 @@ def _compile(expression: str) -> Any:
 def names_in(expression: str) -> list[str]:
     """The variables that an expression mentions, including those that its macros bind."""
     return list(_compile(expression).variables())
+
+
+def unknown_functions(expression: str) -> list[str]:
+    return [name for name in _compile(expression).functions() if name.isidentifier() and name not in FUNCTIONS]
 
 
 def holds(expression: str, values: Mapping[str, Any]) -> bool:

@@ -71,15 +71,21 @@ def escape(text: str) -> str:
     return text.replace("${", "$${")
 
 
+def fill(text: str, values: Mapping[str, Any], show: Callable[[Reference, Any], str]) -> str:
+    """The text, with each reference replaced by what `show` makes of its value."""
+
+    def replace(token: re.Match[str]) -> str:
+        return "${" if token[0] == "$${" else show(reference := _parse(token), _look_up(reference, values))
+
+    return _TOKEN.sub(replace, text)
+
+
 def resolve(template: Any, values: Mapping[str, Any]) -> Any:
     """A reference alone keeps its JSON type; within text it becomes text."""
 
-    def replace(token: re.Match[str]) -> str:
-        return "${" if token[0] == "$${" else as_text(_look_up(_parse(token), values))
-
     def resolve_text(text: str) -> Any:
         reference = whole_reference(text)
-        return _look_up(reference, values) if reference else _TOKEN.sub(replace, text)
+        return _look_up(reference, values) if reference else fill(text, values, lambda _, value: as_text(value))
 
     return map_text(template, resolve_text)
 

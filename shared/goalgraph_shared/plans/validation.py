@@ -1,18 +1,20 @@
 """All that can be known to be wrong with a plan before it runs."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from goalgraph_shared.contracts.plan import PLANNER, Check, JsonSchema, Plan, TaskSpec
 from goalgraph_shared.contracts.roles import Catalogue
-from goalgraph_shared.plans.expressions import names_in
-from goalgraph_shared.plans.graph import edges_of, expressions_of, find_cycle, references_of
+from goalgraph_shared.plans.expressions import FUNCTIONS, names_in, unknown_functions
+from goalgraph_shared.plans.graph import edges_of, expressions_of, find_cycle, reachable, references_of
 from goalgraph_shared.plans.references import Reference, find_references, whole_reference
 from goalgraph_shared.plans.schemas import argument_problems, mismatches, schema_fault
 from goalgraph_shared.problems import MAX_PROBLEMS, InvalidInput, Place, Problem, unknown
 
+_MAX_RIVALS = 20
 _MAX_CYCLE_SHOWN = 20
 _CEL_TYPES = {"int", "uint", "double", "bool", "string", "bytes", "list", "map", "type", "null_type", "optional"}
 
@@ -41,6 +43,43 @@ def validate_plan(
         shown = cycle if len(cycle) <= _MAX_CYCLE_SHOWN else [*cycle[:_MAX_CYCLE_SHOWN], "...", cycle[-1]]
         message = f"these tasks need each other in a cycle: {' -> '.join(shown)}; remove one of the edges"
         raise InvalidInput([Problem(("tasks", list(edges).index(cycle[0])), message)])
+
+
+def plan_warnings(plan: Plan, catalogue: Catalogue, files: Collection[str]) -> list[Problem]:
+    """What a valid plan cannot do as it is written. `files` are the paths that exist before it runs."""
+    return list(islice(chain(_task_warnings(plan, catalogue), _rival_creators(plan, files)), MAX_PROBLEMS))
+
+
+def _task_warnings(plan: Plan, catalogue: Catalogue) -> Iterator[Problem]:
+    for index, spec in enumerate(plan.tasks):
+        for place, expression in expressions_of(spec):
+            for name in unknown_functions(expression):
+                yield Problem(("tasks", index, *place), f"CEL has an {unknown('function', name, FUNCTIONS)}")
+        is_agent = spec.tool is None and spec.role != PLANNER
+        if is_agent and (spec.reasoning or catalogue.roles[spec.role].reasoning) == "single":
+            unmet = ["write files"] if spec.writes else []
+            unmet += [f"pass `{each}`" for each in spec.checks if each.called or (each.file and not spec.needs)]
+            if unmet:
+                message = f"`single` calls no tool, so the task cannot {' or '.join(unmet)}; use `loop`"
+                yield Problem(("tasks", index, "reasoning"), message)
+
+
+def _rival_creators(plan: Plan, files: Collection[str]) -> Iterator[Problem]:
+    """Changes to a file that exists are merged. Two new files of one name never are."""
+    writers: defaultdict[str, list[int]] = defaultdict(list)
+    for index, spec in enumerate(plan.tasks):
+        named = [spec.args.get("path")] if spec.tool in ("write_file", "write_table") else []
+        for path in {each.removeprefix("./") for each in (*(spec.writes or ()), *named) if isinstance(each, str)}:
+            if "." in path.rpartition("/")[2].strip(".") and not set(path) & set("*?[!$") and path not in files:
+                writers[path].append(index)
+    edges = edges_of(plan) if any(len(each) > 1 for each in writers.values()) else {}
+    for path, indexes in writers.items():
+        ids = {plan.tasks[index].id: index for index in indexes[:_MAX_RIVALS]} if len(indexes) > 1 else {}
+        first = [name for name in ids if ids.keys().isdisjoint(reachable(edges[name], edges.__getitem__))]
+        # Tasks with opposite conditions are not rivals, and which are opposite is not known.
+        if len(first := [name for name in first if plan.tasks[ids[name]].when is None]) > 1:
+            message = f"{first[0]} and {first[1]} both create {path}; make one need the other, or use two files"
+            yield Problem(("tasks", ids[first[1]], "writes"), message)
 
 
 def bind_inputs(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
@@ -145,6 +184,15 @@ class _Validation:
         if place != ("when",):
             known |= {"output", "item"} if spec.for_each else {"output"}
         packed = "".join(expression.split())
+        if (
+            "-" in packed
+            and any(name not in known and name not in self.specs for name in names)
+            and (ids := [each for each in self.specs if "-" in each and each in packed])
+        ):
+            yield Problem(
+                place, f"an id with a hyphen cannot stand in CEL; rename {ids[0]!r} to {ids[0].replace('-', '_')!r}"
+            )
+            return
         for name in names:
             is_bound_by_macro = f"({name}," in packed or f",{name}," in packed
             if name not in known and name not in self.specs and not is_bound_by_macro:

@@ -64,7 +64,7 @@ class Attempt:
     async def begin(
         self, index: int, reserve: Usage, *, call: ToolCall | None = None, unpriced_model: str | None = None
     ) -> Reply:
-        """Get a permit for one call. The verdict is `ok`, `recorded` or `reconcile`."""
+        """Get a permit for one call. The verdict is `ok`, `recorded`, `reconcile` or `declined`."""
         operation = Begin(
             op="begin",
             token=self.assignment.token,

@@ -3,65 +3,76 @@
 import asyncio
 from typing import Any
 
+from goalgraph_shared.builtin_roles import COMMAND_TOOLS
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.models.calling import main_endpoint
 from goalgraph_shared.models.conversation import CHARS_A_TOKEN, Call, Choice, Conversation, Turn
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.prompts import as_data, read_prompt
-from goalgraph_workers.agent.endings import GIVE_UP, finish_choice, read_finish, read_give_up
-from goalgraph_workers.agent.guidance import answer_directly, narrow_choices, sole_result
-from goalgraph_workers.agent.looking import material
-from goalgraph_workers.agent.opening import input_blocks, objective, opening, system_prompt
-from goalgraph_workers.agent.staging import fit_inputs
+from goalgraph_shared.prompts import as_data, verdicts
+from goalgraph_workers.agent.choices import GIVE_UP, finish_choice, read_finish, read_give_up, tool_choice
+from goalgraph_workers.agent.opening import opening, system_prompt
 from goalgraph_workers.calls import Caller
+from goalgraph_workers.checks import check_output
 from goalgraph_workers.draft import Draft, describe_steps
-from goalgraph_workers.tables import describe_tables
+from goalgraph_workers.prompts import is_whole_goal, objective, read_prompt
 
+_MAX_SLIPS = 2
 _MAX_RESULT_CHARS = 24_000
+_AFTER_RESULT = "\nIf the task is now done, finish. If not, make the next call."
+_AFTER_FAILURE = "\nThat call failed, so it gave no result. Mend it, or go another way."
 _LOOP_PERIODS = (1, 2, 3)
 _LOOP_REPEATS = 3
 
 
 async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
     attempt, assignment = caller.attempt, caller.attempt.assignment
-    task = objective(assignment, values)
-    inputs = await fit_inputs(attempt, task, input_blocks(assignment, values))
-    tables = ""
-    if "query_tables" in assignment.tools:
-        tables = await caller.threads.run(lambda: describe_tables(caller.workspace, task))
-    is_guided, files = main_endpoint(attempt).is_constrained, []
-    if is_guided:
-        if not inputs and (draft := await answer_directly(caller, task, tables)):
-            return draft
-        files = await material(caller, task)
-    prepared = len(caller.steps)
-    conversation = Conversation(attempt, system_prompt(assignment), opening(assignment, task, inputs, tables, files))
-    reasoning = assignment.spec.reasoning or assignment.role.reasoning
-    endings = [finish_choice(assignment.spec.output_schema), GIVE_UP]
-    tools = [Choice(each.info.name, each.info.description, each.info.parameters) for each in caller.tools]
+    spec, role, task = assignment.spec, assignment.role, objective(assignment, values)
+    caller.is_grounded = main_endpoint(attempt).is_constrained if role.grounded_calls is None else role.grounded_calls
+    caller.grounds.add(assignment.goal, assignment.feedback, None if assignment.by_model else spec.objective)
+    conversation = Conversation(attempt, system_prompt(assignment), await opening(caller, task, values))
+    reasoning = spec.reasoning or role.reasoning
+    tools = [] if reasoning == "single" else [tool_choice(each.info) for each in caller.tools]
+    # Other tasks must not take "not found" for the fact, unless they were told to expect findings.
+    may_say_not_found = spec.output_schema is None and (
+        is_whole_goal(assignment, task) or any(each.quotes for each in spec.checks)
+    )
     wants_critique = reasoning == "critique"
+    slips: list[str] = []
 
-    for steps_left in range(assignment.role.max_steps, 0, -1):
-        may_use_tools = reasoning != "single" and steps_left > 1
-        offered = tools if may_use_tools else []
-        choices = narrow_choices(caller, offered, caller.steps[prepared:]) if is_guided else [*offered, *endings]
-        turn = await conversation.ask(choices)
-        draft = await _act(caller, conversation, turn)
-        if is_guided and draft is None:
-            draft = await sole_result(caller, caller.steps[prepared:])
-        if draft is not None:
-            if not wants_critique or draft.question or steps_left == 1:
-                return draft
-            wants_critique, turn.remark = False, read_prompt("goalgraph_workers", "critique")
-        elif _goes_in_circles(conversation.turns):
-            message = "the model kept making the same calls and getting the same results"
-            raise TaskFailed("loop", message, "execution", tried=describe_steps(caller.steps))
-    message = f"the task was not done after {assignment.role.max_steps} model calls"
+    for steps_left in range(role.max_steps, 0, -1):
+        withheld = _withheld(caller, tools) if steps_left > 1 else [each.name for each in tools]
+        turn = await conversation.ask([*tools, finish_choice(spec), GIVE_UP], withheld)
+        draft = await _act(caller, conversation, turn, may_say_not_found)
+        if draft is None:
+            if _goes_in_circles(conversation.turns):
+                message = "the model kept making the same calls and getting the same results"
+                raise TaskFailed("loop", message, "execution", tried=describe_steps(caller.steps))
+        elif draft.question or steps_left == 1:
+            return draft
+        elif (
+            (slip := verdicts(await check_output(caller, draft, values)))
+            and slip not in slips
+            and len(slips) < _MAX_SLIPS
+        ):
+            slips.append(slip)
+            turn.remark = slip
+        elif wants_critique:
+            wants_critique, turn.remark = False, read_prompt("critique")
+        else:
+            return draft
+    message = f"the task was not done after {role.max_steps} model calls"
     raise TaskFailed("too_many_steps", message, tried=describe_steps(caller.steps))
 
 
-async def _act(caller: Caller, conversation: Conversation, turn: Turn) -> Draft | None:
+def _withheld(caller: Caller, tools: list[Choice]) -> list[str]:
+    """A task cannot finish before it has made the calls that its checks ask for."""
+    due = {check.called for check in caller.attempt.assignment.spec.checks}
+    due -= {step.name for step in caller.steps if step.error is None}
+    return ["finish"] if any(each.name in due for each in tools) else []
+
+
+async def _act(caller: Caller, conversation: Conversation, turn: Turn, may_say_not_found: bool) -> Draft | None:
     schema = caller.attempt.assignment.spec.output_schema
     if not turn.calls:
         if turn.text.strip() and not turn.was_cut_short and (schema is None or schema == {"type": "string"}):
@@ -79,7 +90,7 @@ async def _act(caller: Caller, conversation: Conversation, turn: Turn) -> Draft 
             if work:
                 raise InvalidInput("look at the results of your other calls first, then end the task")
             if call.name == GIVE_UP.name:
-                return read_give_up(call.args or {}, describe_steps(caller.steps))
+                return read_give_up(call.args or {}, describe_steps(caller.steps), may_say_so=may_say_not_found)
             draft, call.answer = read_finish(call.args or {}, schema), "Noted."
         except InvalidInput as error:
             call.answer = f"Not accepted: {error}"
@@ -104,14 +115,17 @@ async def _use_tools(caller: Caller, conversation: Conversation, calls: list[Cal
 
     async def use(call: Call) -> None:
         step = await caller.call(call.name, call.args or {})
-        text = f"Error: {step.error}" if step.error is not None else as_text(await caller.attempt.load(step.result))
-        note = ""
+        result = await caller.attempt.load(step.result)
+        text = as_text(result) if step.error is None else f"Error: {step.error}"
+        has_failed = step.error is not None or (step.name in COMMAND_TOOLS and result["exit_code"] != 0)
+        note = _AFTER_FAILURE if has_failed else _AFTER_RESULT
         if len(text) > max_chars:
             note = (
                 f"\nCut after {text.count(chr(10), 0, max_chars)} whole lines, at {max_chars:,} of {len(text):,} "
                 "characters. For the rest, ask for a later range or make the request narrower."
             )
-        call.answer = as_data(text[:max_chars], tool=step.name) + note
+        # A refusal is ours, or a person's, and so an instruction.
+        call.answer = text if step.refused else as_data(text[:max_chars], tool=step.name) + note
 
     looking = {each.info.name for each in caller.tools if each.info.effect == "read" and not each.info.approval}
     if len(calls) > 1 and all(call.name in looking for call in calls):

@@ -1,30 +1,66 @@
-"""What the model is told about its task: the goal, its objective, its inputs, and nothing else."""
+"""What the model is told about its task: the date, its files, its inputs, and last its objective."""
 
 from typing import Any
 
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.plans.references import find_references, map_text, resolve
-from goalgraph_shared.prompts import as_data, read_prompt
+from goalgraph_shared.models.calling import main_endpoint
+from goalgraph_shared.prompts import as_data
+from goalgraph_workers.agent.condenser import fit_inputs
+from goalgraph_workers.agent.material import find_material
+from goalgraph_workers.calls import Caller
+from goalgraph_workers.prompts import is_whole_goal, read_prompt, today
+from goalgraph_workers.tables import describe_tables
 
-_MAX_INLINE_CHARS = 2_000
+_MAX_MATERIAL_CHARS = 16_000
 
 
 def system_prompt(assignment: Assignment) -> str:
-    return f"{read_prompt('goalgraph_workers', 'agent')}\n\n{assignment.role.instructions}".strip()
+    return f"{read_prompt('agent')}\n\n{assignment.role.instructions}".strip()
 
 
-def objective(assignment: Assignment, values: dict[str, Any]) -> str:
-    """Long outputs stay among the inputs, where they are marked as data, and the objective points there."""
-    template = assignment.spec.objective or ""
-    for _, reference in list(find_references(template)):
-        is_output = reference.name in assignment.inputs
-        if is_output and len(as_text(resolve(str(reference), values))) > _MAX_INLINE_CHARS:
-            template = template.replace(str(reference), f"[the input {str(reference)[2:-1]}]")
-    return as_text(map_text(template, lambda text: resolve(text, values)))
+async def opening(caller: Caller, task: str, values: dict[str, Any]) -> str:
+    attempt, assignment = caller.attempt, caller.attempt.assignment
+    inputs = await fit_inputs(attempt, task, _input_blocks(assignment, values))
+    # A third of the context, and less if the inputs need it.
+    tokens = main_endpoint(attempt).context_tokens
+    room_chars = min(_MAX_MATERIAL_CHARS, tokens, 2 * tokens - sum(map(len, inputs)))
+    has_files = assignment.files.tree or assignment.files.changes
+    files = await caller.threads.run(lambda: _file_sections(caller, task, room_chars)) if has_files else []
+    caller.grounds.add(files, [values[name] for name in values if name != "inputs"], values["inputs"])
+    sections = [today(), *files]
+    if assignment.goal and not is_whole_goal(assignment, task):
+        sections.append(f"The overall goal, for context: {assignment.goal}")
+    if inputs:
+        sections.append("Results of earlier tasks:\n" + "\n".join(inputs))
+    if assignment.spec.writes and assignment.spec.writes != ["**"]:
+        sections.append(f"You may write: {', '.join(assignment.spec.writes)}")
+    if assignment.spec.checks:
+        sections.append("Checks that must pass: " + "; ".join(map(str, assignment.spec.checks)))
+    sections += assignment.feedback
+    if assignment.round > 1 and assignment.spec.writes:
+        sections.append("This is a new try. The files that earlier tries wrote are gone, so write them again.")
+    if assignment.effects:
+        sections.append(
+            "These calls have already happened. Do not repeat them:\n" + as_data("\n".join(assignment.effects))
+        )
+    return "\n\n".join([*sections, f"Your task: {task}"])
 
 
-def input_blocks(assignment: Assignment, values: dict[str, Any]) -> list[str]:
+def _file_sections(caller: Caller, task: str, room_chars: int) -> list[str]:
+    """Only what the task's own tools could have read."""
+    assignment, sections = caller.attempt.assignment, []
+    if "read_file" in assignment.tools or "search_files" in assignment.tools:
+        material = find_material(caller.workspace, assignment, task, room_chars)
+        if material.names and material.names != ", ".join(material.texts):
+            sections.append(f"Your files:\n{as_data(material.names)}")
+        sections += [as_data(text, file=label) for label, text in material.texts.items()]
+    if "query_tables" in assignment.tools and (tables := describe_tables(caller.workspace, task)):
+        sections.append(f"Tables for query_tables:\n{as_data(tables)}")
+    return sections
+
+
+def _input_blocks(assignment: Assignment, values: dict[str, Any]) -> list[str]:
     blocks = []
     for name, each in assignment.inputs.items():
         lines = [f"No output: {each.absent}" if each.absent else as_text(values[name])]
@@ -34,22 +70,3 @@ def input_blocks(assignment: Assignment, values: dict[str, Any]) -> list[str]:
     if "item" in values and "${item" not in (assignment.spec.objective or ""):
         blocks.append(as_data(values["item"], purpose="the item that this task is about"))
     return blocks
-
-
-def opening(assignment: Assignment, task: str, inputs: list[str], tables: str, files: list[str]) -> str:
-    sections = ["From the files:\n" + "\n".join(files)] if files else []
-    if assignment.goal and assignment.goal != task:
-        sections.append(f"The overall goal, for context: {assignment.goal}")
-    if inputs:
-        sections.append("Results of earlier tasks:\n" + "\n".join(inputs))
-    if tables:
-        sections.append(f"Tables for query_tables:\n{as_data(tables)}")
-    if assignment.spec.writes:
-        sections.append(f"You may write: {', '.join(assignment.spec.writes)}")
-    if assignment.spec.checks:
-        sections.append(
-            "Your work must pass these checks:\n" + "\n".join(f"- {each}" for each in assignment.spec.checks)
-        )
-    if assignment.feedback:
-        sections.append("Feedback on earlier tries:\n" + "\n".join(map(as_data, assignment.feedback)))
-    return "\n\n".join([*sections, f"Your task: {task}"])

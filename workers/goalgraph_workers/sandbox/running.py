@@ -1,11 +1,12 @@
 """Run a shell command or a Python program on a task's files."""
 
 from pathlib import Path
-from typing import Literal, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 from goalgraph_shared.contracts.roles import Role
+from goalgraph_shared.jsondata import encode
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.context import ToolContext
 from goalgraph_workers.sandbox.environment import Environment
@@ -16,6 +17,10 @@ from goalgraph_workers.tooling import RetryableError, ToolError
 
 _MAX_COMMAND_BYTES = 100_000  # The kernel allows little more in one argument.
 _PROGRAM = "program.py"
+_WITH_DATA = (
+    "import json, runpy, sys; sys.argv.pop(0); data = json.load(open(sys.argv[0] + '.json', 'rb')); "
+    "runpy.run_path(sys.argv[0], {'data': data}, '__main__')"
+)
 
 
 class Ran(TypedDict):
@@ -35,7 +40,9 @@ def why_cannot_run(settings: Settings, role: Role) -> str | None:
     return None
 
 
-def run(ctx: ToolContext, language: Literal["shell", "python"], text: str, *, keep_changes: bool = True) -> Ran:
+def run(
+    ctx: ToolContext, language: Literal["shell", "python"], text: str, *, data: Any = None, keep_changes: bool = True
+) -> Ran:
     """Blocks until the command has ended, or the call is over."""
     settings, role = ctx._attempt.settings, ctx._attempt.assignment.role
     if (kind := probe(settings).kind) is None:
@@ -48,6 +55,9 @@ def run(ctx: ToolContext, language: Literal["shell", "python"], text: str, *, ke
         if language == "python":
             (scratch.temporary / _PROGRAM).write_bytes(text.encode())
             command = [str(environment.python), f"{scratch.inside(kind, scratch.temporary)}/{_PROGRAM}"]
+            if data is not None:
+                (scratch.temporary / f"{_PROGRAM}.json").write_bytes(encode(data))
+                command[1:1] = ["-c", _WITH_DATA]
         else:
             command = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", text]
         try:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from goalgraph_shared.contracts.files import Entry
 from goalgraph_shared.jsondata import encode
 from goalgraph_shared.text import shorten
 from goalgraph_workers.readers.document import Unreadable
@@ -17,6 +18,7 @@ from goalgraph_workers.workspace import Workspace
 
 _SUFFIXES = ("csv", "tsv", "xlsx", "xlsm", "json", "jsonl", "ndjson", "parquet")
 _PATTERN = "\n".join(f"*.{case(suffix)}" for case in (str.lower, str.upper) for suffix in _SUFFIXES)
+_MAX_JSON_DOCUMENT_BYTES = 2_000
 _MAX_NAMED = 30
 
 
@@ -66,6 +68,12 @@ class Catalog:
             own = [f"{names[0]}_{_words(sheet.label) or number + 1}"] if sheet.label else []
             tables.append(Table([*names, *own] if number == main else own, path, number, sheet))
         return tables
+
+
+def is_table(path: str, entry: Entry) -> bool:
+    """Whether it is better sampled than read. A small JSON file is more often a document."""
+    suffix = posixpath.splitext(path)[1][1:].lower()
+    return suffix in _SUFFIXES and (suffix != "json" or entry.size > _MAX_JSON_DOCUMENT_BYTES)
 
 
 def describe_tables(workspace: Workspace, about: str = "", max_tables: int = 8, max_chars: int = 6_000) -> str:

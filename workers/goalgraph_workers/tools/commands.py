@@ -1,5 +1,7 @@
 """Tools that run code in the sandbox."""
 
+from typing import Any
+
 from goalgraph_workers.context import ToolContext
 from goalgraph_workers.sandbox.running import Ran, run, why_cannot_run
 from goalgraph_workers.tooling import tool, withheld_if
@@ -14,6 +16,6 @@ def run_command(ctx: ToolContext, command: str) -> Ran:
 
 @tool(effect="pure")
 @withheld_if(why_cannot_run)
-def run_python(ctx: ToolContext, code: str) -> Ran:
-    """Run a Python program in the folder of the task's files. Print what you need. There is no network."""
-    return run(ctx, "python", code)
+def run_python(ctx: ToolContext, code: str, data: Any = None) -> Ran:
+    """Run Python in the folder of the files, with no network. Print what you need. `data` becomes a variable."""
+    return run(ctx, "python", code, data=data)

@@ -49,6 +49,14 @@ def make_room(graph: Graph, specs: Iterable[TaskSpec]) -> None:
             goal.budget[name] = min(goal.budget[name] + amount, most.get(name, float("inf")))
 
 
+def budget_left(graph: Graph) -> dict[str, float]:
+    """The counts that a plan uses up, and whatever else someone has limited."""
+    goal = graph.goal
+    spent = {**goal.usage.model_dump(), "tasks": goal.planned_tasks, "seconds": round(goal.seconds(graph.now))}
+    limited = {"tasks", "model_calls", *goal.fixed_limits}
+    return {name: round(goal.budget[name] - amount, 4) for name, amount in spent.items() if name in limited}
+
+
 def exceeded(graph: Graph, wanted: Usage, *, with_reservations: bool) -> tuple[str, float] | None:
     """The first limit that the call would break, and what it would have to be."""
     goal = graph.goal

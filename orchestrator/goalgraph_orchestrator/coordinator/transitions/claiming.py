@@ -1,7 +1,7 @@
 """A worker takes a ready task."""
 
 from goalgraph_orchestrator.coordinator.transitions import budget
-from goalgraph_orchestrator.coordinator.transitions.authority import files_of, tools_of
+from goalgraph_orchestrator.coordinator.transitions.authority import files_of, planners_above, tools_of
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.coordinator.transitions.inputs import ancestors, inputs_of, variables_of
 from goalgraph_orchestrator.coordinator.transitions.planning import planning_for
@@ -11,8 +11,11 @@ from goalgraph_orchestrator.records import AttemptRecord, TaskRecord
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.protocol import Claim
 from goalgraph_shared.contracts.roles import Role
-from goalgraph_shared.contracts.work import Assignment
+from goalgraph_shared.contracts.work import Assignment, describe_call
+from goalgraph_shared.jsondata import as_text
 
+_MAX_EFFECTS = 50
+_MAX_RESULT_CHARS = 300
 _ONE_TOOL_CALL = Usage(tool_calls=1)
 
 
@@ -77,6 +80,8 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         feedback=task.feedback,
         prepaid=task.kind == "tool" and 0 in attempt.reserved,
     )
+    if task.kind != "tool":
+        _brief_model(graph, task, assignment)
     if task.kind == "plan":
         assignment.planning = planning_for(graph, graph.tasks[str(task.parent)])
     if task.kind == "check" or any(check.quotes for check in task.spec.checks):
@@ -85,3 +90,27 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         if task.kind == "check":
             assignment.ancestors_called = list(dict.fromkeys(name for each in earlier for name in each.called))
     return assignment
+
+
+def _brief_model(graph: Graph, task: TaskRecord, assignment: Assignment) -> None:
+    """Whose words the task holds, and what has been done before it."""
+    own, owner = planned_of(graph.root).variables, planned_of(next(planners_above(graph.tasks, task)))
+    assignment.data_variables = [name for name, value in assignment.variables.items() if own.get(name) != value]
+    assignment.by_model, assignment.unattended = owner.proposal_by in ("planner", "refresh"), graph.brief.unattended
+    replaced = (key for tool in assignment.tools for key in graph.abandoned_effects.get(tool, ()))
+    for key in dict.fromkeys([*graph.effects_of.get(task.id, ()), *replaced]):
+        effect = graph.effects[key]
+        made_in = graph.attempts.get(effect.token)
+        is_earlier = effect.is_abandoned or (made_in is not None and made_in.round < task.round)
+        if (
+            is_earlier
+            and effect.state in ("done", "unknown")
+            and (effect.task == task.id or task.revision > effect.revision)
+        ):
+            result = (
+                f" gave {as_text(effect.outcome.result.inline)[:_MAX_RESULT_CHARS]}"
+                if effect.outcome and effect.outcome.result
+                else ", with an unknown outcome"
+            )
+            assignment.effects.append(describe_call(effect.tool, effect.args.inline) + result)
+    del assignment.effects[:-_MAX_EFFECTS]

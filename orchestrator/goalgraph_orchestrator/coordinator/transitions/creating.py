@@ -1,6 +1,6 @@
 """A new goal."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from goalgraph_orchestrator.coordinator.transitions.budget import ceiling, initial_budget
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph, World
@@ -37,6 +37,7 @@ class NewGoal:
     idempotency_key: str | None = None
     fingerprint: str | None = None
     inheritance: Inheritance | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 def single_task_plan(brief: Brief) -> Plan:
@@ -66,6 +67,7 @@ def create(new: NewGoal, world: World) -> Graph:
         fingerprint=new.fingerprint,
         answers_in_text=(is_planned or bool(brief.role)) and brief.output_schema is None and not brief.plan_only,
         counting_since=world.now,
+        warnings=new.warnings,
     )
     graph = Graph(goal, brief, world)
     graph.emit("goal.submitted", by=new.submitted_by)

@@ -5,7 +5,7 @@ from typing import Literal
 from goalgraph_orchestrator.coordinator.transitions import budget
 from goalgraph_orchestrator.coordinator.transitions.asking import resume, waiting_on
 from goalgraph_orchestrator.coordinator.transitions.authority import plan_authority
-from goalgraph_orchestrator.coordinator.transitions.effects import record_outcome
+from goalgraph_orchestrator.coordinator.transitions.effects import is_declined, record_outcome
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.coordinator.transitions.ladder import fail
 from goalgraph_orchestrator.coordinator.transitions.retrying import rerun_failed
@@ -37,7 +37,7 @@ def decide(graph: Graph, request_id: str, verdict: Verdict, decision: Decision, 
     if verdict == "answered":
         request.detail = {**request.detail, "answer": decision.text if decision.result is None else decision.result}
     close_request(graph, request, verdict)
-    if verdict == "rejected":
+    if verdict == "rejected" and not is_declined(request):
         who, note = decision.by or key_name, f": {decision.note}" if decision.note else ""
         refuse(graph, request, _REJECTION_CODES.get(request.kind, "rejected"), f"rejected by {who}{note}")
         return request

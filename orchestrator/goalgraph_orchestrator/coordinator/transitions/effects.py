@@ -1,9 +1,11 @@
 """The goal's ledger of effects, and the approvals that guard tool calls."""
 
+from typing import Any
+
 from goalgraph_orchestrator.coordinator.transitions.asking import ask, latest_request, resume
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.coordinator.transitions.rounds import close_request
-from goalgraph_orchestrator.records import AttemptRecord, EffectRecord, TaskRecord
+from goalgraph_orchestrator.records import AttemptRecord, EffectRecord, RequestRecord, TaskRecord
 from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.contracts.protocol import Begin, Reply, ToolCall
 from goalgraph_shared.contracts.work import Step
@@ -37,21 +39,33 @@ def _missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, key: str) 
     subject = f"call {digest([key, call.definition])}"
     if (request := latest_request(graph, subject)) and request.state == "approved":
         return None
+    if request is not None and is_declined(request):
+        return Reply(verdict="declined", note=request.note)
     rejected = graph.goal.rejected.get(call.tool)
     if rejected and call.args_digest in rejected:
         message = f"a person has rejected this very call of {call.tool}"
         return Reply(verdict="refused", failure=Failure(code="rejected", message=message, fault="final"))
-    if call.approval:
+    replaces = _replaces_an_effect(graph, task, call.tool, key)
+    if call.is_repeat:
+        why = "the task has already made this very call, and that cannot be undone"
+    elif replaces:
+        why = "the work that this replaces has already called this tool, and that cannot be undone"
+    elif call.approval:
         why = "the tool asks for approval"
     elif rejected is not None:
         why = "an earlier use of this tool was rejected"
-    elif _replaces_an_effect(graph, task, call.tool, key):
-        why = "the work that this replaces has already called this tool, and that cannot be undone"
     else:
         return None
-    detail = {"tool": call.tool, "why": why, "args_digest": call.args_digest}
+    detail: dict[str, Any] = {"tool": call.tool, "why": why, "args_digest": call.args_digest}
+    if task.kind == "agent" and (call.is_repeat or replaces):
+        detail["repeat"] = True
     ask(graph, task, "tool_call", subject, f"A call of {call.tool} needs approval: {why}.", detail, call.args)
     return _PAUSED
+
+
+def is_declined(request: RequestRecord) -> bool:
+    """Saying no to an agent's repeated call means that it has been done, and not that the task is wrong."""
+    return request.state == "rejected" and "repeat" in request.detail
 
 
 def _replaces_an_effect(graph: Graph, task: TaskRecord, tool: str, key: str) -> bool:

@@ -44,6 +44,7 @@ def finish(graph: Graph, token: str, report: Report, changes: str | None = None)
             report.checks,
             report.reads,
         )
+        task.call = report.call
         review_or_succeed(graph, task)
     return OK
 

@@ -4,21 +4,30 @@ from goalgraph_orchestrator.coordinator.transitions.authority import planners_ab
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.records import TaskRecord
 from goalgraph_shared.contracts.outcome import Value
-from goalgraph_shared.contracts.work import Input
+from goalgraph_shared.contracts.work import SURVEY, Input, describe_call
 from goalgraph_shared.plans.graph import expressions_of, names_used, reachable, references_of
 from goalgraph_shared.text import shorten
 
 _MAX_PURPOSE_CHARS = 500
+_MAX_CALLS_NAMED = 50
 
 
-def as_input(task: TaskRecord, *, with_notes: bool = False) -> Input:
+def as_input(task: TaskRecord) -> Input:
     absent = None
     if task.output is None:
         absent = f"the task failed: {task.failure.message}" if task.failure else "the task was skipped"
-    given = Input(value=task.output or Value(), absent=absent)
-    if with_notes:
+    return Input(value=task.output or Value(), absent=absent)
+
+
+def _with_notes(graph: Graph, task: TaskRecord) -> Input:
+    """For a model. A tool task's output comes with its arguments, so that it can be cited."""
+    given = as_input(task)
+    given.sources, given.caveats = task.sources, task.caveats
+    if task.spec.tool is None:
         given.purpose = shorten(task.spec.purpose, _MAX_PURPOSE_CHARS)
-        given.sources, given.caveats = task.sources, task.caveats
+    else:
+        callers = graph.children(task)[:_MAX_CALLS_NAMED] if task.kind == "for_each" else [task]
+        given.purpose = "; ".join(each.call or describe_call(task.spec.tool, task.spec.args) for each in callers)
     return given
 
 
@@ -43,7 +52,7 @@ def inputs_of(graph: Graph, task: TaskRecord) -> dict[str, Input]:
         # No model reads these, so outputs that nothing refers to stay behind.
         used = set(names_used(task.spec))
         return {each.spec.id: as_input(each) for each in needs if each.spec.id in used}
-    return {"@survey" if each.kind == "survey" else each.spec.id: as_input(each, with_notes=True) for each in needs}
+    return {SURVEY if each.kind == "survey" else each.spec.id: _with_notes(graph, each) for each in needs}
 
 
 def variables_of(graph: Graph, task: TaskRecord) -> dict[str, Value]:

@@ -6,6 +6,7 @@ from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.coordinator.transitions.rounds import cancel_open, interrupt, new_round
 from goalgraph_orchestrator.records import TaskRecord
 from goalgraph_shared.contracts.outcome import Failure
+from goalgraph_shared.prompts import as_data, verdicts
 
 DEFAULT_RETRIES = 3
 RETRIES_WHEN_TOLD_TO_WAIT = 10
@@ -24,7 +25,7 @@ def handle_failure(graph: Graph, task: TaskRecord, failure: Failure) -> None:
     elif failure.fault == "execution" and task.kind == "agent" and task.corrections < MAX_CORRECTIONS and not is_repeat:
         task.corrections += 1
         task.failure = failure
-        new_round(graph, task, "\n".join([f"An earlier try failed: {failure.message}", *failure.tried[-1:]]))
+        new_round(graph, task, _correction(task, failure))
         graph.move(task, "ready", correction=failure.message)
     else:
         if failure.fault == "passing" and failure.code.startswith("model_"):
@@ -41,6 +42,11 @@ def fail(graph: Graph, task: TaskRecord, failure: Failure) -> None:
     task.is_tolerated = task.kind != "for_each" and spec.on_failure == "continue"
     task.output, task.changes = None, task.base
     graph.move(task, "failed", code=failure.code, message=failure.message)
+
+
+def _correction(task: TaskRecord, failure: Failure) -> str:
+    verdict = verdicts(task.checks) if failure.code == "check_failed" else failure.message
+    return "\n".join([f"An earlier try failed: {verdict}", *map(as_data, failure.tried[-1:])])
 
 
 def _allowed_retries(task: TaskRecord, failure: Failure) -> int:

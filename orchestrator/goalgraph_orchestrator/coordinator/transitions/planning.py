@@ -2,6 +2,7 @@
 
 from goalgraph_orchestrator.coordinator.transitions.asking import ask, ask_for_budget
 from goalgraph_orchestrator.coordinator.transitions.authority import planners_above
+from goalgraph_orchestrator.coordinator.transitions.budget import budget_left
 from goalgraph_orchestrator.coordinator.transitions.children import add_helper, plan_tasks
 from goalgraph_orchestrator.coordinator.transitions.graph import Graph
 from goalgraph_orchestrator.coordinator.transitions.inputs import needed_tasks
@@ -18,11 +19,10 @@ from goalgraph_orchestrator.records import ROOT, Planned, TaskRecord
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import Catalogue
-from goalgraph_shared.contracts.work import Planning, Progress, Proposal
-from goalgraph_shared.jsondata import as_text, digest
+from goalgraph_shared.contracts.work import Planning, Progress, Proposal, describe_call
+from goalgraph_shared.jsondata import digest
 from goalgraph_shared.plans.changes import plan_digest
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.text import shorten
 
 CATALOGUE_GRACE_SECONDS = 15.0
 _SURVEYOR = "researcher"
@@ -84,6 +84,7 @@ def planning_for(graph: Graph, owner: TaskRecord) -> Planning:
     return Planning(
         catalogue=Catalogue({name: catalogue.roles[name] for name in usable}, catalogue.tools),
         max_tasks=max(1, int(goal.budget["tasks"]) - goal.planned_tasks) + len(tasks),
+        budget_left=budget_left(graph),
         output_schema=owner.spec.output_schema,
         goal_checks=[str(check) for check in owner.spec.checks],
         nested=owner.id != ROOT,
@@ -101,7 +102,7 @@ def planning_for(graph: Graph, owner: TaskRecord) -> Planning:
             for task in shown
         ],
         effects=[
-            f"{effect.task}: {effect.tool}({shorten(as_text(effect.args.inline), 300)}): {effect.state}"
+            f"{effect.task}: {describe_call(effect.tool, effect.args.inline)}: {effect.state}"
             for effect in graph.effects.values()
             if effect.state != "absent"
         ][-_MAX_SHOWN:],

@@ -10,12 +10,12 @@ from goalgraph_orchestrator.coordinator.transitions.inputs import ancestors, inp
 from goalgraph_orchestrator.coordinator.transitions.revisions import planned_of, require_valid
 from goalgraph_orchestrator.coordinator.transitions.rounds import add_feedback
 from goalgraph_orchestrator.records import Reused, TaskRecord
-from goalgraph_shared.agent_info import AGENT
 from goalgraph_shared.contracts.budget import Usage
-from goalgraph_shared.contracts.roles import Role, ToolInfo
+from goalgraph_shared.contracts.roles import AGENT, Role, ToolInfo
 from goalgraph_shared.contracts.work import Proposal
 from goalgraph_shared.jsondata import as_text, digest
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.prompts import as_data
 from goalgraph_shared.text import shorten
 
 _USES_MODEL = ("agent", "review", "plan")
@@ -85,8 +85,8 @@ def take_over(graph: Graph, task: TaskRecord, verdict: Verdict) -> bool:
         add_feedback(
             task,
             f"This goal was planned before, but {task.stale}. Keep the id and the exact wording of every task that "
-            f"still fits, so that it need not run again. The earlier plan: "
-            + shorten(as_text(verdict.earlier_plan), _MAX_PLAN_CHARS),
+            f"still fits, so that it need not run again. The earlier plan:\n"
+            + as_data(shorten(as_text(verdict.earlier_plan), _MAX_PLAN_CHARS)),
         )
     return work is not None
 
@@ -98,7 +98,7 @@ def _copy(graph: Graph, task: TaskRecord, work: Work) -> None:
     task.is_launched, task.started_at, task.steps = True, graph.now, len(work.steps)
     task.output, task.changes, task.finding = old.output, work.changes, old.finding
     task.sources, task.caveats, task.reads, task.called = old.sources, old.caveats, old.reads, old.called
-    task.setup, task.corrected_by = old.setup, old.corrected_by
+    task.setup, task.corrected_by, task.call = old.setup, old.corrected_by, old.call
     # A review is a task of its own, which adds its result again.
     reviews = {str(check) for check in old.spec.checks if check.review}
     task.checks = [each for each in old.checks if each.check not in reviews]

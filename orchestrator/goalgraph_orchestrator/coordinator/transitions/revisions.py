@@ -103,7 +103,7 @@ def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Diffe
             add_task(graph, owner, child_id(owner, spec.id), spec, needs=needs, rank=owner.rank + ranks[spec.id])
     for name in planned.troubles_seen:
         if graph.tasks[name].is_trouble:
-            clear_trouble(graph, graph.tasks[name])
+            clear_trouble(graph, graph.tasks[name], is_mended=bool(fresh or changes.dropped))
     revision = RevisionView(
         number=graph.goal.revision,
         task=None if owner.id == ROOT else owner.id,
@@ -124,10 +124,10 @@ def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Diffe
     graph.attend(owner)
 
 
-def clear_trouble(graph: Graph, task: TaskRecord) -> None:
-    """The plan goes on with this task in it: a finding becomes a caveat, and a failed task runs again."""
+def clear_trouble(graph: Graph, task: TaskRecord, *, is_mended: bool = False) -> None:
+    """The plan goes on with this task: a failed one runs again, and a finding that nothing mended becomes a caveat."""
     if task.finding is not None:
-        task.caveats, task.finding = [*task.caveats, task.finding], None
+        task.caveats, task.finding = task.caveats if is_mended else [*task.caveats, task.finding], None
         graph.save(task)
         graph.attend(task)
     elif task.is_helper:

@@ -1,0 +1,121 @@
+"""What an agent may call: its tools, and the two calls by which it ends its task."""
+
+from typing import Any
+
+from pydantic import Field
+
+from goalgraph_shared.contracts.base import Written
+from goalgraph_shared.contracts.outcome import Source, TaskFailed
+from goalgraph_shared.contracts.plan import JsonSchema, TaskSpec
+from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.models.conversation import Choice, record
+from goalgraph_shared.plans.schemas import mismatches
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.text import shorten
+from goalgraph_workers.draft import Draft
+from goalgraph_workers.prompts import with_cautions
+
+_MAX_NOTES = 20
+_MAX_NOTE_CHARS = 1_000
+_MAX_BRIEF_SOURCES = 4
+_ARITHMETIC: JsonSchema = {
+    "type": "string",
+    "pattern": r"^([0-9 .,+*/%()-]|(abs|ceil|floor|max|min|round|sqrt)\(){1,200}$",
+}
+_BRIEF_TOOLS: dict[str, tuple[JsonSchema, str]] = {
+    # A formula goes better after its name. Left free, it gets units and words.
+    "calculate": (
+        record(expression={"type": "object", "additionalProperties": _ARITHMETIC, "minProperties": 1}),
+        '(expression: {"what it is": "formula", ...})',
+    ),
+    "read_file": (
+        {**record(path={"type": "string"}, start_line={"type": "integer"}), "required": ["path"]},
+        "(path, start_line?)",
+    ),
+    "run_python": (record(code={"type": "string"}), "(code)"),
+}
+_TEXTS: JsonSchema = {"type": "array", "items": {"type": "string"}}
+
+
+class _Finish(Written):
+    output: Any
+    sources: list[Source] = Field(default_factory=list)
+    caveats: list[str] = Field(default_factory=list)
+    undoes_plan: str | None = None
+    files_written: list[str] = Field(default_factory=list)
+    commands_run: list[str] = Field(default_factory=list)
+
+
+class _GiveUp(Written):
+    missing: str
+    false_assumption: str | None = None
+    not_in_sources: bool = False
+    question: str | None = None
+
+
+def tool_choice(tool: ToolInfo) -> Choice:
+    return Choice(tool.name, with_cautions(tool), tool.parameters, *_BRIEF_TOOLS.get(tool.name, ()))
+
+
+def finish_choice(spec: TaskSpec) -> Choice:
+    output_schema = spec.output_schema
+    output = dict(output_schema or {"type": "string"})
+    definitions = {"$defs": output.pop("$defs")} if "$defs" in output else {}
+    source = record(source={"type": "string"}, quote={"type": "string"})
+    properties = {
+        "output": output,
+        "sources": {"type": "array", "items": source, "description": "Paths or addresses, with exact quotes"},
+        "caveats": {**_TEXTS, "description": "Doubts, and disagreements between sources"},
+        "files_written": _TEXTS,
+        "commands_run": _TEXTS,
+        "undoes_plan": {"type": "string", "description": "Only if you found that the rest of the plan cannot work"},
+    }
+    schema = {"type": "object", "properties": properties, "required": ["output"], **definitions}
+    cited = {"sources": {"type": "array", "items": source, "maxItems": _MAX_BRIEF_SOURCES}}
+    brief = record(output=output, **cited if any(check.quotes for check in spec.checks) else {})
+    return Choice("finish", "End the task with its output.", schema, brief | definitions)
+
+
+GIVE_UP = Choice(
+    "give_up",
+    "End the task if what it needs is missing, as when the sources do not hold the answer.",
+    {
+        "type": "object",
+        "properties": {
+            "missing": {"type": "string", "description": "What is missing or in the way"},
+            "not_in_sources": {"type": "boolean", "description": "True if the sources do not hold what is asked"},
+            "false_assumption": {"type": "string", "description": "What the task took for granted, wrongly"},
+            "question": {"type": "string", "description": "Only if no one but the person who asked can know"},
+        },
+        "required": ["missing"],
+    },
+    record(missing={"type": "string", "maxLength": 200}, not_in_sources={"type": "boolean"}),
+)
+
+
+def read_finish(args: dict[str, Any], output_schema: JsonSchema | None) -> Draft:
+    """Raises `InvalidInput`, for the model to mend."""
+    finish = _Finish.parse({name: value for name, value in args.items() if value is not None or name == "output"})
+    if output_schema is not None and (problems := mismatches(finish.output, output_schema, ("output",))):
+        raise InvalidInput(problems)
+    return Draft(
+        finish.output,
+        sources=[
+            Source(source=each.source[:_MAX_NOTE_CHARS], quote=each.quote[:_MAX_NOTE_CHARS])
+            for each in finish.sources[:_MAX_NOTES]
+        ],
+        caveats=[shorten(each, _MAX_NOTE_CHARS) for each in finish.caveats[:_MAX_NOTES]],
+        finding=shorten(finish.undoes_plan, _MAX_NOTE_CHARS) if finish.undoes_plan else None,
+        claimed_files=finish.files_written,
+        claimed_commands=finish.commands_run,
+    )
+
+
+def read_give_up(args: dict[str, Any], tried: list[str], *, may_say_so: bool) -> Draft:
+    """A draft that asks a person or, if the task `may_say_so`, says that the sources are silent. Else it fails."""
+    given = _GiveUp.parse(args)
+    if given.question:
+        return Draft(question=shorten(given.question, _MAX_NOTE_CHARS))
+    if given.not_in_sources and may_say_so:
+        return Draft(f"Not found in the sources: {shorten(given.missing, _MAX_NOTE_CHARS)}", is_not_found=True)
+    raise TaskFailed("blocked", shorten(given.missing, _MAX_NOTE_CHARS), tried=tried, assumption=given.false_assumption)

@@ -1,0 +1,32 @@
+"""The planner as a worker. It has no tools."""
+
+import asyncio
+import importlib
+
+from goalgraph_shared.contracts.plan import PLANNER
+from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.contracts.work import Report
+from goalgraph_shared.runtime.attempt import Attempt
+from goalgraph_shared.settings import Settings
+from goalgraph_workers.planner.functions import PlannerFunctions
+
+
+class PlannerHandler:
+    def __init__(self, settings: Settings) -> None:
+        self._functions = PlannerFunctions(settings)
+
+    async def start(self) -> dict[str, list[ToolInfo]]:
+        return {PLANNER: [self._functions.describe()]}
+
+    async def run(self, attempt: Attempt) -> Report:
+        if report := await self._functions.propose(attempt):
+            return report
+        # Model code takes seconds and much memory to import, which an idle planner need not pay.
+        with attempt.outside_deadline():
+            await asyncio.to_thread(importlib.import_module, "goalgraph_workers.planner.proposals")
+        from goalgraph_workers.planner.proposals import propose
+
+        return await propose(attempt)
+
+    async def stop(self) -> None:
+        """There is nothing to release."""

@@ -1,0 +1,65 @@
+"""The recipes that a goal may use, and one of them as a proposal."""
+
+import asyncio
+import json
+from contextlib import suppress
+from typing import Any
+
+from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.work import Planning, Proposal, Report
+from goalgraph_shared.jsondata import require_json
+from goalgraph_shared.plans.graph import edges_of, reverse
+from goalgraph_shared.plans.validation import bind_inputs, validate_plan
+from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_shared.runtime.attempt import Attempt
+
+USE_RECIPE = "use_recipe"
+_MAX_OFFERED = 30
+
+
+async def fetch_recipes(attempt: Attempt, *, with_shipped: bool = True) -> dict[str, Plan]:
+    found = json.loads(await asyncio.to_thread(attempt.blobs.send, "GET", "/worker/recipes"))
+    return {
+        each["name"]: Plan.parse({**each["plan"], "description": each["description"]})
+        for each in found
+        if with_shipped or each["saved_by"]
+    }
+
+
+async def offered_recipes(attempt: Attempt, planning: Planning, *, with_shipped: bool) -> dict[str, Plan]:
+    """Those that fit the goal's roles, tools and budget. A plan under way is changed, never replaced."""
+    offered: dict[str, Plan] = {}
+    for name, plan in ({} if planning.plan else await fetch_recipes(attempt, with_shipped=with_shipped)).items():
+        with suppress(InvalidInput):
+            if len(offered) < _MAX_OFFERED:
+                offered[name] = _checked(plan, planning, [])
+    return offered
+
+
+def use_recipe(recipes: dict[str, Plan], picked: dict[str, Any], planning: Planning) -> Report:
+    """Raises `InvalidInput`, for the planner to mend."""
+    require_json(picked)
+    name, inputs = str(picked.get("recipe")), picked.get("inputs") or {}
+    if name not in recipes:
+        raise InvalidInput(unknown("recipe", name, recipes))
+    if not isinstance(inputs, dict):
+        raise InvalidInput("inputs: must be an object of the recipe's inputs by name")
+    return as_proposal(recipes[name], inputs, planning, [], f"the recipe {name}")
+
+
+def as_proposal(plan: Plan, inputs: dict[str, Any], planning: Planning, known: list[str], reason: str) -> Report:
+    """The values of its inputs travel as their defaults, so the plan also stands alone."""
+    bound = {name: {**plan.inputs[name], "default": value} for name, value in bind_inputs(plan, inputs).items()}
+    plan = _checked(plan.model_copy(update={"inputs": bound}), planning, known)
+    return Report(outcome="succeeded", proposal=Proposal(plan=plan, reason=reason, revision=planning.revision))
+
+
+def _checked(plan: Plan, planning: Planning, known: list[str]) -> Plan:
+    if len(plan.tasks) > planning.max_tasks:
+        raise InvalidInput(f"the plan has {len(plan.tasks)} tasks; the budget allows {planning.max_tasks}")
+    if plan.result is None:
+        validate_plan(plan, None, inputs=known)
+        ends = [name for name, dependants in reverse(edges_of(plan)).items() if not dependants]
+        plan = plan.model_copy(update={"result": {name: f"${{{name}}}" for name in ends}})
+    validate_plan(plan, planning.catalogue, inputs=known, by_model=True)
+    return plan
