@@ -9,7 +9,7 @@ import json
 import sys
 from pathlib import Path
 
-from goalgraph_workers.search import search
+from goalgraph_workers.files.search import search
 from tests.files.workspaces import workspace_of
 
 

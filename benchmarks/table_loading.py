@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from goalgraph_workers.tables.query import run_query
+from goalgraph_workers.files.tables.query import run_query
 from tests.files.workspaces import workspace_of
 
 

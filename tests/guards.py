@@ -35,65 +35,107 @@ RULES, RACES, STORE = (f"tests/store/test_{name}.py" for name in ("rules", "race
 class Guard(NamedTuple):
     name: str
     file: str
-    """The end of its path, under the orchestrator's package."""
+    """Under the orchestrator's package."""
     text: str
     replacement: str
     test: str = SEEDS
 
 
 GUARDS = [
-    Guard("a stale token is refused", "permits.py", " and attempt.outcome is None else None", " else None"),
-    Guard("a step is charged once", "permits.py", "if step.index not in attempt.recorded:", "if True:", RULES),
+    Guard("a stale token is refused", "engine/attempts.py", " and attempt.outcome is None else None", " else None"),
+    Guard("a step is charged once", "engine/attempts.py", "if step.index not in attempt.recorded:", "if True:", RULES),
     Guard(
-        "a late copy of a permit does nothing", "permits.py", "if asked.index in attempt.recorded:", "if False:", RULES
-    ),
-    Guard("the budget counts reservations", "permits.py", "with_reservations=True", "with_reservations=False", RACES),
-    Guard("a dead attempt is charged", "rounds.py", "if index in unspent:", "if True:"),
-    Guard("a cut-off call is unknown", "rounds.py", 'else "unknown"', 'else "absent"'),
-    Guard("a recorded effect is replayed", "effects.py", "effect.outcome is not None and (", "False and (", RULES),
-    Guard("an unknown effect asks a person", "effects.py", "if call.reconcile is None:", "if False:"),
-    Guard(
-        "a replacement needs approval",
-        "effects.py",
-        "elif _replaces_an_effect(",
-        "elif False and _replaces_an_effect(",
+        "a late copy of a permit does nothing",
+        "engine/attempts.py",
+        "if asked.index in attempt.recorded:",
+        "if False:",
         RULES,
     ),
-    Guard("a tool that asks for approval gets it", "effects.py", "if call.approval:", "if False:"),
-    Guard("an approval is bound to the definition", "effects.py", "[key, call.definition]", "[key]", RULES),
-    Guard("a stale outcome is accepted", "permits.py", "effect.task == attempt.task", "attempt.outcome is None", RULES),
+    Guard(
+        "the budget counts reservations",
+        "engine/attempts.py",
+        "with_reservations=True",
+        "with_reservations=False",
+        RACES,
+    ),
+    Guard("a dead attempt is charged", "engine/tasks.py", "if index in unspent:", "if True:"),
+    Guard("a cut-off call is unknown", "engine/tasks.py", 'else "unknown"', 'else "absent"'),
+    Guard(
+        "a recorded effect is replayed", "engine/effects.py", "effect.outcome is not None and (", "False and (", RULES
+    ),
+    Guard("an unknown effect asks a person", "engine/effects.py", "if call.reconcile is None:", "if False:"),
+    Guard("a replacement needs approval", "engine/effects.py", "elif replaces:", "elif False:", RULES),
+    Guard("a tool that asks for approval gets it", "engine/effects.py", "if call.approval:", "if False:"),
+    Guard("an approval is bound to the definition", "engine/effects.py", "[key, call.definition]", "[key]", RULES),
+    Guard(
+        "a stale outcome is accepted",
+        "engine/attempts.py",
+        "effect.task == attempt.task",
+        "attempt.outcome is None",
+        RULES,
+    ),
     Guard(
         "a late preparation is ignored",
-        "flow.py",
+        "engine/flow.py",
         'task.state == "preparing" and task.preparation == job.number',
         "True",
         RULES,
     ),
-    Guard("a lost preparation is repeated", "timers.py", "prepare_again(graph, task)", "break", RULES),
-    Guard("a task waits for its inputs", "flow.py", "if not graph.index.unmet[task.id]:", "if True:"),
-    Guard("a decision counts once", "deciding.py", 'if request.state != "open":', "if False:", RACES),
+    Guard("a lost preparation is repeated", "engine/waits.py", "prepare_again(graph, task)", "break", RULES),
+    Guard("a task waits for its inputs", "engine/flow.py", "if not graph.index.unmet[task.id]:", "if True:"),
+    Guard("a decision counts once", "engine/decisions.py", 'if request.state != "open":', "if False:", RACES),
     Guard(
-        "only a suspect's deaths count", "finishing.py", "task.deaths += attempt.is_suspect", "task.deaths += 1", RULES
+        "only a suspect's deaths count",
+        "engine/attempts.py",
+        "task.deaths += attempt.is_suspect",
+        "task.deaths += 1",
+        RULES,
     ),
-    Guard("a repeated claim renews its lease", "finishing.py", " or attempt.claimed_at >= claimed_before", "", RULES),
     Guard(
-        "an ended attempt is not handed out again", "claiming.py", "if attempt.outcome is not None:", "if False:", RULES
+        "a repeated claim renews its lease", "engine/attempts.py", " or attempt.claimed_at >= claimed_before", "", RULES
     ),
-    Guard("a process holds one suspect", "picking.py", "claimed.worker not in self._suspect_holders", "True", RULES),
-    Guard("a repeated claim gets its task", "picking.py", "self._tokens.get(claimed.ticket)", "None", STORE),
-    Guard("replicas share a limit", "picking.py", 'backlog.lock(database, connection, "capacity")', "pass", RACES),
-    Guard("an outage expires no lease", "sweeps.py", "now - self._healthy_since >= self._lease_seconds", "True", RULES),
-    Guard("a frozen replica expires no lease", "sweeps.py", "self._lease_seconds * 2 / 3", "1e18", RULES),
+    Guard(
+        "an ended attempt is not handed out again",
+        "engine/attempts.py",
+        "if attempt.outcome is not None:",
+        "if False:",
+        RULES,
+    ),
+    Guard(
+        "a process holds one suspect",
+        "coordinator/dispatch.py",
+        "claimed.worker not in self._suspect_holders",
+        "True",
+        RULES,
+    ),
+    Guard(
+        "a repeated claim gets its task", "coordinator/dispatch.py", "self._tokens.get(claimed.ticket)", "None", STORE
+    ),
+    Guard(
+        "replicas share a limit",
+        "coordinator/dispatch.py",
+        'backlog.lock(database, connection, "capacity")',
+        "pass",
+        RACES,
+    ),
+    Guard(
+        "an outage expires no lease",
+        "coordinator/sweeper.py",
+        "now - self._healthy_since >= self._lease_seconds",
+        "True",
+        RULES,
+    ),
+    Guard("a frozen replica expires no lease", "coordinator/sweeper.py", "self._lease_seconds * 2 / 3", "1e18", RULES),
     Guard("a heartbeat renews its leases", "store/workers.py", " if token not in renewed", "", RULES),
     Guard("a goal is locked", "store/commits.py", ".with_for_update(key_share=True)", "", RACES),
-    Guard("a replica catches up", "cache.py", "elif graph.goal.version < version:", "elif False:"),
+    Guard("a replica catches up", "coordinator/cache.py", "elif graph.goal.version < version:", "elif False:"),
     Guard(
         "a rollback leaves no trace",
-        "cache.py",
+        "coordinator/cache.py",
         "self._graphs.pop(goal_id, (None, 0))",
         "self._graphs.get(goal_id, (None, 0))",
     ),
-    Guard("a key makes one goal", "coordinator/coordinator.py", "(key := new.idempotency_key) is not None", "False"),
+    Guard("a key makes one goal", "coordinator/commit.py", "(key := new.idempotency_key) is not None", "False"),
 ]
 
 
@@ -120,7 +162,7 @@ def run_tests(folder, test, names):
 
 def failing_test(guard, folder):
     """The first test that fails without the guard."""
-    [path] = [each for each in folder.rglob(guard.file) if "/" in guard.file or "coordinator" in each.parts]
+    path = folder / PACKAGE / guard.file
     source = path.read_text()
     if guard.text not in source:
         raise SystemExit(f"{guard.file} no longer has the guard {guard.name!r}; bring tests/guards.py up to date")

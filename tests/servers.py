@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from goalgraph_shared.ports import available_port
+from goalgraph_shared.process.addresses import available_port
 
 
 def postgres_programs():

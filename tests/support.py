@@ -13,8 +13,8 @@ import pytest
 
 from goalgraph import GoalNotSucceeded
 from goalgraph.testing import Stack
-from goalgraph_orchestrator.coordinator.invariants import check_state
 from goalgraph_orchestrator.store.database import Database
+from goalgraph_orchestrator.store.snapshots import check_state
 
 CONFIG = Path(__file__).parent / "goalgraph.toml"
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.speed.processes import Servers
-from goalgraph.service.deployment import command
+from goalgraph.local.deployment import command
 from goalgraph.testing import ModelCall, Reply, call
 from tests.support import Service, eventually
 

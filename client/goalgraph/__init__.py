@@ -7,8 +7,7 @@ if TYPE_CHECKING:
     from goalgraph.client import AsyncClient, AsyncGoal, Client, Goal
     from goalgraph.errors import ApiError, GoalFailed, GoalgraphError, GoalNotSucceeded, GoalWaiting, Unreachable
     from goalgraph_shared.problems import InvalidInput
-    from goalgraph_workers.context import ToolContext
-    from goalgraph_workers.tooling import RetryableError, ToolError, tool
+    from goalgraph_workers.toolkit import RetryableError, ToolContext, ToolError, tool
 
 __all__ = [
     "ApiError",
@@ -32,8 +31,7 @@ _MODULES = {
     "goalgraph.client": ("AsyncClient", "AsyncGoal", "Client", "Goal"),
     "goalgraph.errors": ("ApiError", "GoalFailed", "GoalgraphError", "GoalNotSucceeded", "GoalWaiting", "Unreachable"),
     "goalgraph_shared.problems": ("InvalidInput",),
-    "goalgraph_workers.context": ("ToolContext",),
-    "goalgraph_workers.tooling": ("RetryableError", "ToolError", "tool"),
+    "goalgraph_workers.toolkit": ("RetryableError", "ToolContext", "ToolError", "tool"),
 }
 
 

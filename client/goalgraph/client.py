@@ -6,8 +6,9 @@ from typing import Any, Concatenate, Self
 from pydantic import PrivateAttr
 
 from goalgraph.errors import GoalNotSucceeded
-from goalgraph.operations import files, goals, keys, library, provenance, queues, requests, retention, retries
+from goalgraph.operations import administration, files, goals, library, provenance, requests
 from goalgraph.operations.calls import Operation
+from goalgraph.operations.goals import delete
 from goalgraph.transport import Arguments, AsyncTransport, SyncTransport, async_method, named_after, sync_method
 from goalgraph_shared.contracts.views import GoalView
 
@@ -79,7 +80,7 @@ class Client(SyncTransport):
     get = _sync_goal(goals.get)
     wait = _sync_goal(goals.wait)
     cancel = _sync_goal(goals.cancel)
-    retry = _sync_goal(retries.retry)
+    retry = _sync_goal(goals.retry)
     refresh = _sync_goal(provenance.refresh)
     forecast = sync_method(provenance.forecast)
     compare = sync_method(provenance.compare)
@@ -95,15 +96,15 @@ class Client(SyncTransport):
     task = sync_method(goals.task)
     revisions = sync_method(goals.revisions)
     events = sync_method(goals.events)
-    delete = sync_method(retention.delete)
-    prune = sync_method(retention.prune)
-    create_key = sync_method(keys.create_key)
-    revoke_key = sync_method(keys.revoke_key)
-    list_keys = sync_method(keys.list_keys)
+    delete = sync_method(delete)
+    prune = sync_method(administration.prune)
+    create_key = sync_method(administration.create_key)
+    revoke_key = sync_method(administration.revoke_key)
+    list_keys = sync_method(administration.list_keys)
     list = sync_method(goals.goals)
     read_file = sync_method(files.read_file)
-    scale = sync_method(queues.scale)
-    queues = sync_method(queues.queues)
+    scale = sync_method(administration.scale)
+    queues = sync_method(administration.queues)
     save_files = sync_method(files.save_files)
     diff = sync_method(files.diff)
     approve = sync_method(requests.approve)
@@ -119,7 +120,7 @@ class AsyncClient(AsyncTransport):
     get = _async_goal(goals.get)
     wait = _async_goal(goals.wait)
     cancel = _async_goal(goals.cancel)
-    retry = _async_goal(retries.retry)
+    retry = _async_goal(goals.retry)
     refresh = _async_goal(provenance.refresh)
     forecast = async_method(provenance.forecast)
     compare = async_method(provenance.compare)
@@ -135,15 +136,15 @@ class AsyncClient(AsyncTransport):
     task = async_method(goals.task)
     revisions = async_method(goals.revisions)
     events = async_method(goals.events)
-    delete = async_method(retention.delete)
-    prune = async_method(retention.prune)
-    create_key = async_method(keys.create_key)
-    revoke_key = async_method(keys.revoke_key)
-    list_keys = async_method(keys.list_keys)
+    delete = async_method(delete)
+    prune = async_method(administration.prune)
+    create_key = async_method(administration.create_key)
+    revoke_key = async_method(administration.revoke_key)
+    list_keys = async_method(administration.list_keys)
     list = async_method(goals.goals)
     read_file = async_method(files.read_file)
-    scale = async_method(queues.scale)
-    queues = async_method(queues.queues)
+    scale = async_method(administration.scale)
+    queues = async_method(administration.queues)
     save_files = async_method(files.save_files)
     diff = async_method(files.diff)
     approve = async_method(requests.approve)

@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 def _options(url: str | None, api_key: str | None) -> dict[str, Any]:
     if url is None or api_key is None:
-        from goalgraph_shared.connection import service_key, service_url
+        from goalgraph_shared.process.addresses import service_key, service_url
         from goalgraph_shared.settings import load_settings
 
         settings = load_settings(url=url)

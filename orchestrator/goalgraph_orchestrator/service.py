@@ -1,34 +1,34 @@
 """The parts of one `serve` process, wired together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
 
 import structlog
 
-from goalgraph_orchestrator.coordinator.capacity import claimable
-from goalgraph_orchestrator.coordinator.commands import Committed
-from goalgraph_orchestrator.coordinator.coordinator import Coordinator
-from goalgraph_orchestrator.coordinator.group_commit import GroupCommit
+from goalgraph_orchestrator.coordinator.commit import Committed, Coordinator, GroupCommit
+from goalgraph_orchestrator.coordinator.dispatch import claimable
+from goalgraph_orchestrator.coordinator.grants import Grants
+from goalgraph_orchestrator.coordinator.pools import PoolBoard
 from goalgraph_orchestrator.coordinator.preparer import Preparer
-from goalgraph_orchestrator.coordinator.sweeps import Sweeper
+from goalgraph_orchestrator.coordinator.sweeper import Sweeper
 from goalgraph_orchestrator.coordinator.tickets import Tickets
-from goalgraph_orchestrator.coordinator.watching import Watchers
+from goalgraph_orchestrator.coordinator.watchers import Watchers
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.keyring import Keyring
+from goalgraph_orchestrator.goals.intake import Intake
+from goalgraph_orchestrator.goals.retention import Pruner
 from goalgraph_orchestrator.reporting.goal_log import log_commit
 from goalgraph_orchestrator.reporting.metrics import Metrics
-from goalgraph_orchestrator.retention import Pruner
 from goalgraph_orchestrator.store import backlog
-from goalgraph_orchestrator.store.blobs import BlobStore, open_shelves
-from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_shared.connection import broker_url
+from goalgraph_orchestrator.store.blobs import open_backend
+from goalgraph_orchestrator.store.database import Database
+from goalgraph_orchestrator.store.keys import Keyring
+from goalgraph_orchestrator.store.stores import Stores
+from goalgraph_shared.process.addresses import broker_url
 from goalgraph_shared.settings import Settings
 
 log = structlog.get_logger()
 
-Result = TypeVar("Result")
 
 _MIN_SWEEP_PAUSE_SECONDS = 0.02
 
@@ -36,25 +36,27 @@ _MIN_SWEEP_PAUSE_SECONDS = 0.02
 def check_settings(settings: Settings) -> None:
     """Refuse at once what would otherwise fail at its first use."""
     broker_url(settings)
-    open_shelves(settings)
+    open_backend(settings)
     for name in settings.webhooks:
         from goalgraph_orchestrator.reporting.webhooks import signer_of
 
         signer_of(name, settings)
 
 
-class Service:
+class Service(Stores):
     """Create it on the event loop that serves the API, after the database has been migrated."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
-        self.settings, self.database = settings, database
-        self.blobs = BlobStore(settings, database)
+        super().__init__(settings, database)
         self.pruner = Pruner(settings, database, self.blobs)
         self.metrics = Metrics(settings)
         self.keyring = Keyring(database)
         self.coordinator = Coordinator(database, settings)
         self.commits = GroupCommit(self.coordinator)
         self.sweeper = Sweeper(self.coordinator)
+        self.intake = Intake(self, self.commits, self.metrics)
+        self.grants = Grants(self, self.coordinator.world)
+        self.pools = PoolBoard()
         self.watchers = Watchers(database)
         self.tickets = Tickets(broker_url(settings), self._count_claimable)
         self._preparer = Preparer(self.commits, self.blobs, self.coordinator)
@@ -77,22 +79,6 @@ class Service:
             self.coordinator.recorders.append(sender.record)
             self.coordinator.listeners.append(sender.on_commit)
             self._jobs.append(sender.send_forever)
-
-    async def read(self, query: Callable[[Connection], Result]) -> Result:
-        def run() -> Result:
-            with self.database.read() as connection:
-                return query(connection)
-
-        return await asyncio.to_thread(run)
-
-    async def write(self, change: Callable[[Connection], Result]) -> Result:
-        """For rows that belong to no goal. A goal changes only through `commits`."""
-
-        def run() -> Result:
-            with self.database.write() as connection:
-                return change(connection)
-
-        return await asyncio.to_thread(run)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from goalgraph.service.deployment import command
+from goalgraph.local.deployment import command
 from goalgraph.testing import HttpFault, ScriptedModel, propose
-from goalgraph_shared.ports import available_port
+from goalgraph_shared.process.addresses import available_port
 from tests.support import echo_task, tool_task
 
 YEAR = """\

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-from goalgraph.service.sign_in import sign_in_link
+from goalgraph.local.deployment import sign_in_link
 
 PATIENCE_MS = 60_000
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 from playwright.sync_api import expect
 
-from goalgraph.service.deployment import command
+from goalgraph.local.deployment import command
 from goalgraph.testing import call, finish, propose
 from tests.support import agent_task, echo_task, tool_task
 

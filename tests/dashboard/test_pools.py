@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
-from goalgraph_shared.ports import available_port
+from goalgraph_shared.process.addresses import available_port
 from tests.operations.machine import Machine, wait_for_workers
 
 

@@ -7,12 +7,11 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
-from goalgraph.service.deployment import command
-from goalgraph.service.sign_in import sign_in_link
-from goalgraph_orchestrator.store import sessions
+from goalgraph.local.deployment import command, sign_in_link
+from goalgraph_orchestrator.store import keys
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import migrate
-from goalgraph_shared.ports import available_port
+from goalgraph_shared.process.addresses import available_port
 from tests.support import Service, echo_task, eventually
 
 PROOF = {"Goalgraph-Proof": "p" * 48}
@@ -99,11 +98,11 @@ def test_a_session_cannot_make_a_link_and_a_links_code_is_no_session(service):
 def test_an_expired_session_is_gone(database_url):
     with closing(Database(database_url)) as database:
         migrate(database)
-        sessions.add(database, "fresh", "hash", 3_600)
-        sessions.add(database, "stale", "hash", -1)
+        keys.add(database, "fresh", "hash", 3_600)
+        keys.add(database, "stale", "hash", -1)
         with database.read() as connection:
-            assert [sessions.find(connection, name, database.now()) for name in ("fresh", "stale")] == ["hash", None]
-        assert [sessions.take(database, name) for name in ("stale", "fresh", "fresh")] == [None, "hash", None]
+            assert [keys.find(connection, name, database.now()) for name in ("fresh", "stale")] == ["hash", None]
+        assert [keys.take(database, name) for name in ("stale", "fresh", "fresh")] == [None, "hash", None]
 
 
 @pytest.mark.parametrize("path", ["%2e%2e/sessions.py", "..%2findex.html", "lib", "%00", "missing.js"])

@@ -7,8 +7,8 @@ from itertools import cycle
 from pathlib import Path
 from urllib.request import urlopen
 
-from goalgraph.service.deployment import command
-from goalgraph_shared.ports import available_port
+from goalgraph.local.deployment import command
+from goalgraph_shared.process.addresses import available_port
 from tests.support import eventually
 
 CONFIG = Path(__file__).parent / "goalgraph.toml"

@@ -8,7 +8,7 @@ import pytest
 
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.protocol import Reply
-from goalgraph_shared.runtime.attempt import Attempt, AttemptOver
+from goalgraph_workers.runtime.attempt import Attempt, AttemptOver
 
 
 def attempt_with(send):

@@ -2,8 +2,8 @@ import pytest
 
 from goalgraph import ToolError
 from goalgraph_shared.contracts.files import Entry
-from goalgraph_workers.search import glance, search
-from goalgraph_workers.tools.files import edit_file, read_file, search_files, write_file
+from goalgraph_workers.files.search import glance, search
+from goalgraph_workers.tools.builtin.files import edit_file, read_file, search_files, write_file
 from tests.files.samples import pdf, word, workbook
 from tests.files.workspaces import Store, context_of, workspace_of
 

@@ -13,9 +13,9 @@ import openpyxl
 import pytest
 
 from goalgraph import ApiError, AsyncClient, Client, InvalidInput
-from goalgraph.folder_scan import FolderScan
+from goalgraph.operations.folder_scan import FolderScan
 from goalgraph.testing import call, finish
-from goalgraph_shared.contracts.limits import Limits
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.jsondata import content_hash
 from tests.support import agent_task, echo_task, tool_task
 

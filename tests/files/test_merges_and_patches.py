@@ -7,9 +7,9 @@ from itertools import permutations
 
 import pytest
 
-from goalgraph_orchestrator.api.patches import patch
-from goalgraph_orchestrator.coordinator.layers import add_layer, merge_changes
-from goalgraph_orchestrator.coordinator.storage import load_changes, store_tree
+from goalgraph_orchestrator.files.layers import add_layer, merge_changes
+from goalgraph_orchestrator.files.patches import patch
+from goalgraph_orchestrator.files.storage import load_changes, store_tree
 from goalgraph_shared.contracts.files import Entry, Version
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.jsondata import content_hash

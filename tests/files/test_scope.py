@@ -6,9 +6,16 @@ import pytest
 
 from goalgraph import ToolError
 from goalgraph_shared.paths import Scope
-from goalgraph_workers.tables import describe_tables
-from goalgraph_workers.tools.files import edit_file, list_files, read_file, search_files, write_file
-from goalgraph_workers.tools.tables import query_tables, write_table
+from goalgraph_workers.files.tables import describe_tables
+from goalgraph_workers.tools.builtin.files import (
+    edit_file,
+    list_files,
+    query_tables,
+    read_file,
+    search_files,
+    write_file,
+    write_table,
+)
 from tests.files.workspaces import Store, context_of
 
 FILES = {

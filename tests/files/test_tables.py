@@ -8,8 +8,8 @@ import openpyxl
 import pytest
 
 from goalgraph import ToolError
-from goalgraph_workers.tables import describe_tables, query
-from goalgraph_workers.tools.tables import query_tables, write_table
+from goalgraph_workers.files.tables import describe_tables, query
+from goalgraph_workers.tools.builtin.files import query_tables, write_table
 from tests.files.samples import workbook
 from tests.files.workspaces import Store, context_of, workspace_of
 

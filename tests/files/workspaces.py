@@ -6,11 +6,11 @@ from pathlib import Path
 from goalgraph_shared.contracts.files import TREE, Entry
 from goalgraph_shared.contracts.work import FileAccess
 from goalgraph_shared.jsondata import content_hash
-from goalgraph_shared.runtime.blobs import BlobCache, Blobs
 from goalgraph_shared.settings import Settings
-from goalgraph_workers.context import ToolContext
-from goalgraph_workers.secrets import Secrets
-from goalgraph_workers.workspace import Workspace
+from goalgraph_workers.files.workspace import Workspace
+from goalgraph_workers.runtime.blobs import BlobCache, Blobs
+from goalgraph_workers.toolkit import ToolContext
+from goalgraph_workers.tools.secrets import Secrets
 
 
 class Store:

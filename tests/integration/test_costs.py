@@ -9,14 +9,13 @@ import pytest
 from sqlalchemy import event
 
 from benchmarks.speed.workloads import chain, fan
-from goalgraph_orchestrator.coordinator.commands import Change
-from goalgraph_orchestrator.coordinator.coordinator import Coordinator
-from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal
-from goalgraph_orchestrator.coordinator.transitions.finishing import finish
-from goalgraph_orchestrator.store import bulk, statement
+from goalgraph_orchestrator.coordinator.commit import Change, Coordinator
+from goalgraph_orchestrator.engine.attempts import finish
+from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.store import statements
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import migrate
-from goalgraph_orchestrator.store.statement import run
+from goalgraph_orchestrator.store.statements import run
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.protocol import Claim
 from goalgraph_shared.contracts.roles import Catalogue
@@ -35,8 +34,7 @@ class Counted:
         self.coordinator = Coordinator(self.database, Settings())
         self.statements, self.rows, self.tickets = [], [], iter(range(10**9))
         event.listen(self.database.engine, "before_cursor_execute", lambda *call: self.statements.append(call[2]))
-        for module in (bulk, statement):
-            monkeypatch.setattr(module, "run", self._run)
+        monkeypatch.setattr(statements, "run", self._run)
         self.coordinator.listeners.append(
             lambda done: self.rows.extend(name for each in done for name in each.outbox.rows.tasks)
         )

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from goalgraph.evaluation.cases import load_cases
-from goalgraph.evaluation.scoring import f1, is_right
-from goalgraph.evaluation.summary import share
+from goalgraph.cli.evaluation.cases import load_cases
+from goalgraph.cli.evaluation.report import share
+from goalgraph.cli.evaluation.verdicts import f1, is_right
 from goalgraph.testing import HttpFault, ScriptedModel, call, finish, propose
-from goalgraph_shared.contracts.limits import Limits
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.problems import InvalidInput
 from tests.support import agent_task
 
@@ -75,7 +75,7 @@ def test_hidden_tests_judge_the_files_that_a_run_leaves(service, tmp_path):
 
 
 def test_without_a_service_it_starts_one_where_the_single_agent_has_every_tool(tmp_path, monkeypatch, capsys):
-    from goalgraph.cli.evaluating import evaluate
+    from goalgraph.cli.evaluation import evaluate
 
     with ScriptedModel() as model:
         monkeypatch.chdir(tmp_path)

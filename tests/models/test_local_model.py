@@ -9,10 +9,10 @@ import httpx2
 import psutil
 import pytest
 
-from goalgraph.model_server.weights import converted, find_weights
-from goalgraph.service.model_progress import progress_lines
-from goalgraph_shared.model_gate import read_gate
+from goalgraph.local.model_gate import progress_lines
+from goalgraph.local.model_server.weights import converted, find_weights
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process.home import read_gate
 from tests.support import Service, agent_task, echo_task, eventually, require
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 
 from goalgraph import Client, Unreachable
-from goalgraph.service.deployment import command
-from goalgraph_shared.home import Home
-from goalgraph_shared.ports import available_port
+from goalgraph.local.deployment import command
+from goalgraph_shared.process.addresses import available_port
+from goalgraph_shared.process.home import Home
 from tests.support import CONFIG, eventually, require
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,7 @@ import redis
 
 from goalgraph import ApiError, Client
 from goalgraph.testing import finish
-from goalgraph_shared.celery_app import create_app
+from goalgraph_shared.process.broker import create_app
 from tests.operations.machine import queue_of, wait_for_workers
 from tests.support import CONFIG, Service, agent_task, echo_task, eventually
 

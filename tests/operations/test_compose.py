@@ -13,8 +13,8 @@ import pytest
 import yaml
 
 from goalgraph import ApiError, Client
-from goalgraph_shared.builtin_roles import BUILTIN_ROLES
-from goalgraph_shared.ports import available_port
+from goalgraph_shared.contracts.roles import BUILTIN_ROLES
+from goalgraph_shared.process.addresses import available_port
 from tests.operations.machine import ROOT, wait_for_workers
 from tests.support import eventually, require, tool_task
 

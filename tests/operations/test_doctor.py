@@ -10,7 +10,7 @@ from goalgraph.cli.doctor import doctor
 from goalgraph.testing import HttpFault, ScriptedModel
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import migrate
-from goalgraph_shared.ports import available_port
+from goalgraph_shared.process.addresses import available_port
 from tests.support import echo_task
 
 

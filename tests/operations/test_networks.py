@@ -10,7 +10,7 @@ import httpx2
 import psutil
 
 from goalgraph import Client
-from goalgraph.service.deployment import command
+from goalgraph.local.deployment import command
 from goalgraph.testing import ScriptedModel, call, finish, propose
 from tests.operations.machine import Machine, is_alive, wait_for_workers
 from tests.support import agent_task, echo_task, eventually, require, tool_task

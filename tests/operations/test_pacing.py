@@ -7,9 +7,9 @@ from uuid import uuid4
 
 import pytest
 
-from goalgraph_shared.models.pacing import Share, Window
-from goalgraph_shared.ports import available_port
-from goalgraph_shared.settings import ModelSettings
+from goalgraph_shared.process.addresses import available_port
+from goalgraph_shared.settings.tables import ModelSettings
+from goalgraph_workers.models.pacing import Share, Window
 from tests.operations.machine import Machine
 from tests.support import eventually
 
@@ -21,7 +21,7 @@ def url(request, tmp_path_factory):
         if request.param == "redis":
             machine.start_redis(port=port)
         else:
-            machine.spawn([sys.executable, "-m", "goalgraph.service.broker", str(port)])
+            machine.spawn([sys.executable, "-m", "goalgraph.local.broker", str(port)])
         url = f"redis://127.0.0.1:{port}/0"
         eventually(lambda: window(url, requests_per_minute=1).take(Share(1)) == 0)
         yield url

@@ -9,11 +9,11 @@ import psutil
 import pytest
 
 from goalgraph_shared.settings import Settings
-from goalgraph_shared.tool_settings import SandboxSettings
-from goalgraph_workers.sandbox import probe, probing
+from goalgraph_shared.settings.tables import SandboxSettings
+from goalgraph_workers.sandbox import launcher, probe
 from goalgraph_workers.sandbox.environment import Environment
-from goalgraph_workers.sandbox.launching import Abandoned, launch, scratch_folder
-from goalgraph_workers.tooling import ToolError
+from goalgraph_workers.sandbox.launcher import Abandoned, launch, scratch_folder
+from goalgraph_workers.toolkit import ToolError
 from tests.support import eventually, require
 
 
@@ -158,13 +158,13 @@ def test_landlock_stands_in_where_bubblewrap_cannot_start(tmp_path, monkeypatch)
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n")
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(probing, "_fault", probing._fault.__wrapped__)
+    monkeypatch.setattr(launcher, "_fault", launcher._fault.__wrapped__)
     assert probe(Settings()).kind == "landlock"
     found = probe(Settings(sandbox={"kind": "bubblewrap"}))
     assert found.kind is None and "No permissions" in found.reason and "user namespaces" in found.remedy
 
 
 def test_nothing_runs_unconfined_unless_the_settings_say_so(monkeypatch):
-    monkeypatch.setattr(probing, "_fault", lambda kind: "needs Linux")
+    monkeypatch.setattr(launcher, "_fault", lambda kind: "needs Linux")
     assert probe(Settings()).kind is None
     assert probe(Settings(sandbox={"kind": "unconfined"})).kind == "unconfined"

@@ -12,8 +12,8 @@ import pytest
 from goalgraph import InvalidInput, RetryableError, ToolError
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.hosts import Hosts, is_public
-from goalgraph_shared.tool_settings import WebSettings
-from goalgraph_workers import fetching
+from goalgraph_shared.settings.tables import WebSettings
+from goalgraph_workers.tools import pages
 from tests.permissions.website import Site
 from tests.support import require
 
@@ -33,7 +33,7 @@ def fetch(url, hosts=LISTED, asked=None, **limits):
             asked.append(host)
         return [ip_address("127.0.0.1")]
 
-    return asyncio.run(fetching.fetch(url, hosts, WebSettings(**limits), resolve))
+    return asyncio.run(pages.fetch(url, hosts, WebSettings(**limits), resolve))
 
 
 def test_which_addresses_are_public():
@@ -118,7 +118,7 @@ def test_the_certificate_is_checked_against_the_name(tmp_path, monkeypatch):
     subprocess.run(words, cwd=tmp_path, check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
-    monkeypatch.setattr(fetching, "_tls", lambda: ssl.create_default_context(cafile=tmp_path / "cert"))
+    monkeypatch.setattr(pages, "_tls", lambda: ssl.create_default_context(cafile=tmp_path / "cert"))
     with Site(tls) as site:
         site.put("/", "safe")
         assert fetch(f"https://docs.test:{site.server_port}/").text() == "safe"

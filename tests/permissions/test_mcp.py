@@ -10,7 +10,7 @@ import pytest
 from goalgraph import InvalidInput
 from goalgraph.testing import call, finish
 from goalgraph_shared.settings import Settings
-from goalgraph_workers.toolbox import Toolbox
+from goalgraph_workers.tools.toolbox import Toolbox
 from tests.support import Service, agent_task, eventually, tool_task
 
 SERVER = [sys.executable, "-P", str(Path(__file__).with_name("mcp_server.py"))]

@@ -4,8 +4,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from goalgraph.cli.drawing import draw
-from goalgraph.service.deployment import command
+from goalgraph.cli.diagram import draw
+from goalgraph.local.deployment import command
 from tests.support import tool_task
 
 GUIDE = Path(__file__).parents[2] / "docs" / "refresh.md"

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 
-from goalgraph_shared.ports import available_port
+from goalgraph_shared.process.addresses import available_port
 from tests.support import eventually, require
 
 

@@ -6,9 +6,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
 
 from goalgraph import Client
-from goalgraph.service.deployment import command
+from goalgraph.local.deployment import command
 from goalgraph_orchestrator.store.database import Database
-from goalgraph_shared.ports import available_port
+from goalgraph_shared.process.addresses import available_port
 from tests.support import Service, eventually
 
 SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"

@@ -6,9 +6,9 @@ import pytest
 from sqlalchemy import event
 
 from goalgraph import ApiError, Client, InvalidInput
-from goalgraph_orchestrator.keyring import Keyring
 from goalgraph_orchestrator.store import keys
 from goalgraph_orchestrator.store.database import Database
+from goalgraph_orchestrator.store.keys import Keyring
 from goalgraph_orchestrator.store.schema import migrate
 from tests.support import eventually
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from goalgraph_orchestrator.api.app import create_app
+from goalgraph_orchestrator.api.server import create_app
 from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.settings import Settings
 from tests.service.shared import plan

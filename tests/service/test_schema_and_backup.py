@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from goalgraph.service.deployment import command
+from goalgraph.local.deployment import command
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import known_revisions, migrate
 from tests.servers import postgres_programs

@@ -10,8 +10,8 @@ from sqlmodel import SQLModel
 
 from goalgraph import ApiError, InvalidInput
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
-from goalgraph_orchestrator.retention import Pruner
-from goalgraph_orchestrator.store.blobs import BlobStore, open_shelves
+from goalgraph_orchestrator.goals.retention import Pruner
+from goalgraph_orchestrator.store.blobs import BlobStore, open_backend
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import migrate
 from goalgraph_shared.jsondata import content_hash
@@ -157,7 +157,7 @@ def test_an_empty_database_does_not_sweep_away_the_blobs_of_a_lost_one(tmp_path)
 def test_removal_and_reuse_of_one_blob_take_turns(database_url, tmp_path, monkeypatch):
     with closing(Database(database_url)) as database, ThreadPoolExecutor(1) as pool:
         blobs = BlobStore(Settings(home=tmp_path), database).of("acme")
-        name, shelf, asked = blobs.put(b"content"), type(blobs.shelf), []
+        name, shelf, asked = blobs.put(b"content"), type(blobs.space), []
         age(tmp_path.rglob(name))
         find, remove, has_looked = shelf.find, shelf.remove, threading.Event()
 
@@ -202,7 +202,7 @@ def test_a_large_file_is_never_whole_in_memory(on_folder):
 
 def test_goals_run_on_s3_and_are_pruned_from_it_by_the_settings(s3_url, postgres):
     retention = '{"days": 1, "interval_seconds": 0.2, "blob_grace_seconds": 1}'
-    shelf = open_shelves(Settings(blob_url=s3_url)).of("default")
+    shelf = open_backend(Settings(blob_url=s3_url)).of("default")
     with Shared(roles=["tester"], blob_url=s3_url, database_url=postgres.new_database()) as service:
         kept = service.client.submit(**copy_file("kept")).wait(90)
         needed = {blob.name for blob in shelf.listing()}
@@ -222,14 +222,14 @@ def test_a_bucket_takes_large_blobs_renews_old_ones_and_keeps_tenants_apart(s3_u
         store = BlobStore(Settings(blob_url=s3_url, retention={"blob_grace_seconds": 0.01}), database)
         blobs, content = store.of("acme"), os.urandom(12_000_000)
         name = blobs.put(content)
-        written_at = blobs.shelf.find(name).used_at
+        written_at = blobs.space.find(name).used_at
         assert (blobs.get(name), store.of("globex").size(name), "acme" in store.tenants()) == (content, None, True)
-        eventually(lambda: blobs.size(name) and blobs.shelf.find(name).used_at > written_at)
+        eventually(lambda: blobs.size(name) and blobs.space.find(name).used_at > written_at)
         assert blobs.remove_if_unused_since(name, written_at + 0.5) is None
         assert blobs.remove_if_unused_since(name, time.time() + 5).size == len(content)
         with pytest.raises(NotFound):
             blobs.get(name)
-        assert not list(blobs.shelf.store.list())
+        assert not list(blobs.space.store.list())
         with pytest.raises(StoreUnavailable, match="log has the cause"):
             BlobStore(Settings(blob_url=s3_url.replace("se%2Fcret", "wrong")), database).of("acme").put(b"")
 
@@ -244,4 +244,4 @@ def test_a_bucket_takes_large_blobs_renews_old_ones_and_keeps_tenants_apart(s3_u
 )
 def test_a_mistaken_blob_url_is_refused(url, message):
     with pytest.raises(InvalidInput, match=message):
-        open_shelves(Settings(blob_url=url))
+        open_backend(Settings(blob_url=url))

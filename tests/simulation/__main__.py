@@ -9,7 +9,7 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-from goalgraph_shared.logs import configure_logs
+from goalgraph_shared.process.logs import configure_logs
 from tests.simulation.world import World, open_store
 
 

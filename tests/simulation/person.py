@@ -3,14 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commands import Change
-from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal
-from goalgraph_orchestrator.coordinator.transitions.deciding import decide
-from goalgraph_orchestrator.coordinator.transitions.retrying import cancel, retry
-from goalgraph_orchestrator.coordinator.transitions.rolling_back import roll_back
+from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.engine.decisions import decide
+from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.engine.records import ROOT
+from goalgraph_orchestrator.engine.retries import cancel, retry, roll_back
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.records import ROOT
-from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator.store import queries
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.views import Decision
 from tests.simulation.plans import random_goal, random_plan
@@ -34,8 +33,8 @@ class Person:
             if world.database.is_down:
                 continue
             with world.database.read() as connection:
-                goal = reading.goal(connection, "default", goal_id)
-                requests = reading.request_page(connection, "default", goal_id, True, None, 100)
+                goal = queries.goal(connection, "default", goal_id)
+                requests = queries.request_page(connection, "default", goal_id, True, None, 100)
             if goal.ended_at is not None:
                 if not world.strikes("retry", 0.5):
                     break

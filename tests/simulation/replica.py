@@ -2,12 +2,11 @@
 
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.capacity import claimable
-from goalgraph_orchestrator.coordinator.commands import Change
-from goalgraph_orchestrator.coordinator.coordinator import Coordinator
-from goalgraph_orchestrator.coordinator.preparation import prepare
-from goalgraph_orchestrator.coordinator.sweeps import Sweeper
-from goalgraph_orchestrator.coordinator.transitions.flow import prepared
+from goalgraph_orchestrator.coordinator.commit import Change, Coordinator
+from goalgraph_orchestrator.coordinator.dispatch import claimable
+from goalgraph_orchestrator.coordinator.sweeper import Sweeper
+from goalgraph_orchestrator.engine.flow import prepared
+from goalgraph_orchestrator.engine.preparations import prepare
 from goalgraph_orchestrator.errors import Conflict, StoreUnavailable
 from goalgraph_orchestrator.store import backlog, workers
 from goalgraph_shared.problems import InvalidInput

@@ -2,9 +2,8 @@
 
 from collections import Counter, defaultdict
 
-from goalgraph_orchestrator.coordinator.invariants import check_state
-from goalgraph_orchestrator.records import goal_of
-from goalgraph_orchestrator.store.snapshots import goal_versions, snapshot
+from goalgraph_orchestrator.engine.records import goal_of
+from goalgraph_orchestrator.store.snapshots import check_state, goal_versions, snapshot
 from goalgraph_shared.contracts.budget import Usage
 from tests.simulation.plans import LIMITED
 

@@ -4,10 +4,9 @@ import random
 from collections import Counter
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commands import Change
-from goalgraph_orchestrator.coordinator.layers import add_layer
-from goalgraph_orchestrator.coordinator.transitions.finishing import finish
-from goalgraph_orchestrator.coordinator.transitions.permits import begin, record
+from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.engine.attempts import begin, finish, record
+from goalgraph_orchestrator.files.layers import add_layer
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Entry
 from goalgraph_shared.contracts.outcome import Failure, Value

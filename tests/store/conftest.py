@@ -1,6 +1,6 @@
 import pytest
 
-from goalgraph_orchestrator.coordinator.invariants import check_state
+from goalgraph_orchestrator.store.snapshots import check_state
 from tests.simulation.store import FaultyDatabase
 from tests.store.driver import Driver
 

@@ -3,10 +3,9 @@
 from functools import partial
 from uuid import uuid4
 
-from goalgraph_orchestrator.coordinator.commands import Change
-from goalgraph_orchestrator.coordinator.coordinator import Coordinator
-from goalgraph_orchestrator.coordinator.transitions import finishing, permits
-from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal
+from goalgraph_orchestrator.coordinator.commit import Change, Coordinator
+from goalgraph_orchestrator.engine import attempts
+from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.store.snapshots import snapshot
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Value
@@ -52,11 +51,11 @@ def claim(role="tester", *, worker="worker", ticket=None):
 
 def finish(assignment, output=None, **report):
     report = Report(**{"outcome": "succeeded", "output": Value(inline=output), **report})
-    return Change(assignment.goal_id, partial(finishing.finish, token=assignment.token, report=report))
+    return Change(assignment.goal_id, partial(attempts.finish, token=assignment.token, report=report))
 
 
 def expire(assignment):
-    return Change(assignment.goal_id, partial(finishing.expire_lease, token=assignment.token, claimed_before=1e18))
+    return Change(assignment.goal_id, partial(attempts.expire_lease, token=assignment.token, claimed_before=1e18))
 
 
 def begin(assignment, tool=None, args="", index=0, **fields):
@@ -66,4 +65,4 @@ def begin(assignment, tool=None, args="", index=0, **fields):
     )
     reserve = Usage(tool_calls=1) if tool else Usage(model_calls=1)
     asked = Begin(op="begin", token=assignment.token, index=index, reserve=reserve, call=call)
-    return Change(assignment.goal_id, partial(permits.begin, asked=asked))
+    return Change(assignment.goal_id, partial(attempts.begin, asked=asked))

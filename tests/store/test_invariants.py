@@ -2,8 +2,9 @@
 
 import pytest
 
-from goalgraph_orchestrator.coordinator.invariants import check_goal, check_state
+from goalgraph_orchestrator.engine.invariants import check_goal
 from goalgraph_orchestrator.store import commits
+from goalgraph_orchestrator.store.snapshots import check_state
 from goalgraph_shared.contracts.budget import Usage
 from tests.store.driver import begin, claim, finish, new_goal, task
 

@@ -7,13 +7,13 @@ from functools import partial
 import pytest
 from sqlalchemy import text
 
-from goalgraph_orchestrator.coordinator.commands import Change
-from goalgraph_orchestrator.coordinator.invariants import check_state
-from goalgraph_orchestrator.coordinator.transitions.deciding import decide
+from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.errors import Conflict, StoreUnavailable
 from goalgraph_orchestrator.store import workers
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import migrate
+from goalgraph_orchestrator.store.snapshots import check_state
 from goalgraph_shared.contracts.protocol import Heartbeat
 from goalgraph_shared.contracts.views import Decision
 from tests.simulation.plans import LIMITED

@@ -5,12 +5,12 @@ from functools import partial
 
 import pytest
 
-from goalgraph_orchestrator.coordinator.commands import Change
-from goalgraph_orchestrator.coordinator.preparation import Prepared
-from goalgraph_orchestrator.coordinator.sweeps import Sweeper
-from goalgraph_orchestrator.coordinator.transitions import permits
-from goalgraph_orchestrator.coordinator.transitions.deciding import decide
-from goalgraph_orchestrator.coordinator.transitions.flow import PREPARATION_SECONDS, prepared
+from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.coordinator.sweeper import Sweeper
+from goalgraph_orchestrator.engine import attempts
+from goalgraph_orchestrator.engine.decisions import decide
+from goalgraph_orchestrator.engine.flow import PREPARATION_SECONDS, prepared
+from goalgraph_orchestrator.engine.preparations import Prepared
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store import workers
 from goalgraph_shared.contracts.budget import Usage
@@ -50,7 +50,7 @@ def decide_on(driver, goal, verdict):
 
 def record(assignment, permit):
     step = Step(index=0, kind="tool", name="pay", effect=permit.key)
-    return Change(assignment.goal_id, partial(permits.record, token=assignment.token, step=step))
+    return Change(assignment.goal_id, partial(attempts.record, token=assignment.token, step=step))
 
 
 def test_a_heartbeat_renews_only_the_tokens_that_it_lists(driver):
@@ -122,7 +122,7 @@ def test_late_copies_of_a_permit_and_of_its_step_cost_nothing(driver):
     goal = driver.do(new_goal(task("a")))
     asking = begin(assignment := driver.do(claim()))
     step = Step(index=0, kind="model", name="model", usage=Usage(model_calls=1))
-    recording = Change(goal, partial(permits.record, token=assignment.token, step=step))
+    recording = Change(goal, partial(attempts.record, token=assignment.token, step=step))
     driver.execute([asking, recording, asking, recording, finish(assignment)])
     assert driver.stored(goal).goal.usage.model_calls == 1
 

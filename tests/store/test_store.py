@@ -6,7 +6,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import CheckConstraint, delete, func, inspect, select, update
 from sqlmodel import SQLModel
 
-from goalgraph_orchestrator.coordinator.commands import Change
+from goalgraph_orchestrator.coordinator.commit import Change
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store import commits
 from goalgraph_orchestrator.store.snapshots import goal_versions

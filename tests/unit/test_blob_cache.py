@@ -1,6 +1,6 @@
 import pytest
 
-from goalgraph_shared.runtime import blobs
+from goalgraph_workers.runtime import blobs
 
 
 @pytest.mark.parametrize(("limit", "value"), [("_MAX_CACHE_BYTES", 10), ("_MAX_CACHED_BLOBS", 2)])

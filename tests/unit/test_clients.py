@@ -2,7 +2,7 @@ from collections import Counter
 from contextlib import ExitStack
 from itertools import count
 
-from goalgraph_shared.models.clients import MAX_CALLS_A_CLIENT, Clients
+from goalgraph_workers.models.endpoints import MAX_CALLS_A_CLIENT, Clients
 
 
 def test_more_clients_are_made_only_for_calls_that_overlap():

@@ -1,7 +1,7 @@
 import pytest
 
 from goalgraph import InvalidInput
-from goalgraph_workers.grounds import Grounds
+from goalgraph_workers.tools.grounds import Grounds
 
 PARAMETERS = {"properties": {"days": {"default": 30}, "plan": {"enum": ["tier_2"]}}}
 

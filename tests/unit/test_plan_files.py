@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goalgraph_shared.contracts.limits import Limits
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.plans.plan_file import PlanFile, dump_plan
 from goalgraph_shared.plans.yaml_reader import read_yaml
 from goalgraph_shared.problems import InvalidInput

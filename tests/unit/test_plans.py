@@ -7,13 +7,12 @@ import pytest
 from goalgraph import ToolError
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.roles import Catalogue
-from goalgraph_shared.plans.changes import plan_digest
-from goalgraph_shared.plans.graph import remaining_seconds
+from goalgraph_shared.plans.graph import plan_digest, remaining_seconds
 from goalgraph_shared.plans.references import escape, resolve
 from goalgraph_shared.plans.validation import bind_inputs, validate_plan
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
-from goalgraph_workers.tools.calculate import calculate
+from goalgraph_workers.tools.builtin.arithmetic import calculate
 from tests.support import agent_task, echo_task, tool_task
 
 

@@ -3,9 +3,9 @@ from unittest.mock import patch
 
 import pytest
 
-from goalgraph_shared.connection import service_key
-from goalgraph_shared.home import Home
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process.addresses import service_key
+from goalgraph_shared.process.home import Home
 from goalgraph_shared.settings import load_settings
 
 

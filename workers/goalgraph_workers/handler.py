@@ -13,15 +13,15 @@ from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import Report, describe_call
 from goalgraph_shared.plans.references import resolve
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.runtime.attempt import Attempt
 from goalgraph_shared.settings import Settings
-from goalgraph_workers.calls import Caller
-from goalgraph_workers.checks import run_checks
-from goalgraph_workers.draft import Draft
+from goalgraph_workers.checks.draft import Draft
+from goalgraph_workers.checks.runner import run_checks
+from goalgraph_workers.files.survey import survey
 from goalgraph_workers.prompts import describe_agent
-from goalgraph_workers.survey import survey
-from goalgraph_workers.threads import ToolThreads
-from goalgraph_workers.toolbox import Toolbox
+from goalgraph_workers.runtime.attempt import Attempt
+from goalgraph_workers.tools.calls import Caller
+from goalgraph_workers.tools.threads import ToolThreads
+from goalgraph_workers.tools.toolbox import Toolbox
 
 log = structlog.get_logger()
 

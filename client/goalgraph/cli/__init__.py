@@ -2,13 +2,53 @@
 
 import sys
 
-from goalgraph.cli.commands import COMMANDS
-from goalgraph_shared.collector import relax_collector
+from goalgraph_shared.process import relax_collector
 
 FAILED, BAD_INPUT, WAITING, UNREACHABLE, INTERRUPTED = 1, 2, 3, 4, 130
-
-
 _SUMMARY = "Turns a goal into a graph of tasks, and gets them done."
+COMMANDS = {
+    "Goals": {
+        "run": ("submissions:run", "Submit a goal, show its progress and print its result."),
+        "plan": ("submissions:plan", "Print the plan for a goal, and run nothing."),
+        "submit": ("submissions:submit", "Submit a goal to a running service and print its id."),
+        "status": ("goals:status", "Show a goal and its tasks."),
+        "watch": ("goals:watch", "Follow a goal until it ends."),
+        "result": ("goals:result", "Print a goal's result, or fetch its files."),
+        "list": ("goals:list_goals", "List goals, newest first."),
+        "cancel": ("goals:cancel", "Stop a goal."),
+        "retry": ("goals:retry", "Run a goal's failed tasks again, or roll back to a task."),
+        "delete": ("goals:delete", "Remove a goal with its data."),
+    },
+    "Requests": {
+        "requests": ("requests:list_requests", "List what waits for a person."),
+        "approve": ("requests:approve", "Approve a request."),
+        "reject": ("requests:reject", "Reject a request."),
+        "answer": ("requests:answer", "Answer a request."),
+    },
+    "Explain and reuse": {
+        "why": ("provenance:why", "Show what a result rests on, or what blocks a task."),
+        "refresh": ("provenance:refresh", "Redo only what changed files affect."),
+        "export": ("provenance:export", "Write a goal's whole record as one archive."),
+        "recipes": ("recipes:app", "List, show, save and delete named plans."),
+        "memory": ("memory:app", "List and delete the notes that goals keep."),
+        "eval": ("evaluation:evaluate", "Compare arrangements and models on your own goals."),
+    },
+    "Processes": {
+        "up": ("up:up", "Run the whole service on this machine."),
+        "serve": ("processes:serve", "Run the API and the coordinator."),
+        "planner": ("processes:planner", "Run the planner service."),
+        "worker": ("processes:worker", "Run a worker for one or more roles."),
+        "flower": ("processes:flower", "Run Flower."),
+    },
+    "Operations": {
+        "queues": ("administration:queues", "Show each role's backlog, workers and slots."),
+        "scale": ("administration:scale", "Set how many processes a role has under `up`."),
+        "keys": ("keys:app", "Create, list and revoke keys."),
+        "doctor": ("doctor:doctor", "Check the set-up, and say how to mend it."),
+        "migrate": ("administration:migrate", "Bring the database to this version's schema."),
+        "prune": ("administration:prune", "Remove old goals, and then unused blobs."),
+    },
+}
 
 
 def main() -> None:

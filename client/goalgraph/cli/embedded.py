@@ -1,19 +1,29 @@
 """The service for one command: the one that is running, or else one that starts and stops with it."""
 
 import shutil
+import signal
 import tempfile
-from collections.abc import Collection, Iterator
+import threading
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import Timeout
 
-from goalgraph.cli.output import note
+from goalgraph.cli.terminal import note
 from goalgraph.client import Client
-from goalgraph.service.model_progress import showing_progress
-from goalgraph_shared.connection import service_key, service_url
-from goalgraph_shared.home import Home
+from goalgraph.local.model_gate import showing_progress
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process.addresses import service_key, service_url
+from goalgraph_shared.process.home import Home
 from goalgraph_shared.settings import Settings
+
+if TYPE_CHECKING:
+    from goalgraph.local.deployment import Deployment
+
+_CHECK_SECONDS = 0.5
+_STOP_SECONDS = 3.0
 
 
 @contextmanager
@@ -23,8 +33,7 @@ def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[C
         with showing_progress(settings.home):
             yield Client(url, service_key(settings) or "")
         return
-    from goalgraph.service.deployment import Deployment
-    from goalgraph.service.watchdog import run_watched
+    from goalgraph.local.deployment import Deployment
 
     with ExitStack() as stack:
         home = Home(settings.home)
@@ -40,3 +49,43 @@ def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[C
         wanted = [name for name in settings.roles if roles is None or name in roles]
         deployment = Deployment(settings.model_copy(update={"port": 0}), wanted, log_folder=logs)
         yield stack.enter_context(run_watched(deployment))
+
+
+@contextmanager
+def run_watched(deployment: "Deployment") -> Iterator[Client]:
+    """Start it, and give its admin's client. It stops with the block, without waiting long for its tasks."""
+    deployment.grace_seconds = _STOP_SECONDS
+    with (
+        deployment,
+        _interrupted_by(deployment.child_fault),
+        Client(deployment.addresses.url, deployment.admin_key) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def _interrupted_by(fault: Callable[[], str | None]) -> Iterator[None]:
+    """Once `fault` names one, the main thread unwinds as on Ctrl-C, and `InvalidInput` comes out."""
+    found: list[str] = []
+    done, main = threading.Event(), threading.get_ident()
+
+    def watch() -> None:
+        while not found and not done.wait(_CHECK_SECONDS):
+            if (reason := fault()) is not None:
+                found.append(reason)
+                # Not SIGINT, which a command that runs in the background ignores.
+                signal.pthread_kill(main, signal.SIGUSR1)
+
+    earlier = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    watcher = threading.Thread(target=watch, name="watchdog", daemon=True)
+    watcher.start()
+    try:
+        yield
+    except KeyboardInterrupt:
+        if found:
+            raise InvalidInput(found[0]) from None
+        raise
+    finally:
+        done.set()
+        watcher.join()
+        signal.signal(signal.SIGUSR1, earlier)

@@ -1,14 +1,22 @@
-"""`status`, `watch`, `list` and `cancel`."""
+"""The commands for a goal that exists: `status`, `watch`, `result`, `list`, `cancel`, `retry` and `delete`."""
 
-from goalgraph.cli.arguments import pairs
-from goalgraph.cli.drawing import Notation, draw
-from goalgraph.cli.following import report, see_through
-from goalgraph.cli.output import Json, counted, one_line, say, say_json, say_table
-from goalgraph.cli.progress import no_worker
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from goalgraph.cli.diagram import Notation, draw
+from goalgraph.cli.progress import no_worker, report, see_through
+from goalgraph.cli.terminal import Json, counted, json_or_text, note, one_line, pairs, say, say_json, say_table
+from goalgraph.cli.terminal import note as print_note
 from goalgraph.client import Client
 from goalgraph.operations.calls import fetch_all, path_of
 from goalgraph_shared.contracts.budget import Usage
-from goalgraph_shared.contracts.views import GoalState, TaskView
+from goalgraph_shared.contracts.views import GoalState, GoalView, TaskView
+from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.text import printable, shorten
 
 _MAX_TASKS_SHOWN = 100
 
@@ -117,3 +125,81 @@ def _task_row(task: TaskView) -> tuple[object, ...]:
         checks,
         one_line(", ".join(task.needs), 40),
     )
+
+
+def result(id: str, /, *, out: Path | None = None, diff: bool = False, as_json: Json = False) -> int:
+    """Print a goal's result, or fetch its files.
+
+    Args:
+        id: The goal.
+        out: Put the files that the goal produced in this folder.
+        diff: Print the goal's changes to its files instead, as a patch for `git apply`.
+    """
+    client = Client()
+    goal = client.get(id)
+    if goal.state in ("planning", "running"):
+        raise InvalidInput(f"the goal is still {goal.state}; follow it with: goalgraph watch {goal.id}")
+    if out is not None:
+        save_files(client, goal, out)
+    if diff and goal.state == "succeeded":
+        _print_patch(client.diff(goal.id), as_json)
+        return 0
+    return report(goal, as_json)
+
+
+def save_files(client: Client, goal: GoalView, folder: Path) -> None:
+    count = len(client.save_files(goal.id, folder))
+    note(f"Saved {counted(count, 'file')} in {folder}" if count else "The goal produced no files")
+    if deleted := [file.path for file in goal.files if file.change == "deleted"]:
+        note(f"The goal deleted {shorten(', '.join(deleted), 300)}; --out deletes nothing, but `result --diff` has it")
+
+
+def _print_patch(patch: str, as_json: bool) -> None:
+    if as_json:
+        say_json({"diff": patch})
+    elif sys.stdout.isatty():
+        sys.stdout.write(printable(patch.replace("\r\n", "\n")))
+    else:
+        sys.stdout.buffer.write(patch.encode())
+        sys.stdout.flush()
+
+
+def retry(
+    id: str,
+    /,
+    *,
+    from_task: Annotated[str | None, Parameter(name="--from")] = None,
+    note: str | None = None,
+    output: str | None = None,
+    as_json: Json = False,
+) -> None:
+    """Run a goal's failed tasks and their dependants again, or roll back to a task.
+
+    Args:
+        id: The goal.
+        from_task: Drop the work of this task and its dependants, and do it again.
+        note: What the task's model should know this time.
+        output: Take this JSON or text as the task's output, and run only its dependants.
+    """
+    goal = Client().retry(id, from_task=from_task, note=note, output=... if output is None else json_or_text(output))
+    for effect in goal.effects:
+        if effect.abandoned:
+            args = one_line(as_text(effect.args))
+            print_note(f"cannot be taken back: {effect.tool}({args}) by {effect.task}: {effect.state}")
+    if as_json:
+        say_json(goal)
+    else:
+        say(f"{goal.id} {goal.state}")
+
+
+def delete(id: str, /, *, as_json: Json = False) -> None:
+    """Remove a goal that has ended, with its data.
+
+    Args:
+        id: The goal.
+    """
+    Client().delete(id)
+    if as_json:
+        say_json({"id": id, "deleted": True})
+    else:
+        say(f"{id} deleted")

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from goalgraph.cli.output import Json, note, say, say_json, say_table
+from goalgraph.cli.terminal import Json, note, say, say_json, say_table
 from goalgraph.client import Client
-from goalgraph_shared.contracts.keys import KeyView
+from goalgraph_shared.contracts.operations import KeyView
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 

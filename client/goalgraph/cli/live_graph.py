@@ -8,7 +8,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from goalgraph.cli.output import one_line
+from goalgraph.cli.terminal import one_line
 from goalgraph_shared.contracts.views import Event, GoalView, TaskView
 from goalgraph_shared.jsondata import as_text
 

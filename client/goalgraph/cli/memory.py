@@ -3,7 +3,7 @@
 from cyclopts import App
 
 from goalgraph.cli.embedded import service_for
-from goalgraph.cli.output import Json, one_line, say, say_json, say_table
+from goalgraph.cli.terminal import Json, one_line, say, say_json, say_table
 from goalgraph_shared.settings import load_settings
 
 app = App(name="memory", help="List and delete the notes that goals keep.")

@@ -8,8 +8,8 @@ from cyclopts import Parameter, validators
 
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import Role
-from goalgraph_shared.logs import configure_logs
 from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_shared.process.logs import configure_logs
 from goalgraph_shared.settings import Settings, load_settings
 
 Slots = Annotated[int | None, Parameter(validator=validators.Number(gte=1), help="Tasks at once. Default: the role's.")]
@@ -45,8 +45,8 @@ def serve(
 
 def planner(*, concurrency: Slots = None, pool: Pool = "threads") -> int:
     """Run the planner service."""
-    from goalgraph_shared.runtime.consumer import consume
     from goalgraph_workers.planner.handler import PlannerHandler
+    from goalgraph_workers.runtime.consumer import consume
 
     settings = _settings()
     return consume(
@@ -62,8 +62,8 @@ def worker(
     Args:
         role: A role to serve. May be repeated.
     """
-    from goalgraph_shared.runtime.consumer import consume
     from goalgraph_workers.handler import RoleHandler
+    from goalgraph_workers.runtime.consumer import consume
 
     settings, roles = _settings(), list(dict.fromkeys(role))
     if PLANNER in roles:
@@ -87,6 +87,6 @@ def flower(*, port: int | None = None, host: str | None = None) -> None:
         port: Default: 5555.
         host: The address to listen on. Default: loopback.
     """
-    from goalgraph.service.flower import serve_flower
+    from goalgraph.local.flower import serve_flower
 
     serve_flower(_settings(flower_port=port, host=host))

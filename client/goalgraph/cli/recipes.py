@@ -5,7 +5,7 @@ from pathlib import Path
 from cyclopts import App
 
 from goalgraph.cli.embedded import service_for
-from goalgraph.cli.output import Json, one_line, say, say_json, say_table
+from goalgraph.cli.terminal import Json, one_line, say, say_json, say_table
 from goalgraph_shared.contracts.library import RecipeView
 from goalgraph_shared.plans.plan_file import dump_plan
 from goalgraph_shared.settings import load_settings

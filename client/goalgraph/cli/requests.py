@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from goalgraph.cli.arguments import json_or_text, pairs
-from goalgraph.cli.output import Json, note, readable, say, say_json
+from goalgraph.cli.terminal import Json, json_or_text, note, pairs, readable, say, say_json
 from goalgraph.client import Client
 from goalgraph_shared.contracts.views import RequestView
 from goalgraph_shared.problems import InvalidInput

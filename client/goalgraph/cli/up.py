@@ -5,14 +5,13 @@ import threading
 
 from filelock import Timeout
 
-from goalgraph.cli.output import note, say
 from goalgraph.cli.processes import Pool
-from goalgraph.service.deployment import Deployment
-from goalgraph.service.flower import USER, flower_password
-from goalgraph.service.scaling import Scaler
-from goalgraph.service.sign_in import sign_in_link
-from goalgraph_shared.home import Home
+from goalgraph.cli.terminal import note, say
+from goalgraph.local.deployment import Deployment, sign_in_link
+from goalgraph.local.flower import USER, flower_password
+from goalgraph.local.scaler import Scaler
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process.home import Home
 from goalgraph_shared.settings import load_settings
 
 

@@ -1,4 +1,4 @@
-"""Submitting goals, and following them."""
+"""Submitting, reading, retrying and deleting goals."""
 
 import os
 import time
@@ -126,3 +126,19 @@ def events(goal_id: str, *, after: int = 0) -> Operation[list[Event]]:
     call = Call("GET", path_of("goals", goal_id, "events"), query={"after": after, "follow": False})
     lines = (yield from send(call, OUTAGE_PATIENCE_SECONDS)).split(b"\n")
     return [Event.model_validate_json(line[6:]) for line in lines if line.startswith(b"data: ")]
+
+
+def retry(
+    goal_id: str, *, from_task: str | None = None, note: str | None = None, output: Any = ...
+) -> Operation[GoalView]:
+    """Run the failed tasks and their dependants or, with `from_task`, roll back to before that task.
+
+    The task's model sees `note`. With `output`, that is the task's output, and only its dependants run.
+    """
+    body = {"from_task": from_task, "note": note} | ({} if output is ... else {"output": output})
+    return fetch(GoalView, "POST", path_of("goals", goal_id, "retry"), body)
+
+
+def delete(goal_id: str) -> Operation[None]:
+    """Remove a goal that has ended, with all that was recorded about it."""
+    yield from send(Call("DELETE", path_of("goals", goal_id)))

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from goalgraph.operations.calls import Call, Operation, blocking, fetch, path_of, send
-from goalgraph_shared.contracts.limits import Limits
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.jsondata import content_hash, encode
 from goalgraph_shared.problems import InvalidInput
 
 if TYPE_CHECKING:
-    from goalgraph.folder_scan import LocalFile
+    from goalgraph.operations.folder_scan import LocalFile
 
 Files = str | os.PathLike[str] | Mapping[str, str | bytes]
 
@@ -49,7 +49,7 @@ def upload(files: Files) -> Operation[dict[str, Any]]:
 
 
 def _scan(root: Path, limits: Limits) -> "dict[str, LocalFile]":
-    from goalgraph.folder_scan import FolderScan
+    from goalgraph.operations.folder_scan import FolderScan
 
     scan = FolderScan(root, limits)
     for line in scan.describe_skipped():

@@ -11,7 +11,7 @@ from typing import Self
 from unittest.mock import patch
 
 from goalgraph.client import Client
-from goalgraph.service.deployment import Deployment, command
+from goalgraph.local.deployment import Deployment, command
 from goalgraph.testing.scripted_model import ScriptedModel
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.settings import PREFIX, load_settings

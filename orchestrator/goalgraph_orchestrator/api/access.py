@@ -10,9 +10,10 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from goalgraph_orchestrator.dashboard.sessions import key_hash_of_session
+from goalgraph_orchestrator.engine.goals import Sender
 from goalgraph_orchestrator.errors import Forbidden, StoreUnavailable
 from goalgraph_orchestrator.service import Service
-from goalgraph_shared.contracts.keys import Scope
+from goalgraph_shared.contracts.operations import Scope
 from goalgraph_shared.settings import DEFAULT_TENANT
 
 _BUILT_IN_SCOPES: dict[str, frozenset[Scope]] = {"admin": frozenset(get_args(Scope)), "worker": frozenset({"work"})}
@@ -26,9 +27,7 @@ class Unauthorised(Exception):
 
 
 @dataclass(frozen=True)
-class Caller:
-    name: str
-    tenant: str
+class Caller(Sender):
     scopes: frozenset[Scope]
     roles: frozenset[str] | None = None
     """The roles that a worker may serve. None means all."""

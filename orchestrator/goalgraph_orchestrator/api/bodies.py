@@ -1,23 +1,30 @@
-"""Request bodies, read only after the key is checked and only up to a limit."""
+"""Bodies, read only after the key is checked and only up to a limit. A blob travels a piece at a time."""
 
+import asyncio
+import hashlib
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
+from itertools import chain
+from tempfile import SpooledTemporaryFile
 from typing import Any, TypeVar
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.store.blob_backends import CHUNK_BYTES
+from goalgraph_orchestrator.store.blobs import TenantBlobs
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.jsondata import require_json
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import detect_encoding
 
 Body = TypeVar("Body", bound=Written)
-
 SMALL_BODY_BYTES = 1_000_000
-
 documented_models: list[type[BaseModel]] = []
 """The app adds their schemas to the OpenAPI document."""
+BYTES = "application/octet-stream"
 
 
 async def read_chunks(request: Request, max_bytes: int) -> AsyncIterator[bytes]:
@@ -58,3 +65,35 @@ def documented(model: type[BaseModel], *, required: bool = False) -> dict[str, A
     documented_models.append(model)
     schema = {"$ref": f"#/components/schemas/{model.__name__}"}
     return {"requestBody": {"required": required, "content": {"application/json": {"schema": schema}}}}
+
+
+async def receive_blob(request: Request, blobs: TenantBlobs, name: str, max_bytes: int) -> None:
+    digest, size = hashlib.sha256(), 0
+    with SpooledTemporaryFile(CHUNK_BYTES) as file:
+
+        def keep(chunk: bytes) -> None:
+            digest.update(chunk)
+            try:
+                file.write(chunk)
+            except OSError as error:
+                raise StoreUnavailable(f"cannot hold the upload in the temporary folder: {error.strerror}") from error
+
+        async for chunk in read_chunks(request, max_bytes):
+            size += len(chunk)
+            if size <= CHUNK_BYTES:
+                keep(chunk)
+            else:
+                await asyncio.to_thread(keep, chunk)
+        if digest.hexdigest() != name:
+            raise InvalidInput("the content does not have this SHA-256; it may have changed on the way")
+        file.seek(0)
+        await asyncio.to_thread(blobs.put_file, name, file)
+
+
+async def send_blob(blobs: TenantBlobs, name: str, headers: Mapping[str, str] | None = None) -> Response:
+    chunks = blobs.space.chunks(name)
+    # Read ahead, so that a missing blob is still an error and a small one is a plain response.
+    first, second = await asyncio.to_thread(lambda: (next(chunks, b""), next(chunks, b"")))
+    if not second:
+        return Response(first, media_type=BYTES, headers=headers)
+    return StreamingResponse(chain((first, second), chunks), media_type=BYTES, headers=headers)

@@ -1,32 +1,112 @@
-"""Running the API and the coordinator as one process."""
+"""The ASGI application, and running it with the coordinator as one process."""
 
+import importlib
+import pkgutil
 import socket
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from importlib.metadata import version
+from typing import Any
 
 import structlog
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, HTTPException, Request
 from filelock import FileLock, Timeout
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr
+from pydantic.json_schema import models_json_schema
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
-from goalgraph_orchestrator.api.app import create_app
-from goalgraph_orchestrator.api.shortcut import Shortcut
-from goalgraph_orchestrator.service import check_settings
+from goalgraph_orchestrator.api import routes
+from goalgraph_orchestrator.api.access import Caller, Unauthorised, authenticate
+from goalgraph_orchestrator.api.bodies import documented_models
+from goalgraph_orchestrator.api.problems import ProblemDocument, answer_with_problems, as_problem
+from goalgraph_orchestrator.api.routes.work import carry_out
+from goalgraph_orchestrator.errors import Forbidden, StoreUnavailable
+from goalgraph_orchestrator.service import Service, check_settings
 from goalgraph_orchestrator.store.database import Database, Disconnected
 from goalgraph_orchestrator.store.schema import migrate
-from goalgraph_shared.collector import settle_collector
-from goalgraph_shared.home import Home
-from goalgraph_shared.ports import listen
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process import settle_collector
+from goalgraph_shared.process.addresses import listen
+from goalgraph_shared.process.home import Home
+from goalgraph_shared.process.tracing import configure_traces
 from goalgraph_shared.settings import Settings
-from goalgraph_shared.tracing import configure_traces
 
+_PROBLEM: dict[str, Any] = {
+    "description": "A problem document",
+    "content": {"application/problem+json": {"schema": {"$ref": "#/components/schemas/ProblemDocument"}}},
+}
 log = structlog.get_logger()
-
 _KEEP_ALIVE_SECONDS = 75
 _SHUTDOWN_SECONDS = 10
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            models: set[type[BaseModel]] = {ProblemDocument, *documented_models}
+            _, schemas = models_json_schema(
+                [(each, "validation") for each in models], ref_template="#/components/schemas/{model}"
+            )
+            components = super().openapi()["components"]
+            components["schemas"] = schemas["$defs"] | components["schemas"]
+        return super().openapi()
+
+
+def create_app(settings: Settings, database: Database, expected_roles: Sequence[str] = ()) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        app.state.service = service = Service(settings, database)
+        app.state.started_at, app.state.expected_roles = database.now(), expected_roles
+        async with service.running():
+            yield
+
+    # The interactive docs would load scripts from another host.
+    app = _App(
+        title="goalgraph",
+        version=version("goalgraph"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # A trace is of a goal, not of a request.
+        responses={"4XX": _PROBLEM, "5XX": _PROBLEM},
+    )
+    answer_with_problems(app)
+    # Routes are tried in order, and the workers' are by far the busiest.
+    for module in sorted(pkgutil.iter_modules(routes.__path__), key=lambda each: each.name != "work"):
+        app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
+    return app
+
+
+class Shortcut:
+    """Calls the same route. A request whose key is not plainly good goes the long way, and is refused there."""
+
+    def __init__(self, app: FastAPI) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_batch = scope.get("path") == "/worker/batch" and scope.get("method") == "POST"
+        request = Request({**scope, "app": self._app}, receive) if is_batch else None
+        if request is None or (caller := await self._worker(request)) is None:
+            await self._app(scope, receive, send)
+            return
+        try:
+            response = await carry_out(request, caller, self._app.state.service)
+        except ClientDisconnect:
+            return
+        except (Forbidden, HTTPException, InvalidInput, StoreUnavailable) as error:
+            response = await as_problem(request, error)
+        await response(scope, receive, send)
+
+    async def _worker(self, request: Request) -> Caller | None:
+        scheme, _, key = request.headers.get("authorization", "").partition(" ")
+        try:
+            caller = await authenticate(self._app.state.service, key)
+        except (Unauthorised, StoreUnavailable):
+            return None
+        return caller if scheme == "Bearer" and "work" in caller.scopes else None
 
 
 class _Server(uvicorn.Server):

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from goalgraph_orchestrator.coordinator.transitions.graph import Graph, World
+from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.store import commits
 from goalgraph_orchestrator.store.database import Connection
 

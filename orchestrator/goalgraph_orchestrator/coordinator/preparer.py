@@ -6,11 +6,9 @@ from functools import partial
 
 import structlog
 
-from goalgraph_orchestrator.coordinator.commands import Change, Committed
-from goalgraph_orchestrator.coordinator.coordinator import Coordinator
-from goalgraph_orchestrator.coordinator.group_commit import GroupCommit
-from goalgraph_orchestrator.coordinator.preparation import Preparation, Prepared, prepare
-from goalgraph_orchestrator.coordinator.transitions.flow import prepared
+from goalgraph_orchestrator.coordinator.commit import Change, Committed, Coordinator, GroupCommit
+from goalgraph_orchestrator.engine.flow import prepared
+from goalgraph_orchestrator.engine.preparations import Preparation, Prepared, prepare
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.provenance.earlier import EarlierGoals
 from goalgraph_orchestrator.store.blobs import BlobStore

@@ -15,9 +15,9 @@ import structlog
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from goalgraph_orchestrator.coordinator.commands import Committed
+from goalgraph_orchestrator.coordinator.commit import Committed
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_shared.celery_app import TICKET_TASK
+from goalgraph_shared.process.broker import TICKET_TASK
 
 log = structlog.get_logger()
 

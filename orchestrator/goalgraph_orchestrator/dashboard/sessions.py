@@ -11,8 +11,8 @@ import secrets
 
 from fastapi import Request
 
-from goalgraph_orchestrator.service import Service
-from goalgraph_orchestrator.store import sessions
+from goalgraph_orchestrator.store import keys
+from goalgraph_orchestrator.store.stores import Stores
 
 PROOF_HEADER = "Goalgraph-Proof"
 SESSION_SECONDS = 14 * 86_400
@@ -25,28 +25,28 @@ def cookie_name(request: Request) -> str:
     return f"goalgraph_session_{port}" if port.isascii() and port.isdigit() else "goalgraph_session"
 
 
-async def open_session(service: Service, key_hash: str, proof: str) -> str:
+async def open_session(stores: Stores, key_hash: str, proof: str) -> str:
     """Returns the cookie's value."""
-    return await _store(service, key_hash, f"session {proof}", SESSION_SECONDS)
+    return await _store(stores, key_hash, f"session {proof}", SESSION_SECONDS)
 
 
-async def key_hash_of_session(service: Service, request: Request) -> str | None:
+async def key_hash_of_session(stores: Stores, request: Request) -> str | None:
     name = _session_id(request)
-    return name and await service.read(lambda connection: sessions.find(connection, name, service.database.now()))
+    return name and await stores.read(lambda connection: keys.find_session(connection, name, stores.database.now()))
 
 
-async def close_session(service: Service, request: Request) -> None:
+async def close_session(stores: Stores, request: Request) -> None:
     if name := _session_id(request):
-        await asyncio.to_thread(sessions.take, service.database, name)
+        await asyncio.to_thread(keys.take_session, stores.database, name)
 
 
-async def make_link_code(service: Service, key_hash: str) -> str:
-    return await _store(service, key_hash, "link", LINK_SECONDS)
+async def make_link_code(stores: Stores, key_hash: str) -> str:
+    return await _store(stores, key_hash, "link", LINK_SECONDS)
 
 
-async def use_link_code(service: Service, code: str) -> str | None:
+async def use_link_code(stores: Stores, code: str) -> str | None:
     """The hash of the key that the code stands for, for the first caller only."""
-    return await asyncio.to_thread(sessions.take, service.database, _id_of(code, "link"))
+    return await asyncio.to_thread(keys.take_session, stores.database, _id_of(code, "link"))
 
 
 def _session_id(request: Request) -> str | None:
@@ -54,9 +54,9 @@ def _session_id(request: Request) -> str | None:
     return _id_of(secret, f"session {proof}") if secret and proof else None
 
 
-async def _store(service: Service, key_hash: str, purpose: str, seconds: float) -> str:
+async def _store(stores: Stores, key_hash: str, purpose: str, seconds: float) -> str:
     secret = secrets.token_urlsafe(24)
-    await asyncio.to_thread(sessions.add, service.database, _id_of(secret, purpose), key_hash, seconds)
+    await asyncio.to_thread(keys.add_session, stores.database, _id_of(secret, purpose), key_hash, seconds)
     return secret
 
 

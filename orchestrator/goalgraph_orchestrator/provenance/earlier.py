@@ -5,18 +5,17 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from goalgraph_orchestrator.coordinator.layers import add_layer
-from goalgraph_orchestrator.coordinator.preparation import Preparation, Prepared
-from goalgraph_orchestrator.coordinator.reuse import Given, Place, Verdict, Work
-from goalgraph_orchestrator.coordinator.storage import Storage, load_changes, load_tree
-from goalgraph_orchestrator.coordinator.transitions.graph import Graph, World
-from goalgraph_orchestrator.coordinator.transitions.reusing import given_to, place_of
-from goalgraph_orchestrator.coordinator.transitions.revisions import current_plan, planned_of
+from goalgraph_orchestrator.engine.graph import Graph, World
+from goalgraph_orchestrator.engine.plans import current_plan, planned_of
+from goalgraph_orchestrator.engine.preparations import Given, Place, Preparation, Prepared, Verdict, Work
+from goalgraph_orchestrator.engine.records import RequestRecord, TaskRecord
+from goalgraph_orchestrator.engine.reuse import given_to, place_of
 from goalgraph_orchestrator.errors import NotFound
+from goalgraph_orchestrator.files.layers import add_layer
+from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
 from goalgraph_orchestrator.provenance import staleness
 from goalgraph_orchestrator.provenance.record import journal_of, layer_of, load_graph
-from goalgraph_orchestrator.records import RequestRecord, TaskRecord
-from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.work import Step
@@ -109,7 +108,7 @@ class EarlierGoals:
 
     def _get(self, tenant: str, goal_id: str, storage: Storage) -> Earlier:
         with self._lock, self._database.read() as connection:
-            version, _ = reading.versions(connection, [goal_id]).get(goal_id, (None, None))
+            version, _ = queries.versions(connection, [goal_id]).get(goal_id, (None, None))
             earlier = self._kept.pop(goal_id, None)
             if earlier is None or earlier.graph.goal.version != version:
                 earlier = Earlier(load_graph(connection, tenant, goal_id, self._world()), self._database, storage)

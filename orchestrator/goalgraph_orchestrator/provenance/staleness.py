@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from goalgraph_orchestrator.coordinator.reuse import Given
-from goalgraph_orchestrator.coordinator.storage import Storage, load_value
-from goalgraph_orchestrator.records import TaskRecord
+from goalgraph_orchestrator.engine.preparations import Given
+from goalgraph_orchestrator.engine.records import TaskRecord
+from goalgraph_orchestrator.files.storage import Storage, load_value
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.work import SURVEY, Step

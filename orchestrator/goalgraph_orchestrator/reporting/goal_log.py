@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import structlog
 
-from goalgraph_orchestrator.coordinator.commands import Committed
-from goalgraph_orchestrator.records import EventRecord
-from goalgraph_shared import tracing
+from goalgraph_orchestrator.coordinator.commit import Committed
+from goalgraph_orchestrator.engine.records import EventRecord
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
+from goalgraph_shared.process import tracing
 
 log = structlog.get_logger()
 

@@ -5,10 +5,10 @@ from itertools import product
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from goalgraph_orchestrator.coordinator.commands import Committed
-from goalgraph_orchestrator.records import EventRecord
+from goalgraph_orchestrator.coordinator.commit import Committed
+from goalgraph_orchestrator.engine.records import EventRecord
 from goalgraph_orchestrator.reporting.goal_log import ending_of
-from goalgraph_orchestrator.store import backlog, counts, workers
+from goalgraph_orchestrator.store import backlog, queries, workers
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
 from goalgraph_shared.settings import DEFAULT_TENANT, Settings
@@ -103,13 +103,13 @@ class Metrics:
         goals = gauge("goals_open", "Goals that have not ended.", "tenant", "state")
         for tenant, state in product(self._tenants, ("planning", "running", "waiting")):
             goals.labels(tenant, state)
-        for tenant, state, count in counts.goals_by_state(connection):
+        for tenant, state, count in queries.goals_by_state(connection):
             goals.labels(tenant, state).set(count)
         requests = gauge("requests_open", "Requests that wait for a person.", "tenant")
-        for tenant, count in (dict.fromkeys(self._tenants, 0) | counts.open_requests(connection)).items():
+        for tenant, count in (dict.fromkeys(self._tenants, 0) | queries.open_requests(connection)).items():
             requests.labels(tenant).set(count)
         unsent = gauge("webhooks_unsent", "Webhook messages that have not been accepted yet.", "webhook")
-        for name, count in (dict.fromkeys(settings.webhooks, 0) | counts.unsent_deliveries(connection)).items():
+        for name, count in (dict.fromkeys(settings.webhooks, 0) | queries.unsent_deliveries(connection)).items():
             unsent.labels(name).set(count)
         return registry
 

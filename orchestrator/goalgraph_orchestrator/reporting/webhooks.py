@@ -11,17 +11,17 @@ import httpx2
 import structlog
 from standardwebhooks import Webhook as Signer
 
-from goalgraph_orchestrator.coordinator.commands import Committed
+from goalgraph_orchestrator.coordinator.commit import Committed
+from goalgraph_orchestrator.engine.records import EventRecord
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.records import EventRecord
 from goalgraph_orchestrator.reporting.metrics import Metrics
 from goalgraph_orchestrator.store import deliveries
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.deliveries import Delivery
-from goalgraph_shared.contracts.webhooks import Webhook
 from goalgraph_shared.jsondata import encode
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.settings import DEFAULT_TENANT, Settings
+from goalgraph_shared.settings.tables import Webhook
 
 log = structlog.get_logger()
 

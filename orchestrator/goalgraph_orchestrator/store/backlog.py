@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
-from goalgraph_orchestrator.records import Backlog
+from goalgraph_orchestrator.engine.records import Backlog
 from goalgraph_orchestrator.store.commits import attempts, backlog
 from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_orchestrator.store.statement import Statement, among, listed
-from goalgraph_orchestrator.store.tables.columns import table_of
-from goalgraph_orchestrator.store.tables.workers import LockRow
+from goalgraph_orchestrator.store.statements import Statement, among, listed
+from goalgraph_orchestrator.store.tables import LockRow, table_of
 
 _locks = table_of(LockRow)
 

@@ -13,7 +13,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
-from goalgraph_orchestrator.store.shelf import CHUNK_BYTES, Blob
+from goalgraph_orchestrator.store.blob_backends import CHUNK_BYTES, Blob
 from goalgraph_shared.problems import InvalidInput, unknown
 
 log = structlog.get_logger()
@@ -50,9 +50,9 @@ class Bucket:
         )
         self._prefix = address.path.strip("/")
 
-    def of(self, tenant: str) -> "BucketShelf":
+    def of(self, tenant: str) -> "TenantBucket":
         with _reporting("open the bucket for"):
-            return BucketShelf(self._open(prefix=f"{self._prefix}/{tenant}".lstrip("/")))
+            return TenantBucket(self._open(prefix=f"{self._prefix}/{tenant}".lstrip("/")))
 
     def tenants(self) -> list[str]:
         with _reporting("list"):
@@ -61,7 +61,7 @@ class Bucket:
 
 
 @dataclass(frozen=True)
-class BucketShelf:
+class TenantBucket:
     store: S3Store
 
     def chunks(self, name: str) -> Iterator[bytes]:

@@ -15,9 +15,8 @@ from typing import IO
 
 from sqlalchemy import text
 
-from goalgraph_orchestrator.store.blob_folder import Folders
+from goalgraph_orchestrator.store.blob_backends import Blob, BlobBackend, BlobSpace, Folders
 from goalgraph_orchestrator.store.database import Database
-from goalgraph_orchestrator.store.shelf import Blob, Shelf, Shelves
 from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
@@ -29,11 +28,11 @@ _LOCAL_LOCKS = [threading.Lock() for _ in range(64)]
 class TenantBlobs:
     """These methods block."""
 
-    def __init__(self, shelf: Shelf, database: Database, grace_seconds: float) -> None:
-        self.shelf, self._database, self._grace_seconds = shelf, database, grace_seconds
+    def __init__(self, space: BlobSpace, database: Database, grace_seconds: float) -> None:
+        self.space, self._database, self._grace_seconds = space, database, grace_seconds
 
     def get(self, name: str) -> bytes:
-        return b"".join(self.shelf.chunks(name))
+        return b"".join(self.space.chunks(name))
 
     def put(self, content: bytes) -> str:
         name = content_hash(content)
@@ -43,23 +42,23 @@ class TenantBlobs:
     def put_file(self, name: str, content: IO[bytes]) -> None:
         """The caller has checked the hash."""
         if self.size(name) is None:
-            self.shelf.write(name, content)
+            self.space.write(name, content)
 
     def size(self, name: str) -> int | None:
         """None if there is no such blob. One that exists is kept long enough for the caller to refer to it."""
-        blob = self.shelf.find(name)
+        blob = self.space.find(name)
         if blob is not None and time.time() - blob.used_at > self._grace_seconds / 2:
             with self._lock(name):
-                if blob := self.shelf.find(name):
-                    self.shelf.renew(name)
+                if blob := self.space.find(name):
+                    self.space.renew(name)
         return None if blob is None else blob.size
 
     def remove_if_unused_since(self, name: str, moment: float) -> Blob | None:
         with self._lock(name):
-            blob = self.shelf.find(name)
+            blob = self.space.find(name)
             if blob is None or blob.used_at >= moment:
                 return None
-            self.shelf.remove(name)
+            self.space.remove(name)
             return blob
 
     @contextmanager
@@ -75,20 +74,20 @@ class TenantBlobs:
 
 class BlobStore:
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._shelves, self._database = open_shelves(settings), database
+        self._backend, self._database = open_backend(settings), database
         self._grace_seconds = settings.retention.blob_grace_seconds
         self._tenants: dict[str, TenantBlobs] = {}
 
     def of(self, tenant: str) -> TenantBlobs:
         if tenant not in self._tenants:
-            self._tenants[tenant] = TenantBlobs(self._shelves.of(tenant), self._database, self._grace_seconds)
+            self._tenants[tenant] = TenantBlobs(self._backend.of(tenant), self._database, self._grace_seconds)
         return self._tenants[tenant]
 
     def tenants(self) -> list[str]:
-        return self._shelves.tenants()
+        return self._backend.tenants()
 
 
-def open_shelves(settings: Settings) -> Shelves:
+def open_backend(settings: Settings) -> BlobBackend:
     """Checks the setting, and connects to nothing yet."""
     url = (settings.blob_url or str(settings.home / "blobs")).removeprefix("file://")
     if "://" not in url:

@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter
 
-from goalgraph_orchestrator import records
+from goalgraph_orchestrator.engine import records
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import RevisionView

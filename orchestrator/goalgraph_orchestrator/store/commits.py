@@ -6,14 +6,13 @@ from typing import Any
 
 from sqlalchemy import Table, bindparam, delete, select
 
-from goalgraph_orchestrator.records import GoalRecord, Rows
+from goalgraph_orchestrator.engine.records import GoalRecord, Rows
 from goalgraph_orchestrator.store import codec
-from goalgraph_orchestrator.store.bulk import Put, put_all
-from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store import tables as tables
+from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.notes import note_row, notes
-from goalgraph_orchestrator.store.statement import Statement, among, listed
-from goalgraph_orchestrator.store.tables import goals as tables
-from goalgraph_orchestrator.store.tables.columns import table_of
+from goalgraph_orchestrator.store.statements import Put, Statement, among, listed, put_all
+from goalgraph_orchestrator.store.tables import table_of
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.work import Step
 
@@ -101,21 +100,17 @@ _NOTES = Put(notes, ("words", "body"))
 _BACKLOG = Put(backlog, ("ready", "suspect", "running", "served_at", "ready_since"))
 
 
-class Writer:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def store(self, connection: Connection, commits: Sequence[Commit]) -> None:
-        rows: dict[Put, list[dict[str, Any]]] = {_NEW_GOALS: []}
-        for commit in commits:
-            for put, row in _rows(commit):
-                rows.setdefault(put, []).append(row)
-        # One statement cannot change a row twice, so of two notes with one key only the later is sent.
-        if noted := {(each.goal.tenant, note.key): note for each in commits for note in each.rows.notes}:
-            rows[_NOTES] = [note_row(tenant, noted[tenant, key]) for tenant, key in sorted(noted)]
-        put_all(self._database, connection, rows)
-        if ended := [commit.goal.id for commit in commits if commit.goal.ended_at is not None]:
-            _CLEAR_BACKLOG.rows(connection, ids=listed(ended))
+def store(connection: Connection, commits: Sequence[Commit]) -> None:
+    rows: dict[Put, list[dict[str, Any]]] = {_NEW_GOALS: []}
+    for commit in commits:
+        for put, row in _rows(commit):
+            rows.setdefault(put, []).append(row)
+    # One statement cannot change a row twice, so of two notes with one key only the later is sent.
+    if noted := {(each.goal.tenant, note.key): note for each in commits for note in each.rows.notes}:
+        rows[_NOTES] = [note_row(tenant, noted[tenant, key]) for tenant, key in sorted(noted)]
+    put_all(connection, rows)
+    if ended := [commit.goal.id for commit in commits if commit.goal.ended_at is not None]:
+        _CLEAR_BACKLOG.rows(connection, ids=listed(ended))
 
 
 def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:

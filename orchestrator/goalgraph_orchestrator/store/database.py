@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine, Insert, Table, create_engine, event, 
 from sqlalchemy.dialects import postgresql, sqlite
 
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.store.statement import run
+from goalgraph_orchestrator.store.statements import run
 from goalgraph_shared.problems import InvalidInput
 
 __all__ = ["Connection", "Database", "Disconnected"]

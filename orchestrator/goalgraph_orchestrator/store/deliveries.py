@@ -6,8 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, and_, delete, insert, select, update
 
 from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_orchestrator.store.tables.columns import table_of
-from goalgraph_orchestrator.store.tables.deliveries import DeliveryRow
+from goalgraph_orchestrator.store.tables import DeliveryRow, table_of
 
 deliveries = table_of(DeliveryRow)
 _ADD = insert(deliveries)

@@ -10,8 +10,7 @@ from typing import Any
 from sqlalchemy import Select, case, delete, false, func, literal, or_, select
 
 from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_orchestrator.store.tables.columns import table_of
-from goalgraph_orchestrator.store.tables.library import NoteRow
+from goalgraph_orchestrator.store.tables import NoteRow, table_of
 from goalgraph_shared.contracts.library import Note
 
 notes = table_of(NoteRow)

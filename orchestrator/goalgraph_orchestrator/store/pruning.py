@@ -8,12 +8,11 @@ from sqlalchemy import Select, Table, delete, exists, func, literal, select
 from sqlmodel import AutoString, SQLModel
 
 from goalgraph_orchestrator.errors import Conflict
-from goalgraph_orchestrator.store import codec, reading
+from goalgraph_orchestrator.store import codec, queries
 from goalgraph_orchestrator.store.commits import attempts, goals
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.deliveries import deliveries
-from goalgraph_orchestrator.store.tables.columns import table_of
-from goalgraph_orchestrator.store.tables.origin import OriginRow
+from goalgraph_orchestrator.store.tables import OriginRow, table_of
 
 _BATCH_GOALS = 100
 _BATCH_COMMITS = 5_000
@@ -26,7 +25,7 @@ def delete_goal(connection: Connection, tenant: str, goal_id: str) -> None:
     # The condition is part of the statement, because a retry may reopen the goal at this moment.
     ended = delete(goals).where(goals.c.id == goal_id, goals.c.tenant == tenant, goals.c.ended_at.is_not(None))
     if not connection.execute(ended).rowcount:
-        raise Conflict(f"the goal is {reading.goal(connection, tenant, goal_id).state}; cancel it first")
+        raise Conflict(f"the goal is {queries.goal(connection, tenant, goal_id).state}; cancel it first")
 
 
 def delete_batch(database: Database, ended_before: float, webhooks: Collection[str]) -> int:

@@ -3,8 +3,7 @@
 from sqlalchemy import delete, select
 
 from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_orchestrator.store.tables.columns import table_of
-from goalgraph_orchestrator.store.tables.library import RecipeRow
+from goalgraph_orchestrator.store.tables import RecipeRow, table_of
 from goalgraph_shared.contracts.library import RecipeView
 
 recipes = table_of(RecipeRow)

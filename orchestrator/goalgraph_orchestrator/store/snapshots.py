@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import bindparam, select
 
-from goalgraph_orchestrator.records import Backlog, GoalRecord, Rows
+from goalgraph_orchestrator.engine.invariants import check_goal
+from goalgraph_orchestrator.engine.records import Backlog, GoalRecord, Rows
 from goalgraph_orchestrator.store import codec
 from goalgraph_orchestrator.store.commits import backlog, events, goals, load_since
 from goalgraph_orchestrator.store.database import Database
@@ -37,3 +38,13 @@ def snapshot(database: Database, goal_id: str) -> Snapshot | None:
         rows.events = list(map(codec.EVENT.load, connection.scalars(_EVENTS, named)))
         rows.backlog = [Backlog(*row) for row in connection.execute(_BACKLOG, named)]
     return Snapshot(goal, rows)
+
+
+def check_state(database: Database, checked: dict[str, int] | None = None) -> list[str]:
+    """One line for each broken rule. With `checked`, goals at the versions in it are skipped, and it is updated."""
+    checked, problems = {} if checked is None else checked, []
+    for goal_id, version in goal_versions(database).items():
+        if checked.get(goal_id) != version and (found := snapshot(database, goal_id)) is not None:
+            checked[goal_id] = found.goal.version
+            problems += check_goal(found.goal, found.rows)
+    return problems

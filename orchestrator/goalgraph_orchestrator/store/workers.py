@@ -9,9 +9,8 @@ from sqlalchemy import bindparam, delete, select
 from goalgraph_orchestrator.store import codec
 from goalgraph_orchestrator.store.commits import attempts, goals
 from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_orchestrator.store.statement import Statement
-from goalgraph_orchestrator.store.tables.columns import table_of
-from goalgraph_orchestrator.store.tables.workers import RoleToolsRow, WorkerRow
+from goalgraph_orchestrator.store.statements import Statement
+from goalgraph_orchestrator.store.tables import RoleToolsRow, WorkerRow, table_of
 from goalgraph_shared.contracts.protocol import Heartbeat
 from goalgraph_shared.contracts.roles import ToolInfo
 

@@ -1,8 +1,8 @@
-"""What a goal may spend, and what it has spent."""
+"""What a goal may spend and has spent, and the sizes past which input is refused."""
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from goalgraph_shared.contracts.base import Contract, Written
 
@@ -53,3 +53,19 @@ class Usage(Contract):
             tool_calls=self.tool_calls + sign * other.tool_calls,
             cost_usd=round(self.cost_usd + sign * other.cost_usd, 9),
         )
+
+
+class Limits(Written):
+    tasks: PositiveInt = 50_000
+    goal_bytes: PositiveInt = 100_000
+    plan_bytes: PositiveInt = 32_000_000
+    nesting: PositiveInt = 64
+    output_bytes: PositiveInt = 100_000_000
+    files: PositiveInt = 100_000
+    files_bytes: PositiveInt = 2_000_000_000
+
+    def excess(self, name: str, size: int) -> str | None:
+        limit = getattr(self, name)
+        if size <= limit:
+            return None
+        return f"{size:,} is over the limit of {limit:,}; send less, or raise the setting limits.{name}"

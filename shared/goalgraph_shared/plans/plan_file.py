@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from goalgraph_shared.contracts.limits import Limits
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.jsondata import require_json
 from goalgraph_shared.plans.validation import validate_plan

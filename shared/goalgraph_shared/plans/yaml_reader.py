@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from goalgraph_shared.contracts.limits import Limits
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.problems import Place
 from goalgraph_shared.text import pasting_hint
 

@@ -8,11 +8,11 @@ from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.outcome import Source, TaskFailed
 from goalgraph_shared.contracts.plan import JsonSchema, TaskSpec
 from goalgraph_shared.contracts.roles import ToolInfo
-from goalgraph_shared.models.conversation import Choice, record
 from goalgraph_shared.plans.schemas import mismatches
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
-from goalgraph_workers.draft import Draft
+from goalgraph_workers.checks.draft import Draft
+from goalgraph_workers.models.conversation import Choice, record
 from goalgraph_workers.prompts import with_cautions
 
 _MAX_NOTES = 20

@@ -2,11 +2,11 @@
 
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.models.calling import main_endpoint
-from goalgraph_shared.models.conversation import CHARS_A_TOKEN, Choice, Conversation
 from goalgraph_shared.prompts import as_data
-from goalgraph_shared.runtime.attempt import Attempt
+from goalgraph_workers.models.calls import main_endpoint
+from goalgraph_workers.models.conversation import CHARS_A_TOKEN, Choice, Conversation
 from goalgraph_workers.prompts import read_prompt
+from goalgraph_workers.runtime.attempt import Attempt
 
 _MAX_STAGES = 6
 _NOTES = Choice(

@@ -3,19 +3,19 @@
 import asyncio
 from typing import Any
 
-from goalgraph_shared.builtin_roles import COMMAND_TOOLS
 from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.contracts.roles import COMMAND_TOOLS
 from goalgraph_shared.jsondata import as_text, require_json
-from goalgraph_shared.models.calling import main_endpoint
-from goalgraph_shared.models.conversation import CHARS_A_TOKEN, Call, Choice, Conversation, Turn
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.prompts import as_data, verdicts
 from goalgraph_workers.agent.choices import GIVE_UP, finish_choice, read_finish, read_give_up, tool_choice
 from goalgraph_workers.agent.opening import opening, system_prompt
-from goalgraph_workers.calls import Caller
-from goalgraph_workers.checks import check_output
-from goalgraph_workers.draft import Draft, describe_steps
+from goalgraph_workers.checks.draft import Draft, describe_steps
+from goalgraph_workers.checks.runner import check_output
+from goalgraph_workers.models.calls import main_endpoint
+from goalgraph_workers.models.conversation import CHARS_A_TOKEN, Call, Choice, Conversation, Turn
 from goalgraph_workers.prompts import is_whole_goal, objective, read_prompt
+from goalgraph_workers.tools.calls import Caller
 
 _MAX_SLIPS = 2
 _MAX_RESULT_CHARS = 24_000

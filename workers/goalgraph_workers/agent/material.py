@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.text import shorten
+from goalgraph_workers.files.readers import Unreadable, is_converted, load_document
+from goalgraph_workers.files.search import Passage, glance
+from goalgraph_workers.files.tables import is_table
+from goalgraph_workers.files.workspace import Workspace
 from goalgraph_workers.prompts import is_whole_goal
-from goalgraph_workers.readers import Unreadable, is_converted, load_document
-from goalgraph_workers.search import Passage, glance
-from goalgraph_workers.tables import is_table
-from goalgraph_workers.workspace import Workspace
 
 _MAX_NAMES = 40
 _MAX_WHOLE_FILES = 20

@@ -4,13 +4,13 @@ from typing import Any
 
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.models.calling import main_endpoint
 from goalgraph_shared.prompts import as_data
 from goalgraph_workers.agent.condenser import fit_inputs
 from goalgraph_workers.agent.material import find_material
-from goalgraph_workers.calls import Caller
+from goalgraph_workers.files.tables import describe_tables
+from goalgraph_workers.models.calls import main_endpoint
 from goalgraph_workers.prompts import is_whole_goal, read_prompt, today
-from goalgraph_workers.tables import describe_tables
+from goalgraph_workers.tools.calls import Caller
 
 _MAX_MATERIAL_CHARS = 16_000
 

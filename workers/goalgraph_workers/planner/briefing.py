@@ -8,12 +8,12 @@ from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import Catalogue, ToolInfo
 from goalgraph_shared.contracts.work import SURVEY, Planning, Progress
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.models.conversation import signature
 from goalgraph_shared.plans.references import ABSENT
 from goalgraph_shared.prompts import as_data
-from goalgraph_shared.runtime.attempt import Attempt
 from goalgraph_shared.text import shorten
+from goalgraph_workers.models.conversation import signature
 from goalgraph_workers.prompts import objective, read_prompt, today, with_cautions
+from goalgraph_workers.runtime.attempt import Attempt
 
 _MAX_OUTPUT_CHARS = 1_500
 _MAX_INPUT_CHARS = 14_000

@@ -17,11 +17,11 @@ from goalgraph_shared.file_view import View
 from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.plans.references import resolve
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.runtime.attempt import Attempt
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.text import describe_error
 from goalgraph_workers.planner.recipes import as_proposal, fetch_recipes, use_recipe
 from goalgraph_workers.prompts import describe_agent
+from goalgraph_workers.runtime.attempt import Attempt
 
 _PARAMETERS = ("goal", "inputs", "files")
 

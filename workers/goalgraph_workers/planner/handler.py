@@ -6,9 +6,9 @@ import importlib
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import Report
-from goalgraph_shared.runtime.attempt import Attempt
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.planner.functions import PlannerFunctions
+from goalgraph_workers.runtime.attempt import Attempt
 
 
 class PlannerHandler:

@@ -5,25 +5,25 @@ from typing import Any
 
 from pydantic import Field
 
-from goalgraph_shared.builtin_roles import COMMAND_TOOLS
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.plan import Check, Plan, TaskSpec
+from goalgraph_shared.contracts.roles import COMMAND_TOOLS
 from goalgraph_shared.contracts.work import Planning, Proposal, Report
 from goalgraph_shared.jsondata import as_text, require_json
-from goalgraph_shared.models.calling import main_endpoint
-from goalgraph_shared.models.conversation import Call, Conversation
-from goalgraph_shared.plans.changes import revised
+from goalgraph_shared.plans.graph import revised
 from goalgraph_shared.plans.references import escape, whole_reference
 from goalgraph_shared.plans.validation import plan_warnings, validate_plan
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.runtime.attempt import Attempt
 from goalgraph_shared.text import shorten
+from goalgraph_workers.models.calls import main_endpoint
+from goalgraph_workers.models.conversation import Call, Conversation
 from goalgraph_workers.planner.briefing import opening, system_prompt
 from goalgraph_workers.planner.choices import ASK, REFUSE, propose_choice, recipe_choice
 from goalgraph_workers.planner.functions import visible_paths
 from goalgraph_workers.planner.recipes import USE_RECIPE, offered_recipes, use_recipe
 from goalgraph_workers.prompts import objective
+from goalgraph_workers.runtime.attempt import Attempt
 
 MAX_REPAIRS = 3
 _MAX_MESSAGE_CHARS = 2_000

@@ -11,7 +11,7 @@ from goalgraph_shared.jsondata import require_json
 from goalgraph_shared.plans.graph import edges_of, reverse
 from goalgraph_shared.plans.validation import bind_inputs, validate_plan
 from goalgraph_shared.problems import InvalidInput, unknown
-from goalgraph_shared.runtime.attempt import Attempt
+from goalgraph_workers.runtime.attempt import Attempt
 
 USE_RECIPE = "use_recipe"
 _MAX_OFFERED = 30

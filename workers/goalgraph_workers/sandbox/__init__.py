@@ -4,6 +4,6 @@
 `staging` copies the files in and the changes out.
 """
 
-from goalgraph_workers.sandbox.probing import Probe, probe
+from goalgraph_workers.sandbox.launcher import Probe, probe
 
 __all__ = ["Probe", "probe"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goalgraph_shared.settings import Settings
-from goalgraph_workers.tooling import ToolError
+from goalgraph_workers.toolkit import ToolError
 
 # Never a whole prefix or all of /etc: applications keep their keys in places like /usr/src/app.
 _PREFIX_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "pyvenv.cfg")

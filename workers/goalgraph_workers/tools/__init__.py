@@ -1,5 +1,1 @@
-"""The built-in tools. They are declared as users declare theirs, and every module here is loaded."""
-
-import pkgutil
-
-BUILTIN_MODULES = [f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__)]
+"""Tools: which ones a worker has, and how one call is made."""

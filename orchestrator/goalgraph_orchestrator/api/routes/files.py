@@ -11,17 +11,16 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import StreamingResponse
 
 from goalgraph_orchestrator.api.access import Reader, Serving, Submitter
-from goalgraph_orchestrator.api.bodies import documented, read_body, read_bytes
-from goalgraph_orchestrator.api.lookup import GoalId
-from goalgraph_orchestrator.api.patches import patch
-from goalgraph_orchestrator.api.transfers import BYTES, receive_blob, send_blob
-from goalgraph_orchestrator.coordinator.storage import Storage, load_changes, load_tree
+from goalgraph_orchestrator.api.bodies import BYTES, documented, read_body, read_bytes, receive_blob, send_blob
+from goalgraph_orchestrator.api.parameters import GoalId
 from goalgraph_orchestrator.errors import NotFound
-from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator.files.patches import patch
+from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
+from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.base import Written
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.files import Changes, Hash, Tree
-from goalgraph_shared.contracts.limits import Limits
 from goalgraph_shared.file_view import View
 from goalgraph_shared.problems import InvalidInput
 
@@ -97,7 +96,7 @@ async def get_diff(caller: Reader, service: Serving, goal_id: GoalId) -> Respons
 
 async def _files_of(service: Serving, tenant: str, goal_id: str) -> tuple[Storage, Tree, Changes]:
     def query(connection: Connection) -> tuple[Storage, Tree, Changes]:
-        goal, storage = reading.goal(connection, tenant, goal_id), service.blobs.of(tenant)
+        goal, storage = queries.goal(connection, tenant, goal_id), service.blobs.of(tenant)
         return storage, load_tree(storage, goal.tree), load_changes(storage, goal.changes)
 
     return await service.read(query)

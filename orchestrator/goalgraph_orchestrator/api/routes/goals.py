@@ -1,24 +1,33 @@
-"""Submitting, reading, cancelling and retrying goals."""
+"""Submitting, reading, following, cancelling and retrying goals."""
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Path, Query, Request
+from fastapi.responses import StreamingResponse
 
-from goalgraph_orchestrator.api import views
-from goalgraph_orchestrator.api.access import Reader, Serving, Submitter
-from goalgraph_orchestrator.api.admission import admit, parse_submission
-from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
-from goalgraph_orchestrator.api.lookup import GoalId, show_goal
-from goalgraph_orchestrator.api.paging import IdCursor, Limit, NumberCursor, page
-from goalgraph_orchestrator.coordinator.transitions import retrying
-from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal
-from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator import views
+from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter, Unauthorised, recheck
+from goalgraph_orchestrator.api.bodies import documented, parse_json, read_body, read_bytes
+from goalgraph_orchestrator.api.parameters import GoalId, IdCursor, Limit, NumberCursor, page, show_goal
+from goalgraph_orchestrator.engine import retries
+from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.engine.records import EventRecord
+from goalgraph_orchestrator.engine.retries import retry, roll_back
+from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
+from goalgraph_orchestrator.files.storage import store_value
+from goalgraph_orchestrator.goals.admission import admit, parse_submission
+from goalgraph_orchestrator.service import Service
+from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
+from goalgraph_orchestrator.views import event_view
+from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.provenance import RetryOptions
 from goalgraph_shared.contracts.submission import Label, Submission
 from goalgraph_shared.contracts.views import (
     GoalState,
@@ -30,11 +39,15 @@ from goalgraph_shared.contracts.views import (
     TaskState,
     TaskView,
 )
+from goalgraph_shared.plans.schemas import mismatches
+from goalgraph_shared.problems import InvalidInput
 
 router = APIRouter(prefix="/v1/goals", tags=["goals"])
-
 _MAX_WAIT_SECONDS = 300
 _BYTES_A_FILE = 400
+_PAGE = 1_000
+_KEEP_ALIVE_SECONDS = 15.0
+_GATHER_SECONDS = 0.03
 
 
 @router.post("", status_code=201, openapi_extra=documented(Submission, required=True))
@@ -46,9 +59,9 @@ async def submit_goal(
 
     def check(content: bytes) -> NewGoal:
         submission = parse_submission(parse_json(content, limits.nesting + 1), limits)
-        return admit(service, caller, submission, idempotency_key or None)
+        return admit(service, service.coordinator.catalogue, caller, submission, idempotency_key or None)
 
-    async with request.app.state.intake.room_for_goal(caller.tenant, idempotency_key):
+    async with service.intake.room_for_goal(caller.tenant, idempotency_key):
         content = await read_bytes(request, limits.plan_bytes + limits.goal_bytes + limits.files * _BYTES_A_FILE)
         goal_id = await service.commits.run(await asyncio.to_thread(check, content))
     return await show_goal(service, caller, goal_id)
@@ -66,7 +79,7 @@ async def list_goals(
     """Newest first."""
     labels = {name: value for name, _, value in (each.partition("=") for each in label)}
     found = await service.read(
-        lambda connection: reading.goal_page(connection, caller.tenant, state, labels, cursor, limit + 1)
+        lambda connection: queries.goal_page(connection, caller.tenant, state, labels, cursor, limit + 1)
     )
     return page(found, limit, lambda each: views.goal_summary(*each), lambda each: each[0].id)
 
@@ -99,8 +112,8 @@ async def list_tasks(
     outputs: Annotated[bool, Query(description="False leaves out the outputs, which can be large")] = True,
 ) -> Page[TaskView]:
     def query(connection: Connection) -> Page[TaskView]:
-        reading.goal(connection, caller.tenant, goal_id)
-        found = reading.task_page(connection, goal_id, state, int(cursor or 0), limit + 1)
+        queries.goal(connection, caller.tenant, goal_id)
+        found = queries.task_page(connection, goal_id, state, int(cursor or 0), limit + 1)
         found = found if outputs else [replace(task, output=None) for task in found]
         return page(found, limit, partial(views.task_view, service.blobs.of(caller.tenant)), lambda task: task.position)
 
@@ -112,7 +125,7 @@ async def get_task(caller: Reader, service: Serving, goal_id: GoalId, task: Anno
     """With its permissions, attempts and journal."""
     return await service.read(
         lambda connection: views.task_detail(
-            service, connection, reading.goal(connection, caller.tenant, goal_id), task
+            service, connection, queries.goal(connection, caller.tenant, goal_id), task
         )
     )
 
@@ -122,8 +135,8 @@ async def list_revisions(
     caller: Reader, service: Serving, goal_id: GoalId, cursor: NumberCursor = None, limit: Limit = 50
 ) -> Page[RevisionView]:
     def query(connection: Connection) -> list[RevisionView]:
-        reading.goal(connection, caller.tenant, goal_id)
-        return reading.revisions(connection, goal_id, int(cursor or 0), limit + 1)
+        queries.goal(connection, caller.tenant, goal_id)
+        return queries.revisions(connection, goal_id, int(cursor or 0), limit + 1)
 
     return page(await service.read(query), limit, lambda each: each, lambda each: each.number)
 
@@ -131,5 +144,75 @@ async def list_revisions(
 @router.post("/{id}/cancel")
 async def cancel_goal(caller: Submitter, service: Serving, goal_id: GoalId) -> GoalView:
     """A goal that has already ended stays as it is."""
-    await service.commits.change(goal_id, partial(retrying.cancel, by=caller.name), caller.tenant)
+    await service.commits.change(goal_id, partial(retries.cancel, by=caller.name), caller.tenant)
     return await show_goal(service, caller, goal_id)
+
+
+@router.post("/{id}/retry", openapi_extra=documented(RetryOptions))
+async def retry_goal(request: Request, caller: Submitter, service: Serving, goal_id: GoalId) -> GoalView:
+    """Run the failed tasks and their dependants or, with `from_task`, roll back to before that task.
+
+    Irreversible calls of the work that is taken back stay in `effects`, marked `abandoned`.
+    """
+    limits = service.settings.limits
+    options = await read_body(request, RetryOptions, limits.output_bytes)
+
+    def checked_output(connection: Connection) -> Value:
+        queries.goal(connection, caller.tenant, goal_id)
+        schema = queries.task(connection, goal_id, str(options.from_task)).spec.output_schema
+        if schema is not None and (problems := mismatches(options.output, schema, ("output",))):
+            raise InvalidInput(problems)
+        return store_value(service.blobs.of(caller.tenant), options.output, limits)
+
+    transition = partial(retry, by=caller.name)
+    if options.from_task is not None:
+        output = await service.read(checked_output) if options.has_output else None
+        transition = partial(roll_back, name=options.from_task, by=caller.name, note=options.note, output=output)
+    await service.commits.change(goal_id, transition, caller.tenant)
+    return await show_goal(service, caller, goal_id)
+
+
+@router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+async def stream_events(
+    caller: Reader,
+    service: Serving,
+    goal_id: GoalId,
+    last_event_id: Annotated[int | None, Header(ge=0, le=10**15)] = None,
+    after: Annotated[int, Query(ge=0, le=10**15, description="For clients that cannot send Last-Event-ID")] = 0,
+    follow: Annotated[bool, Query(description="False ends the stream after the events so far")] = True,
+) -> StreamingResponse:
+    """Events are numbered from 1 without gaps. The stream ends when the goal has ended."""
+    await service.read(lambda connection: queries.goal(connection, caller.tenant, goal_id))
+    stream = _stream(service, caller, goal_id, after if last_event_id is None else last_event_id, follow)
+    return StreamingResponse(
+        stream, media_type="text/event-stream", headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    )
+
+
+async def _stream(service: Service, caller: Caller, goal_id: str, after: int, follow: bool) -> AsyncIterator[str]:
+    """Each reader pages through SQL at its own pace, so a slow one holds nothing up."""
+
+    def query(connection: Connection) -> tuple[bool, list[EventRecord]]:
+        has_ended = queries.goal(connection, caller.tenant, goal_id).ended_at is not None
+        return has_ended, queries.events(connection, goal_id, after, _PAGE)
+
+    with service.watchers.watch(goal_id, every_change=True) as changed:
+        while not service.watchers.is_closing:
+            changed.clear()
+            try:
+                await recheck(service, caller.key_hash)  # A stream must not outlive its key.
+                has_ended, events = await service.read(query)
+            except (NotFound, StoreUnavailable, Unauthorised):
+                return  # The client reconnects, and gets a proper error if this lasts.
+            if events:
+                after = events[-1].id
+                yield "".join(f"id: {each.id}\ndata: {event_view(each).model_dump_json()}\n\n" for each in events)
+            if len(events) == _PAGE:
+                continue
+            if has_ended or not follow:
+                return
+            try:
+                await asyncio.wait_for(changed.wait(), _KEEP_ALIVE_SECONDS)
+                await asyncio.sleep(_GATHER_SECONDS)
+            except TimeoutError:
+                yield ": still here\n\n"

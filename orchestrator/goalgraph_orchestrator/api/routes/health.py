@@ -1,9 +1,9 @@
-"""Whether the service is alive, and whether it is ready. Neither needs a key."""
+"""Whether the service is alive and ready, which needs no key, and its metrics for Prometheus."""
 
 from fastapi import APIRouter, Request
+from fastapi.responses import PlainTextResponse
 
-from goalgraph_orchestrator.api.access import Serving
-from goalgraph_orchestrator.api.pool_board import board_of
+from goalgraph_orchestrator.api.access import Monitor, Serving
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store import workers
 
@@ -23,7 +23,14 @@ async def is_ready(request: Request, service: Serving) -> dict[str, str]:
     live = await service.read(lambda connection: workers.live_workers(connection, since))
     if not service.tickets.is_connected:
         raise StoreUnavailable("the broker cannot be reached")
-    emptied = {role for role, pool in board_of(request.app).pools.items() if not pool.processes}
+    emptied = {role for role, pool in service.pools.pools.items() if not pool.processes}
     if missing := set(request.app.state.expected_roles) - emptied - {role for worker in live for role in worker.roles}:
         raise StoreUnavailable(f"{len(missing)} of the pools have no worker yet")
     return {"status": "ready"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def show_metrics(_: Monitor, service: Serving) -> PlainTextResponse:
+    """They cover every tenant, so they take a `read` key of the default one."""
+    text = await service.read(lambda connection: service.metrics.render(connection, service.database.now()))
+    return PlainTextResponse(text, media_type="text/plain; version=0.0.4; charset=utf-8")

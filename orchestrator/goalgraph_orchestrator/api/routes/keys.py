@@ -7,13 +7,13 @@ from fastapi import APIRouter, Request
 
 from goalgraph_orchestrator.api.access import BUILT_IN_NAMES, Admin, Caller, Serving, hash_of
 from goalgraph_orchestrator.api.bodies import documented, read_body
-from goalgraph_orchestrator.api.lookup import GoalId as KeyId
-from goalgraph_orchestrator.api.paging import KeyCursor, Limit, page
-from goalgraph_orchestrator.api.views import moment
+from goalgraph_orchestrator.api.parameters import GoalId as KeyId
+from goalgraph_orchestrator.api.parameters import KeyCursor, Limit, page
 from goalgraph_orchestrator.errors import Forbidden
 from goalgraph_orchestrator.store import keys
 from goalgraph_orchestrator.store.keys import KeyRecord
-from goalgraph_shared.contracts.keys import CreatedKey, KeyView, NewKey
+from goalgraph_orchestrator.views import moment
+from goalgraph_shared.contracts.operations import CreatedKey, KeyView, NewKey
 from goalgraph_shared.contracts.views import Page
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.settings import DEFAULT_TENANT, Settings

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Header, Path, Query, Request
 
 from goalgraph_orchestrator.api.access import Reader, Serving, Submitter, Worker
 from goalgraph_orchestrator.api.bodies import read_body
-from goalgraph_orchestrator.api.paging import Limit, page
-from goalgraph_orchestrator.coordinator.transitions.noting import use_memory
+from goalgraph_orchestrator.api.parameters import Limit, page
+from goalgraph_orchestrator.engine.memory import use_memory
+from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.errors import NotFound
-from goalgraph_orchestrator.records import goal_of
 from goalgraph_orchestrator.store import notes
 from goalgraph_shared.contracts.library import Note, NoteCall
 from goalgraph_shared.contracts.submission import Label

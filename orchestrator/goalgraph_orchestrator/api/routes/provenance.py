@@ -9,20 +9,19 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter
-from goalgraph_orchestrator.api.archive import write_archive
 from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
-from goalgraph_orchestrator.api.explanations import explain
-from goalgraph_orchestrator.api.lookup import GoalId, show_goal
-from goalgraph_orchestrator.api.refreshing import admit_refresh, plan_of
-from goalgraph_orchestrator.coordinator.transitions.creating import NewGoal
-from goalgraph_orchestrator.coordinator.transitions.graph import Graph
+from goalgraph_orchestrator.api.parameters import GoalId, show_goal
+from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.errors import Conflict, NotFound
-from goalgraph_orchestrator.provenance.comparing import compare
+from goalgraph_orchestrator.goals.refresh import admit_refresh
+from goalgraph_orchestrator.provenance.archive import write_archive
+from goalgraph_orchestrator.provenance.comparison import Scratch, compare, forecast
 from goalgraph_orchestrator.provenance.earlier import Earlier
-from goalgraph_orchestrator.provenance.forecast import Scratch, forecast
-from goalgraph_orchestrator.provenance.record import load_graph
+from goalgraph_orchestrator.provenance.explanation import explain
+from goalgraph_orchestrator.provenance.record import load_graph, plan_of
 from goalgraph_orchestrator.service import Service
-from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.provenance import Comparison, Explanation, Forecast, RefreshOptions
 from goalgraph_shared.contracts.submission import Label
@@ -81,7 +80,7 @@ async def refresh_goal(
         scratch = Scratch(service.blobs.of(caller.tenant))
         return forecast(new, Earlier(earlier, service.database, scratch), scratch, earlier.world)
 
-    async with request.app.state.intake.room_for_goal(caller.tenant, idempotency_key):
+    async with service.intake.room_for_goal(caller.tenant, idempotency_key):
         content = await read_bytes(request, limits.plan_bytes + limits.files * _BYTES_A_FILE)
         outcome = await asyncio.to_thread(check, content)
         if isinstance(outcome, Forecast):
@@ -100,7 +99,7 @@ async def compare_goal(caller: Reader, service: Serving, goal_id: GoalId) -> Com
         if graph.goal.refresh is None:
             raise Conflict("this goal was not made by a refresh, so there is none to compare it with")
         try:
-            earlier = reading.goal(connection, caller.tenant, graph.goal.refresh.earlier)
+            earlier = queries.goal(connection, caller.tenant, graph.goal.refresh.earlier)
         except NotFound:
             earlier = None
         return compare(service.blobs.of(caller.tenant), graph, graph.goal.refresh.earlier, earlier)

@@ -5,27 +5,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Path, Request
 
-from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter, Worker
+from goalgraph_orchestrator.api.access import Reader, Serving, Submitter, Worker
 from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
-from goalgraph_orchestrator.api.refreshing import plan_of
-from goalgraph_orchestrator.api.views import moment
-from goalgraph_orchestrator.coordinator.storage import load_value
-from goalgraph_orchestrator.coordinator.transitions.authority import goal_catalogue
-from goalgraph_orchestrator.coordinator.transitions.revisions import planned_of
 from goalgraph_orchestrator.errors import Conflict, NotFound
-from goalgraph_orchestrator.provenance.record import load_graph
-from goalgraph_orchestrator.recipes.library import recipes_of, shipped
-from goalgraph_orchestrator.records import goal_of
-from goalgraph_orchestrator.service import Service
+from goalgraph_orchestrator.goals.recipes import keep_recipe, recipes_of, shipped
 from goalgraph_orchestrator.store import recipes
 from goalgraph_shared.contracts.library import RecipeSource, RecipeView
-from goalgraph_shared.contracts.plan import Plan
-from goalgraph_shared.contracts.submission import Brief, Label
+from goalgraph_shared.contracts.submission import Label
 from goalgraph_shared.contracts.views import Page
 from goalgraph_shared.plans.plan_file import require_task_limit
-from goalgraph_shared.plans.validation import validate_plan
-from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.text import shorten
 
 router = APIRouter(tags=["recipes"])
 
@@ -55,22 +43,7 @@ async def save_recipe(request: Request, caller: Submitter, service: Serving, nam
     def save() -> RecipeView:
         data = parse_json(content, settings.limits.nesting + 1)
         require_task_limit(data.get("plan") if isinstance(data, dict) else None, settings.limits)
-        source = RecipeSource.parse(data)
-        plan = source.plan or _plan_of_goal(service, caller, str(source.goal))
-        try:
-            validate_plan(plan, goal_catalogue(service.coordinator.catalogue, settings, caller.tenant, Brief()))
-        except InvalidInput as error:
-            raise error.under("plan") from None
-        plan.description = source.description or plan.description
-        recipe = RecipeView(
-            name=name,
-            description=plan.description or "",
-            plan=plan.to_data(),
-            saved_by=caller.name,
-            saved_at=moment(service.database.now()),
-        )
-        recipes.save(service.database, caller.tenant, recipe)
-        return recipe
+        return keep_recipe(service, service.coordinator.world(), caller, name, RecipeSource.parse(data))
 
     return await asyncio.to_thread(save)
 
@@ -85,24 +58,10 @@ async def delete_recipe(caller: Submitter, service: Serving, name: Name) -> None
 
 @router.get("/worker/recipes", include_in_schema=False)
 async def recipes_for_planner(
-    request: Request, _: Worker, service: Serving, token: Annotated[Label, Header(alias="Attempt-Token")]
+    _: Worker, service: Serving, token: Annotated[Label, Header(alias="Attempt-Token")]
 ) -> list[RecipeView]:
-    grant = await request.app.state.grants.get(token)
+    grant = await service.grants.get(token)
     if not grant.is_live or grant.assignment.kind != "plan":
         raise NotFound("attempt", "of a planner with this token")
-    tenant = await service.commits.change(goal_of(token), lambda graph: graph.goal.tenant)
-    found = await service.read(lambda connection: recipes_of(connection, tenant))
+    found = await service.read(lambda connection: recipes_of(connection, grant.tenant))
     return sorted(found.values(), key=lambda recipe: recipe.saved_by is None)
-
-
-def _plan_of_goal(service: Service, caller: Caller, goal_id: str) -> Plan:
-    storage = service.blobs.of(caller.tenant)
-    with service.database.read() as connection:
-        graph = load_graph(connection, caller.tenant, goal_id, service.coordinator.world())
-        plan = plan_of(connection, graph)
-    if graph.goal.state != "succeeded" or plan is None:
-        raise Conflict(f"the goal is {graph.goal.state}; only the plan of one that succeeded can be saved")
-    for name, value in planned_of(graph.root).variables.items():
-        plan.inputs.setdefault(name, {"default": load_value(storage, value)})
-    plan.description = plan.description or (graph.brief.goal and shorten(graph.brief.goal, 2_000))
-    return plan

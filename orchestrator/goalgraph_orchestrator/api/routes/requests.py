@@ -8,14 +8,13 @@ from fastapi import APIRouter, Query, Request
 
 from goalgraph_orchestrator.api.access import Approver, Caller, Reader, Serving
 from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
-from goalgraph_orchestrator.api.lookup import RequestId
-from goalgraph_orchestrator.api.paging import IdCursor, Limit, page
-from goalgraph_orchestrator.api.views import request_view
-from goalgraph_orchestrator.coordinator.transitions.deciding import Verdict, decide
-from goalgraph_orchestrator.records import goal_of
+from goalgraph_orchestrator.api.parameters import IdCursor, Limit, RequestId, page
+from goalgraph_orchestrator.engine.decisions import Verdict, decide
+from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.service import Service
-from goalgraph_orchestrator.store import reading
+from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
+from goalgraph_orchestrator.views import request_view
 from goalgraph_shared.contracts.views import Decision, Page, RequestView
 
 router = APIRouter(prefix="/v1/requests", tags=["requests"])
@@ -32,8 +31,8 @@ async def list_requests(
 ) -> Page[RequestView]:
     def query(connection: Connection) -> Page[RequestView]:
         if goal is not None:
-            reading.goal(connection, caller.tenant, goal)
-        found = reading.request_page(connection, caller.tenant, goal, state == "open", cursor, limit + 1)
+            queries.goal(connection, caller.tenant, goal)
+        found = queries.request_page(connection, caller.tenant, goal, state == "open", cursor, limit + 1)
         return page(found, limit, partial(request_view, service.blobs.of(caller.tenant)), lambda each: each.id)
 
     return await service.read(query)
@@ -73,5 +72,5 @@ async def _decide(request: Request, caller: Caller, service: Service, request_id
 async def _show(service: Service, caller: Caller, request_id: str) -> RequestView:
     storage = service.blobs.of(caller.tenant)
     return await service.read(
-        lambda connection: request_view(storage, reading.request(connection, caller.tenant, request_id))
+        lambda connection: request_view(storage, queries.request(connection, caller.tenant, request_id))
     )

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Request
 
 from goalgraph_orchestrator.api.access import Admin, Operator, Serving
 from goalgraph_orchestrator.api.bodies import documented, read_body
-from goalgraph_orchestrator.api.lookup import GoalId
+from goalgraph_orchestrator.api.parameters import GoalId
 from goalgraph_orchestrator.store import pruning
-from goalgraph_shared.contracts.retention import Pruned, Pruning
+from goalgraph_shared.contracts.operations import Pruned, Pruning
 
 log = structlog.get_logger()
 

@@ -8,14 +8,12 @@ from fastapi import APIRouter, Header, Path, Request, Response
 from pydantic import BaseModel, ValidationError
 
 from goalgraph_orchestrator.api.access import Serving, Worker
-from goalgraph_orchestrator.api.bodies import read_bytes
-from goalgraph_orchestrator.api.grants import Grants
-from goalgraph_orchestrator.api.transfers import receive_blob, send_blob
-from goalgraph_orchestrator.coordinator.commands import Change, Command
-from goalgraph_orchestrator.coordinator.transitions.finishing import finish
-from goalgraph_orchestrator.coordinator.transitions.permits import STALE, begin, record
+from goalgraph_orchestrator.api.bodies import read_bytes, receive_blob, send_blob
+from goalgraph_orchestrator.coordinator.commit import Change, Command
+from goalgraph_orchestrator.coordinator.grants import Grants
+from goalgraph_orchestrator.engine.attempts import STALE, begin, finish, record
+from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
-from goalgraph_orchestrator.records import goal_of
 from goalgraph_orchestrator.store import workers
 from goalgraph_shared.contracts.base import problem_from
 from goalgraph_shared.contracts.files import Hash
@@ -47,7 +45,7 @@ async def carry_out(request: Request, caller: Worker, service: Serving) -> Respo
     for operation in operations:
         if isinstance(operation, Claim):
             caller.require_role(operation.role)
-    commands = [await _command(request.app.state.grants, operation) for operation in operations]
+    commands = [await _command(service.grants, operation) for operation in operations]
     results = await asyncio.wrap_future(service.commits.submit(commands))
     replies = Replies(replies=[_reply(result) for result in results])
     return Response(replies.model_dump_json(exclude_defaults=True), media_type="application/json")
@@ -78,10 +76,10 @@ async def renew_leases(request: Request, caller: Worker, service: Serving) -> He
 
 @router.get("/blobs/{hash}")
 async def fetch_blob(
-    request: Request, _: Worker, hash: Annotated[Hash, Path()], token: Token, path: str | None = None
+    _: Worker, service: Serving, hash: Annotated[Hash, Path()], token: Token, path: str | None = None
 ) -> Response:
     for fresh in (False, True):  # The journal may have grown since the grant was made.
-        grant = await request.app.state.grants.get(token, fresh=fresh)
+        grant = await service.grants.get(token, fresh=fresh)
         if await asyncio.to_thread(grant.opens, hash, path):
             return await send_blob(grant.storage, hash)
     raise NotFound("blob", hash)
@@ -92,7 +90,7 @@ async def store_output(
     request: Request, _: Worker, service: Serving, hash: Annotated[Hash, Path()], token: Token
 ) -> None:
     # A stale attempt may still upload: the ledger accepts the outcome of its effect.
-    grant = await request.app.state.grants.get(token)
+    grant = await service.grants.get(token)
     await receive_blob(request, grant.storage, hash, service.settings.limits.output_bytes)
 
 

@@ -1,0 +1,85 @@
+"""`queues`, `scale`, `prune` and `migrate`."""
+
+from contextlib import closing
+
+from goalgraph.cli.terminal import Json, note, say, say_json, say_table
+from goalgraph.client import Client
+from goalgraph.errors import Unreachable
+from goalgraph_shared.contracts.operations import QueueView
+from goalgraph_shared.problems import InvalidInput
+
+
+def queues(*, as_json: Json = False) -> None:
+    """Show each role's backlog, oldest wait, running tasks, slots and workers."""
+    found = Client().queues()
+    if as_json:
+        say_json({"items": found})
+        return
+    say_table(
+        ["ROLE", "READY", "OLDEST WAIT", "RUNNING", "SLOTS", "WORKERS", "PROCESSES"],
+        ([each.role, each.ready, _wait(each), each.running, each.slots, each.workers, _size(each)] for each in found),
+    )
+    for each in found:
+        if each.ready and not each.workers and not each.processes and not each.autoscaled:
+            note(f"{each.role} has work and no worker; start one with `{start_command(each)}`.")
+
+
+def start_command(queue: QueueView) -> str:
+    if queue.scalable:
+        return f"goalgraph scale {queue.role} {(queue.processes or 0) + 1}"
+    return "goalgraph planner" if queue.role == "planner" else f"goalgraph worker --role {queue.role}"
+
+
+def scale(role: str, processes: str, /, *, as_json: Json = False) -> None:
+    """Set how many processes a role has under `up`. Those that stop finish their tasks first.
+
+    Args:
+        role: The role.
+        processes: A number, or `auto` to return to the role's min_processes and max_processes.
+    """
+    if processes != "auto" and not processes.isdecimal():
+        raise InvalidInput(f"the number of processes is {processes!r}; give 0 or more, or `auto`")
+    queue = Client().scale(role, None if processes == "auto" else int(processes))
+    if as_json:
+        say_json(queue)
+    else:
+        say(f"{queue.role}: {_size(queue)} {'process' if queue.processes == 1 else 'processes'}")
+
+
+def _wait(queue: QueueView) -> str:
+    return f"{queue.oldest_wait_seconds:,.1f} s" if queue.ready else "-"
+
+
+def _size(queue: QueueView) -> str:
+    return "-" if queue.processes is None else f"{queue.processes}{' (auto)' if queue.autoscaled else ''}"
+
+
+def prune(*, older_than_days: float | None = None, as_json: Json = False) -> None:
+    """Remove old goals of every tenant, and then the blobs that nothing uses.
+
+    Args:
+        older_than_days: Counted from a goal's end. Default: the setting retention.days; without it, goals stay.
+    """
+    pruned = Client().prune(older_than_days=older_than_days)
+    if as_json:
+        say_json(pruned)
+    else:
+        say(f"removed {pruned.goals:,} goals and {pruned.blobs:,} blobs ({pruned.blob_bytes:,} bytes)")
+
+
+def migrate(*, as_json: Json = False) -> None:
+    """Bring the database to this version's schema. `serve` also does so when it starts."""
+    from goalgraph_orchestrator.errors import StoreUnavailable
+    from goalgraph_orchestrator.store import schema
+    from goalgraph_orchestrator.store.database import Database
+    from goalgraph_shared.settings import load_settings
+
+    try:
+        with closing(Database(load_settings().database)) as database:
+            before, after = schema.migrate(database)
+    except StoreUnavailable as error:
+        raise Unreachable(f"{error}\nCheck GOALGRAPH_DATABASE_URL.") from None
+    if as_json:
+        say_json({"before": before, "after": after})
+    else:
+        say(f"the schema is already {after}" if before == after else f"migrated from {before or 'empty'} to {after}")

@@ -1,0 +1,51 @@
+"""`doctor`: each check yields findings, with a remedy for what is wrong."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+
+from goalgraph.cli import FAILED
+from goalgraph.cli.doctor import checks
+from goalgraph.cli.doctor.checks import Finding, first_line
+from goalgraph.cli.terminal import Json, say, say_json
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.settings import Settings, load_settings
+
+Check = Callable[[Settings], Iterator[Finding]]
+
+
+_CHECKS: list[Check] = [checks.database, checks.broker, checks.models, checks.tools, checks.sandbox, checks.pools]
+
+
+def doctor(*, check_state: bool = False, as_json: Json = False) -> int:
+    """Check the set-up as this host sees it, and say how to mend it. Each model gets one call of a few tokens.
+
+    Args:
+        check_state: Also read every stored goal, and test it against the coordinator's rules.
+    """
+    report = []
+    for name, finding in _examine([*_CHECKS, checks.state] if check_state else _CHECKS):
+        report.append({"name": name, **asdict(finding)})
+        if not as_json:
+            say(f"{finding.status:<8} {name:<9} {finding.detail}")
+            if finding.remedy:
+                say(f"{'':<18} Remedy: {finding.remedy}")
+    is_well = all(each["status"] != "failed" for each in report)
+    if as_json:
+        say_json({"ok": is_well, "checks": report})
+    return 0 if is_well else FAILED
+
+
+def _examine(chosen: list[Check]) -> Iterator[tuple[str, Finding]]:
+    try:
+        settings = load_settings()
+    except InvalidInput as error:
+        for problem in error.problems:
+            yield "settings", Finding("failed", str(problem), "correct it; the other checks need the settings")
+        return
+    yield "settings", Finding("ok", f"{settings.config or 'no goalgraph.toml'}; the home is {settings.home}")
+    for check in chosen:
+        try:
+            yield from ((check.__name__, finding) for finding in check(settings))
+        except Exception as error:  # One broken part must not hide the others.
+            detail, _, remedy = first_line(error).partition("; ")
+            yield check.__name__, Finding("failed", detail, remedy or "correct this, and run `goalgraph doctor` again")

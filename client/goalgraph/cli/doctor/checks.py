@@ -1,0 +1,218 @@
+"""The checks: the database, the broker, each model, what workers need on this host, and the pools."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from goalgraph.cli.administration import start_command
+from goalgraph.client import Client
+from goalgraph.errors import ApiError, Unreachable
+from goalgraph.local.broker import redis_program
+from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.store.database import Database
+from goalgraph_orchestrator.store.schema import current_revision, known_revisions
+from goalgraph_orchestrator.store.snapshots import check_state
+from goalgraph_shared.contracts.operations import QueueView
+from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.process.addresses import broker_url, service_key, service_url
+from goalgraph_shared.process.home import Home
+from goalgraph_shared.settings import Settings
+from goalgraph_shared.settings.prices import is_local
+from goalgraph_workers.sandbox import probe
+from goalgraph_workers.tools.toolbox import Toolbox
+
+Status = Literal["ok", "skipped", "warning", "failed"]
+_MAX_BROKEN_RULES = 50
+_ON_THE_SERVER = "run `goalgraph doctor` where `serve` runs"
+_LONG_WAIT_SECONDS = 60
+_ANSWER_SECONDS = 30
+_INSTALL_LOCAL = "pip install 'goalgraph[local]'"
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Status
+    detail: str
+    remedy: str | None = None
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__
+
+
+def database(settings: Settings) -> Iterator[Finding]:
+    if _is_absent(settings):
+        if settings.url:
+            yield Finding("skipped", f"it belongs to the service; {_ON_THE_SERVER}")
+        else:
+            yield Finding("ok", f"{_place(settings.database)} will be created at the first start")
+        return
+    try:
+        with closing(Database(settings.database)) as opened, opened.read() as connection:
+            revision, known = current_revision(connection), known_revisions()
+    except StoreUnavailable as error:
+        remedy = "start the database, and check the host, user, password and name in GOALGRAPH_DATABASE_URL"
+        yield Finding("failed", first_line(error), remedy)
+        return
+    place = _place(settings.database)
+    if revision == known[-1]:
+        yield Finding("ok", f"{place}, schema {revision}")
+    elif revision is None or revision in known:
+        yield Finding("warning", f"{place} is not yet at schema {known[-1]}", "run `goalgraph migrate`, or `serve`")
+    else:
+        yield Finding("failed", f"{place} has schema {revision}, newer than this version's", "upgrade goalgraph")
+
+
+def state(settings: Settings) -> Iterator[Finding]:
+    if _is_absent(settings):
+        yield Finding("failed", "there is no database here to check", _ON_THE_SERVER)
+        return
+    checked: dict[str, int] = {}
+    with closing(Database(settings.database)) as opened:
+        broken = check_state(opened, checked)
+    remedy = "keep a copy of the database and report this as a bug; `goalgraph cancel` or `delete` clears the goal"
+    yield from (Finding("failed", line, remedy) for line in broken[:_MAX_BROKEN_RULES])
+    if len(broken) > _MAX_BROKEN_RULES:
+        yield Finding("failed", f"and {len(broken) - _MAX_BROKEN_RULES:,} more")
+    elif not broken:
+        yield Finding("ok", f"every rule holds; goals checked: {len(checked):,}")
+
+
+def broker(settings: Settings) -> Iterator[Finding]:
+    if not settings.broker_url:
+        is_up = Home(settings.home).running() is not None
+        if settings.url and not is_up:
+            yield Finding("skipped", "none is set here; a client needs none, and a worker needs GOALGRAPH_BROKER_URL")
+            return
+        if redis_program() is None:
+            detail = "there is no redis-server, so `up` and `run` use a stand-in that is meant for trying out"
+            yield Finding("warning", detail, "install Redis or Valkey, or set GOALGRAPH_BROKER_URL")
+            return
+        if not is_up:
+            yield Finding("ok", f"`up` and `run` start a private {redis_program()}")
+            return
+    url = broker_url(settings)
+    try:
+        with redis.Redis.from_url(url, socket_timeout=5, retry=Retry(NoBackoff(), 0)) as client:
+            client.eval("return 1", 0)  # Queues are set right by a script.
+    except (redis.AuthenticationError, redis.ResponseError) as error:
+        remedy = "check the password in GOALGRAPH_BROKER_URL, and that its user may run scripts"
+        yield Finding("failed", f"{_place(url)} refuses: {first_line(error)}", remedy)
+    except redis.RedisError as error:
+        yield Finding("failed", first_line(error), "start Redis, or correct GOALGRAPH_BROKER_URL")
+    else:
+        yield Finding("ok", _place(url))
+
+
+def _is_absent(settings: Settings) -> bool:
+    """Connecting would create the file."""
+    return settings.database.startswith("sqlite:///") and not Path(_place(settings.database)).exists()
+
+
+def _place(url: str) -> str:
+    """Without the user, the password and the query, which may hold one too."""
+    if url.startswith("sqlite:///"):
+        return url.removeprefix("sqlite:///")
+    return f"{urlsplit(url).scheme}://{url.partition('://')[2].rpartition('@')[2].partition('?')[0]}"
+
+
+def tools(settings: Settings) -> Iterator[Finding]:
+    """The modules are imported, but their `setup` is not run."""
+    Toolbox(settings)
+    yield Finding("ok", f"imported {', '.join(['the built-in tools', *settings.tool_modules])}")
+
+
+def sandbox(settings: Settings) -> Iterator[Finding]:
+    found = probe(settings)
+    if found.kind is None:
+        yield Finding("warning", f"commands cannot run on this host: {found.reason}", found.remedy)
+    else:
+        detail = f"{found.kind} ({found.reason})" if found.reason else found.kind
+        yield Finding("warning" if found.remedy else "ok", detail, found.remedy or None)
+
+
+def pools(settings: Settings) -> Iterator[Finding]:
+    if (url := service_url(settings)) is None:
+        yield Finding("skipped", "no service is running; start one with `goalgraph up`, or set GOALGRAPH_URL")
+        return
+    try:
+        with Client(url, service_key(settings) or "") as client:
+            queues = client.queues()
+    except Unreachable as error:
+        yield Finding("failed", str(error), "start `goalgraph serve`, or correct GOALGRAPH_URL")
+    except ApiError as error:
+        if error.status == 403:
+            yield Finding("skipped", f"{url} knows the key, but the pools are shown only with the scope `read`")
+        else:
+            yield Finding("failed", f"{url}: {error}", "set GOALGRAPH_API_KEY to a key from `goalgraph keys create`")
+    else:
+        troubles = [trouble for queue in queues if (trouble := _trouble(queue))]
+        yield from troubles or [Finding("ok", f"{url} has a pool for each of its {len(queues)} roles")]
+
+
+def _trouble(queue: QueueView) -> Finding | None:
+    remedy = f"start a worker with `{start_command(queue)}`"
+    if not queue.workers and not queue.autoscaled:
+        detail = f"{queue.role} has no worker; ready tasks: {queue.ready:,}"
+        return Finding("failed" if queue.ready else "warning", detail, remedy)
+    if queue.oldest_wait_seconds > _LONG_WAIT_SECONDS:
+        detail = f"a task of {queue.role} has waited {queue.oldest_wait_seconds:,.0f} s for a slot"
+        return Finding("warning", detail, remedy if queue.claimable else "raise the role's or tenant's max_running")
+    return None
+
+
+def models(settings: Settings) -> Iterator[Finding]:
+    names = [role.model or settings.model for role in settings.roles.values()]
+    names += [fallback for name in names if name in settings.models for fallback in settings.models[name].fallbacks]
+    for name in dict.fromkeys(names):
+        if name is None:
+            yield _no_model(settings)
+        elif not is_local(name):
+            yield asyncio.run(_try(settings, name))
+        elif find_spec("xllamacpp"):
+            yield Finding("ok", f"{name}: its extra is installed; it starts on first need, and was not tried")
+        else:
+            yield Finding("failed", f"{name}: its extra is not installed", _INSTALL_LOCAL)
+
+
+def _no_model(settings: Settings) -> Finding:
+    if settings.model_url:
+        return Finding("failed", "an endpoint is set, but no model", "set GOALGRAPH_MODEL to the model's name there")
+    if find_spec("xllamacpp") and not settings.url and not settings.broker_url:
+        return Finding("ok", "none is set, so `up` and `run` use the small local one")
+    remedy = f"set GOALGRAPH_MODEL for the workers; for `up` and `run`, {_INSTALL_LOCAL} is enough"
+    return Finding("warning", "none is set here, so only tool tasks can run on this host", remedy)
+
+
+async def _try(settings: Settings, name: str) -> Finding:
+    from pydantic_ai import exceptions as errors
+    from pydantic_ai.direct import model_request
+    from pydantic_ai.messages import ModelRequest
+
+    from goalgraph_workers.models.endpoints import endpoint
+
+    try:
+        model = endpoint(settings, name).model
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            await model_request(model, [ModelRequest.user_text_prompt("Say OK.")], model_settings={"max_tokens": 16})
+    except TaskFailed as error:
+        return Finding("failed", error.failure.message, "check GOALGRAPH_MODEL, and that the provider's key is set")
+    except (TimeoutError, errors.ModelTimeoutError, errors.ModelConnectionError):
+        remedy = "check that its server runs, and the address in GOALGRAPH_MODEL_URL or in the model's table"
+        return Finding("failed", f"{name}: no answer from {model.base_url}", remedy)
+    except errors.AgentRunError as error:
+        status = getattr(error, "status_code", None)
+        if status in (401, 403):  # The provider's own message may quote the key.
+            remedy = "check GOALGRAPH_MODEL_API_KEY, or the provider's variable"
+            return Finding("failed", f"{name}: the API key was refused", remedy)
+        return Finding("failed", f"{name}: {first_line(error)}", "check the model's name, and your quota")
+    return Finding("ok", f"{name} answers")

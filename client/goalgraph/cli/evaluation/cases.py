@@ -1,0 +1,107 @@
+"""A file of cases: JSON Lines, or a list in YAML or JSON."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from goalgraph_shared.contracts.base import Written
+from goalgraph_shared.contracts.budget import Budget, Limits
+from goalgraph_shared.contracts.plan import Check, JsonSchema
+from goalgraph_shared.jsondata import digest, require_json
+from goalgraph_shared.paths import clean_path
+from goalgraph_shared.plans.validation import contract_problems
+from goalgraph_shared.plans.yaml_reader import BrokenDocument, read_yaml
+from goalgraph_shared.problems import InvalidInput, Place
+from goalgraph_shared.text import decode_text
+
+
+class Effect(Written):
+    tool: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    """Those that matter. The call may have others."""
+
+
+class Case(Written):
+    id: str | int
+    goal: str = Field(pattern=r"\S")
+    files: Path | dict[str, str] = Field(default_factory=dict)
+    """A folder, from where the cases lie, or texts by path."""
+    inputs: dict[str, Any] = Field(default_factory=dict)
+    """For a plan or a recipe."""
+    output_schema: JsonSchema | None = None
+    budget: Budget = Field(default_factory=Budget)
+
+    # The run never sees what follows.
+    expected: Any = None
+    also_right: list[Any] = Field(default_factory=list)
+    checks: list[Check] = Field(default_factory=list)
+    effects: list[Effect] | None = None
+    """The irreversible calls that the run must make, in any order, and no others."""
+    check_files: dict[str, str] = Field(default_factory=dict)
+    """Laid over the goal's files before a `command` check runs."""
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        if self.expected is None and not self.checks and self.effects is None:
+            raise ValueError("has nothing to judge it by; give it 'expected', 'checks' or 'effects'")
+        if any(check.kind not in ("expr", "file", "command") for check in self.checks):
+            raise ValueError("a case's checks are expr, file or command")
+        return self
+
+    def fingerprint(self) -> str:
+        """Changes when the case or its folder does, so that a resumed evaluation keeps no stale run."""
+        paths = sorted(self.files.rglob("*")) if isinstance(self.files, Path) else []
+        stamps = [(ascii(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.is_file()]
+        return digest([self.model_dump(mode="json"), stamps])
+
+
+def load_cases(path: Path, limits: Limits) -> list[Case]:
+    try:
+        text = decode_text(path.read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"cannot read the cases {path}: {error.strerror}") from None
+    cases: dict[str, Case] = {}
+    line = 1
+    try:
+        for number, (line, data) in enumerate(_entries(text, limits), 1):  # noqa: B007
+            case = _parse(data, number, path.parent)
+            if cases.setdefault(str(case.id), case) is not case:
+                raise InvalidInput(f"the id {case.id!r} is used twice; rename one")
+    except (BrokenDocument, InvalidInput) as error:
+        raise InvalidInput(f"{path}:{getattr(error, 'line', line)}: {error}") from None
+    if not cases:
+        raise InvalidInput(f"{path} holds no cases")
+    return list(cases.values())
+
+
+def _entries(text: str, limits: Limits) -> Iterator[tuple[int, Any]]:
+    if text.lstrip().startswith("{"):
+        for line, entry in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+            try:
+                if entry.strip():
+                    yield line, json.loads(entry)
+            except (ValueError, RecursionError):
+                raise BrokenDocument(line, "is not valid JSON; write one case a line, or a list of cases") from None
+        return
+    lines: dict[Place, int] = {}
+    data = read_yaml(text.replace("\t", " ") if text.lstrip().startswith("[") else text, limits, lines)
+    if not isinstance(data, list | None):
+        raise BrokenDocument(1, "is not a list of cases")
+    yield from ((lines.get((index,), 1), entry) for index, entry in enumerate(data or []))
+
+
+def _parse(data: Any, number: int, base: Path) -> Case:
+    require_json(data)
+    case = Case.parse({"id": number, **data} if isinstance(data, dict) else data)
+    if problems := list(contract_problems(case.output_schema, case.checks)):
+        raise InvalidInput(problems)
+    for name in (*case.check_files, *(case.files if isinstance(case.files, dict) else ())):
+        clean_path(name)
+    if isinstance(case.files, Path):
+        case.files = (base / case.files).absolute()
+        if not case.files.is_dir():
+            raise InvalidInput(f"there is no folder {case.files}; check 'files'")
+    return case

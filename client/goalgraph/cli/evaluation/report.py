@@ -1,0 +1,116 @@
+"""An evaluation's figures with 95% confidence intervals, in Markdown that reads well on a terminal too."""
+
+import math
+import random
+import re
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, get_args
+
+from typing_extensions import TypedDict
+
+from goalgraph.cli.evaluation.runs import Run
+from goalgraph.cli.evaluation.verdicts import Blame
+from goalgraph_shared.text import printable, shorten
+
+MEASURES = ("success", "f1", "tokens", "cost_usd", "seconds", "replans", "tasks", "valid_plan")
+_SHARES = ("success", "valid_plan")
+_Z = 1.959964
+_RESAMPLES = 1_000
+_ROWS = {
+    "success": ("Success", ".0%"),
+    "f1": ("F1", ".2f"),
+    "tokens": ("Tokens", ",.0f"),
+    "cost_usd": ("Cost, USD", ".4f"),
+    "seconds": ("Seconds", ".1f"),
+    "replans": ("Replans", ".2f"),
+    "tasks": ("Tasks", ".1f"),
+    "valid_plan": ("Valid plans", ".0%"),
+}
+_MAX_CELL_CHARS = 200
+
+
+class Estimate(TypedDict):
+    mean: float
+    low: float | None
+    high: float | None
+
+
+def share(outcomes: Sequence[float]) -> Estimate:
+    """Wilson's interval, which stays honest when all or none succeed."""
+    count, rate = len(outcomes), fmean(outcomes)
+    centre = (rate + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
+    half = _Z * math.sqrt(rate * (1 - rate) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
+    return Estimate(mean=rate, low=max(0.0, centre - half), high=min(1.0, centre + half))
+
+
+def mean(values: Sequence[float]) -> Estimate:
+    """A seeded bootstrap, since tokens and times are far from normal. One value gives no interval."""
+    if len(values) < 2:
+        return Estimate(mean=values[0], low=None, high=None)
+    draw = random.Random(0)
+    means = sorted(fmean(draw.choices(values, k=len(values))) for _ in range(_RESAMPLES))
+    return Estimate(mean=fmean(values), low=means[_RESAMPLES // 40], high=means[-_RESAMPLES // 40])
+
+
+def summarise(runs: list[Run]) -> list[dict[str, Any]]:
+    """Each later arm is also compared with the first, case by case, which cancels out how hard each case is."""
+    arms: dict[str, dict[str, Run]] = {}
+    for run in runs:
+        arms.setdefault(run.arm, {})[run.case] = run
+    first = next(iter(arms.values()), {})
+    summaries = []
+    for name, by_case in arms.items():
+        summary: dict[str, Any] = {"arm": name, "cases": len(by_case)}
+        differences = {}
+        for measure in MEASURES:
+            values, base = _values(by_case, measure), _values(first, measure)
+            summary[measure] = (share if measure in _SHARES else mean)(list(values.values())) if values else None
+            if by_case is not first and (paired := [values[case] - base[case] for case in values if case in base]):
+                differences[measure] = mean(paired)
+        summary["failures"] = {part: sum(run.blame == part for run in by_case.values()) for part in get_args(Blame)}
+        summaries.append({**summary, "minus_first": differences})
+    return summaries
+
+
+def _values(by_case: dict[str, Run], measure: str) -> dict[str, float]:
+    return {case: float(value) for case, run in by_case.items() if (value := getattr(run, measure)) is not None}
+
+
+def figures(arms: list[dict[str, Any]]) -> str:
+    rows = [["", *(arm["arm"] for arm in arms)], ["Cases", *(str(arm["cases"]) for arm in arms)]]
+    rows += [[title, *(_shown(arm[name], form) for arm in arms)] for name, (title, form) in _ROWS.items()]
+    rows += [[f"Bad {part}", *(str(arm["failures"][part]) for arm in arms)] for part in arms[0]["failures"]]
+    sections = ["Means a case, with 95% confidence intervals.", _table(rows)]
+    if later := arms[1:]:
+        rows = [[f"Minus {arms[0]['arm']}", *(arm["arm"] for arm in later)]]
+        for name in ("success", "f1", "tokens", "seconds"):
+            title, form = _ROWS[name]
+            rows.append([title, *(_shown(arm["minus_first"].get(name), f"+{form}") for arm in later)])
+        sections += ["Differences on the same cases. One whose interval includes zero may be chance.", _table(rows)]
+    return "\n\n".join(sections)
+
+
+def full_report(arms: list[dict[str, Any]], runs: list[Run]) -> str:
+    failed = [[run.case, run.arm, f"bad {run.blame}", run.fault] for run in runs if run.fault is not None]
+    failures = ["## Failures", _table([["Case", "Arm", "Kind", "What happened"], *failed])] if failed else []
+    return "\n\n".join(["# Evaluation", figures(arms), *failures]) + "\n"
+
+
+def _shown(estimate: Estimate | None, form: str) -> str:
+    if estimate is None:
+        return "-"
+    interval = "" if estimate["low"] is None else f" ({estimate['low']:{form}} to {estimate['high']:{form}})"
+    return f"{estimate['mean']:{form}}{interval}"
+
+
+def _table(rows: list[list[str]]) -> str:
+    cells = [[_as_cell(text) for text in row] for row in rows]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+
+
+def _as_cell(text: str) -> str:
+    """A model's answer must not become markup."""
+    return re.sub(r"[\\|<>\[\]`*]", r"\\\g<0>", shorten(printable(" ".join(text.split())), _MAX_CELL_CHARS))

@@ -1,1 +1,0 @@
-"""Internal: what `doctor` looks at. Nothing here changes what it examines."""

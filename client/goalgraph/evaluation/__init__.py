@@ -1,1 +1,0 @@
-"""`goalgraph eval`: the same cases run in several arrangements, judged and compared."""

@@ -1,0 +1,1 @@
+"""What `up` and `run` start and watch on this machine."""

@@ -1,0 +1,173 @@
+"""The whole service as supervised processes on this machine: for `up`, for `run`, and for tests."""
+
+import json
+import os
+import secrets
+import socket
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from goalgraph.errors import Unreachable
+from goalgraph.local.broker import private_broker
+from goalgraph.local.model_gate import model_environment
+from goalgraph.local.supervisor import Supervisor
+from goalgraph_shared.contracts.plan import PLANNER
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process.addresses import available_port, broker_url
+from goalgraph_shared.process.home import Addresses, Home
+from goalgraph_shared.settings import Settings
+
+BAD_INPUT = 2
+_START_SECONDS = 120.0
+_SERVER_ONLY = ("GOALGRAPH_DATABASE_URL", "GOALGRAPH_BLOB_URL", "GOALGRAPH_ADMIN_KEY", "GOALGRAPH_WORKER_KEY")
+
+
+def _is_server_only(name: str) -> bool:
+    return name in _SERVER_ONLY or (name.startswith("GOALGRAPH_WEBHOOKS__") and name.endswith("__SECRET"))
+
+
+def command(*arguments: str) -> list[str]:
+    # -P keeps a user's own modules from hiding libraries.
+    return [sys.executable, "-P", "-m", "goalgraph", *arguments]
+
+
+class Deployment:
+    def __init__(
+        self,
+        settings: Settings,
+        roles: Sequence[str],
+        *,
+        with_flower: bool = False,
+        log_folder: Path | None = None,
+        folder: Path | None = None,
+        environment: dict[str, str] | None = None,
+    ) -> None:
+        """Children read their settings from `environment` and `folder`, by default this process's own."""
+        self.settings, self.home = settings, Home(settings.home)
+        self.pools = {role: [role] for role in roles}
+        """The roles that each pool's processes serve."""
+        self.worker_arguments: list[str] = []
+        self.grace_seconds = settings.drain_seconds + 5
+        self.home.create()
+        host = "127.0.0.1" if settings.host in ("0.0.0.0", "::") else settings.host
+        self.port = available_port(settings.host, settings.port)
+        self.flower_port = available_port(settings.host, settings.flower_port, "--flower-port") if with_flower else None
+        self.broker = None if settings.broker_url else private_broker(settings.home)
+        self.addresses = Addresses(
+            url=f"http://{host}:{self.port}",
+            broker_url=self.broker.url if self.broker else broker_url(settings),
+            flower_url=f"http://{host}:{self.flower_port}" if with_flower else None,
+        )
+        self.admin_key = settings.admin_key.get_secret_value() if settings.admin_key else self.home.secret("admin.key")
+        worker_key = settings.worker_key.get_secret_value() if settings.worker_key else secrets.token_urlsafe(32)
+        if log_folder is not None:
+            log_folder.mkdir(exist_ok=True)
+        self.supervisor = Supervisor(log_folder, folder)
+        common = {
+            **(os.environ if environment is None else environment),
+            **model_environment(settings, self.supervisor, lambda: self.worker_environment),
+            "GOALGRAPH_HOME": str(settings.home),
+            "GOALGRAPH_URL": self.addresses.url,
+            "GOALGRAPH_BROKER_URL": self.addresses.broker_url,
+        }
+        self.server_environment = {**common, "GOALGRAPH_ADMIN_KEY": self.admin_key, "GOALGRAPH_WORKER_KEY": worker_key}
+        if flower_url := settings.flower_url or self.addresses.flower_url:
+            self.server_environment["GOALGRAPH_FLOWER_URL"] = flower_url
+        self.worker_environment = {name: value for name, value in common.items() if not _is_server_only(name)}
+        self.worker_environment["GOALGRAPH_API_KEY"] = worker_key
+
+    def __enter__(self) -> Self:
+        try:
+            self._start()
+            self._wait_until_ready()
+        except BaseException:
+            self.supervisor.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop(self.grace_seconds)
+
+    def start_worker(self, name: str, roles: Sequence[str], *arguments: str) -> None:
+        """A worker's name is that of its pool, a dot and a number."""
+        what = ["planner"] if PLANNER in roles else ["worker", "--role", *roles]
+        self.supervisor.start(name, command(*what, *self.worker_arguments, *arguments), self.worker_environment)
+
+    def stop(self, grace_seconds: float) -> None:
+        """Workers go first, while the coordinator can still take their reports."""
+        try:
+            self.supervisor.stop([name for name in self.supervisor.children if "." in name], grace_seconds)
+            self.supervisor.wait_for_retiring()
+            self.supervisor.stop([name for name in self.supervisor.children if name != "broker"], grace_seconds)
+        finally:
+            self.supervisor.close()
+
+    def is_ready(self) -> bool:
+        address = urlsplit(self.addresses.url)
+        connection = HTTPConnection(str(address.hostname), address.port, timeout=2)
+        try:
+            connection.request("GET", "/readyz")
+            return connection.getresponse().status == 200
+        except (OSError, HTTPException):
+            return False
+        finally:
+            connection.close()
+
+    def child_fault(self) -> str | None:
+        """Why a child cannot run, if one cannot."""
+        for child in list(self.supervisor.children.values()):
+            if child.last_exit_code == BAD_INPUT or child.quick_deaths > 2:
+                log = self.supervisor.log_of(child.name)
+                reason = log.rpartition("goalgraph: ")[2].strip()[-2_000:] or "see its message above"
+                what = "cannot start" if child.last_exit_code == BAD_INPUT else "keeps dying"
+                return f"{child.name.partition('.')[0]} {what}: {reason}"
+        return None
+
+    def _start(self) -> None:
+        if self.broker is not None:
+            self.supervisor.start("broker", self.broker.command, self.worker_environment)
+            self._wait_for_broker()
+        expected = [f"--expect-role={role}" for roles in self.pools.values() for role in roles]
+        self.supervisor.start("serve", command("serve", "--port", str(self.port), *expected), self.server_environment)
+        for pool, roles in self.pools.items():
+            self.start_worker(f"{pool}.1", roles)
+        if self.flower_port is not None:
+            self.supervisor.start("flower", command("flower", "--port", str(self.flower_port)), self.worker_environment)
+
+    def _wait_for_broker(self) -> None:
+        """A worker that finds no broker waits two seconds before it looks again."""
+        deadline = time.monotonic() + 10
+        while not _accepts(self.addresses.broker_url) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    def _wait_until_ready(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not (self.is_ready() and (self.addresses.flower_url is None or _accepts(self.addresses.flower_url))):
+            if fault := self.child_fault():
+                raise InvalidInput(fault)
+            if time.monotonic() > deadline:
+                raise Unreachable("the service did not become ready; check that its database and Redis can be reached")
+            time.sleep(0.03)
+
+
+def _accepts(url: str) -> bool:
+    address = urlsplit(url)
+    with suppress(OSError), socket.create_connection((str(address.hostname), address.port or 0), timeout=1):
+        return True
+    return False
+
+
+def sign_in_link(url: str, key: str) -> str:
+    """If the service makes no link, its plain address, which asks for a key."""
+    try:
+        with closing(HTTPConnection(urlsplit(url).netloc, timeout=10)) as connection:
+            connection.request("POST", "/session/links", headers={"Authorization": f"Bearer {key}"})
+            return f"{url}{json.load(connection.getresponse())['path']}"
+    except (OSError, HTTPException, ValueError, KeyError):
+        return url

@@ -1,0 +1,72 @@
+"""Flower, behind a login, with every role's queue and each task's goal."""
+
+import logging
+import re
+import signal
+from typing import Any
+
+import structlog
+
+from goalgraph_shared.process.addresses import available_port, broker_url
+from goalgraph_shared.process.broker import RECONNECT_PAUSES, create_app
+from goalgraph_shared.process.home import Home
+from goalgraph_shared.settings import Settings
+
+log = structlog.get_logger()
+
+USER = "admin"
+
+_MAX_TASKS = 10_000
+_FORGET_WORKERS_SECONDS = 300
+_CAPTION = re.compile(r"goal (\S+) task ([^'\"]+)")
+
+
+def flower_password(settings: Settings) -> str:
+    if settings.flower_password is not None:
+        return settings.flower_password.get_secret_value()
+    return Home(settings.home).secret("flower.password")
+
+
+def serve_flower(settings: Settings) -> None:
+    from flower.app import Flower
+    from flower.command import extract_settings
+    from flower.urls import settings as flower_settings
+    from tornado.options import options
+
+    app = create_app(broker_url(settings))
+    options.address, options.port = settings.host, available_port(settings.host, settings.flower_port)
+    options.basic_auth = [f"{USER}:{flower_password(settings)}"]
+    options.enable_events = False  # Workers send them anyway, and asking wakes each one every five seconds.
+    options.max_tasks, options.purge_offline_workers = _MAX_TASKS, _FORGET_WORKERS_SECONDS
+    options.tasks_columns, options.format_task = "name,state,result,received,runtime,worker", _describe
+    extract_settings()
+    for name in ("tornado.access", "flower.inspector"):  # The second warns whenever no worker is up yet.
+        logging.getLogger(name).setLevel(logging.ERROR)
+    _adapt_views(settings)
+    flower = Flower(capp=app, options=options, **flower_settings)
+    # Flower doubles its pause without limit when it cannot connect, so its event reader waits for Redis instead.
+    flower.events.capp = reader = create_app(broker_url(settings))
+    reader.conf.broker_transport_options |= {"connect_retries_timeout": None, **RECONNECT_PAUSES}
+    flower.start_http_server()
+    flower.io_loop.asyncio_loop.add_signal_handler(signal.SIGTERM, flower.stop)
+    log.info("serving Flower", host=options.address, port=options.port)
+    flower.start()
+
+
+def _adapt_views(settings: Settings) -> None:
+    from flower.views import BaseHandler, monitor, tasks
+    from tornado.web import authenticated
+
+    # Flower would hide a queue that no worker serves, which is the one that an operator most needs to see.
+    served = BaseHandler.get_active_queue_names
+    BaseHandler.get_active_queue_names = lambda handler: sorted({*served(handler), *settings.roles} - {"celery"})
+    monitor.Metrics.get = authenticated(monitor.Metrics.get)
+    tasks.TASK_COLUMNS.update(name="Role", result="Goal and task")
+
+
+def _describe(task: Any) -> Any:
+    """Every ticket has the same Celery name, and its goal is in one of three places."""
+    task.name = (task.args or "").strip("()[]', ") or task.name
+    if caption := _CAPTION.search(task.result or task.exception or task.kwargs or ""):
+        task.result = " ".join(caption.groups())
+    return task

@@ -1,0 +1,134 @@
+"""The sizes of the pools under `up`: as `scale` says, or following the backlog."""
+
+import math
+import os
+import socket
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Self
+
+import urllib3
+
+from goalgraph.local.deployment import Deployment
+from goalgraph_shared.contracts.operations import PoolOrders, PoolReport, PoolState
+from goalgraph_shared.contracts.roles import Role
+
+_AUTOSCALE_SECONDS = 1.0
+_REPORT_SECONDS = 5.0
+_RETRY_SECONDS = 0.25
+
+
+@dataclass
+class Pool:
+    role: Role
+    size: int = 1
+    """Every pool starts with a process, which registers the role's tools for the planner."""
+    fixed: int | None = None
+    needed_at: float = 0.0
+    """When there was last work for every process."""
+
+    @property
+    def is_autoscaled(self) -> bool:
+        return self.fixed is None and self.role.min_processes < (self.role.max_processes or 1)
+
+    def decide(self, tasks: int, now: float, patience_seconds: float) -> None:
+        """Grow at once for the tasks that run or could start. Shrink only after a lull."""
+        if not self.is_autoscaled:
+            self.size = self.role.min_processes if self.fixed is None else self.fixed
+            return
+        most = self.role.max_processes or 1
+        needed = min(most, max(self.role.min_processes, math.ceil(tasks / self.role.concurrency)))
+        if needed >= self.size or now - self.needed_at >= patience_seconds:
+            self.size, self.needed_at = needed, now
+        self.size = min(self.size, most)
+
+
+class Scaler:
+    """Use it in a `with` block, inside that of a deployment that is ready."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment, self._supervisor = deployment, deployment.supervisor
+        own = [name for name, roles in deployment.pools.items() if roles == [name]]
+        self._pools = {name: Pool(deployment.settings.roles[name], needed_at=time.monotonic()) for name in own}
+        self._http = urllib3.PoolManager(retries=False, headers={"Authorization": f"Bearer {deployment.admin_key}"})
+        self._obeyed: str | None = None
+        self._lock, self._closed = threading.Lock(), threading.Event()
+
+    def __enter__(self) -> Self:
+        self._step(0)
+        self._step(0)  # The second report has the sizes that the first one led to.
+        threading.Thread(target=self._step_forever, name="scaler", daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._closed.set()
+        # This ends the long poll, which `serve` would otherwise wait for when it stops.
+        self._report(PoolReport(pools={}, wait_seconds=0))
+
+    def _step_forever(self) -> None:
+        wait_seconds = 0.0
+        while not self._closed.is_set():
+            if not self._step(wait_seconds):
+                self._closed.wait(_RETRY_SECONDS)
+                wait_seconds = 0
+            else:
+                is_autoscaling = any(pool.is_autoscaled for pool in self._pools.values())
+                wait_seconds = _AUTOSCALE_SECONDS if is_autoscaling else _REPORT_SECONDS
+
+    def _step(self, wait_seconds: float) -> bool:
+        """Report, and act on the answer if there is one."""
+        states = {
+            role: PoolState(processes=len(self._children(role)), autoscaled=pool.is_autoscaled)
+            for role, pool in self._pools.items()
+        }
+        orders = self._report(PoolReport(pools=states, obeyed=self._obeyed, wait_seconds=wait_seconds))
+        with self._lock:
+            if orders is None or self._closed.is_set():
+                return False
+            tasks = {each.role: each.claimable + each.running for each in orders.queues}
+            busy = _process_groups(orders.busy_workers)
+            for role, pool in self._pools.items():
+                pool.fixed = orders.processes.get(role, pool.fixed)
+                pool.decide(tasks.get(role, 0), time.monotonic(), self._deployment.settings.scale_down_seconds)
+                self._resize(role, pool, busy)
+        self._obeyed = orders.version
+        return True
+
+    def _report(self, report: PoolReport) -> PoolOrders | None:
+        url = f"{self._deployment.addresses.url}/worker/pools"
+        try:
+            response = self._http.request("POST", url, json=report.model_dump(), timeout=report.wait_seconds + 5)
+        except urllib3.exceptions.HTTPError:
+            return None
+        return PoolOrders.model_validate_json(response.data) if response.status == 200 else None
+
+    def _children(self, role: str) -> dict[str, int | None]:
+        """Process ids by name, oldest first."""
+        children = [each for each in list(self._supervisor.children.values()) if each.name.startswith(f"{role}.")]
+        return {each.name: process.pid if (process := each.process) else None for each in children}
+
+    def _resize(self, role: str, pool: Pool, busy: set[int]) -> None:
+        children = self._children(role)
+        free_names = (name for number in count(1) if (name := f"{role}.{number}") not in children)
+        for name in islice(free_names, max(0, pool.size - len(children))):
+            self._deployment.start_worker(name, [role])
+        # Draining cuts a long call short, so idle processes go first, and autoscaling takes no others.
+        leaving = [name for name in reversed(children) if children[name] not in busy]
+        if not pool.is_autoscaled:
+            leaving += [name for name in reversed(children) if name not in leaving]
+        self._supervisor.retire(leaving[: max(0, len(children) - pool.size)], self._deployment.grace_seconds)
+
+
+def _process_groups(workers: list[str]) -> set[int]:
+    """A worker is called HOST:PID:NONCE. Under prefork that is a child of the process that was started."""
+    groups = set()
+    for name in workers:
+        with suppress(ValueError, OSError, OverflowError):
+            host, pid, _ = name.rsplit(":", 2)
+            if host == socket.gethostname():
+                groups.add(os.getpgid(int(pid)))
+    return groups

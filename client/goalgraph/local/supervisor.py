@@ -1,0 +1,138 @@
+"""Child processes that are restarted when they die, and never outlive this one."""
+
+import math
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from goalgraph.local import keeper
+
+_CHECK_SECONDS = 0.2
+_STABLE_SECONDS = 10.0
+_MAX_RESTART_PAUSE_SECONDS = 10.0
+
+
+@dataclass
+class Child:
+    name: str
+    command: list[str]
+    environment: dict[str, str]
+    process: "subprocess.Popen[bytes] | None" = None
+    started_at: float = 0.0
+    restart_at: float | None = None
+    quick_deaths: int = 0
+    last_exit_code: int | None = None
+
+
+class Supervisor:
+    def __init__(self, log_folder: Path | None = None, folder: Path | None = None) -> None:
+        """Children run in `folder`. They write to files in `log_folder`, or else to this process's stderr."""
+        self.log_folder, self.folder = log_folder, folder
+        self.children: dict[str, Child] = {}
+        self._retiring: list[tuple[Child, float]] = []
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-I", "-S", keeper.__file__], stdin=subprocess.PIPE, bufsize=0, start_new_session=True
+        )
+        threading.Thread(target=self._watch_forever, name="supervisor", daemon=True).start()
+
+    def start(self, name: str, command: list[str], environment: dict[str, str]) -> Child:
+        with self._lock:
+            child = self.children[name] = Child(name, command, environment)
+            self._spawn(child)
+        return child
+
+    def stop(self, names: Iterable[str], grace_seconds: float, first_signal: int = signal.SIGTERM) -> list[Child]:
+        """Signal these children, wait, then kill what is left. They are not restarted."""
+        with self._lock:
+            children = [self.children.pop(name) for name in list(names) if name in self.children]
+        running = [(child, child.process) for child in children if child.process is not None]
+        for _, process in running:
+            process.send_signal(first_signal)
+        deadline = time.monotonic() + grace_seconds
+        for child, process in running:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(max(0.0, deadline - time.monotonic()))
+            self._bury(child, process)
+        return children
+
+    def retire(self, names: Iterable[str], grace_seconds: float) -> None:
+        """As `stop`, but it does not wait."""
+        with self._lock:
+            for child in [self.children.pop(name) for name in names]:
+                if child.process is not None:
+                    child.process.terminate()
+                    self._retiring.append((child, time.monotonic() + grace_seconds))
+
+    def wait_for_retiring(self) -> None:
+        while self._retiring:
+            time.sleep(_CHECK_SECONDS / 2)
+
+    def close(self) -> None:
+        self._closed.set()
+        self.stop(self.children, 0)
+        with self._lock:
+            self._bury_retired(math.inf)
+        self._keeper.communicate()
+
+    def log_of(self, name: str) -> str:
+        path = self.log_folder and self.log_folder / f"{name}.log"
+        return path.read_text(errors="replace") if path and path.exists() else ""
+
+    def _spawn(self, child: Child) -> None:
+        with ExitStack() as files:
+            log = files.enter_context((self.log_folder / f"{child.name}.log").open("ab")) if self.log_folder else 2
+            # A session of its own, so that Ctrl-C reaches the supervisor alone, which stops them in order.
+            child.process = subprocess.Popen(
+                child.command,
+                env=child.environment,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        child.started_at, child.restart_at = time.monotonic(), None
+        self._tell_keeper(f"+{child.process.pid}")
+
+    def _bury(self, child: Child, process: "subprocess.Popen[bytes]") -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        child.last_exit_code, child.process = process.wait(), None
+        self._tell_keeper(f"-{process.pid}")
+
+    def _tell_keeper(self, line: str) -> None:
+        assert self._keeper.stdin is not None
+        with suppress(OSError, ValueError):
+            self._keeper.stdin.write(f"{line}\n".encode())
+
+    def _watch_forever(self) -> None:
+        while not self._closed.wait(_CHECK_SECONDS):
+            with self._lock:
+                for child in self.children.values():
+                    self._check(child, time.monotonic())
+                self._bury_retired(time.monotonic())
+
+    def _bury_retired(self, now: float) -> None:
+        for child, deadline in self._retiring:
+            if child.process is not None and (child.process.poll() is not None or now >= deadline):
+                self._bury(child, child.process)
+        self._retiring = [each for each in self._retiring if each[0].process is not None]
+
+    def _check(self, child: Child, now: float) -> None:
+        if child.process is not None and child.process.poll() is not None:
+            self._bury(child, child.process)
+            child.quick_deaths = child.quick_deaths + 1 if now - child.started_at < _STABLE_SECONDS else 0
+            child.restart_at = now + min(_MAX_RESTART_PAUSE_SECONDS, 0.05 * 2.0 ** min(child.quick_deaths, 10))
+            if self.log_folder is None:
+                print(f"{child.name} exited with {child.last_exit_code}; restarting it", file=sys.stderr)
+        elif child.restart_at is not None and now >= child.restart_at:
+            self._spawn(child)

@@ -1,0 +1,48 @@
+"""Keys, pools and pruning."""
+
+from collections.abc import Sequence
+
+from goalgraph.operations.calls import Call, Operation, fetch, fetch_all, path_of, send
+from goalgraph_shared.contracts.operations import CreatedKey, KeyView, Pruned, QueueView
+from goalgraph_shared.jsondata import encode
+
+_PRUNE_SECONDS = 6 * 3_600
+
+
+def create_key(
+    name: str,
+    *,
+    tenant: str | None = None,
+    scopes: Sequence[str] | None = None,
+    roles: Sequence[str] | None = None,
+    expires_in_days: float | None = None,
+) -> Operation[CreatedKey]:
+    """The scopes are `read` and `submit` by default, or `work` if `roles` are given. Keep `.key`: it is shown once."""
+    scopes = scopes or (["work"] if roles else ["read", "submit"])
+    body = {"name": name, "tenant": tenant, "scopes": scopes, "roles": roles, "expires_in_days": expires_in_days}
+    return fetch(CreatedKey, "POST", path_of("keys"), body)
+
+
+def list_keys() -> Operation[list[KeyView]]:
+    """Oldest first, with those that have expired or were revoked."""
+    return fetch_all(KeyView, path_of("keys"))
+
+
+def revoke_key(key_id: str) -> Operation[KeyView]:
+    return fetch(KeyView, "POST", path_of("keys", key_id, "revoke"))
+
+
+def queues() -> Operation[list[QueueView]]:
+    """Every role's backlog, workers and slots."""
+    return fetch_all(QueueView, path_of("queues"))
+
+
+def scale(role: str, processes: int | None) -> Operation[QueueView]:
+    """Set how many processes `up` runs for a role. `None` returns to the role's configured range."""
+    return fetch(QueueView, "POST", path_of("queues", role, "scale"), {"processes": processes})
+
+
+def prune(*, older_than_days: float | None = None) -> Operation[Pruned]:
+    """Remove every tenant's goals that ended longer ago (default: `retention.days`), and then unused blobs."""
+    call = Call("POST", path_of("prune"), encode({"older_than_days": older_than_days}), timeout_seconds=_PRUNE_SECONDS)
+    return Pruned.model_validate_json((yield from send(call)))

@@ -1,1 +1,0 @@
-"""Internal: running the whole service on one machine."""

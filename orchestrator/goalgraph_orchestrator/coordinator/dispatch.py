@@ -1,0 +1,127 @@
+"""Which task a claim gets: within the limits, by priority, in turn among tenants and goals, longest path first."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from goalgraph_orchestrator.engine.attempts import claim, claim_again
+from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.records import goal_of
+from goalgraph_orchestrator.store import backlog
+from goalgraph_orchestrator.store.backlog import Total
+from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_shared.contracts.protocol import Claim
+from goalgraph_shared.contracts.work import Assignment
+from goalgraph_shared.settings import Settings
+
+_UNLIMITED = 10**9
+
+
+class Capacity:
+    def __init__(self, settings: Settings, totals: Iterable[Total] = ()) -> None:
+        self._free_roles = {name: role.max_running for name, role in settings.roles.items() if role.max_running}
+        self._free_tenants = {name: each.max_running for name, each in settings.tenants.items() if each.max_running}
+        for total in totals:
+            self.take(total.role, total.tenant, total.running)
+
+    def limits(self, role: str) -> bool:
+        return role in self._free_roles or bool(self._free_tenants)
+
+    def free(self, role: str, tenant: str) -> int:
+        return max(0, min(self._free_roles.get(role, _UNLIMITED), self._free_tenants.get(tenant, _UNLIMITED)))
+
+    def take(self, role: str, tenant: str, count: int = 1) -> None:
+        if role in self._free_roles:
+            self._free_roles[role] -= count
+        if tenant in self._free_tenants:
+            self._free_tenants[tenant] -= count
+
+
+def claimable(settings: Settings, totals: list[Total]) -> Counter[str]:
+    """By role, the tasks that could start now."""
+    counts: Counter[str] = Counter()
+    for role in {total.role for total in totals}:
+        capacity = Capacity(settings, totals)
+        for total in (each for each in totals if each.role == role):
+            count = min(total.ready, capacity.free(role, total.tenant))
+            capacity.take(role, total.tenant, count)
+            counts[role] += count
+    return counts
+
+
+class Turns:
+    """Whose turn it is among tenants. Each replica keeps its own, so order is close with several."""
+
+    def __init__(self) -> None:
+        self._served: dict[tuple[str, str], int] = {}
+        self._count = 0
+
+    def last(self, role: str, tenant: str) -> int:
+        return self._served.get((role, tenant), 0)
+
+    def serve(self, role: str, tenant: str) -> None:
+        self._count += 1
+        self._served[role, tenant] = self._count
+
+
+class Picker:
+    """The claims of one batch. It names the goals to lock, and chooses among them once they are."""
+
+    def __init__(
+        self, database: Database, connection: Connection, settings: Settings, turns: Turns, claims: list[Claim]
+    ) -> None:
+        self._connection, self._turns = connection, turns
+        self._tokens = backlog.tokens_by_ticket(connection, {each.ticket for each in claims}) if claims else {}
+        wanted = Counter(each.role for each in claims if each.ticket not in self._tokens)
+        self._capacity = Capacity(settings)
+        if any(map(self._capacity.limits, wanted)):
+            backlog.lock(database, connection, "capacity")
+            self._capacity = Capacity(settings, backlog.totals(connection))
+        self._picks: Counter[str] = Counter()
+        self.goal_ids = set(map(goal_of, self._tokens.values()))
+        for role, count in wanted.items():
+            self.goal_ids.update(self._candidates(role, count))
+
+    def pick(self, claimed: Claim, graphs: dict[str, Graph], new_secret: Callable[[], str]) -> Assignment | None:
+        if (token := self._tokens.get(claimed.ticket)) is not None:
+            return claim_again(graphs[goal_of(token)], token) if goal_of(token) in graphs else None
+        role = claimed.role
+        ready = [
+            each
+            for each in graphs.values()
+            if each.index.ready.get(role) and self._capacity.free(role, each.goal.tenant)
+        ]
+        for graph in sorted(ready, key=lambda each: self._order(role, each)):
+            with_suspects = graph.index.suspects[role] > 0 and claimed.worker not in self._suspect_holders
+            if (name := graph.index.best_ready(role, with_suspects=with_suspects)) is not None:
+                if graph.tasks[name].is_suspect:
+                    self._suspect_holders.add(claimed.worker)
+                self._capacity.take(role, graph.goal.tenant)
+                self._turns.serve(role, graph.goal.tenant)
+                self._picks[graph.goal.id] += 1
+                assignment = claim(graph, graph.tasks[name], claimed, new_secret())
+                self._tokens[claimed.ticket] = assignment.token
+                return assignment
+        return None
+
+    @cached_property
+    def _suspect_holders(self) -> set[str]:
+        """A process holds at most one task that has lost a worker, or it would take its neighbours with it."""
+        return backlog.suspect_holders(self._connection)
+
+    def _order(self, role: str, graph: Graph) -> tuple[int, int, int, float, str]:
+        goal = graph.goal
+        return (
+            -graph.brief.priority,
+            self._turns.last(role, goal.tenant),
+            self._picks[goal.id],
+            goal.served_at,
+            goal.id,
+        )
+
+    def _candidates(self, role: str, count: int) -> Iterable[str]:
+        found = backlog.candidates(self._connection, role, count)
+        found.sort(key=lambda each: (-each[1].priority, each[0], self._turns.last(role, each[1].tenant)))
+        open_ = [entry for _, entry in found if self._capacity.free(role, entry.tenant)]
+        for only_suspects in (False, True):
+            yield from [entry.goal_id for entry in open_ if (entry.ready == entry.suspect) == only_suspects][:count]

@@ -1,0 +1,106 @@
+"""An attempt's token opens only the blobs of its own assignment."""
+
+import asyncio
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from goalgraph_orchestrator.coordinator.cache import GraphCache
+from goalgraph_orchestrator.engine.attempts import assignment_of
+from goalgraph_orchestrator.engine.graph import Graph, World
+from goalgraph_orchestrator.engine.records import goal_of
+from goalgraph_orchestrator.errors import NotFound
+from goalgraph_orchestrator.files.layers import add_layer
+from goalgraph_orchestrator.files.storage import load_changes, load_tree
+from goalgraph_orchestrator.store import commits, queries
+from goalgraph_orchestrator.store.blobs import TenantBlobs
+from goalgraph_orchestrator.store.stores import Stores
+from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.work import Assignment, Report, Step
+from goalgraph_shared.file_view import View
+from goalgraph_shared.paths import Scope, clean_path
+from goalgraph_shared.problems import InvalidInput
+
+_FRESH_SECONDS = 2.0
+_MAX_GRANTS = 2_000
+
+
+@dataclass(frozen=True)
+class Grant:
+    tenant: str
+    storage: TenantBlobs
+    assignment: Assignment
+    is_live: bool
+    blobs: set[str | None]
+    made_at: float
+
+    def opens(self, name: str, path: str | None) -> bool:
+        if not self.is_live or name in self.blobs:
+            return self.is_live
+        files = self.assignment.files
+        view = View(load_tree(self.storage, files.tree), load_changes(self.storage, files.changes), files.reads)
+        entry = view.get(path) if path else None
+        return entry is not None and entry.hash == name
+
+    def accept_layer(self, report: Report) -> str | None:
+        """Check what the report refers to, and return the change set that it makes."""
+        assignment, writes = self.assignment, Scope(self.assignment.files.writes)
+        for path in report.layer:
+            if clean_path(path) != path or not writes.allows(path):
+                raise InvalidInput(f"the task may not write {path!r}")
+        for name in [report.output and report.output.blob, *(each and each.hash for each in report.layer.values())]:
+            if name and self.storage.size(name) is None:
+                raise InvalidInput(f"the blob {name} was never uploaded")
+        if not report.layer:
+            return None
+        return add_layer(self.storage, assignment.files.changes, report.layer, assignment.task_id, assignment.round)
+
+
+class Grants:
+    """Works from copies of the goals that are its own, so it takes no lock and never waits for a commit."""
+
+    def __init__(self, stores: Stores, world: Callable[[], World]) -> None:
+        self._stores, self._world = stores, world
+        self._copies, self._one_reader = GraphCache(), threading.Lock()
+        self._grants: OrderedDict[str, Grant] = OrderedDict()
+
+    async def get(self, token: str, *, fresh: bool = False) -> Grant:
+        grant = self._grants.get(token)
+        if fresh or grant is None or time.monotonic() - grant.made_at > _FRESH_SECONDS:
+            grant = self._grants[token] = await asyncio.to_thread(self._make, token)
+            if len(self._grants) > _MAX_GRANTS:
+                self._grants.popitem(last=False)
+        return grant
+
+    def _make(self, token: str) -> Grant:
+        goal_id = goal_of(token)
+        with self._one_reader, self._stores.database.snapshot() as connection:
+            if (stored := queries.versions(connection, [goal_id]).get(goal_id)) is None:
+                raise NotFound("attempt", "with this token")
+            graph = self._copies.take(connection, goal_id, stored[0], self._world())
+            self._copies.keep(graph)
+            tenant, assignment, is_live, steps = _look_up(token, graph)
+            steps += commits.load_journal(connection, goal_id, assignment.task_id, assignment.round)
+        blobs = _named_blobs(assignment, steps)
+        return Grant(tenant, self._stores.blobs.of(tenant), assignment, is_live, blobs, time.monotonic())
+
+
+def _look_up(token: str, graph: Graph) -> tuple[str, Assignment, bool, list[Step]]:
+    if (attempt := graph.attempts.get(token)) is None:
+        raise NotFound("attempt", "with this token")
+    effects = (graph.effects[key] for key in graph.effects_of.get(attempt.task, ()))
+    outcomes = [effect.outcome for effect in effects if effect.outcome]
+    return graph.goal.tenant, assignment_of(graph, attempt), attempt.outcome is None, outcomes
+
+
+def _named_blobs(assignment: Assignment, steps: list[Step]) -> set[str | None]:
+    values: list[Value | None] = [assignment.item, *assignment.variables.values()]
+    values += [each.value for each in assignment.inputs.values()]
+    values += [each.output for each in assignment.planning.progress] if assignment.planning else []
+    values += [value for step in steps for value in (step.args, step.result)]
+    names = {assignment.files.tree, assignment.files.changes, *(value.blob for value in values if value)}
+    names |= {entry.hash for step in steps for entry in step.writes.values() if entry}
+    reads = [*assignment.ancestors_read, *(read for step in steps for read in step.reads)]
+    return names | {read.hash for read in reads if read.kind in ("file", "page")}

@@ -1,0 +1,110 @@
+"""The goal's ledger of effects, and the approvals that guard tool calls."""
+
+from typing import Any
+
+from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.records import AttemptRecord, EffectRecord, RequestRecord, TaskRecord
+from goalgraph_orchestrator.engine.requests import ask, latest_request, resume
+from goalgraph_orchestrator.engine.tasks import close_request
+from goalgraph_shared.contracts.outcome import Failure
+from goalgraph_shared.contracts.protocol import Begin, Reply, ToolCall
+from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.jsondata import digest
+
+_PAUSED = Reply(verdict="paused")
+
+
+def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
+    """Why the call cannot simply be made: it has been made, may have been, or needs a person."""
+    key = call.key(graph.goal.id, task.id)
+    effect = graph.effects.get(key)
+    if effect is not None and effect.state == "open":
+        return None  # This attempt's own intent: its request came twice.
+    if effect is not None and effect.outcome is not None and (effect.state == "done" or effect.is_irreversible):
+        return Reply(verdict="recorded", key=key, step=effect.outcome)
+    if effect is not None and effect.state == "unknown" and effect.is_irreversible:
+        if call.reconcile == "possible":
+            return Reply(verdict="reconcile", key=key)
+        if call.reconcile is None:
+            message = (
+                f"A call of {call.tool} was cut off, and may or may not have taken effect. If it did, answer "
+                "with its result. If it did not, approve, and it will be made. Reject to fail the task."
+            )
+            ask(graph, task, "effect", f"effect {key}", message, {"tool": call.tool, "key": key}, call.args)
+            return _PAUSED
+    return _missing_approval(graph, task, call, key)
+
+
+def _missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, key: str) -> Reply | None:
+    subject = f"call {digest([key, call.definition])}"
+    if (request := latest_request(graph, subject)) and request.state == "approved":
+        return None
+    if request is not None and is_declined(request):
+        return Reply(verdict="declined", note=request.note)
+    rejected = graph.goal.rejected.get(call.tool)
+    if rejected and call.args_digest in rejected:
+        message = f"a person has rejected this very call of {call.tool}"
+        return Reply(verdict="refused", failure=Failure(code="rejected", message=message, fault="final"))
+    replaces = _replaces_an_effect(graph, task, call.tool, key)
+    if call.is_repeat:
+        why = "the task has already made this very call, and that cannot be undone"
+    elif replaces:
+        why = "the work that this replaces has already called this tool, and that cannot be undone"
+    elif call.approval:
+        why = "the tool asks for approval"
+    elif rejected is not None:
+        why = "an earlier use of this tool was rejected"
+    else:
+        return None
+    detail: dict[str, Any] = {"tool": call.tool, "why": why, "args_digest": call.args_digest}
+    if task.kind == "agent" and (call.is_repeat or replaces):
+        detail["repeat"] = True
+    ask(graph, task, "tool_call", subject, f"A call of {call.tool} needs approval: {why}.", detail, call.args)
+    return _PAUSED
+
+
+def is_declined(request: RequestRecord) -> bool:
+    """Saying no to an agent's repeated call means that it has been done, and not that the task is wrong."""
+    return request.state == "rejected" and "repeat" in request.detail
+
+
+def _replaces_an_effect(graph: Graph, task: TaskRecord, tool: str, key: str) -> bool:
+    return any(
+        effect.key != key and effect.state != "absent" and (effect.task == task.id or task.revision > effect.revision)
+        for effect in map(graph.effects.__getitem__, graph.abandoned_effects.get(tool, ()))
+    )
+
+
+def record_intent(graph: Graph, task: TaskRecord, attempt: AttemptRecord, begin: Begin, call: ToolCall) -> str:
+    key = call.key(graph.goal.id, task.id)
+    earlier = graph.effects.get(key)
+    # An irreversible call gets here again only once it is known not to have happened.
+    is_repeat = earlier is not None and (earlier.state == "unknown" or earlier.may_have_happened)
+    graph.save(
+        EffectRecord(
+            key=key,
+            task=task.id,
+            tool=call.tool,
+            args=call.args,
+            is_irreversible=call.effect == "irreversible",
+            state="open",
+            token=attempt.token,
+            index=begin.index,
+            revision=graph.goal.revision,
+            created_at=earlier.created_at if earlier else graph.now,
+            may_have_happened=is_repeat and call.effect == "idempotent",
+        )
+    )
+    return key
+
+
+def record_outcome(graph: Graph, effect: EffectRecord, step: Step) -> None:
+    """Always accepted, even from a stale attempt. It closes the request that asked about it."""
+    if effect.outcome is not None:
+        return
+    effect.state, effect.outcome = "done" if step.error is None else "failed", step
+    graph.save(effect)
+    graph.emit(f"effect.{effect.state}", effect.task, tool=effect.tool, key=effect.key)
+    if (request := latest_request(graph, f"effect {effect.key}")) and request.state == "open":
+        close_request(graph, request, "withdrawn")
+        resume(graph, graph.tasks[effect.task])

@@ -1,0 +1,63 @@
+"""What happens to a task that failed: a retry, a correction, or a failure for its plan to deal with."""
+
+import zlib
+
+from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.records import TaskRecord
+from goalgraph_orchestrator.engine.tasks import cancel_open, interrupt, new_round
+from goalgraph_shared.contracts.outcome import Failure
+from goalgraph_shared.prompts import as_data, verdicts
+
+DEFAULT_RETRIES = 3
+RETRIES_WHEN_TOLD_TO_WAIT = 10
+MAX_CORRECTIONS = 2
+_FIRST_BACKOFF_SECONDS = 0.5
+_MAX_BACKOFF_SECONDS = 60.0
+_MAX_RETRY_AFTER_SECONDS = 3_600.0
+
+
+def handle_failure(graph: Graph, task: TaskRecord, failure: Failure) -> None:
+    earlier, failure = task.failure, failure.model_copy(update={"task": task.id})
+    is_repeat = earlier is not None and (earlier.code, earlier.message) == (failure.code, failure.message)
+    if failure.fault == "passing" and task.retries < _allowed_retries(task, failure):
+        task.retries += 1
+        graph.move(task, "delayed", due_at=graph.now + _backoff(graph, task, failure), reason=failure.message)
+    elif failure.fault == "execution" and task.kind == "agent" and task.corrections < MAX_CORRECTIONS and not is_repeat:
+        task.corrections += 1
+        task.failure = failure
+        new_round(graph, task, _correction(task, failure))
+        graph.move(task, "ready", correction=failure.message)
+    else:
+        if failure.fault == "passing" and failure.code.startswith("model_"):
+            failure.fault = "final"  # A new plan would need the same model.
+        fail(graph, task, failure)
+
+
+def fail(graph: Graph, task: TaskRecord, failure: Failure) -> None:
+    interrupt(graph, task, "failed")
+    cancel_open(graph, list(graph.descendants(task)))
+    spec = task.spec
+    task.failure = failure if failure.task else failure.model_copy(update={"task": task.id})
+    # On a `for_each` these fields speak of the elements.
+    task.is_tolerated = task.kind != "for_each" and spec.on_failure == "continue"
+    task.output, task.changes = None, task.base
+    graph.move(task, "failed", code=failure.code, message=failure.message)
+
+
+def _correction(task: TaskRecord, failure: Failure) -> str:
+    verdict = verdicts(task.checks) if failure.code == "check_failed" else failure.message
+    return "\n".join([f"An earlier try failed: {verdict}", *map(as_data, failure.tried[-1:])])
+
+
+def _allowed_retries(task: TaskRecord, failure: Failure) -> int:
+    if task.spec.retries is not None:
+        return task.spec.retries
+    return RETRIES_WHEN_TOLD_TO_WAIT if failure.retry_after_seconds else DEFAULT_RETRIES
+
+
+def _backoff(graph: Graph, task: TaskRecord, failure: Failure) -> float:
+    # A hash stands in for a random number: tasks spread out, and the transition stays pure.
+    jitter = zlib.crc32(f"{graph.goal.id}{task.id}{task.attempts}".encode()) / 2**32
+    if failure.retry_after_seconds:
+        return min(_MAX_RETRY_AFTER_SECONDS, failure.retry_after_seconds) * (1 + jitter / 10)
+    return min(_MAX_BACKOFF_SECONDS, _FIRST_BACKOFF_SECONDS * 2.0 ** (task.retries - 1)) * (1 + jitter) / 2

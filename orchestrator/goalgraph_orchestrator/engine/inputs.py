@@ -1,0 +1,78 @@
+"""What a task is given of other tasks' work."""
+
+from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.permissions import planners_above
+from goalgraph_orchestrator.engine.records import TaskRecord
+from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.work import SURVEY, Input, describe_call
+from goalgraph_shared.plans.graph import expressions_of, names_used, reachable, references_of
+from goalgraph_shared.text import shorten
+
+_MAX_PURPOSE_CHARS = 500
+_MAX_CALLS_NAMED = 50
+
+
+def as_input(task: TaskRecord) -> Input:
+    absent = None
+    if task.output is None:
+        absent = f"the task failed: {task.failure.message}" if task.failure else "the task was skipped"
+    return Input(value=task.output or Value(), absent=absent)
+
+
+def _with_notes(graph: Graph, task: TaskRecord) -> Input:
+    """For a model. A tool task's output comes with its arguments, so that it can be cited."""
+    given = as_input(task)
+    given.sources, given.caveats = task.sources, task.caveats
+    if task.spec.tool is None:
+        given.purpose = shorten(task.spec.purpose, _MAX_PURPOSE_CHARS)
+    else:
+        callers = graph.children(task)[:_MAX_CALLS_NAMED] if task.kind == "for_each" else [task]
+        given.purpose = "; ".join(each.call or describe_call(task.spec.tool, task.spec.args) for each in callers)
+    return given
+
+
+def needed_tasks(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
+    """An element sees what its `for_each` needs, a planner what its part needs, a reviewer the work and its inputs."""
+    parent = graph.tasks[task.parent] if task.parent else None
+    needs = [graph.tasks[name] for name in task.needs]
+    if parent is not None and parent.kind == "for_each":
+        # Not the list itself, unless it asks: every element would pay for it, and change with it.
+        wanted = {*task.spec.needs, *names_used(task.spec)}
+        needs += [each for each in needed_tasks(graph, parent) if each.spec.id in wanted]
+    elif parent is not None and task.kind in ("plan", "survey", "review"):
+        needs += needed_tasks(graph, parent)
+    if parent is not None and task.kind == "review":
+        needs.append(parent)
+    return needs
+
+
+def inputs_of(graph: Graph, task: TaskRecord) -> dict[str, Input]:
+    needs = needed_tasks(graph, task)
+    if task.kind in ("tool", "for_each"):
+        # No model reads these, so outputs that nothing refers to stay behind.
+        used = set(names_used(task.spec))
+        return {each.spec.id: as_input(each) for each in needs if each.spec.id in used}
+    return {SURVEY if each.kind == "survey" else each.spec.id: _with_notes(graph, each) for each in needs}
+
+
+def variables_of(graph: Graph, task: TaskRecord) -> dict[str, Value]:
+    """The plan's inputs that the task refers to. A planner gets them all."""
+    owner = next(planners_above(graph.tasks, task), None)
+    if owner is None or owner.planned is None or not (variables := owner.planned.variables):
+        return {}
+    paths = [reference.path for _, reference in references_of(task.spec) if reference.name == "inputs"]
+    if task.kind == "plan" or () in paths or any("inputs" in text for _, text in expressions_of(task.spec)):
+        return variables
+    return {str(path[0]): variables[str(path[0])] for path in paths if path[0] in variables}
+
+
+def ancestors(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
+    """Every task whose work this one builds on, also inside sub-plans and `for_each`."""
+
+    def sources(name: str) -> list[str]:
+        each = graph.tasks[name]
+        inherited = [] if each.parent is None else needed_tasks(graph, graph.tasks[each.parent])
+        inside = graph.children(each) if each.is_done else []
+        return [*each.needs, *(other.id for other in (*inherited, *inside))]
+
+    return [graph.tasks[name] for name in reachable([task.id], sources)[1:]]

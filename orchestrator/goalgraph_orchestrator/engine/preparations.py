@@ -1,0 +1,140 @@
+"""Work between tasks that may need blobs or take long, and so is done outside the goal's lock."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from goalgraph_orchestrator.engine.records import Refresh, RequestRecord, TaskRecord
+from goalgraph_orchestrator.files.layers import merge_changes
+from goalgraph_orchestrator.files.storage import Storage, load_value, store_value
+from goalgraph_shared.contracts.budget import Limits
+from goalgraph_shared.contracts.files import Read
+from goalgraph_shared.contracts.outcome import Failure, TaskFailed, Value
+from goalgraph_shared.contracts.plan import Plan, TaskSpec
+from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.contracts.work import FileAccess, Input, Step
+from goalgraph_shared.plans.expressions import holds
+from goalgraph_shared.plans.references import ABSENT, resolve
+from goalgraph_shared.problems import InvalidInput
+
+Place = tuple[str, ...]
+"""Where a task stands in its goal. An element goes by its item, so it keeps its place when the list shifts."""
+_MAX_LIGHT_VALUES = 8
+
+
+@dataclass(frozen=True)
+class Given:
+    """All that a task is given, except the content of files."""
+
+    place: Place
+    round: int
+    spec: TaskSpec
+    inputs: dict[str, Input]
+    variables: dict[str, Value]
+    item: Value | None
+    files: FileAccess
+    tools: dict[str, ToolInfo | None]
+    setup: dict[str, str]
+    ancestors_read: list[Read]
+    ancestors_called: list[str]
+
+
+@dataclass(frozen=True)
+class Work:
+    """What the earlier task did, with its layer already on top of the new task's base."""
+
+    task: TaskRecord
+    changes: str | None
+    steps: list[Step]
+    approvals: list[RequestRecord]
+    plan: Plan | None = None
+    variables: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    stale: str | None = None
+    """Why the task has to run."""
+    work: Work | None = None
+    earlier_plan: dict[str, Any] | None = None
+    """For a planner that has to run."""
+
+
+@dataclass
+class Preparation:
+    """Merge change sets, then either decide how a task starts or gather its children's outputs."""
+
+    goal_id: str
+    tenant: str
+    tree: str | None
+    task: str
+    changes: list[str]
+    number: int = 0
+    inputs: dict[str, Input] = field(default_factory=dict)
+    variables: dict[str, Value] = field(default_factory=dict)
+    skip: bool = False
+    when: str | None = None
+    for_each: str | None = None
+    is_gathering: bool = False
+    result: Any = None
+    elements: list[Input] | None = None
+    refresh: Refresh | None = None
+    given: Given | None = None
+    """With `refresh`: ask whether the earlier goal has done this very work."""
+
+    @property
+    def is_light(self) -> bool:
+        """It is quick and needs no blob, so a transition can do it on the spot."""
+        if len(self.changes) > 1 or self.when or self.for_each or self.refresh:
+            return False
+        values = [*(each.value for each in (*self.inputs.values(), *(self.elements or ()))), *self.variables.values()]
+        return len(values) <= _MAX_LIGHT_VALUES and not any(value.blob for value in values)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    changes: str | None = None
+    skip: bool = False
+    items: list[Value] | None = None
+    output: Value | None = None
+    failure: Failure | None = None
+    verdict: Verdict | None = None
+
+
+def prepare(job: Preparation, storage: Storage | None, limits: Limits) -> Prepared:
+    """`storage` may be None for a light job."""
+    try:
+        changes = job.changes[0] if job.changes else None
+        if storage is not None and len(job.changes) > 1:
+            changes = merge_changes(storage, job.tree, job.changes)
+        if job.is_gathering:
+            return Prepared(changes, output=store_value(storage, _gather(job, storage), limits))
+        if job.skip or not (job.when or job.for_each):
+            return Prepared(changes, skip=job.skip)
+        values = _values(job, storage)
+        if job.when is not None and not holds(job.when, values):
+            return Prepared(changes, skip=True)
+        if job.for_each is None:
+            return Prepared(changes)
+        items = resolve(job.for_each, values)
+        if not isinstance(items, list):
+            raise InvalidInput(f"for_each needs a list, but {job.for_each} is {items!r:.200}")
+        if excess := limits.excess("tasks", len(items)):
+            raise InvalidInput(f"for_each makes too many tasks: {excess}")
+        return Prepared(changes, items=[store_value(storage, item, limits) for item in items])
+    except TaskFailed as error:
+        return Prepared(failure=error.failure)
+    except InvalidInput as error:
+        return Prepared(
+            failure=Failure(code="invalid_output" if job.is_gathering else "invalid_arguments", message=str(error))
+        )
+
+
+def _gather(job: Preparation, storage: Storage | None) -> Any:
+    if job.elements is not None:
+        return [load_value(storage, each.value) for each in job.elements]
+    return resolve(job.result, _values(job, storage))
+
+
+def _values(job: Preparation, storage: Storage | None) -> dict[str, Any]:
+    values = {name: ABSENT if each.absent else load_value(storage, each.value) for name, each in job.inputs.items()}
+    return values | {"inputs": {name: load_value(storage, value) for name, value in job.variables.items()}}

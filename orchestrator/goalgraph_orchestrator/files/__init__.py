@@ -1,0 +1,1 @@
+"""A goal's files by content hash: values and manifests, layers and their merges, and patches."""

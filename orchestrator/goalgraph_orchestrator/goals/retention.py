@@ -1,0 +1,123 @@
+"""Pruning: old goals in batches, and then the blobs that nothing refers to. Any replica may do it at any time."""
+
+import asyncio
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+import structlog
+
+from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
+from goalgraph_orchestrator.store import pruning
+from goalgraph_orchestrator.store.blobs import BlobStore
+from goalgraph_orchestrator.store.database import Database
+from goalgraph_shared.contracts.operations import Pruned
+from goalgraph_shared.settings import Settings
+
+log = structlog.get_logger()
+
+_DAY_SECONDS = 86_400
+_BATCH_PAUSE_SECONDS = 0.01
+_FIRST_PASS_SECONDS = 300.0
+
+
+class Pruner:
+    def __init__(self, settings: Settings, database: Database, blobs: BlobStore) -> None:
+        self._settings, self._database, self._blobs = settings, database, blobs
+        self._closed, self._one_pass = threading.Event(), threading.Lock()
+        self._leaves: defaultdict[str, set[str]] = defaultdict(set)
+        """By tenant, blobs that were read and mention no other. They never change, so once is enough."""
+        self._swept_at = self._deleted_at = float("-inf")
+
+    def prune(self, older_than_days: float | None, *, is_periodic: bool = False) -> Pruned:
+        """One pass. Blocks."""
+        pruned = Pruned(goals=0, blobs=0, blob_bytes=0)
+        with self._one_pass:
+            if older_than_days is not None:
+                pruned.goals = self._remove_goals(self._database.now() - older_than_days * _DAY_SECONDS)
+            if not is_periodic or self._may_have_unused_blobs():
+                # Older blobs are those of an earlier database, which may have been lost and not restored yet.
+                started, since = time.time(), pruning.first_served_at(self._database) if is_periodic else 0.0
+                for tenant in self._blobs.tenants():
+                    self._remove_blobs(tenant, since, pruned)
+                self._swept_at = started
+            while pruning.give_space_back(self._database):
+                self._pause()
+        if pruned.goals or pruned.blobs:
+            log.info("pruned", **pruned.model_dump())
+        return pruned
+
+    async def prune_forever(self) -> None:
+        retention = self._settings.retention
+        with suppress(StoreUnavailable):
+            await asyncio.to_thread(pruning.first_served_at, self._database)
+        await asyncio.sleep(min(_FIRST_PASS_SECONDS, retention.interval_seconds))
+        while True:
+            try:
+                await asyncio.to_thread(self.prune, retention.days, is_periodic=True)
+            except StoreUnavailable as error:
+                log.warning("pruning will be tried again", reason=str(error))
+            except Exception:
+                log.exception("pruning failed")
+            await asyncio.sleep(retention.interval_seconds)
+
+    def note_deletion(self) -> None:
+        self._deleted_at = time.time()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _may_have_unused_blobs(self) -> bool:
+        """A sweep reads every row, so with nothing deleted it runs only daily, for uploads that came to nothing."""
+        grace_seconds = self._settings.retention.blob_grace_seconds
+        return self._swept_at < max(self._deleted_at + grace_seconds, time.time() - _DAY_SECONDS)
+
+    def _remove_goals(self, ended_before: float) -> int:
+        removed = 0
+        while count := pruning.delete_batch(self._database, ended_before, list(self._settings.webhooks)):
+            removed += count
+            self.note_deletion()
+            self._pause()
+        return removed
+
+    def _remove_blobs(self, tenant: str, since: float, pruned: Pruned) -> None:
+        blobs = self._blobs.of(tenant)
+        with self._database.read() as connection:
+            # An attempt may upload at its start what it reports only at its end.
+            claimed_at = pruning.oldest_live_attempt(connection, tenant) or float("inf")
+        before = min(time.time(), claimed_at) - self._settings.retention.blob_grace_seconds
+        old = {blob.name for blob in blobs.space.listing() if since <= blob.used_at < before}
+        for name in self._unreachable(tenant, old) if old else ():
+            self._pause(0)
+            if blob := blobs.remove_if_unused_since(name, before):
+                pruned.blobs += 1
+                pruned.blob_bytes += blob.size
+
+    def _unreachable(self, tenant: str, names: set[str]) -> set[str]:
+        """Those that no row mentions, directly or through trees, change sets and large values."""
+        blobs, unread = self._blobs.of(tenant), set()
+        for name, may_mention in pruning.mentions(self._database, tenant):
+            names.discard(name)
+            if may_mention:
+                unread.add(name)
+        seen, leaves = set(unread), self._leaves[tenant]
+        while unread and names:
+            self._pause(0)
+            if (name := unread.pop()) in leaves:
+                continue
+            with suppress(NotFound):  # Digests of arguments and of tools look like the names of blobs.
+                mentioned = set(pruning.hashes_in(blobs.get(name)))
+                if not mentioned:
+                    leaves.add(name)
+                names -= {each for each, _ in mentioned}
+                more = {each for each, may_mention in mentioned if may_mention} - seen
+                unread |= more
+                seen |= more
+        leaves &= seen
+        return names
+
+    def _pause(self, seconds: float = _BATCH_PAUSE_SECONDS) -> None:
+        """Let the coordinator's commits in between."""
+        if self._closed.wait(seconds):
+            raise StoreUnavailable("the service is stopping")

@@ -1,0 +1,180 @@
+"""`why`: what a task rests on, what rests on a file, and what holds a task up. It reads SQL and blobs, so it blocks."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
+from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value
+from goalgraph_orchestrator.provenance.record import journal_of, layer_of
+from goalgraph_orchestrator.store import workers
+from goalgraph_orchestrator.store.database import Connection
+from goalgraph_orchestrator.store.stores import Stores
+from goalgraph_orchestrator.views import request_view
+from goalgraph_shared.contracts.files import Entry
+from goalgraph_shared.contracts.provenance import Basis, Blocker, CallMade, Explanation
+from goalgraph_shared.contracts.views import RequestView
+from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.file_view import View
+from goalgraph_shared.paths import clean_path
+from goalgraph_shared.plans.graph import reachable
+from goalgraph_shared.problems import InvalidInput, unknown
+
+# A task stands in the graph twice. Its start comes before its children, and its end after them.
+_START = "^"
+
+
+def _edges(graph: Graph) -> dict[str, list[str]]:
+    edges: dict[str, list[str]] = {}
+    for task in [graph.root, *graph.descendants(graph.root)]:
+        edges[task.id] = [_START + task.id, *(child.id for child in graph.children(task))]
+        edges[_START + task.id] = [*task.needs, *([_START + task.parent] if task.parent else [])]
+    for name in list(edges):
+        if name in graph.tasks and graph.tasks[name].kind == "planner":
+            children = graph.children(graph.tasks[name])
+            plans = [each.id for each in children if each.kind == "plan"]
+            for child in children:
+                edges[_START + child.id] += [] if child.is_helper else plans
+    return edges
+
+
+def _in_order(graph: Graph, names: Collection[str]) -> list[TaskRecord]:
+    tasks = [graph.tasks[name] for name in names if name in graph.tasks and name != ROOT]
+    return sorted(tasks, key=lambda task: (task.ended_at or float("inf"), task.position))
+
+
+def behind(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
+    """The task, and all that it rests on."""
+    edges = _edges(graph)
+    return _in_order(graph, reachable([task.id], lambda name: edges.get(name, ())))
+
+
+def resting_on(graph: Graph, path: str) -> list[TaskRecord]:
+    """The tasks that read the file or could have matched it, and all that build on those."""
+    return _in_order(
+        graph, spread(graph, [each for each in graph.descendants(graph.root) if _has_read(graph, each, path)])
+    )
+
+
+def spread(graph: Graph, sources: list[TaskRecord]) -> dict[str, str]:
+    """Each task that a change in one of these may reach, with the nearest of them."""
+    later = defaultdict(list)
+    for name, earlier in _edges(graph).items():
+        for each in earlier:
+            later[each].append(name)
+    causes = {task.id: task.id for task in sources}
+    for name in reachable((task.id for task in sources if task.kind != "survey"), later.__getitem__):
+        for each in later[name]:
+            causes.setdefault(each, causes[name])
+    # A plan seldom changes with the files that its survey looked at, so that reaches the planner and no further.
+    for survey in (task for task in sources if task.kind == "survey"):
+        for planner in graph.index.dependants.get(survey.id, ()):
+            causes.setdefault(planner, survey.id)
+    return causes
+
+
+def _has_read(graph: Graph, task: TaskRecord, path: str) -> bool:
+    from_above = [task]
+    while (parent := from_above[-1].parent) is not None:
+        from_above.append(graph.tasks[parent])
+    view = View({path: Entry("", 0)}, {}, [each.spec.reads for each in from_above if each.spec.reads is not None])
+    return any(
+        read.source == path if read.kind == "file" else read.kind != "page" and view.matching(read.source)
+        for read in task.reads
+    )
+
+
+def blockers(graph: Graph, task: TaskRecord, served_roles: Collection[str]) -> list[Blocker]:
+    """The first causes: tasks that are not done although all that they need is."""
+
+    def held_by(name: str) -> list[str]:
+        each = graph.tasks[name]
+        unmet = [need for need in each.needs if not graph.tasks[need].is_done]
+        if unmet or each.state == "waiting" or (each.failure and each.state == "failed" and each.failure.task == name):
+            return unmet
+        return [child.id for child in graph.children(each) if not child.is_done]
+
+    if task.state == "succeeded":
+        return []
+    causes = [graph.tasks[name] for name in reachable([task.id], held_by) if not held_by(name)]
+    return [
+        Blocker(task=each.id, state=each.state, why=_why(graph, each, served_roles), request=each.request)
+        for each in causes
+    ]
+
+
+def _why(graph: Graph, task: TaskRecord, served_roles: Collection[str]) -> str:
+    role = task.spec.role
+    if task.state == "waiting" and task.request is not None:
+        return f"it waits for a person: {graph.requests[task.request].message}"
+    if task.state == "failed" and task.failure is not None:
+        return f"it failed: {task.failure.message}"
+    if task.state == "ready":
+        return f"it waits for a free {role} slot" if role in served_roles else f"no worker serves the role {role}"
+    if task.state == "delayed":
+        return f"it is tried again in {max(0.0, (task.due_at or 0) - graph.now):.0f} s"
+    if task.state == "skipped":
+        needs = [graph.tasks[name].state for name in task.needs]
+        return "all that it needs was skipped" if set(needs) == {"skipped"} else f"{task.spec.when} was false"
+    if task.state == "dropped":
+        return "it was dropped from the plan"
+    return "it was cancelled" if task.state == "cancelled" else "it is under way"
+
+
+def explain(
+    stores: Stores, connection: Connection, graph: Graph, task_id: str | None, path: str | None, limit: int
+) -> Explanation:
+    """A `task_id` that names no task but a file is taken as that file."""
+    goal, storage = graph.goal, stores.blobs.of(graph.goal.tenant)
+    approvals: defaultdict[str | None, list[RequestView]] = defaultdict(list)
+    for request in sorted(graph.requests.values(), key=lambda each: each.created_at):
+        if request.state in ("approved", "answered", "rejected"):
+            approvals[request.task].append(request_view(storage, request))
+    explanation = Explanation(goal=goal.id, state=goal.state, tasks=[], approvals=approvals[None])
+    if path is None and (task := graph.tasks.get(task_id or ROOT)) is not None:
+        live = workers.live_workers(connection, graph.now - stores.settings.lease_seconds)
+        explanation.task = task_id
+        explanation.blockers = blockers(graph, task, {role for each in live for role in each.roles})[:limit]
+        tasks = behind(graph, task)
+    else:
+        tasks = _about_file(storage, graph, clean_path(path or str(task_id)), explanation, is_guess=path is None)
+    explanation.omitted = max(0, len(tasks) - limit)
+    explanation.tasks = [
+        _basis(storage, each, journal_of(connection, graph, each) if each.steps else [], approvals[each.id])
+        for each in tasks[-limit:]
+    ]
+    return explanation
+
+
+def _about_file(storage: Storage, graph: Graph, path: str, found: Explanation, *, is_guess: bool) -> list[TaskRecord]:
+    tree, tasks = load_tree(storage, graph.goal.tree), list(graph.descendants(graph.root))
+    found.file, found.hash = path, tree[path].hash if path in tree else None
+    found.written_by = [task.id for task in tasks if path in layer_of(storage, task)]
+    if is_guess and found.hash is None and not found.written_by:
+        known = [*(task.id for task in tasks), *tree, *load_changes(storage, graph.goal.changes)]
+        raise InvalidInput(unknown("task or file", path, known))
+    return resting_on(graph, path)
+
+
+def _basis(storage: Storage, task: TaskRecord, steps: list[Step], approvals: list[RequestView]) -> Basis:
+    return Basis(
+        id=task.id,
+        role=task.spec.role,
+        kind=task.kind,
+        state=task.state,
+        needs=task.needs,
+        purpose=task.spec.purpose,
+        reads=[read for read in task.reads if read.hash or read.kind == "file"],
+        writes=sorted(layer_of(storage, task)),
+        calls=[
+            CallMade(tool=step.name, args=load_value(storage, step.args), error=step.error, definition=step.definition)
+            for step in steps
+            if step.kind == "tool"
+        ],
+        models=list(dict.fromkeys(step.name for step in steps if step.kind == "model")),
+        checks=task.checks,
+        sources=task.sources,
+        approvals=approvals,
+        reused_from=task.reused and task.reused.goal,
+        corrected_by=task.corrected_by,
+    )

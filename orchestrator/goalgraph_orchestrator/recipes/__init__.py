@@ -1,1 +1,0 @@
-"""Plans that need no planning call: recipes, and planners written in Python."""

@@ -1,0 +1,32 @@
+"""The database and the blobs together, for code that needs both and none of the running service."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from goalgraph_orchestrator.store.blobs import BlobStore
+from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_shared.settings import Settings
+
+Result = TypeVar("Result")
+
+
+class Stores:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self.settings, self.database, self.blobs = settings, database, BlobStore(settings, database)
+
+    async def read(self, query: Callable[[Connection], Result]) -> Result:
+        def run() -> Result:
+            with self.database.read() as connection:
+                return query(connection)
+
+        return await asyncio.to_thread(run)
+
+    async def write(self, change: Callable[[Connection], Result]) -> Result:
+        """For rows that belong to no goal. A goal changes only through the coordinator."""
+
+        def run() -> Result:
+            with self.database.write() as connection:
+                return change(connection)
+
+        return await asyncio.to_thread(run)

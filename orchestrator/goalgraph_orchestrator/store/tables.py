@@ -1,0 +1,238 @@
+"""The schema. What SQL filters on is a column; the rest of a record is JSON text in `body`.
+
+Text rather than JSONB, which refuses NUL and reorders keys, so that both databases give back what went in.
+"""
+
+from typing import Any, get_args
+
+from sqlalchemy import BigInteger, CheckConstraint, Index, Table, text
+from sqlmodel import Field, SQLModel
+
+from goalgraph_shared.contracts.views import GoalState, RequestState, TaskState
+
+
+def table_of(model: type[SQLModel]) -> Table:
+    return SQLModel.metadata.tables[str(model.__tablename__)]
+
+
+def goal_key(*, primary_key: bool = True) -> Any:
+    """Deleting a goal deletes all its rows."""
+    return Field(foreign_key="goals.id", ondelete="CASCADE", primary_key=primary_key)
+
+
+def counter(*, primary_key: bool = False) -> Any:
+    return Field(sa_type=BigInteger, primary_key=primary_key)
+
+
+def one_of(table: str, column: str, literal: Any) -> CheckConstraint:
+    names = ", ".join(f"'{name}'" for name in get_args(literal))
+    return CheckConstraint(f"{column} IN ({names})", name=f"{table}_{column}")
+
+
+def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, postgresql_where=text(where), sqlite_where=text(where))
+
+
+class GoalRow(SQLModel, table=True):
+    __tablename__ = "goals"
+    __table_args__ = (
+        one_of("goals", "state", GoalState),
+        Index("goals_by_tenant", "tenant", "id"),
+        _partial("goals_by_wake", "wake_at", where="wake_at IS NOT NULL"),
+        _partial("goals_by_end", "ended_at", where="ended_at IS NOT NULL"),
+        _partial("goals_open", "tenant", where="ended_at IS NULL"),
+        _partial("goals_by_key", "tenant", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True),
+    )
+    id: str = Field(primary_key=True)
+    tenant: str
+    state: str
+    idempotency_key: str | None
+    wake_at: float | None
+    ended_at: float | None
+    version: int = counter()
+    body: str
+
+
+class BriefRow(SQLModel, table=True):
+    """Apart from the goal's row, which every commit rewrites."""
+
+    __tablename__ = "briefs"
+    goal_id: str = goal_key()
+    body: str
+
+
+class LabelRow(SQLModel, table=True):
+    __tablename__ = "labels"
+    __table_args__ = (Index("labels_by_value", "name", "value", "goal_id"),)
+    goal_id: str = goal_key()
+    name: str = Field(primary_key=True)
+    value: str
+
+
+class TaskRow(SQLModel, table=True):
+    __tablename__ = "tasks"
+    __table_args__ = (
+        one_of("tasks", "state", TaskState),
+        Index("tasks_by_version", "goal_id", "version"),
+        Index("tasks_by_position", "goal_id", "position"),
+    )
+    goal_id: str = goal_key()
+    id: str = Field(primary_key=True)
+    position: int
+    state: str
+    version: int = counter()
+    body: str
+
+
+class AttemptRow(SQLModel, table=True):
+    __tablename__ = "attempts"
+    __table_args__ = (
+        Index("attempts_by_version", "goal_id", "version"),
+        Index("attempts_by_ticket", "ticket", unique=True),
+        _partial("attempts_live", "goal_id", "task_id", where="ended_at IS NULL"),
+    )
+    token: str = Field(primary_key=True)
+    goal_id: str = goal_key(primary_key=False)
+    task_id: str
+    ticket: str
+    worker: str
+    is_suspect: bool
+    claimed_at: float
+    ended_at: float | None
+    version: int = counter()
+    body: str
+
+
+class StepRow(SQLModel, table=True):
+    __tablename__ = "steps"
+    goal_id: str = goal_key()
+    task_id: str = Field(primary_key=True)
+    round: int = Field(primary_key=True)
+    number: int = counter(primary_key=True)
+    body: str
+
+
+class EffectRow(SQLModel, table=True):
+    __tablename__ = "effects"
+    __table_args__ = (Index("effects_by_version", "goal_id", "version"),)
+    goal_id: str = goal_key()
+    key: str = Field(primary_key=True)
+    version: int = counter()
+    body: str
+
+
+class RequestRow(SQLModel, table=True):
+    __tablename__ = "requests"
+    __table_args__ = (
+        one_of("requests", "state", RequestState),
+        Index("requests_by_version", "goal_id", "version"),
+        _partial("requests_open", "tenant", "id", where="state = 'open'"),
+    )
+    id: str = Field(primary_key=True)
+    goal_id: str = goal_key(primary_key=False)
+    tenant: str
+    state: str
+    version: int = counter()
+    body: str
+
+
+class RevisionRow(SQLModel, table=True):
+    __tablename__ = "revisions"
+    goal_id: str = goal_key()
+    number: int = Field(primary_key=True)
+    body: str
+
+
+class EventRow(SQLModel, table=True):
+    __tablename__ = "events"
+    goal_id: str = goal_key()
+    id: int = counter(primary_key=True)
+    body: str
+
+
+class BacklogRow(SQLModel, table=True):
+    """What each open goal has for each role, so that a claim need not look at tasks."""
+
+    __tablename__ = "backlog"
+    goal_id: str = goal_key()
+    role: str = Field(primary_key=True)
+    tenant: str
+    priority: int
+    ready: int
+    suspect: int
+    running: int
+    served_at: float
+    ready_since: float | None
+
+
+class DeliveryRow(SQLModel, table=True):
+    __tablename__ = "deliveries"
+    __table_args__ = (Index("deliveries_by_due", "webhook", "due_at"),)
+    goal_id: str = goal_key()
+    event: int = counter(primary_key=True)
+    webhook: str = Field(primary_key=True)
+    tries: int
+    due_at: float
+    body: str
+
+
+class WorkerRow(SQLModel, table=True):
+    """A heartbeat rewrites this one row, so it never waits for a goal's lock."""
+
+    __tablename__ = "workers"
+    name: str = Field(primary_key=True)
+    seen_at: float
+    slots: int
+    roles: str
+    tokens: str
+
+
+class RoleToolsRow(SQLModel, table=True):
+    __tablename__ = "role_tools"
+    role: str = Field(primary_key=True)
+    body: str
+
+
+class LockRow(SQLModel, table=True):
+    __tablename__ = "locks"
+    name: str = Field(primary_key=True)
+
+
+class KeyRow(SQLModel, table=True):
+    __tablename__ = "keys"
+    id: str = Field(primary_key=True)
+    tenant: str
+    is_revoked: bool
+    body: str
+
+
+class SessionRow(SQLModel, table=True):
+    """The id is a hash of what the browser holds, so a row signs nobody in."""
+
+    __tablename__ = "sessions"
+    id: str = Field(primary_key=True)
+    key_hash: str
+    expires_at: float
+
+
+class RecipeRow(SQLModel, table=True):
+    __tablename__ = "recipes"
+    tenant: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    body: str
+
+
+class NoteRow(SQLModel, table=True):
+    __tablename__ = "notes"
+    tenant: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    words: str
+    body: str
+
+
+class OriginRow(SQLModel, table=True):
+    """There is one row."""
+
+    __tablename__ = "origin"
+    name: str = Field(primary_key=True)
+    at: float

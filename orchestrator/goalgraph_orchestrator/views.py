@@ -1,0 +1,208 @@
+"""Records as the objects of the public API. These functions read SQL and blobs, so they block."""
+
+from datetime import UTC, datetime
+from typing import overload
+
+from goalgraph_orchestrator.engine.permissions import files_of, tools_of
+from goalgraph_orchestrator.engine.records import (
+    ROOT,
+    EffectRecord,
+    EventRecord,
+    GoalRecord,
+    RequestRecord,
+    TaskRecord,
+    goal_of,
+)
+from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value
+from goalgraph_orchestrator.store import backlog, commits, queries, workers
+from goalgraph_orchestrator.store.database import Connection
+from goalgraph_orchestrator.store.stores import Stores
+from goalgraph_shared.contracts import views
+from goalgraph_shared.contracts.budget import Budget, Usage
+from goalgraph_shared.contracts.roles import Role
+from goalgraph_shared.contracts.submission import Brief
+from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.jsondata import as_text
+
+
+@overload
+def moment(seconds: float) -> datetime: ...
+@overload
+def moment(seconds: float | None) -> datetime | None: ...
+def moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+def goal_summary(goal: GoalRecord, brief: Brief) -> views.GoalSummary:
+    return views.GoalSummary(
+        id=goal.id,
+        state=goal.state,
+        goal=brief.goal,
+        reason=goal.reason,
+        usage=goal.usage,
+        progress=goal.progress,
+        labels=brief.labels,
+        priority=brief.priority,
+        created_at=moment(goal.created_at),
+        ended_at=moment(goal.ended_at),
+    )
+
+
+def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views.GoalView:
+    storage, now = stores.blobs.of(goal.tenant), stores.database.now()
+    result = load_value(storage, goal.result)
+    unserved = set(backlog.ready_roles(connection, goal.id)) if goal.progress.get("ready") else set()
+    if unserved:
+        live = workers.live_workers(connection, now - stores.settings.lease_seconds)
+        unserved -= {role for worker in live for role in worker.roles}
+    return views.GoalView(
+        **goal_summary(goal, commits.load_brief(connection, goal.id)).__dict__,
+        result=as_text(result) if goal.answers_in_text and goal.state == "succeeded" else result,
+        sources=goal.summary.sources,
+        caveats=goal.summary.caveats,
+        failures=goal.summary.failures,
+        effects=[effect_view(storage, each) for each in queries.effects(connection, goal.id) if each.state != "absent"],
+        files=produced_files(storage, goal),
+        partial={name: load_value(storage, value) for name, value in goal.summary.partial.items()},
+        budget=Budget.model_validate(goal.budget),
+        usage_by_role=goal.usage_by_role,
+        seconds=goal.seconds(now),
+        replans=goal.replans,
+        revision=goal.revision,
+        roles_without_workers=sorted(unserved),
+        submitted_by=goal.submitted_by,
+        cancelled_by=goal.cancelled_by,
+        refreshed_from=goal.refresh and goal.refresh.earlier,
+        warnings=goal.warnings,
+        last_event=goal.events,
+    )
+
+
+def produced_files(storage: Storage, goal: GoalRecord) -> list[views.ProducedFile]:
+    files = []
+    for path, version in load_changes(storage, goal.changes).items():
+        before, after = load_tree(storage, goal.tree).get(path), version.entry
+        if after is None and before is not None:
+            files.append(views.ProducedFile(path=path, change="deleted"))
+        elif after is not None and after != before:
+            files.append(
+                views.ProducedFile(
+                    path=path,
+                    change="changed" if before else "added",
+                    size=after.size,
+                    hash=after.hash,
+                    executable=after.executable,
+                )
+            )
+    return files
+
+
+def effect_view(storage: Storage, effect: EffectRecord) -> views.EffectView:
+    return views.EffectView(
+        key=effect.key,
+        task=effect.task,
+        tool=effect.tool,
+        args=load_value(storage, effect.args),
+        state=effect.state,
+        irreversible=effect.is_irreversible,
+        abandoned=effect.is_abandoned,
+        result=load_value(storage, effect.outcome.result) if effect.outcome else None,
+        error=effect.outcome.error if effect.outcome else None,
+    )
+
+
+def task_view(storage: Storage, task: TaskRecord) -> views.TaskView:
+    return views.TaskView(
+        id=task.id,
+        role=task.spec.role,
+        kind=task.kind,
+        state=task.state,
+        parent=None if task.parent == ROOT else task.parent,
+        needs=task.needs,
+        spec=task.spec.model_dump(mode="json", exclude_defaults=True),
+        attempts=task.attempts,
+        round=task.round,
+        revision=task.revision,
+        output=load_value(storage, task.output) if task.state == "succeeded" else None,
+        failure=task.failure,
+        checks=task.checks,
+        unchecked=not task.is_helper and not task.spec.checks and task.spec.output_schema is None,
+        reused_from=task.reused and task.reused.goal,
+        sources=task.sources,
+        caveats=task.caveats,
+        usage=task.usage or Usage(),
+        ready_at=moment(task.ready_at),
+        started_at=moment(task.started_at),
+        ended_at=moment(task.ended_at),
+    )
+
+
+def task_detail(stores: Stores, connection: Connection, goal: GoalRecord, task_id: str) -> views.TaskDetail:
+    storage = stores.blobs.of(goal.tenant)
+    task = above = queries.task(connection, goal.id, task_id)
+    lineage = {task.id: task}
+    while above.parent is not None:
+        above = queries.task(connection, goal.id, above.parent)
+        lineage[above.id] = above
+    access = files_of(lineage, task, goal.tree)
+    attempts = [
+        views.AttemptView(
+            number=each.number,
+            round=each.round,
+            worker=each.worker,
+            outcome=each.outcome,
+            started_at=moment(each.started_at),
+            ended_at=moment(each.ended_at),
+        )
+        for each in queries.attempts(connection, goal.id, task.id)
+    ]
+    return views.TaskDetail(
+        **task_view(storage, task).__dict__,
+        tools=tools_of(lineage, task, stores.settings.roles.get(task.spec.role) or Role()),
+        reads=access.reads,
+        writes=access.writes,
+        attempt_log=attempts,
+        steps=[step_view(storage, number, step) for number, step in queries.steps(connection, goal.id, task.id)],
+    )
+
+
+def step_view(storage: Storage, round_number: int, step: Step) -> views.StepView:
+    result = load_value(storage, step.result)
+    if step.kind == "model":
+        result = {"text": result["text"], "calls": result["calls"]}
+    return views.StepView(
+        round=round_number,
+        index=step.index,
+        kind=step.kind,
+        name=step.name,
+        args=load_value(storage, step.args),
+        result=result,
+        error=step.error,
+        refused=step.refused,
+        usage=step.usage or Usage(),
+        seconds=step.seconds,
+        reads=step.reads,
+        writes=list(step.writes),
+    )
+
+
+def event_view(event: EventRecord) -> views.Event:
+    return views.Event(id=event.id, type=event.type, at=moment(event.at), task=event.task, data=event.data)
+
+
+def request_view(storage: Storage, request: RequestRecord) -> views.RequestView:
+    args = {"args": load_value(storage, request.args)} if request.args else {}
+    return views.RequestView(
+        id=request.id,
+        kind=request.kind,
+        goal=goal_of(request.id),
+        task=request.task,
+        state=request.state,
+        message=request.message,
+        detail={name: value for name, value in request.detail.items() if name != "args_digest"} | args,
+        created_at=moment(request.created_at),
+        expires_at=moment(request.expires_at),
+        decided_by=request.decided_by,
+        by=request.by,
+        note=request.note,
+    )

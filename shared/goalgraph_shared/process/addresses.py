@@ -1,0 +1,54 @@
+"""Where the service and its broker are, for a process that was not told, and listening on a port."""
+
+import socket
+from urllib.parse import urlsplit
+
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process.home import Home
+from goalgraph_shared.settings import Settings
+
+
+def service_url(settings: Settings) -> str | None:
+    running = None if settings.url else Home(settings.home).running()
+    return running.url if running else settings.url
+
+
+def service_key(settings: Settings, *, for_work: bool = False) -> str | None:
+    for key in (settings.api_key, settings.worker_key if for_work else None, settings.admin_key):
+        if key is not None:
+            return key.get_secret_value()
+    # The home's key is for this machine's service, and must not travel to another's.
+    is_here = settings.url is None or is_loopback(settings.url)
+    return Home(settings.home).known_secret("admin.key") if is_here else None
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+
+
+def broker_url(settings: Settings) -> str:
+    if settings.broker_url:
+        if not settings.broker_url.startswith(("redis://", "rediss://")):
+            raise InvalidInput("GOALGRAPH_BROKER_URL must start with redis:// or rediss://")
+        return settings.broker_url
+    if running := Home(settings.home).running():
+        return running.broker_url
+    raise InvalidInput("no broker is set; set GOALGRAPH_BROKER_URL to a Redis, or use `goalgraph up`")
+
+
+def listen(host: str, port: int, flag: str) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2_048
+        )
+    except OSError as error:
+        reason = (error.strerror or str(error)).partition(" (")[0].lower()
+        raise InvalidInput(f"cannot listen on port {port} of {host}: {reason}; choose another with {flag}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def available_port(host: str = "127.0.0.1", wanted: int = 0, flag: str = "--port") -> int:
+    """The wanted port if it is free, or any free one for 0."""
+    with listen(host, wanted, flag) as listener:
+        return int(listener.getsockname()[1])

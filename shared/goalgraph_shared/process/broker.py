@@ -1,0 +1,45 @@
+"""The Celery configuration. Celery only carries tickets; leases and sweeps do the recovering."""
+
+from typing import Any
+
+from celery import Celery
+from kombu import Connection
+
+TICKET_TASK = "goalgraph.attempt"
+RECONNECT_PAUSES: dict[str, Any] = {"interval_start": 0.25, "interval_step": 0.25, "interval_max": 3}
+
+
+class _EagerConnection(Connection):
+    """Celery's pauses would grow to 30 s, and leave a worker idle long after Redis is back. No setting changes them."""
+
+    def ensure_connection(self, *args: Any, **options: Any) -> Any:
+        return super().ensure_connection(*args, **(RECONNECT_PAUSES | options))
+
+
+def create_app(broker_url: str) -> Celery:
+    app = Celery("goalgraph", broker=broker_url)
+    app.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,
+        # Late acknowledgement both loses messages and repeats long tasks.
+        task_acks_late=False,
+        worker_disable_prefetch=True,
+        # A prefork child runs the tool modules' `setup` before it reports for work.
+        worker_proc_alive_timeout=120,
+        worker_send_task_events=True,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        broker_transport_options={
+            # With emulation, Celery 5.7 crashes if Redis goes down while it holds a message.
+            "ack_emulation": False,
+            "priority_steps": [0],
+            "socket_timeout": 10,
+            "socket_connect_timeout": 5,
+            "socket_keepalive": True,
+        },
+    )
+    vars(app.amqp)["Connection"] = _EagerConnection
+    return app

@@ -1,0 +1,169 @@
+"""Settings: flags, then the environment, then `.env`, then `goalgraph.toml`."""
+
+import io
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from dotenv import dotenv_values
+from platformdirs import user_data_path
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
+
+from goalgraph_shared.contracts.base import problem_from
+from goalgraph_shared.contracts.budget import Budget, Limits
+from goalgraph_shared.contracts.plan import Identifier, Names
+from goalgraph_shared.contracts.roles import BUILTIN_ROLES, Role
+from goalgraph_shared.problems import InvalidInput, Problem, unknown
+from goalgraph_shared.settings.tables import (
+    McpServer,
+    ModelSettings,
+    Retention,
+    SandboxSettings,
+    Tenant,
+    Webhook,
+    WebSettings,
+)
+from goalgraph_shared.text import decode_text, pasting_hint
+
+PREFIX = "GOALGRAPH_"
+DEFAULT_TENANT = "default"
+
+
+def _split(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return [name for part in value.strip("[]").split(",") if (name := part.strip(" \"'"))]
+
+
+CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True)
+
+    config: Path | None = None
+    home: Path = Field(default_factory=lambda: user_data_path("goalgraph"))
+    url: str | None = None
+    api_key: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    worker_key: SecretStr | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(8750, ge=0, le=65_535)
+    flower_port: int = Field(5555, ge=0, le=65_535)
+    flower_password: SecretStr | None = None
+    flower_url: str | None = Field(None, pattern=r"^https?://")
+    database_url: str | None = None
+    broker_url: str | None = None
+    blob_url: str | None = None
+    retention: Retention = Field(default_factory=Retention)
+    webhooks: dict[Identifier, Webhook] = Field(default_factory=dict)
+    trace_url: str | None = None
+    model: str | None = None
+    model_url: str | None = None
+    model_api_key: SecretStr | None = None
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    lease_seconds: float = Field(15, gt=0)
+    drain_seconds: float = Field(25, ge=0)
+    scale_down_seconds: float = Field(60, ge=0)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    tool_modules: CommaList = Field(default_factory=list)
+    planners: CommaList = Field(default_factory=list)
+    mcp_servers: dict[Identifier, McpServer] = Field(default_factory=dict)
+    secrets: dict[str, Names] = Field(default_factory=dict)
+    """By tool: the variables that it may read with `ctx.secret`."""
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    web: WebSettings = Field(default_factory=WebSettings)
+    roles: dict[Identifier, Role] = Field(default_factory=dict, validate_default=True)
+    tenants: dict[Identifier, Tenant] = Field(default_factory=dict)
+    budget: Budget = Field(default_factory=Budget)
+    limits: Limits = Field(default_factory=Limits)
+
+    @field_validator("roles", mode="before")
+    @classmethod
+    def _with_builtin_roles(cls, roles: Any) -> Any:
+        return _merged(BUILTIN_ROLES, roles) if isinstance(roles, dict) else roles
+
+    @field_validator("home", "config")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @classmethod
+    def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> Any:
+        # `load_settings` reads the sources, because the library's readers take only clean UTF-8.
+        return (init_settings,)
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths in the settings start."""
+        return self.config.parent if self.config else Path.cwd()
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{self.home / 'goalgraph.db'}"
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Read every source. Entries of `.env` also enter the environment, for providers and tools."""
+    for name, value in _read_dotenv(Path(".env")).items():
+        os.environ.setdefault(name, value)
+    _require_known_variables()
+    named = flags.get("config") or os.environ.get(PREFIX + "CONFIG")
+    path = Path(named or "goalgraph.toml").expanduser()
+    from_file = {**_read_toml(path), "config": path} if named or path.exists() else {}
+    try:
+        from_environment = EnvSettingsSource(Settings)()
+    except SettingsError as error:
+        raise InvalidInput(f"{error}; a table or list in a variable is written as JSON") from None
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings(**_merged(_merged(from_file, from_environment), given))
+    except ValidationError as error:
+        problems = []
+        for problem in map(problem_from, error.errors()):
+            name = str(problem.place[0])
+            origin = PREFIX + name.upper() if name in from_environment else path
+            problems.append(Problem((), f"{'the command line' if name in given else origin}: {problem}"))
+        raise InvalidInput(problems) from None
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for name, value in over.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(name), dict)
+        merged[name] = _merged(base[name], value) if both_tables else value
+    return merged
+
+
+def _read_dotenv(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    values = dotenv_values(stream=io.StringIO(decode_text(path.read_bytes())))
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _require_known_variables() -> None:
+    known = [PREFIX + name.upper() for name in Settings.model_fields]
+    for name in os.environ:
+        # Kubernetes describes a service called goalgraph in variables of its own.
+        is_foreign = "_SERVICE_" in name or "_PORT_" in name
+        if name.startswith(PREFIX) and name.split("__")[0] not in known and not is_foreign:
+            raise InvalidInput(unknown("setting", name, known))
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        text = decode_text(path.read_bytes())
+        data = tomllib.loads(text)
+    except OSError as error:
+        raise InvalidInput(f"cannot read the settings file {path}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidInput(f"{path}: is not valid TOML: {error}{pasting_hint(text)}") from None
+    for name in data:
+        if name not in Settings.model_fields:
+            starts = (line.lstrip("[ \t").startswith(name) for line in text.splitlines())
+            line = next((number for number, found in enumerate(starts, 1) if found), 1)
+            raise InvalidInput(f"{path}:{line}: {unknown('setting', name, Settings.model_fields)}")
+    return data

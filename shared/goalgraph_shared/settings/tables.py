@@ -1,0 +1,114 @@
+"""The tables of `goalgraph.toml`, apart from those that the API also uses: roles, the budget and limits."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, PositiveInt, SecretStr, model_validator
+
+from goalgraph_shared.contracts.base import Written
+from goalgraph_shared.contracts.budget import Budget
+from goalgraph_shared.contracts.plan import Names
+from goalgraph_shared.contracts.roles import EffectKind
+
+WebhookEvent = Literal["goal.succeeded", "goal.failed", "goal.cancelled", "goal.waiting"]
+SandboxKind = Literal["bubblewrap", "landlock", "unconfined"]
+
+
+class ModelSettings(Written):
+    """A `[models.NAME]` table: what is not known about a model from its name."""
+
+    url: str | None = None
+    api_key_variable: str | None = None
+    tool_calls: Literal["native", "constrained"] | None = None
+    context_tokens: int | None = Field(None, ge=512)
+    max_output_tokens: int | None = Field(None, ge=16)
+    timeout_seconds: float = Field(300, gt=0)
+    input_usd_per_million: float | None = Field(None, ge=0)
+    output_usd_per_million: float | None = Field(None, ge=0)
+    requests_per_minute: int | None = Field(None, ge=1)
+    tokens_per_minute: int | None = Field(None, ge=1)
+    fallbacks: Names = Field(default_factory=list)
+
+
+class Tenant(Written):
+    roles: Names | None = None
+    max_budget: Budget = Field(default_factory=Budget)
+    max_open_goals: int | None = Field(None, ge=1)
+    max_running: int | None = Field(None, ge=1)
+
+
+class Retention(Written):
+    """The `[retention]` table."""
+
+    days: float | None = Field(None, ge=0)
+    """How long a goal is kept after it has ended. Default: for ever."""
+    interval_seconds: float = Field(3_600, gt=0)
+    blob_grace_seconds: float = Field(3_600, gt=0)
+    """How long a blob is kept after its last upload or reuse, though nothing refers to it."""
+
+
+class Webhook(Written):
+    """A `[webhooks.NAME]` table of the settings. These are the only addresses that are ever called."""
+
+    url: HttpUrl
+    secret: SecretStr | None = None
+    """Only `serve` needs it, so the file that workers read can do without."""
+    tenant: str = "default"
+    events: list[WebhookEvent] = Field(default_factory=lambda: list(get_args(WebhookEvent)))
+
+
+def _web_address(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("is not a web address; start it with http:// or https://")
+    return url
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class SandboxSettings(Written):
+    """The `[sandbox]` table. The limits hold for one command with all that it starts."""
+
+    kind: SandboxKind | Literal["auto", "off"] = "auto"
+    """`auto` tries bubblewrap and then Landlock. It never runs anything unconfined."""
+    seconds: PositiveFloat = 300
+    memory_bytes: int = Field(2_000_000_000, ge=50_000_000)
+    processes: PositiveInt = 128
+    output_bytes: int = Field(20_000, ge=100)
+    """What is kept of stdout, and of stderr: the start and the end."""
+    file_bytes: PositiveInt = 500_000_000
+    read_only: Names = Field(default_factory=list)
+    """Further paths of the worker's machine that every command may read."""
+
+
+class WebSettings(Written):
+    """The `[web]` table."""
+
+    search_url: WebAddress | None = None
+    """A SearXNG instance that has its JSON format turned on."""
+    page_bytes: PositiveInt = 10_000_000
+    seconds: PositiveFloat = 30
+
+
+class McpServer(Written):
+    """An `[mcp_servers.NAME]` table. The server's tool `find` is granted to a role as `NAME_find`."""
+
+    command: list[str] = Field(default_factory=list)
+    variables: dict[str, str] = Field(default_factory=dict)
+    secrets: Names = Field(default_factory=list)
+    """Variables of the worker that the command gets too."""
+    url: WebAddress | None = None
+    api_key_variable: str | None = None
+    effects: dict[str, EffectKind] = Field(default_factory=dict)
+    """By the server's own name for a tool. One that is not listed is irreversible."""
+    approval: Names = Field(default_factory=list)
+    seconds: PositiveFloat = 120
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("needs either 'command', as a list of words, or 'url'")
+        if self.url and (self.variables or self.secrets):
+            raise ValueError("'variables' and 'secrets' go with 'command'; with 'url', use 'api_key_variable'")
+        if self.command and self.api_key_variable:
+            raise ValueError("'api_key_variable' goes with 'url'; with 'command', use 'secrets'")
+        return self

@@ -1,0 +1,93 @@
+"""Checks decide that a task is done. A `review` is a task of its own, which the coordinator adds."""
+
+import asyncio
+from typing import Any
+
+from goalgraph_shared.contracts.outcome import CheckResult, TaskFailed
+from goalgraph_shared.contracts.plan import Check
+from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.plans.expressions import holds
+from goalgraph_shared.plans.references import resolve
+from goalgraph_shared.plans.schemas import mismatches
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.text import shorten
+from goalgraph_workers.checks.deeds import check_claims
+from goalgraph_workers.checks.draft import Draft
+from goalgraph_workers.checks.quotes import note_cited_files, quotes_fault
+from goalgraph_workers.sandbox.commands import run, why_cannot_run
+from goalgraph_workers.toolkit import RetryableError, ToolError
+from goalgraph_workers.tools.calls import Caller
+
+_MAX_OUTPUT_CHARS = 2_000
+
+
+async def run_checks(caller: Caller, draft: Draft, values: dict[str, Any]) -> list[CheckResult]:
+    checks = [each for each in caller.attempt.assignment.spec.checks if each.review is None]
+    return await _results(caller, checks, draft, values)
+
+
+async def check_output(caller: Caller, draft: Draft, values: dict[str, Any]) -> list[CheckResult]:
+    """Only the checks that another output could pass, with the work as it is."""
+    checks = [each for each in caller.attempt.assignment.spec.checks if each.expr or each.quotes]
+    return await _results(caller, checks, draft, values)
+
+
+async def _results(caller: Caller, checks: list[Check], draft: Draft, values: dict[str, Any]) -> list[CheckResult]:
+    spec = caller.attempt.assignment.spec
+    if draft.sources and caller.attempt.assignment.kind == "agent":
+        await asyncio.to_thread(note_cited_files, caller.workspace, draft.sources)
+    faults: list[tuple[str, str | None]] = []
+    if spec.output_schema is not None:
+        problems = mismatches(draft.output, spec.output_schema, ("output",))
+        faults.append(("output_schema", "; ".join(map(str, problems)) or None))
+    for check in checks:
+        try:
+            faults.append((str(check), await _fault(check, caller, draft, values)))
+        except (InvalidInput, ToolError) as error:
+            faults.append((str(check), str(error)))
+    results = [CheckResult(check=name, passed=fault is None, detail=fault or "") for name, fault in faults]
+    if caller.attempt.assignment.kind == "agent" and (claims := await check_claims(caller, draft, values)):
+        results.append(claims)
+    return results
+
+
+async def _fault(check: Check, caller: Caller, draft: Draft, values: dict[str, Any]) -> str | None:
+    if check.expr is not None:
+        if not await asyncio.to_thread(holds, check.expr, {**values, "output": draft.output}):
+            return f"it is false for the output {shorten(as_text(draft.output), 500)}"
+    elif check.file is not None:
+        path = as_text(resolve(check.file, values))
+        entry = await asyncio.to_thread(caller.workspace.entry, path)
+        if entry is None or entry.size == 0:
+            return f"{path} is {'empty' if entry else 'missing'}"
+    elif check.called is not None:
+        called = [step.name for step in caller.steps if step.error is None]
+        if check.called not in (*called, *caller.attempt.assignment.ancestors_called):
+            return f"the journal shows no successful call of {check.called}"
+    elif check.command is not None:
+        return await _command_fault(check.command, caller)
+    elif check.quotes and not draft.is_not_found:
+        ancestors_read = caller.attempt.assignment.ancestors_read
+        return await caller.threads.run(lambda: quotes_fault(caller.workspace, ancestors_read, draft.sources))
+    return None
+
+
+async def _command_fault(command: str, caller: Caller) -> str | None:
+    """The command runs as it was written, on a fresh copy of the task's files, and what it changes is dropped."""
+    attempt = caller.attempt
+    if reason := await asyncio.to_thread(why_cannot_run, attempt.settings, attempt.assignment.role):
+        # Neither a correction nor a new plan would bring a sandbox.
+        raise TaskFailed("tool_unavailable", f"the check {command!r} cannot run: {reason}", "final")
+    context = caller.context("check")
+    try:
+        ran = await caller.threads.run(lambda: run(context, "shell", command, keep_changes=False))
+    except RetryableError as error:
+        raise TaskFailed("tool_error", str(error), "passing") from None
+    finally:
+        context._is_over = True
+    caller.workspace.reads.update(context._workspace.reads)
+    if ran["exit_code"] == 0:
+        return None
+    # Test runners put their verdict last.
+    tails = [text.strip()[-_MAX_OUTPUT_CHARS:] for text in (ran["stdout"], ran["stderr"])]
+    return "\n".join(filter(None, [f"it exited with {ran['exit_code']}", *ran.get("notes", []), *tails]))

@@ -1,0 +1,5 @@
+"""Tables: found among a task's files, read as people save them, queried with DuckDB, and written."""
+
+from goalgraph_workers.files.tables.catalog import describe_tables, is_table
+
+__all__ = ["describe_tables", "is_table"]

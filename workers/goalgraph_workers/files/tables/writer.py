@@ -1,0 +1,98 @@
+"""Rows as a CSV or Excel file, in which text stays text."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from goalgraph_shared.jsondata import as_text
+from goalgraph_workers.files.readers.document import suffix_of
+from goalgraph_workers.toolkit import ToolError
+
+_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_MAX_SHEET_ROWS, _MAX_SHEET_COLUMNS, _MAX_CELL_CHARS = 1_048_576, 16_384, 32_767
+_MAX_EXACT_INTEGER = 10**15
+
+
+def table_bytes(path: str, rows: Sequence[dict[str, Any] | list[Any] | None]) -> bytes:
+    suffix = suffix_of(path)
+    if suffix == ".xlsx":
+        return _workbook(_grid(rows))
+    if suffix not in (".csv", ".tsv"):
+        raise ToolError(f"{path!r} must end in .csv, .tsv or .xlsx")
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="," if suffix == ".csv" else "\t", lineterminator="\n")
+    writer.writerows(map(_csv_cell, row) for row in _grid(rows))
+    return text.getvalue().encode()
+
+
+def _grid(rows: Sequence[dict[str, Any] | list[Any] | None]) -> list[list[Any]]:
+    """A null row is what a task that failed leaves in a `for_each`."""
+    records, lists = [row for row in rows if isinstance(row, dict)], [row for row in rows if isinstance(row, list)]
+    if records and lists:
+        raise ToolError("the rows mix objects and lists; give an object for each row")
+    names = list(dict.fromkeys(name for record in records for name in record))
+    return [names, *([record.get(name) for name in names] for record in records)] if records else lists
+
+
+def _csv_cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else as_text(value)
+    # An apostrophe is the only mark that CSV has to keep a spreadsheet from running a cell.
+    guarded = f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
+    return guarded.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _workbook(grid: list[list[Any]]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    if len(grid) > _MAX_SHEET_ROWS or max(map(len, grid), default=0) > _MAX_SHEET_COLUMNS:
+        raise ToolError("the table is larger than an Excel sheet; write it as .csv")
+    values = [[_excel_value(value) for value in row] for row in grid]
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("Sheet1")
+    sheet.freeze_panes = "A2"
+    for at in range(len(grid[0]) if grid else 0):
+        longest = max(len(str(row[at])) for row in values[:200] if at < len(row))
+        sheet.column_dimensions[get_column_letter(at + 1)].width = min(60, longest + 3)
+    for number, row in enumerate(values):
+        cells = [WriteOnlyCell(sheet, value) for value in row]
+        for cell in cells:
+            if isinstance(cell.value, str):
+                cell.data_type = "s"
+            if number == 0:
+                cell.font = Font(name="Calibri", size=11, bold=True)
+        sheet.append(cells)
+    workbook.save(saved := io.BytesIO())
+    return _without_times(saved)
+
+
+def _excel_value(value: Any) -> Any:
+    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < _MAX_EXACT_INTEGER):
+        return value
+    text = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", as_text(value))
+    if len(text) > _MAX_CELL_CHARS:
+        raise ToolError(f"a cell has {len(text):,} characters, and Excel holds {_MAX_CELL_CHARS:,}; write it as .csv")
+    try:
+        return date.fromisoformat(text) if re.fullmatch(r"(19|2\d)\d\d-\d\d-\d\d", text) else text
+    except ValueError:
+        return text
+
+
+def _without_times(saved: io.BytesIO) -> bytes:
+    """The same rows must give the same bytes, or a repeat would look like a change."""
+    result = io.BytesIO()
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(result, "w") as target:
+        for name in source.namelist():
+            content = source.read(name)
+            if name == "docProps/core.xml":
+                content = re.sub(rb"<dcterms:(created|modified)\b.*?</dcterms:\1>", b"", content)
+            target.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return result.getvalue()

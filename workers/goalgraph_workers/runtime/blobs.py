@@ -1,0 +1,92 @@
+"""Blobs on a worker: fetched when first read, and cached on its own disk."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlencode
+
+from goalgraph_shared.contracts.files import CHANGES, TREE, Changes, Tree
+from goalgraph_shared.jsondata import content_hash
+from goalgraph_shared.process.home import write_private
+from goalgraph_workers.runtime.api import Api, Refused
+
+_MAX_CACHE_BYTES = 4_000_000_000
+# Tiny blobs would otherwise fill the memory and the disk's inodes first. This is twice the files of the largest goal.
+_MAX_CACHED_BLOBS = 200_000
+_MAX_MANIFESTS = 8
+
+
+class BlobCache:
+    """Shared by a process's attempts. Blobs are named by content, so a hit is always right."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = threading.Lock()
+        self._sizes: OrderedDict[str, int] = OrderedDict()
+        self._total_bytes = 0
+        self._parsing = threading.Lock()
+        self._trees: OrderedDict[str, Tree] = OrderedDict()
+
+    def get(self, name: str) -> bytes | None:
+        with self._lock:
+            if name not in self._sizes:
+                return None
+            self._sizes.move_to_end(name)
+        try:
+            return (self.folder / name).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def put(self, name: str, content: bytes) -> None:
+        write_private(self.folder / name, content)
+        with self._lock:
+            self._total_bytes += len(content) - self._sizes.get(name, 0)
+            self._sizes[name] = len(content)
+            while self._total_bytes > _MAX_CACHE_BYTES or len(self._sizes) > _MAX_CACHED_BLOBS:
+                oldest, size = self._sizes.popitem(last=False)
+                self._total_bytes -= size
+                (self.folder / oldest).unlink(missing_ok=True)
+
+    def tree(self, name: str, fetch: Callable[[str], bytes]) -> Tree:
+        with self._parsing:
+            if name not in self._trees:
+                self._trees[name] = TREE.validate_json(fetch(name))
+                if len(self._trees) > _MAX_MANIFESTS:
+                    self._trees.popitem(last=False)
+            self._trees.move_to_end(name)
+            return self._trees[name]
+
+
+class Blobs:
+    """One attempt's access. These methods block, so async code calls them in a thread."""
+
+    def __init__(self, cache: BlobCache, api: Api, token: str, is_live: Callable[[], bool]) -> None:
+        self.cache, self._api, self._token, self._is_live = cache, api, token, is_live
+
+    def get(self, name: str, path: str | None = None) -> bytes:
+        """`path` says which of the task's files the blob is, so that the coordinator can check it."""
+        content = self.cache.get(name)
+        if content is None:
+            query = f"?{urlencode({'path': path})}" if path else ""
+            content = self.send("GET", f"/worker/blobs/{name}{query}")
+            if hashlib.sha256(content).hexdigest() != name:
+                raise Refused(f"the blob {name} is damaged in the store")
+            self.cache.put(name, content)
+        return content
+
+    def put(self, content: bytes) -> str:
+        name = content_hash(content)
+        self.send("PUT", f"/worker/blobs/{name}", content)
+        self.cache.put(name, content)
+        return name
+
+    def tree(self, name: str | None) -> Tree:
+        return self.cache.tree(name, self.get) if name else {}
+
+    def changes(self, name: str | None) -> Changes:
+        return CHANGES.validate_json(self.get(name)) if name else {}
+
+    def send(self, method: str, path: str, body: bytes | None = None) -> bytes:
+        return self._api.send(method, path, body, token=self._token, is_wanted=self._is_live)

@@ -1,0 +1,206 @@
+"""One worker process: it turns tickets into attempts, and runs them all on one event loop."""
+
+import asyncio
+import os
+import secrets
+import shutil
+import socket
+import tempfile
+import threading
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import structlog
+import uvloop
+
+from goalgraph_shared.contracts.outcome import Failure, TaskFailed
+from goalgraph_shared.contracts.protocol import Claim, Finish, Heartbeat
+from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.contracts.work import Assignment, Report
+from goalgraph_shared.process import tracing
+from goalgraph_shared.settings import Settings
+from goalgraph_shared.text import describe_error
+from goalgraph_workers.runtime.api import Api, Refused
+from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, HandBack
+from goalgraph_workers.runtime.blobs import BlobCache
+from goalgraph_workers.runtime.heartbeat import Heart
+from goalgraph_workers.runtime.link import Link
+
+log = structlog.get_logger()
+
+Result = TypeVar("Result")
+
+_LAST_REPORT_SECONDS = 3.0
+
+
+class Handler(Protocol):
+    """What a kind of worker does with an attempt."""
+
+    async def start(self) -> dict[str, list[ToolInfo]]:
+        """Set up, once a process, and describe each role's tools."""
+
+    async def run(self, attempt: Attempt) -> Report: ...
+
+    async def stop(self) -> None: ...
+
+
+class AttemptFailed(Exception):
+    """Raised to Celery, so that Flower shows a failure as one."""
+
+
+@dataclass
+class _Held:
+    attempt: Attempt
+    task: asyncio.Task[Any] | None = None
+    is_reporting: bool = False
+
+
+class Host:
+    def __init__(self, settings: Settings, handler: Handler, roles: list[str], slots: int) -> None:
+        self.settings, self.handler = settings, handler
+        tracing.configure_traces(settings.trace_url, "planner" if roles == ["planner"] else "worker")
+        self.name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
+        self._held: dict[str, _Held] = {}
+        self._draining = threading.Event()
+        self._api = Api(settings)
+        self._link = Link(self._api)
+        self._cache = BlobCache(Path(tempfile.mkdtemp(prefix="goalgraph-blobs-")))
+        # Model clients must not be shared between threads, so one loop owns them all.
+        self._loop = uvloop.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="attempts", daemon=True).start()
+        identity = Heartbeat(worker=self.name, roles=roles, slots=slots, tokens=[])
+        tools = self._wait(handler.start())
+        self._heart = Heart(self._api, identity, tools, lambda: list(self._held), self._revoke, self._is_overdue)
+        self._heart.start()
+
+    def redeem(self, role: str, ticket: str) -> dict[str, Any] | None:
+        """Claim a task and run it to its end. Blocks the calling slot."""
+        if (ended := self._wait(self._redeem(role, ticket))) is None:
+            return None
+        assignment, report = ended
+        # Flower shows this, and it passes through Redis: ids and codes only.
+        if report is not None and report.failure is not None:
+            raise AttemptFailed(f"goal {assignment.goal_id} task {assignment.task_id}: {report.failure.code}")
+        outcome = report.outcome if report else "revoked"
+        return {"goal": assignment.goal_id, "task": assignment.task_id, "outcome": outcome}
+
+    def drain(self) -> None:
+        """Stop claiming. Tasks finish, or hand back at their next step, or are cut off after the grace period."""
+        if not self._draining.is_set():
+            self._draining.set()
+            self._loop.call_soon_threadsafe(self._start_grace)
+
+    def close(self) -> None:
+        self._api.closed.set()
+        self._heart.leave()
+        self._wait(self.handler.stop())
+        tracing.flush_traces()
+        shutil.rmtree(self._cache.folder, ignore_errors=True)
+
+    def _wait(self, work: Coroutine[Any, Any, Result]) -> Result:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    async def _redeem(self, role: str, ticket: str) -> tuple[Assignment, Report | None] | None:
+        if (assignment := await self._claim(role, ticket)) is None:
+            return None
+        attempt = Attempt(assignment, self.settings, self._link, self._cache)
+        held = self._held[assignment.token] = _Held(attempt)
+        try:
+            return assignment, await self._carry_out(held)
+        finally:
+            attempt.is_live = False
+            del self._held[assignment.token]
+
+    async def _claim(self, role: str, ticket: str) -> Assignment | None:
+        claim = Claim(op="claim", role=role, ticket=ticket, worker=self.name)
+        for failures in count():
+            if self._draining.is_set():
+                break
+            reply = await self._link.send_once(claim)
+            if reply.verdict != "unavailable":
+                return reply.assignment
+            await asyncio.sleep(self._api.pause_seconds(failures))
+        return None
+
+    async def _carry_out(self, held: _Held) -> Report | None:
+        attempt, assignment = held.attempt, held.attempt.assignment
+        held.task = asyncio.current_task()
+        attempt.is_draining = self._draining.is_set()
+        structlog.contextvars.bind_contextvars(
+            goal=assignment.goal_id, task=assignment.task_id, attempt=assignment.attempt
+        )
+        try:
+            with tracing.attempt_span(assignment) as span:
+                report = await self._run(attempt)
+                if report.failure is not None:
+                    span["error.type"] = report.failure.code
+        except AttemptOver:
+            return None
+        except asyncio.CancelledError:
+            report = Report(outcome="handed_back")
+        if not attempt.is_live:
+            return None
+        held.is_reporting = True
+        report.steps, report.unspent = attempt.unsent_steps, attempt.unspent
+        with suppress(asyncio.CancelledError):
+            try:
+                await self._link.send(Finish(op="finish", token=assignment.token, report=report))
+            except (Refused, ValueError) as error:
+                failure = Failure(code="invalid_output", message=f"the report was refused: {describe_error(error)}")
+                report = Report(outcome="failed", failure=failure)
+                await self._link.send(Finish(op="finish", token=assignment.token, report=report))
+        return report
+
+    async def _run(self, attempt: Attempt) -> Report:
+        seconds = attempt.assignment.spec.timeout_seconds or attempt.assignment.role.timeout_seconds
+        deadline = asyncio.timeout(seconds)
+        try:
+            async with deadline as attempt.deadline:
+                return await self.handler.run(attempt)
+        except HandBack as handed:
+            return Report(outcome="handed_back", delay_seconds=handed.delay_seconds)
+        except TaskFailed as error:
+            failure = error.failure
+        except AttemptOver:
+            raise
+        except Exception as error:
+            if deadline.expired():
+                # Only a task that asks for retries gets a second go at its deadline.
+                fault = "passing" if attempt.assignment.spec.retries else "plan"
+                message = f"the task took longer than {seconds:g} s; raise its timeout_seconds if it needs to"
+                failure = Failure.model_validate({"code": "timeout", "message": message, "fault": fault})
+            else:
+                log.exception("the attempt crashed")
+                failure = Failure(code="internal_error", message=describe_error(error), fault="passing")
+        finally:
+            attempt.deadline = None
+        log.info("the attempt failed", code=failure.code)
+        return Report(outcome="failed", failure=failure)
+
+    def _is_overdue(self) -> bool:
+        return any(held.attempt.is_overdue for held in list(self._held.values()))
+
+    def _revoke(self, token: str) -> None:
+        def cancel() -> None:
+            if (held := self._held.get(token)) and not held.is_reporting and held.attempt.is_live:
+                held.attempt.is_live = False
+                if held.task is not None:
+                    held.task.cancel()
+
+        self._loop.call_soon_threadsafe(cancel)
+
+    def _start_grace(self) -> None:
+        for held in list(self._held.values()):
+            held.attempt.is_draining = True
+        self._loop.call_later(self.settings.drain_seconds, self._cut_off)
+
+    def _cut_off(self) -> None:
+        for held in list(self._held.values()):
+            if held.task is not None:
+                held.task.cancel()
+        # Whoever cannot report by then leaves the task to its lease.
+        self._loop.call_later(_LAST_REPORT_SECONDS, self._cut_off)

@@ -1,5 +1,0 @@
-"""Tables: found among a task's files, read as people save them, queried with DuckDB, and written."""
-
-from goalgraph_workers.tables.catalog import describe_tables, is_table
-
-__all__ = ["describe_tables", "is_table"]

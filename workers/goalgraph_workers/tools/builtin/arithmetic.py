@@ -1,0 +1,121 @@
+"""Arithmetic in decimals, so that 0.1 + 0.2 is 0.3, and comparing by numbers. Nothing is ever executed."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable
+from decimal import ROUND_HALF_UP, Decimal, DecimalException, localcontext
+from typing import Any, Literal
+
+from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_workers.toolkit import ToolError, tool
+
+_MAX_CHARS = 100_000
+_MAX_EXPONENT = 300
+
+
+def _round(number: Decimal, digits: Decimal = Decimal(0)) -> Decimal:
+    return number.quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP)
+
+
+def _floor_divide(left: Decimal, right: Decimal) -> Decimal:
+    return Decimal(math.floor(left / right))
+
+
+def _over_all(function: Callable[[list[Decimal]], Any]) -> Callable[..., Any]:
+    return lambda *numbers: function(numbers[0] if isinstance(numbers[0], list) else list(numbers))
+
+
+_OPERATORS: dict[type[ast.AST], Callable[..., Decimal]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: _floor_divide,
+    ast.Mod: lambda left, right: left - right * _floor_divide(left, right),
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "abs": abs,
+    "ceil": math.ceil,
+    "exp": Decimal.exp,
+    "floor": math.floor,
+    "len": len,
+    "log": Decimal.ln,
+    "log10": Decimal.log10,
+    "max": _over_all(max),
+    "mean": _over_all(lambda numbers: sum(numbers) / len(numbers)),
+    "min": _over_all(min),
+    "round": _round,
+    "sqrt": Decimal.sqrt,
+    "sum": _over_all(sum),
+}
+
+
+def value_of(expression: str) -> int | float:
+    text = " ".join(expression.replace("^", "**").split())
+    if len(text) > _MAX_CHARS:
+        raise InvalidInput(f"the expression is longer than {_MAX_CHARS:,} characters")
+    try:
+        with localcontext(prec=60, Emax=_MAX_EXPONENT, Emin=-_MAX_EXPONENT):
+            number = +_evaluate(ast.parse(text, mode="eval").body)
+    except ZeroDivisionError:
+        raise InvalidInput(f"{text[:200]!r} divides by zero") from None
+    except DecimalException:
+        raise InvalidInput(f"{text[:200]!r} has no value, or one too large to hold") from None
+    except (SyntaxError, TypeError, ValueError, IndexError, RecursionError, MemoryError):
+        raise InvalidInput(f"{text[:200]!r} is not arithmetic; use bare numbers, with no units or separators") from None
+    if not number.is_finite():
+        raise InvalidInput(f"{text[:200]!r} has no finite value")
+    return int(number) if number == number.to_integral_value() else float(number)
+
+
+def _evaluate(node: ast.expr) -> Decimal:
+    # A long sum leans left, so walk down that side without recursing.
+    pending = []
+    while isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+        pending.append(node)
+        node = node.left
+    number = _operand(node)
+    for each in reversed(pending):
+        number = _OPERATORS[type(each.op)](number, _evaluate(each.right))
+    return number
+
+
+def _operand(node: ast.expr) -> Decimal:
+    match node:
+        case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
+            return Decimal(str(value))
+        case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+            return _OPERATORS[type(op)](_evaluate(operand))
+        case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
+            if name not in _FUNCTIONS:
+                raise InvalidInput(unknown("function", name, _FUNCTIONS))
+            values = [
+                list(map(_evaluate, each.elts)) if isinstance(each, ast.List) else _evaluate(each) for each in args
+            ]
+            return Decimal(_FUNCTIONS[name](*values))
+    raise ValueError(node)
+
+
+@tool(effect="pure")
+async def calculate(expression: str | float | dict[str, str | float]) -> int | float | dict[str, int | float]:
+    """Evaluate one formula, or several by name: + - * / // % **, abs, min, max, sum, mean, round, floor, ceil, sqrt."""
+    try:
+        if isinstance(expression, dict):
+            return {name: value_of(str(each)) for name, each in expression.items()}
+        return value_of(str(expression))
+    except InvalidInput as error:
+        raise ToolError(str(error)) from None
+
+
+@tool(effect="pure")
+async def compare(numbers: dict[str, float], pick: Literal["lowest", "highest"]) -> str:
+    """Name the option with the lowest or the highest number. Options that tie are all named."""
+    if not numbers:
+        raise ToolError("there is nothing to compare; give a number for each option")
+    best = (min if pick == "lowest" else max)(numbers.values())
+    winners = [name for name, number in numbers.items() if number == best]
+    return winners[0] if len(winners) == 1 else f"{' and '.join(winners)} (a tie)"
