@@ -200,6 +200,12 @@ def test_an_invented_amount_goes_back_to_a_constrained_model_and_a_repeat_needs_
     assert (alone.result, len(constrained.calls(alone, "refund"))) == ("refunded", 1)
 
 
+def test_a_constrained_model_is_not_offered_calls_that_could_show_nothing_new(constrained):
+    constrained.model.on_task("Copy", call("write_file", path="copy.md", content="x"), finish("done"))
+    constrained.run(agent_task("a", "Copy it", role="writer", writes=["copy.md"]), files=FILES)
+    assert ["read_file" in offered(each) for each in constrained.model.calls] == [False, True]
+
+
 def test_a_called_check_withholds_finish_until_the_call_is_made(constrained):
     constrained.model.on_task("Add", call("calculate", expression={"sum": "1 + 1"}), finish("2"))
     constrained.run(agent_task("a", "Add", role="analyst", checks=[{"called": "calculate"}]))

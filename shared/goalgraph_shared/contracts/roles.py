@@ -18,23 +18,23 @@ _READING = ["list_files", "read_file"]
 BUILTIN_ROLES: dict[str, dict[str, Any]] = {
     "planner": {"description": "Plans a part of the goal once the outputs that it needs exist"},
     "researcher": {
-        "description": "Answers from the facts in documents",
-        "instructions": "Take facts from the sources, never from memory, and quote the passage for each.",
+        "description": "Answers any question whose answer stands in documents",
+        "instructions": "Take facts from the sources, never from memory, and cite them.",
         "tools": [*_READING, "search_files", "http_get", "web_search"],
     },
     "analyst": {
-        "description": "Calculates, compares costs, and queries tables",
+        "description": "Does arithmetic, and queries tables",
         "instructions": "Do all arithmetic with a tool. Write a formula for each thing asked, with all its parts.",
         "tools": [*_READING, "calculate", "compare", "query_tables", "run_python", "write_table"],
     },
     "coder": {
-        "description": "Changes code and runs its tests",
+        "description": "Changes source code and runs its tests",
         "instructions": "Read before you edit, change as little as the job needs, and run the tests.",
         "tools": [*_READING, "search_files", "run_command", "write_file", "edit_file"],
         "max_steps": 40,
     },
     "writer": {
-        "description": "Writes summaries, mails, documents and data files",
+        "description": "Writes summaries and mails, and any file that is not code",
         "instructions": "Use only the results and files you are given. Keep their sources, doubts and disagreements.",
         "tools": [*_READING, "write_file", "edit_file", "write_table"],
     },

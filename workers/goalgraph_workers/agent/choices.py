@@ -18,15 +18,14 @@ from goalgraph_workers.prompts import with_cautions
 _MAX_NOTES = 20
 _MAX_NOTE_CHARS = 1_000
 _MAX_BRIEF_SOURCES = 4
-_ARITHMETIC: JsonSchema = {
-    "type": "string",
-    "pattern": r"^([0-9 .,+*/%()-]|(abs|ceil|floor|max|min|round|sqrt)\(){1,200}$",
-}
+_ARITHMETIC: JsonSchema = {"type": "string", "pattern": r"^[0-9(][0-9 .+*/()-]{0,150}$"}
 _BRIEF_TOOLS: dict[str, tuple[JsonSchema, str]] = {
     # A formula goes better after its name. Left free, it gets units and words.
     "calculate": (
-        record(expression={"type": "object", "additionalProperties": _ARITHMETIC, "minProperties": 1}),
-        '(expression: {"what it is": "formula", ...})',
+        record(
+            expression={"type": "object", "additionalProperties": _ARITHMETIC, "minProperties": 1, "maxProperties": 8}
+        ),
+        '(expression: {"3 chairs with delivery": "3 * 40 + 15", "2 desks less 10%": "2 * 120 * (1 - 10 / 100)"})',
     ),
     "read_file": (
         {**record(path={"type": "string"}, start_line={"type": "integer"}), "required": ["path"]},

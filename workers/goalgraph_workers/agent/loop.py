@@ -9,7 +9,7 @@ from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.prompts import as_data, verdicts
 from goalgraph_workers.agent.choices import GIVE_UP, finish_choice, read_finish, read_give_up, tool_choice
-from goalgraph_workers.agent.opening import opening, system_prompt
+from goalgraph_workers.agent.opening import Opening, opening, system_prompt
 from goalgraph_workers.checks.draft import Draft, describe_steps
 from goalgraph_workers.checks.runner import check_output
 from goalgraph_workers.models.calls import main_endpoint
@@ -30,7 +30,8 @@ async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
     spec, role, task = assignment.spec, assignment.role, objective(assignment, values)
     caller.is_grounded = main_endpoint(attempt).is_constrained if role.grounded_calls is None else role.grounded_calls
     caller.grounds.add(assignment.goal, assignment.feedback, None if assignment.by_model else spec.objective)
-    conversation = Conversation(attempt, system_prompt(assignment), await opening(caller, task, values))
+    start = await opening(caller, task, values)
+    conversation = Conversation(attempt, system_prompt(assignment), start.text)
     reasoning = spec.reasoning or role.reasoning
     tools = [] if reasoning == "single" else [tool_choice(each.info) for each in caller.tools]
     # Other tasks must not take "not found" for the fact, unless they were told to expect findings.
@@ -41,8 +42,8 @@ async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
     slips: list[str] = []
 
     for steps_left in range(role.max_steps, 0, -1):
-        withheld = _withheld(caller, tools) if steps_left > 1 else [each.name for each in tools]
-        turn = await conversation.ask([*tools, finish_choice(spec), GIVE_UP], withheld)
+        offered = tools if steps_left > 1 else []
+        turn = await conversation.ask([*offered, finish_choice(spec), GIVE_UP], _pointless(caller, offered, start))
         draft = await _act(caller, conversation, turn, may_say_not_found)
         if draft is None:
             if _goes_in_circles(conversation.turns):
@@ -65,11 +66,12 @@ async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
     raise TaskFailed("too_many_steps", message, tried=describe_steps(caller.steps))
 
 
-def _withheld(caller: Caller, tools: list[Choice]) -> list[str]:
-    """A task cannot finish before it has made the calls that its checks ask for."""
-    due = {check.called for check in caller.attempt.assignment.spec.checks}
+def _pointless(caller: Caller, tools: list[Choice], start: Opening) -> set[str]:
+    """Calls that could give nothing new, and `finish` before the calls that the checks ask for."""
+    due = {check.called for check in caller.attempt.assignment.spec.checks}.intersection(each.name for each in tools)
     due -= {step.name for step in caller.steps if step.error is None}
-    return ["finish"] if any(each.name in due for each in tools) else []
+    idle = set() if caller.workspace.layer else start.idle_tools
+    return (idle | {"compare"}) - due | ({"finish"} if due else set())
 
 
 async def _act(caller: Caller, conversation: Conversation, turn: Turn, may_say_not_found: bool) -> Draft | None:

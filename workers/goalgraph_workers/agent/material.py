@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.contracts.work import Assignment
@@ -23,9 +23,10 @@ _PASSAGES_SHARE = 0.6
 
 @dataclass
 class Material:
-    names: str = ""
-    texts: dict[str, str] = field(default_factory=dict)
+    names: str
+    texts: dict[str, str]
     """By path, with the place after a comma if it is only a passage."""
+    is_everything: bool
 
 
 def find_material(workspace: Workspace, assignment: Assignment, task: str, room_chars: int) -> Material:
@@ -44,12 +45,13 @@ def find_material(workspace: Workspace, assignment: Assignment, task: str, room_
     files = named if is_narrow else named | workspace.listing()
     documents = {path: entry for path, entry in files.items() if not (queries and is_table(path, entry))}
     texts = _whole(workspace, documents, room_chars)
+    is_everything = texts is not None and len(files) == len(view.matching())
     if texts is None:
         texts = _whole(workspace, {path: documents[path] for path in named if path in documents}, room_chars) or {}
         rest = {path: entry for path, entry in documents.items() if path not in texts}
         texts |= _passages(workspace, rest, task, (room_chars - sum(map(len, texts.values()))) * _PASSAGES_SHARE)
     more = f" and {len(files) - _MAX_NAMES:,} more" if len(files) > _MAX_NAMES else ""
-    return Material(shorten(", ".join(list(files)[:_MAX_NAMES]), room_chars // 4) + more, texts)
+    return Material(shorten(", ".join(list(files)[:_MAX_NAMES]), room_chars // 4) + more, texts, is_everything)
 
 
 def _whole(workspace: Workspace, files: Tree, room_chars: int) -> dict[str, str] | None:

@@ -1,5 +1,6 @@
 """What the model is told about its task: the date, its files, its inputs, and last its objective."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from goalgraph_shared.contracts.work import Assignment
@@ -12,21 +13,33 @@ from goalgraph_workers.models.calls import main_endpoint
 from goalgraph_workers.prompts import is_whole_goal, read_prompt, today
 from goalgraph_workers.tools.calls import Caller
 
+_READING = ("list_files", "read_file", "search_files")
 _MAX_MATERIAL_CHARS = 16_000
+
+
+@dataclass(frozen=True)
+class Opening:
+    text: str
+    idle_tools: set[str]
+    """Those that could only show again what the text holds, as long as nothing is written."""
 
 
 def system_prompt(assignment: Assignment) -> str:
     return f"{read_prompt('agent')}\n\n{assignment.role.instructions}".strip()
 
 
-async def opening(caller: Caller, task: str, values: dict[str, Any]) -> str:
+async def opening(caller: Caller, task: str, values: dict[str, Any]) -> Opening:
     attempt, assignment = caller.attempt, caller.attempt.assignment
     inputs = await fit_inputs(attempt, task, _input_blocks(assignment, values))
     # A third of the context, and less if the inputs need it.
     tokens = main_endpoint(attempt).context_tokens
     room_chars = min(_MAX_MATERIAL_CHARS, tokens, 2 * tokens - sum(map(len, inputs)))
     has_files = assignment.files.tree or assignment.files.changes
-    files = await caller.threads.run(lambda: _file_sections(caller, task, room_chars)) if has_files else []
+    files, idle = (
+        await caller.threads.run(lambda: _files(caller, task, room_chars))
+        if has_files
+        else ([], {*_READING, "query_tables"})
+    )
     caller.grounds.add(files, [values[name] for name in values if name != "inputs"], values["inputs"])
     sections = [today(), *files]
     if assignment.goal and not is_whole_goal(assignment, task):
@@ -44,20 +57,22 @@ async def opening(caller: Caller, task: str, values: dict[str, Any]) -> str:
         sections.append(
             "These calls have already happened. Do not repeat them:\n" + as_data("\n".join(assignment.effects))
         )
-    return "\n\n".join([*sections, f"Your task: {task}"])
+    return Opening("\n\n".join([*sections, f"Your task: {task}"]), idle)
 
 
-def _file_sections(caller: Caller, task: str, room_chars: int) -> list[str]:
+def _files(caller: Caller, task: str, room_chars: int) -> tuple[list[str], set[str]]:
     """Only what the task's own tools could have read."""
-    assignment, sections = caller.attempt.assignment, []
+    assignment, sections, idle = caller.attempt.assignment, [], {"query_tables"}
     if "read_file" in assignment.tools or "search_files" in assignment.tools:
         material = find_material(caller.workspace, assignment, task, room_chars)
         if material.names and material.names != ", ".join(material.texts):
             sections.append(f"Your files:\n{as_data(material.names)}")
         sections += [as_data(text, file=label) for label, text in material.texts.items()]
+        idle.update(_READING if material.is_everything else ())
     if "query_tables" in assignment.tools and (tables := describe_tables(caller.workspace, task)):
         sections.append(f"Tables for query_tables:\n{as_data(tables)}")
-    return sections
+        idle.remove("query_tables")
+    return sections, idle
 
 
 def _input_blocks(assignment: Assignment, values: dict[str, Any]) -> list[str]:

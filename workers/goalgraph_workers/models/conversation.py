@@ -74,7 +74,7 @@ class Conversation:
         return main_endpoint(self.attempt)
 
     async def ask(self, choices: list[Choice], withheld: Collection[str] = ()) -> Turn:
-        """The model cannot call those that are `withheld` in this turn."""
+        """A constrained model's grammar leaves out those that are `withheld`, since it makes any call that it can."""
         response = await call_model(self.attempt, lambda target, room: self._render(target, room, choices, withheld))
         text = response.text or ""
         calls = [_native_call(part) for part in response.parts if isinstance(part, parts.ToolCallPart)]
@@ -84,8 +84,7 @@ class Conversation:
         return self.turns[-1]
 
     def _render(self, target: Endpoint, room: float, choices: list[Choice], withheld: Collection[str]) -> Prompt:
-        offered = [each for each in choices if each.name not in withheld]
-        described = json.dumps([[each.name, each.description, each.parameters] for each in offered])
+        described = json.dumps([[each.name, each.description, each.parameters] for each in choices])
         system = self.system
         if target.is_constrained:
             # The text names them all, so that it stays cached. The grammar does the withholding.
@@ -94,13 +93,13 @@ class Conversation:
                 for each in choices
             )
             system = "\n".join([system, _CONSTRAINED_FORM, *lines])
-            parameters = _constrained_parameters(offered)
+            parameters = _constrained_parameters([each for each in choices if each.name not in withheld])
         else:
             tools = [
                 ToolDefinition(
                     name=each.name, description=each.description, parameters_json_schema=each.parameters, strict=False
                 )
-                for each in offered
+                for each in choices
             ]
             parameters = ModelRequestParameters(function_tools=tools)
         fixed = [system, self.opening, "" if target.is_constrained else described]

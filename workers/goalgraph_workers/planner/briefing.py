@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from goalgraph_shared.contracts.plan import PLANNER
-from goalgraph_shared.contracts.roles import Catalogue, ToolInfo
+from goalgraph_shared.contracts.roles import BUILTIN_ROLES, Catalogue, ToolInfo
 from goalgraph_shared.contracts.work import SURVEY, Planning, Progress
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import ABSENT
@@ -15,6 +15,10 @@ from goalgraph_workers.models.conversation import signature
 from goalgraph_workers.prompts import objective, read_prompt, today, with_cautions
 from goalgraph_workers.runtime.attempt import Attempt
 
+_BUILTIN_TOOLS = {name for role in BUILTIN_ROLES.values() for name in role.get("tools", ())} - {
+    "http_get",
+    "web_search",
+}
 _MAX_OUTPUT_CHARS = 1_500
 _MAX_INPUT_CHARS = 14_000
 _MAX_PLAN_CHARS = 40_000
@@ -81,15 +85,15 @@ def _roles(catalogue: Catalogue, has_tool_tasks: bool) -> Iterator[str]:
     for name, role in catalogue.roles.items():
         known = {each: info for each in role.tools if (info := catalogue.tool(name, each))}
         tools |= known
-        if name != PLANNER:
-            yield f"- {name}: {role.description}. Tools: {', '.join(known) or 'none'}."
-        elif has_tool_tasks:
-            yield f"- {name}: {role.description}."
+        # Without tool tasks, the descriptions say enough of the tools that work on files.
+        named = [each for each, info in known.items() if has_tool_tasks or each not in _BUILTIN_TOOLS]
+        if name != PLANNER or has_tool_tasks:
+            yield f"- {name}: {role.description}." + (f" Tools: {', '.join(named)}." if named else "")
     if has_tool_tasks:
         yield "\nTools:"
     for info in tools.values():
         if has_tool_tasks:
             returns = f" -> {signature(info.returns)}" if info.returns else ""
             yield f"- {info.name}{signature(info.parameters)}{returns}: {with_cautions(info)}"
-        elif info.effect != "pure" or info.approval:
+        elif info.name not in _BUILTIN_TOOLS:
             yield f"{info.name}: {with_cautions(info)}"

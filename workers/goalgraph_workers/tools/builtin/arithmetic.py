@@ -102,7 +102,7 @@ def _operand(node: ast.expr) -> Decimal:
 
 @tool(effect="pure")
 async def calculate(expression: str | float | dict[str, str | float]) -> int | float | dict[str, int | float]:
-    """Evaluate one formula, or several by name: + - * / // % **, abs, min, max, sum, mean, round, floor, ceil, sqrt."""
+    """Evaluate a formula, or several by name: + - * / // % **, abs, min, max, sum, mean, round, floor, ceil, sqrt."""
     try:
         if isinstance(expression, dict):
             return {name: value_of(str(each)) for name, each in expression.items()}
