@@ -3,7 +3,7 @@ VENV ?= .venv
 GOAL ?= Which quote is cheapest over a year?
 BIN := $(VENV)/bin
 
-.PHONY: install test lint demo
+.PHONY: install test test-slow test-all lint demo
 
 install: $(VENV)/installed
 
@@ -23,7 +23,13 @@ demo: $(VENV)/installed-for-demo
 # The tests start hundreds of processes, and under PYTHONDONTWRITEBYTECODE each would compile the source again.
 test: install
 	$(BIN)/python -m compileall -q client orchestrator shared workers
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/system
+
+test-slow: install
+	$(BIN)/python -m compileall -q client orchestrator shared workers
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/system
+
+test-all: test test-slow
 
 lint: install
 	$(BIN)/ruff check .

@@ -22,9 +22,9 @@ import redis
 from benchmarks.chaos_tools import LOG
 from goalgraph import ApiError, Client, GoalNotSucceeded, Unreachable
 from goalgraph.testing import call, finish
-from tests.faults.stacks import Balancer, start_replica, start_worker
 from tests.servers import Postgres
 from tests.support import Service, agent_task, eventually, tool_task
+from tests.system.faults.stacks import Balancer, start_replica, start_worker
 
 Result = TypeVar("Result")
 

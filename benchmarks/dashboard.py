@@ -14,8 +14,8 @@ from typing import Any
 
 from playwright.sync_api import Page
 
-from tests.dashboard.browsing import Visitor, chromium
 from tests.support import Service, echo_task
+from tests.system.dashboard.browsing import Visitor, chromium
 
 _RUNS = 3
 _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"

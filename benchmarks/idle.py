@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.operations.machine import Machine
+from tests.system.operations.machine import Machine
 
 _SETTLE_SECONDS = 5
 

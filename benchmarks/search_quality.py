@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from goalgraph_workers.files.search import search
-from tests.files.workspaces import workspace_of
+from tests.unit.files.workspaces import workspace_of
 
 
 def file_name(title: str) -> str:

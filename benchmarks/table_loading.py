@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from goalgraph_workers.files.tables.query import run_query
-from tests.files.workspaces import workspace_of
+from tests.unit.files.workspaces import workspace_of
 
 
 def main(folder: Path) -> int:

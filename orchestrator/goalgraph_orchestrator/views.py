@@ -107,7 +107,7 @@ def effect_view(storage: Storage, effect: EffectRecord) -> views.EffectView:
         irreversible=effect.is_irreversible,
         abandoned=effect.is_abandoned,
         result=load_value(storage, effect.outcome.result) if effect.outcome else None,
-        error=effect.outcome.error if effect.outcome else None,
+        error=(effect.outcome.error or effect.outcome.lost) if effect.outcome else None,
     )
 
 

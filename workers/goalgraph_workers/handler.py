@@ -85,6 +85,7 @@ class RoleHandler:
                 raise TaskFailed("invalid_arguments" if step.refused else "tool_error", f"{step.name}: {step.error}")
             return Draft(
                 await caller.attempt.load(step.result),
+                caveats=[f"The call was made, but {step.lost}"] if step.lost else [],
                 stored=step.result,
                 call=None if args == assignment.spec.args else describe_call(step.name, args),
             )

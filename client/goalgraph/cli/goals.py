@@ -182,6 +182,8 @@ def retry(
         output: Take this JSON or text as the task's output, and run only its dependants.
     """
     goal = Client().retry(id, from_task=from_task, note=note, output=... if output is None else json_or_text(output))
+    for warning in goal.warnings:
+        print_note(f"warning: {warning}")
     for effect in goal.effects:
         if effect.abandoned:
             args = one_line(as_text(effect.args))

@@ -18,7 +18,6 @@ from goalgraph_orchestrator.store.blobs import TenantBlobs
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.jsondata import require_json
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.text import detect_encoding
 
 Body = TypeVar("Body", bound=Written)
 SMALL_BODY_BYTES = 1_000_000
@@ -46,7 +45,7 @@ async def read_bytes(request: Request, max_bytes: int) -> bytes:
 
 def parse_json(content: bytes, max_depth: int = 64) -> Any:
     try:
-        data = json.loads(content.decode(detect_encoding(content)) or "{}")
+        data = json.loads(content or b"{}")
     except RecursionError:
         raise InvalidInput(f"the body is nested deeper than the limit of {max_depth} levels") from None
     except ValueError as error:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.library import Note
+from goalgraph_shared.contracts.operations import Scope
 from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source, Value
 from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.contracts.views import (
@@ -284,6 +285,24 @@ class Rows:
     revisions: list[RevisionView] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     backlog: list[Backlog] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class KeyRecord:
+    id: str
+    hash: str
+    name: str
+    tenant: str
+    scopes: list[Scope]
+    created_at: float
+    created_by: str
+    roles: list[str] | None = None
+    expires_at: float | None = None
+    revoked_at: float | None = None
+    revoked_by: str | None = None
+
+    def has_expired(self, now: float) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
 
 
 def goal_of(token_or_request: str) -> str:

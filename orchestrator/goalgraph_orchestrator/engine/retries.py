@@ -8,7 +8,7 @@ from goalgraph_orchestrator.errors import Conflict
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.plans.graph import reachable
-from goalgraph_shared.problems import InvalidInput, Problem, unknown
+from goalgraph_shared.problems import MAX_PROBLEMS, InvalidInput, Problem, unknown
 
 
 def cancel(graph: Graph, by: str) -> None:
@@ -88,6 +88,9 @@ def _forgive_effects(graph: Graph, task: TaskRecord) -> None:
     for key in graph.effects_of.get(task.id, ()):
         effect = graph.effects[key]
         if effect.state == "failed":
+            if effect.is_irreversible and effect.outcome is not None and effect.outcome.crashed:
+                warning = f"{effect.tool} is called again, though it may have taken effect: {effect.outcome.error}"
+                graph.goal.warnings = [*graph.goal.warnings, warning][-MAX_PROBLEMS:]
             effect.state, effect.outcome = "absent", None
             graph.save(effect)
 

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Table, bindparam, delete, select
 
 from goalgraph_orchestrator.engine.records import GoalRecord, Rows
-from goalgraph_orchestrator.store import codec
+from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store import tables as tables
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.notes import note_row, notes
@@ -62,30 +62,30 @@ def lock_goals(connection: Connection, ids: Collection[str]) -> dict[str, int]:
 
 
 def load_brief(connection: Connection, goal_id: str) -> Brief:
-    return codec.BRIEF.load(_BRIEF.first(connection, goal=goal_id))
+    return codecs.BRIEF.load(_BRIEF.first(connection, goal=goal_id))
 
 
 def load_since(connection: Connection, goal_id: str, version: int) -> tuple[GoalRecord, Rows]:
     def bodies(table: Table) -> Sequence[str]:
         return _NEWER[table.name].column(connection, goal=goal_id, version=version)
 
-    loaded_tasks = sorted(map(codec.TASK.load, bodies(tasks)), key=lambda task: task.position)
-    return codec.GOAL.load(_GOAL.first(connection, goal=goal_id)), Rows(
+    loaded_tasks = sorted(map(codecs.TASK.load, bodies(tasks)), key=lambda task: task.position)
+    return codecs.GOAL.load(_GOAL.first(connection, goal=goal_id)), Rows(
         tasks={each.id: each for each in loaded_tasks},
-        attempts={each.token: each for each in map(codec.ATTEMPT.load, bodies(attempts))},
-        effects={each.key: each for each in map(codec.EFFECT.load, bodies(effects))},
-        requests={each.id: each for each in map(codec.REQUEST.load, bodies(requests))},
+        attempts={each.token: each for each in map(codecs.ATTEMPT.load, bodies(attempts))},
+        effects={each.key: each for each in map(codecs.EFFECT.load, bodies(effects))},
+        requests={each.id: each for each in map(codecs.REQUEST.load, bodies(requests))},
     )
 
 
 def goal_with_key(connection: Connection, tenant: str, key: str) -> GoalRecord | None:
     body = _BY_KEY.first(connection, tenant=tenant, key=key)
-    return codec.GOAL.load(body) if body else None
+    return codecs.GOAL.load(body) if body else None
 
 
 def load_journal(connection: Connection, goal_id: str, task_id: str, round_number: int) -> list[Step]:
     bodies = _JOURNAL.column(connection, goal=goal_id, task=task_id, round=round_number)
-    return [codec.STEP.load(body) for body in bodies]
+    return [codecs.STEP.load(body) for body in bodies]
 
 
 _NEW_GOALS = Put(goals)
@@ -119,30 +119,30 @@ def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:
     versioned = {**owner, "version": goal.version}
     identity = {"id": goal.id, "tenant": goal.tenant, "idempotency_key": goal.idempotency_key}
     changing = {"state": goal.state, "wake_at": goal.wake_at, "ended_at": goal.ended_at, "version": goal.version}
-    yield _GOALS if commit.brief is None else _NEW_GOALS, {**identity, **changing, "body": codec.GOAL.dump(goal)}
+    yield _GOALS if commit.brief is None else _NEW_GOALS, {**identity, **changing, "body": codecs.GOAL.dump(goal)}
     if commit.brief is not None:
-        yield _BRIEFS, {**owner, "body": codec.BRIEF.dump(commit.brief)}
+        yield _BRIEFS, {**owner, "body": codecs.BRIEF.dump(commit.brief)}
         for name, value in commit.brief.labels.items():
             yield _LABELS, {**owner, "name": name, "value": value}
     for task in rows.tasks.values():
         columns = {"id": task.id, "position": task.position, "state": task.state}
-        yield _TASKS, {**versioned, **columns, "body": codec.TASK.dump(task)}
+        yield _TASKS, {**versioned, **columns, "body": codecs.TASK.dump(task)}
     for attempt in rows.attempts.values():
         columns = {"token": attempt.token, "task_id": attempt.task, "ticket": attempt.ticket, "worker": attempt.worker}
         lease = {"is_suspect": attempt.is_suspect, "claimed_at": attempt.claimed_at, "ended_at": attempt.ended_at}
-        yield _ATTEMPTS, {**versioned, **columns, **lease, "body": codec.ATTEMPT.dump(attempt)}
+        yield _ATTEMPTS, {**versioned, **columns, **lease, "body": codecs.ATTEMPT.dump(attempt)}
     for effect in rows.effects.values():
-        yield _EFFECTS, {**versioned, "key": effect.key, "body": codec.EFFECT.dump(effect)}
+        yield _EFFECTS, {**versioned, "key": effect.key, "body": codecs.EFFECT.dump(effect)}
     for request in rows.requests.values():
         columns = {"id": request.id, "tenant": goal.tenant, "state": request.state}
-        yield _REQUESTS, {**versioned, **columns, "body": codec.REQUEST.dump(request)}
+        yield _REQUESTS, {**versioned, **columns, "body": codecs.REQUEST.dump(request)}
     for task_id, round_number, step in rows.steps:
         columns = {"task_id": task_id, "round": round_number, "number": step.index}
-        yield _STEPS, {**owner, **columns, "body": codec.STEP.dump(step)}
+        yield _STEPS, {**owner, **columns, "body": codecs.STEP.dump(step)}
     for revision in rows.revisions:
-        yield _REVISIONS, {**owner, "number": revision.number, "body": codec.REVISION.dump(revision)}
+        yield _REVISIONS, {**owner, "number": revision.number, "body": codecs.REVISION.dump(revision)}
     for event in rows.events:
-        yield _EVENTS, {**owner, "id": event.id, "body": codec.EVENT.dump(event)}
+        yield _EVENTS, {**owner, "id": event.id, "body": codecs.EVENT.dump(event)}
     if goal.ended_at is None:
         for entry in rows.backlog:
             yield _BACKLOG, entry._asdict()

@@ -2,15 +2,14 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
 
 from sqlalchemy import delete, insert, select, update
 
+from goalgraph_orchestrator.engine.records import KeyRecord
 from goalgraph_orchestrator.errors import NotFound
-from goalgraph_orchestrator.store.codec import Codec
+from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.tables import KeyRow, SessionRow, table_of
-from goalgraph_shared.contracts.operations import Scope
 
 _FRESH_SECONDS = 2.0
 """How long a key that was revoked on another replica may go on working here."""
@@ -18,48 +17,32 @@ _MIN_RELOAD_PAUSE_SECONDS = 0.25
 _sessions = table_of(SessionRow)
 
 
-@dataclass(slots=True)
-class KeyRecord:
-    id: str
-    hash: str
-    name: str
-    tenant: str
-    scopes: list[Scope]
-    created_at: float
-    created_by: str
-    roles: list[str] | None = None
-    expires_at: float | None = None
-    revoked_at: float | None = None
-    revoked_by: str | None = None
-
-    def has_expired(self, now: float) -> bool:
-        return self.expires_at is not None and self.expires_at <= now
-
-
-_keys, _KEY = table_of(KeyRow), Codec(KeyRecord)
+_keys = table_of(KeyRow)
 
 
 def add(connection: Connection, key: KeyRecord) -> None:
-    connection.execute(insert(_keys), {"id": key.id, "tenant": key.tenant, "is_revoked": False, "body": _KEY.dump(key)})
+    connection.execute(
+        insert(_keys), {"id": key.id, "tenant": key.tenant, "is_revoked": False, "body": codecs.KEY.dump(key)}
+    )
 
 
 def unrevoked(connection: Connection) -> list[KeyRecord]:
-    return list(map(_KEY.load, connection.scalars(select(_keys.c.body).where(~_keys.c.is_revoked))))
+    return list(map(codecs.KEY.load, connection.scalars(select(_keys.c.body).where(~_keys.c.is_revoked))))
 
 
 def key_page(connection: Connection, tenant: str | None, after: str | None, limit: int) -> list[KeyRecord]:
     """Oldest first. No tenant means every tenant."""
     query = select(_keys.c.body).where(_keys.c.id > (after or "")).order_by(_keys.c.id).limit(limit)
-    return list(map(_KEY.load, connection.scalars(query.where(_keys.c.tenant == tenant) if tenant else query)))
+    return list(map(codecs.KEY.load, connection.scalars(query.where(_keys.c.tenant == tenant) if tenant else query)))
 
 
 def revoke(connection: Connection, tenant: str | None, key_id: str, now: float, by: str) -> KeyRecord:
     body = connection.scalar(select(_keys.c.body).where(_keys.c.id == key_id).with_for_update())
-    if body is None or tenant not in (None, (key := _KEY.load(body)).tenant):
+    if body is None or tenant not in (None, (key := codecs.KEY.load(body)).tenant):
         raise NotFound("key", key_id)
     if key.revoked_at is None:
         key.revoked_at, key.revoked_by = now, by
-        connection.execute(update(_keys).where(_keys.c.id == key_id).values(is_revoked=True, body=_KEY.dump(key)))
+        connection.execute(update(_keys).where(_keys.c.id == key_id).values(is_revoked=True, body=codecs.KEY.dump(key)))
     return key
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Select, case, delete, false, func, literal, or_, select
 
+from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.tables import NoteRow, table_of
 from goalgraph_shared.contracts.library import Note
@@ -21,17 +22,17 @@ _MAX_RANKED = 1_000
 
 def note_row(tenant: str, note: Note) -> dict[str, Any]:
     words = " " + " ".join(_words(f"{note.key} {note.text}"))
-    return {"tenant": tenant, "key": note.key, "words": words, "body": note.model_dump_json()}
+    return {"tenant": tenant, "key": note.key, "words": words, "body": codecs.NOTE.dump(note)}
 
 
 def get(connection: Connection, tenant: str, key: str) -> Note | None:
     body = connection.scalar(select(notes.c.body).where(notes.c.tenant == tenant, notes.c.key == key))
-    return Note.model_validate_json(body) if body else None
+    return codecs.NOTE.load(body) if body else None
 
 
 def listing(connection: Connection, tenant: str, prefix: str, after: str, limit: int) -> list[Note]:
     query = _under(tenant, [prefix]).where(notes.c.key > after).order_by(notes.c.key).limit(limit)
-    return [Note.model_validate_json(row.body) for row in connection.execute(query)]
+    return [codecs.NOTE.load(row.body) for row in connection.execute(query)]
 
 
 def search(connection: Connection, tenant: str, prefixes: Sequence[str], query: str, limit: int) -> list[Note]:
@@ -48,7 +49,7 @@ def search(connection: Connection, tenant: str, prefixes: Sequence[str], query: 
         index.executemany("INSERT INTO found VALUES (?, ?)", map(tuple, rows))
         wanted = " OR ".join(f'"{word}"' for word in words)
         best = index.execute("SELECT body FROM found(?) ORDER BY rank LIMIT ?", (wanted, limit))
-        return [Note.model_validate_json(body) for (body,) in best]
+        return [codecs.NOTE.load(body) for (body,) in best]
 
 
 def remove(database: Database, tenant: str, key: str) -> bool:

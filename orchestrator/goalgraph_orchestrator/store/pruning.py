@@ -8,7 +8,7 @@ from sqlalchemy import Select, Table, delete, exists, func, literal, select
 from sqlmodel import AutoString, SQLModel
 
 from goalgraph_orchestrator.errors import Conflict
-from goalgraph_orchestrator.store import codec, queries
+from goalgraph_orchestrator.store import codecs, queries
 from goalgraph_orchestrator.store.commits import attempts, goals
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.deliveries import deliveries
@@ -52,7 +52,7 @@ def _being_refreshed(connection: Connection) -> list[str]:
     bodies = connection.scalars(
         select(goals.c.body).where(goals.c.ended_at.is_(None), goals.c.body.like('%"refresh":%'))
     )
-    return [goal.refresh.earlier for goal in map(codec.GOAL.load, bodies) if goal.refresh]
+    return [goal.refresh.earlier for goal in map(codecs.GOAL.load, bodies) if goal.refresh]
 
 
 def give_space_back(database: Database) -> bool:

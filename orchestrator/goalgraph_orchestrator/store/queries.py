@@ -15,7 +15,7 @@ from goalgraph_orchestrator.engine.records import (
     goal_of,
 )
 from goalgraph_orchestrator.errors import NotFound
-from goalgraph_orchestrator.store import codec
+from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store import commits as tables
 from goalgraph_orchestrator.store.commits import briefs, goals, labels, requests
 from goalgraph_orchestrator.store.database import Connection
@@ -34,7 +34,7 @@ def goal(connection: Connection, tenant: str, goal_id: str) -> GoalRecord:
     body = _GOAL.first(connection, goal=goal_id, tenant=tenant) if goal_id.isprintable() else None
     if body is None:
         raise NotFound("goal", goal_id)
-    return codec.GOAL.load(body)
+    return codecs.GOAL.load(body)
 
 
 def goal_page(
@@ -56,7 +56,7 @@ def goal_page(
             exists().where(labels.c.goal_id == goals.c.id, labels.c.name == name, labels.c.value == value)
         )
     rows = connection.execute(query.order_by(goals.c.id.desc()).limit(limit))
-    return [(codec.GOAL.load(record), codec.BRIEF.load(brief)) for record, brief in rows]
+    return [(codecs.GOAL.load(record), codecs.BRIEF.load(brief)) for record, brief in rows]
 
 
 def versions(connection: Connection, goal_ids: Collection[str]) -> dict[str, tuple[int, str]]:
@@ -72,7 +72,7 @@ def task_page(
     query = select(table.c.body).where(table.c.goal_id == goal_id, table.c.position > after, table.c.id != ROOT)
     if states:
         query = query.where(table.c.state.in_(states))
-    return list(map(codec.TASK.load, connection.scalars(query.order_by(table.c.position).limit(limit))))
+    return list(map(codecs.TASK.load, connection.scalars(query.order_by(table.c.position).limit(limit))))
 
 
 def task(connection: Connection, goal_id: str, task_id: str) -> TaskRecord:
@@ -80,13 +80,13 @@ def task(connection: Connection, goal_id: str, task_id: str) -> TaskRecord:
     body = connection.scalar(query) if task_id.isprintable() else None
     if body is None:
         raise NotFound("task", task_id)
-    return codec.TASK.load(body)
+    return codecs.TASK.load(body)
 
 
 def attempts(connection: Connection, goal_id: str, task_id: str) -> list[AttemptRecord]:
     table = tables.attempts
     bodies = connection.scalars(select(table.c.body).where(table.c.goal_id == goal_id, table.c.task_id == task_id))
-    return sorted(map(codec.ATTEMPT.load, bodies), key=lambda attempt: attempt.number)
+    return sorted(map(codecs.ATTEMPT.load, bodies), key=lambda attempt: attempt.number)
 
 
 def steps(connection: Connection, goal_id: str, task_id: str) -> list[tuple[int, Step]]:
@@ -94,26 +94,26 @@ def steps(connection: Connection, goal_id: str, task_id: str) -> list[tuple[int,
     table = tables.steps
     query = select(table.c.round, table.c.body).where(table.c.goal_id == goal_id, table.c.task_id == task_id)
     return [
-        (number, codec.STEP.load(body))
+        (number, codecs.STEP.load(body))
         for number, body in connection.execute(query.order_by(table.c.round, table.c.number))
     ]
 
 
 def effects(connection: Connection, goal_id: str) -> list[EffectRecord]:
     bodies = _EFFECTS.column(connection, goal=goal_id)
-    return sorted(map(codec.EFFECT.load, bodies), key=lambda effect: (effect.created_at, effect.key))
+    return sorted(map(codecs.EFFECT.load, bodies), key=lambda effect: (effect.created_at, effect.key))
 
 
 def revisions(connection: Connection, goal_id: str, after: int, limit: int) -> list[RevisionView]:
     table = tables.revisions
     query = select(table.c.body).where(table.c.goal_id == goal_id, table.c.number > after)
-    return list(map(codec.REVISION.load, connection.scalars(query.order_by(table.c.number).limit(limit))))
+    return list(map(codecs.REVISION.load, connection.scalars(query.order_by(table.c.number).limit(limit))))
 
 
 def events(connection: Connection, goal_id: str, after: int, limit: int) -> list[EventRecord]:
     table = tables.events
     query = select(table.c.body).where(table.c.goal_id == goal_id, table.c.id > after)
-    return list(map(codec.EVENT.load, connection.scalars(query.order_by(table.c.id).limit(limit))))
+    return list(map(codecs.EVENT.load, connection.scalars(query.order_by(table.c.id).limit(limit))))
 
 
 def request_page(
@@ -125,7 +125,7 @@ def request_page(
         query = query.where(table.c.goal_id == goal_id)
     if only_open:
         query = query.where(table.c.state == "open")
-    return list(map(codec.REQUEST.load, connection.scalars(query.order_by(table.c.id).limit(limit))))
+    return list(map(codecs.REQUEST.load, connection.scalars(query.order_by(table.c.id).limit(limit))))
 
 
 def request(connection: Connection, tenant: str, request_id: str) -> RequestRecord:
@@ -136,7 +136,7 @@ def request(connection: Connection, tenant: str, request_id: str) -> RequestReco
     body = connection.scalar(query) if request_id.isprintable() else None
     if body is None:
         raise NotFound("request", request_id)
-    return codec.REQUEST.load(body)
+    return codecs.REQUEST.load(body)
 
 
 def open_goals(connection: Connection, tenant: str) -> int:

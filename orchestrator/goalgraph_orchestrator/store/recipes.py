@@ -2,6 +2,7 @@
 
 from sqlalchemy import delete, select
 
+from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.tables import RecipeRow, table_of
 from goalgraph_shared.contracts.library import RecipeView
@@ -12,12 +13,12 @@ recipes = table_of(RecipeRow)
 def saved(connection: Connection, tenant: str, name: str | None = None) -> dict[str, RecipeView]:
     query = select(recipes.c.body).where(recipes.c.tenant == tenant)
     bodies = connection.scalars(query if name is None else query.where(recipes.c.name == name))
-    return {each.name: each for each in map(RecipeView.model_validate_json, bodies)}
+    return {each.name: each for each in map(codecs.RECIPE.load, bodies)}
 
 
 def save(database: Database, tenant: str, recipe: RecipeView) -> None:
     with database.write() as connection:
-        row = {"tenant": tenant, "name": recipe.name, "body": recipe.model_dump_json()}
+        row = {"tenant": tenant, "name": recipe.name, "body": codecs.RECIPE.dump(recipe)}
         connection.execute(database.upsert(recipes), row)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, select
 
-from goalgraph_orchestrator.store import codec
+from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store.commits import attempts, goals
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.statements import Statement
@@ -40,7 +40,9 @@ def record_heartbeat(database: Database, connection: Connection, beat: Heartbeat
         database.upsert(workers), {**row, "roles": json.dumps(beat.roles), "tokens": json.dumps(beat.tokens)}
     )
     for role, tools in sorted((beat.tools or {}).items()):
-        connection.execute(database.upsert(role_tools), {"role": role, "body": codec.TOOLS.dump(tools)})
+        connection.execute(
+            database.upsert(role_tools), {"role": role, "body": codecs.TOOLS.dump(codecs.RoleTools(tools))}
+        )
 
 
 def ended_tokens(connection: Connection, worker: str, tokens: Collection[str]) -> list[str]:
@@ -69,7 +71,7 @@ def tool_bodies(connection: Connection) -> dict[str, str]:
 
 
 def parse_tools(bodies: dict[str, str]) -> dict[str, dict[str, ToolInfo]]:
-    return {role: {each.name: each for each in codec.TOOLS.load(body)} for role, body in bodies.items()}
+    return {role: {each.name: each for each in codecs.TOOLS.load(body).tools} for role, body in bodies.items()}
 
 
 def due_goals(connection: Connection, now: float, limit: int) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
@@ -16,14 +16,14 @@ class Contract(BaseModel):
 
 
 class Written(Contract):
-    """Written by people or models. An unknown field is a mistake."""
+    """Written by people or models. An unknown field is a mistake, unless it was stored by another version."""
 
     model_config = ConfigDict(extra="forbid")
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_fields(cls, data: Any) -> Any:
-        if isinstance(data, dict):
+    def _name_unknown_fields(cls, data: Any, info: ValidationInfo) -> Any:
+        if isinstance(data, dict) and not (info.context or {}).get("stored"):
             known = cls.__pydantic_fields__
             for name in data:
                 if name not in known:

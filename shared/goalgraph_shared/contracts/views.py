@@ -103,7 +103,7 @@ class GoalView(GoalSummary):
     cancelled_by: str | None = None
     refreshed_from: str | None = None
     warnings: list[str] = Field(default_factory=list)
-    """What the written plan cannot do as it stands."""
+    """What the written plan cannot do as it stands, and calls that a retry may make a second time."""
     last_event: int
 
 

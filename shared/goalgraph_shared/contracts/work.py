@@ -54,6 +54,8 @@ class Step(Contract):
     crashed: bool = False
     """The tool raised something that was not meant for the model."""
     refused: bool = False
+    lost: str | None = None
+    """Why the result of a call that took effect could not be kept."""
     usage: Usage | None = None
     """None if the provider gave none; the whole reservation is charged then."""
     seconds: float = 0.0

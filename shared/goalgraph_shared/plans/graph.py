@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from goalgraph_shared.contracts.plan import Plan, TaskSpec
@@ -53,30 +54,17 @@ def reverse(edges: Edges) -> dict[str, list[str]]:
 
 
 def in_order(edges: Edges) -> list[str]:
-    """Each task after its needs. Tasks in or behind a cycle are left out."""
-    dependants = reverse(edges)
-    unmet = {name: len(needs) for name, needs in edges.items()}
-    free = deque(name for name, count in unmet.items() if not count)
-    order = []
-    while free:
-        order.append(free.popleft())
-        for dependant in dependants[order[-1]]:
-            unmet[dependant] -= 1
-            if not unmet[dependant]:
-                free.append(dependant)
-    return order
+    """Each task after its needs. Raises `CycleError`."""
+    return list(TopologicalSorter(edges).static_order())
 
 
 def find_cycle(edges: Edges) -> list[str] | None:
-    stuck = edges.keys() - set(in_order(edges))
-    if not stuck:
-        return None
-    walked: dict[str, int] = {}
-    name = next(name for name in edges if name in stuck)
-    while name not in walked:
-        walked[name] = len(walked)
-        name = next(need for need in edges[name] if need in stuck)
-    return [*list(walked)[walked[name] :], name]
+    """Each task in it needs the next."""
+    try:
+        TopologicalSorter(edges).prepare()
+    except CycleError as error:
+        return list(reversed(error.args[1]))
+    return None
 
 
 def reachable(start: Iterable[str], neighbours: Callable[[str], Collection[str]]) -> list[str]:

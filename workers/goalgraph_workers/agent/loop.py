@@ -119,6 +119,7 @@ async def _use_tools(caller: Caller, conversation: Conversation, calls: list[Cal
         step = await caller.call(call.name, call.args or {})
         result = await caller.attempt.load(step.result)
         text = as_text(result) if step.error is None else f"Error: {step.error}"
+        text = f"The call was made, so do not repeat it, but {step.lost}" if step.lost else text
         has_failed = step.error is not None or (step.name in COMMAND_TOOLS and result["exit_code"] != 0)
         note = _AFTER_FAILURE if has_failed else _AFTER_RESULT
         if len(text) > max_chars:

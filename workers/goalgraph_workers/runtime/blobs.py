@@ -40,7 +40,10 @@ class BlobCache:
             return None
 
     def put(self, name: str, content: bytes) -> None:
-        write_private(self.folder / name, content)
+        try:
+            write_private(self.folder / name, content)
+        except OSError:
+            return  # A full disk only makes it slower.
         with self._lock:
             self._total_bytes += len(content) - self._sizes.get(name, 0)
             self._sizes[name] = len(content)

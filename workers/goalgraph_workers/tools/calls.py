@@ -9,13 +9,12 @@ from functools import cached_property, partial
 from typing import Any
 
 import structlog
-from pydantic_core import to_jsonable_python
 
 from goalgraph_shared.contracts.budget import Usage
-from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.contracts.outcome import TaskFailed, Value
 from goalgraph_shared.contracts.protocol import ToolCall
 from goalgraph_shared.contracts.work import Step
-from goalgraph_shared.jsondata import digest, require_json
+from goalgraph_shared.jsondata import digest
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.process import tracing
 from goalgraph_shared.text import printable, shorten
@@ -24,6 +23,7 @@ from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, Permit
 from goalgraph_workers.toolkit import RetryableError, ToolContext, ToolError
 from goalgraph_workers.tools.functions import Tool, context_parameter
 from goalgraph_workers.tools.grounds import Grounds
+from goalgraph_workers.tools.results import as_json
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox, Unavailable
 
@@ -126,8 +126,8 @@ class Caller:
         if reply.verdict == "reconcile" and tool.reconcile is not None:
             found = step.model_copy()
             await self._run(tool, arguments, found, key, None)
-            if found.error is None and await self.attempt.load(found.result) is not None:
-                step.result = found.result
+            if found.error is None and (found.lost or await self.attempt.load(found.result) is not None):
+                step.result, step.lost = found.result, found.lost
                 return
             call.reconcile = "absent" if found.error is None else None
             reply = await permit.request(_ONE_CALL, call=call)
@@ -136,7 +136,7 @@ class Caller:
             step.refused, step.usage = True, Usage()
         elif reply.step is not None:
             done = reply.step
-            step.result, step.error, step.crashed = done.result, done.error, done.crashed
+            step.result, step.error, step.crashed, step.lost = done.result, done.error, done.crashed, done.lost
             step.reads, step.writes, step.usage = done.reads, done.writes, Usage()
         else:
             await self._run(tool, arguments, step, key, permit)
@@ -187,11 +187,14 @@ class Caller:
 
     async def _keep_result(self, step: Step, result: Any) -> None:
         try:
-            data = to_jsonable_python(result, inf_nan_mode="constants")
-            require_json(data, self.attempt.settings.limits.nesting)
+            data = as_json(result, self.attempt.settings.limits.nesting)
             step.result = await self.attempt.store(self.toolbox.secrets.hide(data))
-        except ValueError as error:
-            raise ToolError(f"the result of {step.name} cannot be stored: {error}") from None
+        except Exception as error:
+            reason = str(error) if isinstance(error, InvalidInput) else self.toolbox.describe_error(error)
+            message = f"the result of {step.name} cannot be stored: {self.toolbox.secrets.hide(reason)}"
+            if step.effect is None:
+                raise ToolError(message) from None
+            step.result, step.lost = Value(), printable(message)  # The call returned, so it has happened.
 
     def _raise_if_passing(self, tool: Tool, step: Step, error: BaseException, permit: Permit | None) -> None:
         if isinstance(error, RetryableError):

@@ -9,9 +9,9 @@ from goalgraph_orchestrator.api.access import BUILT_IN_NAMES, Admin, Caller, Ser
 from goalgraph_orchestrator.api.bodies import documented, read_body
 from goalgraph_orchestrator.api.parameters import GoalId as KeyId
 from goalgraph_orchestrator.api.parameters import KeyCursor, Limit, page
+from goalgraph_orchestrator.engine.records import KeyRecord
 from goalgraph_orchestrator.errors import Forbidden
 from goalgraph_orchestrator.store import keys
-from goalgraph_orchestrator.store.keys import KeyRecord
 from goalgraph_orchestrator.views import moment
 from goalgraph_shared.contracts.operations import CreatedKey, KeyView, NewKey
 from goalgraph_shared.contracts.views import Page

@@ -1,0 +1,81 @@
+"""Records to the JSON text of a `body` column, and back.
+
+A body begins with its version, and leaves out its defaults. A new field with a default needs no new version, and
+a reader passes over fields that it does not know. Any other change, also of a default, needs an upgrade function:
+append one to the codec. A test holds the stored defaults to that.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from goalgraph_orchestrator.engine import records
+from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_shared.contracts.library import Note, RecipeView
+from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.contracts.submission import Brief
+from goalgraph_shared.contracts.views import RevisionView
+from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.prompts import as_data
+
+Record = TypeVar("Record")
+
+
+Upgrade = Callable[[Any], Any]
+"""From the data of one version to that of the next."""
+
+_STORED = {"stored": True}
+
+
+class Codec(Generic[Record]):
+    def __init__(self, kind: type[Record], *upgrades: Upgrade) -> None:
+        self.adapter, self.version, self._upgrades = TypeAdapter(kind), len(upgrades), upgrades
+        self._head = f'{{"v":{self.version}'
+
+    def dump(self, record: Record) -> str:
+        fields = self.adapter.dump_json(record, exclude_defaults=True).decode()[1:]
+        return self._head + (fields if fields == "}" else f",{fields}")
+
+    def load(self, body: str) -> Record:
+        if not body.startswith(f"{self._head},"):
+            body = self._upgraded(body)
+        return self.adapter.validate_json(body, extra="ignore", context=_STORED)
+
+    def _upgraded(self, body: str) -> str:
+        data = json.loads(body)
+        version = data.pop("v", 0) if isinstance(data, dict) else 0
+        if version > self.version:
+            raise StoreUnavailable(f"a record has version {version}, which a newer goalgraph wrote; upgrade this one")
+        for upgrade in self._upgrades[version:]:
+            data = upgrade(data)
+        return json.dumps(data)
+
+
+@dataclass
+class RoleTools:
+    tools: list[ToolInfo]
+
+
+def _mark_quoted_output(task: dict[str, Any]) -> dict[str, Any]:
+    """Feedback is now read as instructions, so what quotes a command or a file has to say that it is data."""
+    is_persons = ("You asked: ", "A note from a person: ", "Advice from a person: ")
+    notes = [each if each.startswith(is_persons) else as_data(each) for each in task.get("feedback", ())]
+    return task | {"feedback": notes}
+
+
+GOAL = Codec(records.GoalRecord)
+BRIEF = Codec(Brief)
+TASK = Codec(records.TaskRecord, _mark_quoted_output)
+ATTEMPT = Codec(records.AttemptRecord)
+EFFECT = Codec(records.EffectRecord)
+REQUEST = Codec(records.RequestRecord)
+EVENT = Codec(records.EventRecord)
+STEP = Codec(Step)
+REVISION = Codec(RevisionView)
+TOOLS = Codec(RoleTools, lambda tools: {"tools": tools})
+KEY = Codec(records.KeyRecord)
+NOTE = Codec(Note)
+RECIPE = Codec(RecipeView)

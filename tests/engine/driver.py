@@ -1,0 +1,68 @@
+"""A coordinator that a test drives by hand, one command at a time."""
+
+from functools import partial
+from uuid import uuid4
+
+from goalgraph_orchestrator.coordinator.commit import Change, Coordinator
+from goalgraph_orchestrator.engine import attempts
+from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.store.snapshots import snapshot
+from goalgraph_shared.contracts.budget import Usage
+from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.protocol import Begin, Claim, ToolCall
+from goalgraph_shared.contracts.submission import Brief
+from goalgraph_shared.contracts.work import Report
+from tests.engine.simulation.plans import EFFECTS, SETTINGS
+
+
+class Driver(Coordinator):
+    def __init__(self, database):
+        super().__init__(database, SETTINGS)
+
+    def do(self, command):
+        [result] = self.execute([command])
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def stored(self, goal_id):
+        return snapshot(self.database, goal_id)
+
+    def states(self, goal_id):
+        return {name: task.state for name, task in self.stored(goal_id).rows.tasks.items() if name[0] != "@"}
+
+    def open_requests(self, goal_id):
+        return [each for each in self.stored(goal_id).rows.requests.values() if each.state == "open"]
+
+
+def task(name, **fields):
+    return {"id": name, "role": "tester", "objective": "Work.", **fields}
+
+
+def new_goal(*tasks, key=None, **brief):
+    plan = Plan.parse({"tasks": list(tasks)})
+    return NewGoal(f"g_{uuid4().hex}", "default", "test", Brief(**brief), plan, {}, idempotency_key=key)
+
+
+def claim(role="tester", *, worker="worker", ticket=None):
+    return Claim(op="claim", role=role, ticket=ticket or uuid4().hex, worker=worker)
+
+
+def finish(assignment, output=None, **report):
+    report = Report(**{"outcome": "succeeded", "output": Value(inline=output), **report})
+    return Change(assignment.goal_id, partial(attempts.finish, token=assignment.token, report=report))
+
+
+def expire(assignment):
+    return Change(assignment.goal_id, partial(attempts.expire_lease, token=assignment.token, claimed_before=1e18))
+
+
+def begin(assignment, tool=None, args="", index=0, **fields):
+    """Ask to call the tool, or else the model."""
+    call = tool and ToolCall(
+        tool=tool, args=Value(inline=args), args_digest=args, effect=EFFECTS[tool], **{"definition": "1", **fields}
+    )
+    reserve = Usage(tool_calls=1) if tool else Usage(model_calls=1)
+    asked = Begin(op="begin", token=assignment.token, index=index, reserve=reserve, call=call)
+    return Change(assignment.goal_id, partial(attempts.begin, asked=asked))

@@ -1,0 +1,96 @@
+"""One `serve` process: a real coordinator and sweeper, driven as the service drives them."""
+
+from functools import partial
+
+from goalgraph_orchestrator.coordinator.commit import Change, Coordinator
+from goalgraph_orchestrator.coordinator.dispatch import claimable
+from goalgraph_orchestrator.coordinator.sweeper import Sweeper
+from goalgraph_orchestrator.engine.flow import prepared
+from goalgraph_orchestrator.engine.preparations import prepare
+from goalgraph_orchestrator.errors import Conflict, StoreUnavailable
+from goalgraph_orchestrator.store import backlog, workers
+from goalgraph_shared.problems import InvalidInput
+from tests.engine.simulation.plans import LEASE_SECONDS, SETTINGS
+from tests.engine.simulation.store import FAULTS, Crash
+
+LOST = StoreUnavailable("no reply came")
+
+
+class Replica:
+    def __init__(self, world):
+        self.world, self.database, self._inbox = world, world.database, []
+        self._boot()
+        world.clock.start(self._sweep_forever())
+
+    def receive(self, command, answer=lambda _: None):
+        """Commands that arrive close together share a commit."""
+        if not self._inbox:
+            self.world.clock.after(0.1, self._commit)
+        self._inbox.append((command, answer))
+
+    def heartbeat(self, beat):
+        """The tokens that are revoked."""
+        if not self.is_up:
+            return []
+        try:
+            with self.database.write() as connection:
+                workers.record_heartbeat(self.database, connection, beat, self.database.now())
+                return workers.ended_tokens(connection, beat.worker, beat.tokens)
+        except StoreUnavailable:
+            self._sweeper.note_outage()
+            return []
+
+    def crash(self, seconds):
+        if self.is_up:
+            self.is_up = False
+            self.world.clock.after(seconds, self._boot)
+
+    def _boot(self):
+        self._coordinator = Coordinator(self.database, SETTINGS)
+        self._coordinator.new_secret = self.world.new_name
+        self._coordinator.listeners.append(self._publish)
+        self._coordinator.catalogue = self.world.catalogue
+        self._sweeper, self.is_up = Sweeper(self._coordinator), True
+
+    def _commit(self):
+        world, batch, self._inbox = self.world, self._inbox, []
+        results = [LOST] * len(batch)
+        if self.is_up:
+            if world.strikes("failed commit", 0.08):
+                self.database.next_fault = world.rng.choice(list(FAULTS))
+            try:
+                results = self._coordinator.execute([command for command, _ in batch])
+            except Crash:
+                self.crash(world.rng.uniform(0, 3))
+            self.database.next_fault = None
+        for result in results:
+            if isinstance(result, Exception) and not isinstance(result, StoreUnavailable | Conflict | InvalidInput):
+                raise result
+        for (_, answer), result in zip(batch, results, strict=True):
+            answer(result)
+
+    def _publish(self, committed):
+        world = self.world
+        for each in committed:
+            if not world.strikes("lost tickets", 0.1):
+                world.tickets.update(each.outbox.tickets)
+            for job in each.outbox.preparations:
+                if not world.strikes("lost preparation", 0.15):
+                    outcome = prepare(job, world.blobs, SETTINGS.limits)
+                    change = Change(job.goal_id, partial(prepared, job=job, outcome=outcome))
+                    world.clock.after(world.delay(), partial(self.receive, change))
+        world.clock.after(0, world.deliver_tickets)
+
+    def _sweep_forever(self):
+        while True:
+            yield self.world.rng.uniform(0.3, 0.5) * LEASE_SECONDS
+            if not self.is_up:
+                continue
+            try:
+                for change in self._sweeper.sweep():
+                    self.receive(change)
+                with self.database.read() as connection:
+                    self.world.tickets = claimable(SETTINGS, backlog.totals(connection))
+            except StoreUnavailable:
+                continue
+            self.world.deliver_tickets()

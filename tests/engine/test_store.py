@@ -1,0 +1,75 @@
+"""The store behaves the same on SQLite and PostgreSQL."""
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import CheckConstraint, delete, func, inspect, select, update
+from sqlmodel import SQLModel
+
+from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.store import commits
+from goalgraph_orchestrator.store.snapshots import goal_versions
+from tests.engine.driver import Driver, begin, claim, finish, new_goal, task
+from tests.engine.simulation.store import FAULTS, Crash
+
+
+def test_the_migrated_schema_equals_the_tables(driver):
+    with driver.database.read() as connection:
+        context = MigrationContext.configure(connection, opts={"compare_type": True})
+        assert compare_metadata(context, SQLModel.metadata) == []
+        # Alembic does not compare checks, and they list the states.
+        for table in SQLModel.metadata.tables.values():
+            stored = {each["name"]: each["sqltext"] for each in inspect(connection).get_check_constraints(table.name)}
+            declared = {each.name: str(each.sqltext) for each in table.constraints if isinstance(each, CheckConstraint)}
+            assert {name: text.split("'")[1::2] for name, text in stored.items()} == {
+                name: text.split("'")[1::2] for name, text in declared.items()
+            }
+
+
+def test_an_output_comes_back_as_it_went_in(driver):
+    output = {"z": "nul \0, é, 𝄞", "a": [2**70, 1e-320, -0.0, None]}
+    driver.do(new_goal(task("a"), task("b", needs=["a"])))
+    driver.do(finish(driver.do(claim()), output))
+    assert repr(Driver(driver.database).do(claim()).inputs["a"].value.inline) == repr(output)
+
+
+def test_sql_refuses_a_state_that_does_not_exist(driver):
+    driver.do(new_goal(task("a")))
+    with pytest.raises(StoreUnavailable, match="tasks_state"), driver.database.write() as connection:
+        connection.execute(update(commits.tasks).values(state="done"))
+
+
+def test_deleting_a_goal_leaves_none_of_its_rows(driver):
+    driver.do(new_goal(task("a"), task("b", approval=True), labels={"a": "b"}))
+    driver.do(begin(driver.do(claim()), "pay"))
+    with driver.database.write() as connection:
+        connection.execute(delete(commits.goals))
+        tables = [each for each in SQLModel.metadata.tables.values() if "goal_id" in each.c]
+        assert [each.name for each in tables if connection.scalar(select(func.count()).select_from(each))] == []
+
+
+def test_one_bad_command_fails_alone_and_leaves_no_trace(driver):
+    def half_done(graph):
+        graph.move(graph.tasks["a"], "cancelled")
+        raise RuntimeError("a bug")
+
+    goal = driver.do(new_goal(task("a")))
+    failed, assignment = driver.execute([Change(goal, half_done), claim()])
+    assert (str(failed), assignment.task_id, driver.states(goal)) == ("a bug", "a", {"a": "running"})
+
+
+def test_each_command_recognises_its_own_earlier_success(driver):
+    def twice(command, fault):
+        driver.database.next_fault = fault
+        with pytest.raises((StoreUnavailable, Crash)):
+            driver.do(command)
+        return driver.do(command)
+
+    for fault in FAULTS:
+        goal = twice(new_goal(task("a")), fault)
+        assignment = twice(claim(), fault)
+        assert twice(begin(assignment, "pay"), fault).verdict == twice(finish(assignment, 1), fault).verdict == "ok"
+        stored = driver.stored(goal)
+        assert (stored.goal.state, len(stored.rows.attempts), stored.goal.usage.tool_calls) == ("succeeded", 1, 1)
+    assert len(goal_versions(driver.database)) == len(FAULTS)

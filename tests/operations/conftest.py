@@ -1,9 +1,0 @@
-import pytest
-
-from tests.operations.machine import Machine
-
-
-@pytest.fixture
-def machine(tmp_path):
-    with Machine(tmp_path) as machine:
-        yield machine
