@@ -13,7 +13,7 @@ from benchmarks.speed.workloads import diamond, fan
 from goalgraph import Client
 from goalgraph.testing import Stack
 from goalgraph_orchestrator.store import commits
-from goalgraph_orchestrator.store.commits import Commit, Writer
+from goalgraph_orchestrator.store.commits import Commit, store
 from goalgraph_orchestrator.store.database import Database
 
 _COPIES_A_COMMIT = 1_000
@@ -74,8 +74,7 @@ def _copy_goal(database: Database, goal_id: str, count: int) -> None:
         copied = replace(rows, attempts={each.token: each for each in attempts})
         return Commit(replace(goal, id=name, idempotency_key=name), copied, brief)
 
-    writer = Writer(database)
     for start in range(0, count, _COPIES_A_COMMIT):
         with database.write() as connection:
-            writer.store(connection, [copy(number) for number in range(start, min(count, start + _COPIES_A_COMMIT))])
+            store(connection, [copy(number) for number in range(start, min(count, start + _COPIES_A_COMMIT))])
     database.close()

@@ -73,7 +73,7 @@ def test_a_folder_past_a_limit_is_refused_before_any_file_is_opened(service, tmp
     with pytest.raises(InvalidInput, match=r"too many files.*limits.files"):
         FolderScan(tmp_path, Limits(files=2))
     os.truncate(tmp_path / "huge", 3_000_000_000)
-    monkeypatch.delattr("goalgraph.folder_scan.LocalFile.open")
+    monkeypatch.delattr("goalgraph.operations.folder_scan.LocalFile.open")
     with pytest.raises(InvalidInput, match=r"too many bytes.*limits.files_bytes"):
         service.submit(listing(), files=tmp_path)
 

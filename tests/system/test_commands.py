@@ -144,6 +144,6 @@ def test_on_a_terminal_run_draws_the_graph_and_asks(service):
 
 def test_the_client_loads_no_server_celery_or_model_code():
     heavy = "{'celery', 'fastapi', 'sqlalchemy', 'pydantic_ai', 'goalgraph_orchestrator'}"
-    imports = "import sys, goalgraph.cli.goals, goalgraph.cli.submitting; from goalgraph import Client, tool"
+    imports = "import sys, goalgraph.cli.goals, goalgraph.cli.submissions; from goalgraph import Client, tool"
     code = f"{imports}; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -107,7 +107,7 @@ def test_a_chain_at_the_limit_is_legal_and_one_more_task_is_not(tmp_path):
 
 
 TRICKY = st.sampled_from(["no", "1e3", "+1e3", ".5", "-1.e2", "007", "~", "", "null", "a: b", "${x}", "<<", "!a"])
-TEXT = TRICKY | st.text(st.characters(codecs="utf-8"), max_size=8)
+TEXT = TRICKY | st.text(st.characters(codec="utf-8"), max_size=8)
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXT
 
 

@@ -1,5 +1,6 @@
 """One pass over what time alone changes: leases and timers. Every replica sweeps; there is no leader."""
 
+import threading
 from collections.abc import Sequence
 from functools import partial
 
@@ -21,6 +22,7 @@ class Sweeper:
         self._coordinator, self._database = coordinator, coordinator.database
         self._lease_seconds = coordinator.settings.lease_seconds
         self._tool_bodies: dict[str, str] = {}
+        self._one_refresh = threading.Lock()
         self._healthy_since: float | None = None
         self._last_pass = 0.0
         self._last_tidy = 0.0
@@ -62,11 +64,11 @@ class Sweeper:
         self._healthy_since = None
 
     def refresh_catalogue(self) -> None:
-        with self._database.read() as connection:
-            bodies = workers.tool_bodies(connection)
-        if bodies != self._tool_bodies:
-            self._tool_bodies, self._coordinator.catalogue_changed_at = bodies, self._database.now()
-            self._coordinator.catalogue = Catalogue(self._coordinator.settings.roles, workers.parse_tools(bodies))
+        # Heartbeats and the sweep call this from several threads, and an older read must not land last.
+        with self._one_refresh, self._database.read() as connection:
+            if (bodies := workers.tool_bodies(connection)) != self._tool_bodies:
+                self._coordinator.catalogue = Catalogue(self._coordinator.settings.roles, workers.parse_tools(bodies))
+                self._tool_bodies, self._coordinator.catalogue_changed_at = bodies, self._database.now()
 
     def learn_durations(self, committed: Sequence[Committed]) -> None:
         """Keep a running mean for each role and tool, to order tasks that have no estimate."""

@@ -18,12 +18,12 @@ _READING = ["list_files", "read_file"]
 BUILTIN_ROLES: dict[str, dict[str, Any]] = {
     "planner": {"description": "Plans a part of the goal once the outputs that it needs exist"},
     "researcher": {
-        "description": "Answers any question whose answer stands in documents",
+        "description": "Answers questions from documents: finds, links and compares facts",
         "instructions": "Take facts from the sources, never from memory, and cite them.",
         "tools": [*_READING, "search_files", "http_get", "web_search"],
     },
     "analyst": {
-        "description": "Does arithmetic, and queries tables",
+        "description": "Only for arithmetic on numbers, and for SQL on tables",
         "instructions": "Do all arithmetic with a tool. Write a formula for each thing asked, with all its parts.",
         "tools": [*_READING, "calculate", "compare", "query_tables", "run_python", "write_table"],
     },

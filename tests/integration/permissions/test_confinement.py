@@ -143,7 +143,7 @@ def test_a_command_that_no_one_waits_for_is_killed(kind):
 def test_a_command_ends_when_its_worker_is_killed():
     seconds = unique_sleep()
     code = f"""
-from goalgraph_workers.sandbox.launching import *
+from goalgraph_workers.sandbox.launcher import *
 with scratch_folder() as scratch:
     launch("unconfined", ["sleep", "{seconds}"], scratch, Environment.of_worker(), SandboxSettings())
 """

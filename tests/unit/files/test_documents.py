@@ -147,7 +147,7 @@ def test_tasks_share_an_index_but_never_each_others_files():
 
 
 def test_a_glance_at_a_large_folder_reads_a_bounded_part_chosen_by_name(monkeypatch):
-    monkeypatch.setattr("goalgraph_workers.search._GLANCE_FILES", 5)
+    monkeypatch.setattr("goalgraph_workers.files.search._GLANCE_FILES", 5)
     files = {f"{number}.txt": f"price {number}" for number in range(50)} | {"zebra.txt": "price 99"}
     workspace = workspace_of(files, store=(store := Store()))
     assert glance(workspace, "the price of a zebra", 1, workspace.scan())[0]["path"] == "zebra.txt"

@@ -19,13 +19,21 @@ _MAX_NOTES = 20
 _MAX_NOTE_CHARS = 1_000
 _MAX_BRIEF_SOURCES = 4
 _ARITHMETIC: JsonSchema = {"type": "string", "pattern": r"^[0-9(][0-9 .+*/()-]{0,150}$"}
+_FINISH = "End the task with its output."
+# A small model answers in sentences, whatever it is told, unless the field's own name asks for less.
+_TEXT_FORMS: dict[str, JsonSchema] = {
+    "yes_or_no": {"type": "string", "pattern": "^[^ ,.]{1,12}$"},
+    "name_or_number": {"type": "string"},
+    "text": {"type": "string"},
+}
+_TEXT_FORM = "(yes_or_no), or (name_or_number), or for all else (text)"
 _BRIEF_TOOLS: dict[str, tuple[JsonSchema, str]] = {
     # A formula goes better after its name. Left free, it gets units and words.
     "calculate": (
         record(
             expression={"type": "object", "additionalProperties": _ARITHMETIC, "minProperties": 1, "maxProperties": 8}
         ),
-        '(expression: {"3 chairs with delivery": "3 * 40 + 15", "2 desks less 10%": "2 * 120 * (1 - 10 / 100)"})',
+        '(expression: {"Oak: 3 chairs at $40, delivery $15": "3 * 40 + 15", "Elm: 2 at $90, 10% off": "2 * 90 * 0.9"})',
     ),
     "read_file": (
         {**record(path={"type": "string"}, start_line={"type": "integer"}), "required": ["path"]},
@@ -71,8 +79,11 @@ def finish_choice(spec: TaskSpec) -> Choice:
     }
     schema = {"type": "object", "properties": properties, "required": ["output"], **definitions}
     cited = {"sources": {"type": "array", "items": source, "maxItems": _MAX_BRIEF_SOURCES}}
-    brief = record(output=output, **cited if any(check.quotes for check in spec.checks) else {})
-    return Choice("finish", "End the task with its output.", schema, brief | definitions)
+    fields = cited if any(check.quotes for check in spec.checks) else {}
+    if output_schema is not None:
+        return Choice("finish", _FINISH, schema, record(output=output, **fields) | definitions)
+    forms = [record(**{name: form}, **fields) for name, form in _TEXT_FORMS.items()]
+    return Choice("finish", _FINISH, schema, {"anyOf": forms}, _TEXT_FORM + (" with sources" if fields else ""))
 
 
 GIVE_UP = Choice(
@@ -94,6 +105,7 @@ GIVE_UP = Choice(
 
 def read_finish(args: dict[str, Any], output_schema: JsonSchema | None) -> Draft:
     """Raises `InvalidInput`, for the model to mend."""
+    args = {"output" if name in _TEXT_FORMS else name: value for name, value in args.items()}
     finish = _Finish.parse({name: value for name, value in args.items() if value is not None or name == "output"})
     if output_schema is not None and (problems := mismatches(finish.output, output_schema, ("output",))):
         raise InvalidInput(problems)

@@ -43,9 +43,21 @@ async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
 
     for steps_left in range(role.max_steps, 0, -1):
         offered = tools if steps_left > 1 else []
-        turn = await conversation.ask([*offered, finish_choice(spec), GIVE_UP], _pointless(caller, offered, start))
+        turn = await conversation.ask(
+            [*offered, finish_choice(spec), GIVE_UP],
+            _pointless(caller, offered, start, has_replied=bool(conversation.turns)),
+        )
         draft = await _act(caller, conversation, turn, may_say_not_found)
-        if draft is None:
+        if (
+            draft is not None
+            and draft.is_not_found
+            and len(conversation.turns) == 1
+            and steps_left > 1
+            and start.is_partial
+            and tools
+        ):
+            turn.calls[-1].answer = "You were shown only a part of the files. Search them for what is missing."
+        elif draft is None:
             if _goes_in_circles(conversation.turns):
                 message = "the model kept making the same calls and getting the same results"
                 raise TaskFailed("loop", message, "execution", tried=describe_steps(caller.steps))
@@ -66,11 +78,19 @@ async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
     raise TaskFailed("too_many_steps", message, tried=describe_steps(caller.steps))
 
 
-def _pointless(caller: Caller, tools: list[Choice], start: Opening) -> set[str]:
-    """Calls that could give nothing new, and `finish` before the calls that the checks ask for."""
+def _pointless(caller: Caller, tools: list[Choice], start: Opening, *, has_replied: bool) -> set[str]:
+    """Calls that could give nothing new, giving up just after a success, and finishing before a `called` check."""
     due = {check.called for check in caller.attempt.assignment.spec.checks}.intersection(each.name for each in tools)
     due -= {step.name for step in caller.steps if step.error is None}
     idle = set() if caller.workspace.layer else start.idle_tools
+    if has_replied and start.is_partial:
+        idle = idle - {"search_files"}  # The first search was made for it.
+    if (
+        caller.steps
+        and (caller.steps[-1].writes or caller.steps[-1].name == "calculate")
+        and not caller.steps[-1].error
+    ):
+        idle = idle | {GIVE_UP.name}
     return (idle | {"compare"}) - due | ({"finish"} if due else set())
 
 

@@ -23,6 +23,11 @@ class Opening:
     idle_tools: set[str]
     """Those that could only show again what the text holds, as long as nothing is written."""
 
+    @property
+    def is_partial(self) -> bool:
+        """It holds passages, and a search could find others."""
+        return "search_files" in self.idle_tools and "read_file" not in self.idle_tools
+
 
 def system_prompt(assignment: Assignment) -> str:
     return f"{read_prompt('agent')}\n\n{assignment.role.instructions}".strip()
@@ -50,7 +55,8 @@ async def opening(caller: Caller, task: str, values: dict[str, Any]) -> Opening:
         sections.append(f"You may write: {', '.join(assignment.spec.writes)}")
     if assignment.spec.checks:
         sections.append("Checks that must pass: " + "; ".join(map(str, assignment.spec.checks)))
-    sections += assignment.feedback
+    if assignment.feedback:
+        sections.append("Feedback on earlier tries:\n" + "\n".join(assignment.feedback))
     if assignment.round > 1 and assignment.spec.writes:
         sections.append("This is a new try. The files that earlier tries wrote are gone, so write them again.")
     if assignment.effects:
@@ -68,7 +74,7 @@ def _files(caller: Caller, task: str, room_chars: int) -> tuple[list[str], set[s
         if material.names and material.names != ", ".join(material.texts):
             sections.append(f"Your files:\n{as_data(material.names)}")
         sections += [as_data(text, file=label) for label, text in material.texts.items()]
-        idle.update(_READING if material.is_everything else ())
+        idle.update(_READING if material.is_everything else ["search_files"] if material.texts else [])
     if "query_tables" in assignment.tools and (tables := describe_tables(caller.workspace, task)):
         sections.append(f"Tables for query_tables:\n{as_data(tables)}")
         idle.remove("query_tables")
