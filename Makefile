@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-GOAL ?= Which quote is cheapest over a year?
+GOAL ?= Which quote is cheapest over a year? Give each one's total.
 BIN := $(VENV)/bin
 
 .PHONY: install test test-slow test-all lint demo

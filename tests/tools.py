@@ -95,3 +95,9 @@ def charge(ctx: ToolContext, cents: int) -> str:
 @tool(effect="pure")
 def read_invoice(ctx: ToolContext, path: str) -> dict:
     return {"invoice": path, "total": int(ctx.read_text(path).removeprefix("total "))}
+
+
+@tool
+def pay_oddly(ctx: ToolContext, receipt: str):
+    log_call(ctx, "pay_oddly")
+    return {"nan": float("nan"), "bytes": b"\xff", "object": object(), "surrogate": "\ud800"}[receipt]

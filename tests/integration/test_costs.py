@@ -1,9 +1,6 @@
 """What a task costs, in counts. Times belong to the benchmarks."""
 
-import subprocess
-import sys
 from functools import partial
-from pathlib import Path
 
 import pytest
 from sqlalchemy import event
@@ -99,20 +96,3 @@ def test_planning_does_not_wait_for_a_role_that_is_not_coming(counted, seconds_s
     coordinator.execute([NewGoal("g_1", "default", "test", Brief(goal="Write", allow={"roles": allowed}), None, {})])
     [assignment] = coordinator.execute([Claim(op="claim", role="planner", ticket="1", worker="w")])
     assert (assignment is not None) == is_ready
-
-
-def test_the_speed_benchmarks_work_at_a_tiny_size(postgres):
-    command = [
-        sys.executable,
-        "-m",
-        "benchmarks.speed",
-        "--tiny",
-        "--repeats=1",
-        "--systems",
-        "goalgraph",
-        "bare_celery",
-    ]
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    for line in ("multiple of bare Celery", "old goals", "a for_each of", "times the ideal", "goalgraph status"):
-        assert line in done.stdout

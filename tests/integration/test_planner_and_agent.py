@@ -207,7 +207,9 @@ def test_a_constrained_model_is_not_offered_calls_that_could_show_nothing_new(co
 
 
 def test_a_called_check_withholds_finish_until_the_call_is_made(constrained):
-    constrained.model.on_task("Add", call("calculate", expression={"sum": "1 + 1"}), finish("2"))
+    constrained.model.on_task(
+        "Add", call("calculate", expression=[{"name": "sum", "all_amounts": {"a": 1}, "formula": "a + 1"}]), finish("2")
+    )
     constrained.run(agent_task("a", "Add", role="analyst", checks=[{"called": "calculate"}]))
     before, after = constrained.model.calls
     assert "finish" not in offered(before) and "finish" in offered(after) and '{"sum": 2}' in after.last

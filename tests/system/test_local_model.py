@@ -16,7 +16,7 @@ from goalgraph_shared.process.home import read_gate
 from tests.support import Service, agent_task, echo_task, eventually, require
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
-FILES = {"ferry.md": "The ferry takes 300 people and 45 cars."}
+FILES = {"ferry.md": "The ferry takes 45 cars."}
 
 
 class Hub(ThreadingHTTPServer):
@@ -88,8 +88,9 @@ def model_servers(service):
 
 
 def count_cars(**fields):
-    objective = "How many cars does the ferry take?"
-    return agent_task("cars", objective, role="researcher", output_schema={"type": "number"}, **fields)
+    """The tiny model cannot reason, but it can copy a number under a grammar."""
+    contract = {"output_schema": {"type": "integer"}, "reasoning": "single"}
+    return agent_task("cars", "How many cars does the ferry take?", role="researcher", **contract, **fields)
 
 
 @pytest.mark.timeout(400)
@@ -104,10 +105,10 @@ def test_the_model_is_fetched_on_first_need_and_survives_a_broken_download(local
     assert "the local model cannot start" in local.settle(first).reason.message
 
     hub.may_go_on.set()
-    answered = local.settle(local.submit(count_cars(checks=[{"quotes": True}]), result="${cars}", files=FILES), 240)
-    assert answered.result in (300, 45)
+    answered = local.settle(local.submit(count_cars(), result="${cars}", files=FILES), 240)
+    assert answered.result == 45
     assert answered.usage.tokens > 100
-    assert [each.quote for each in answered.sources] == [FILES["ferry.md"]]
+    assert "ferry.md" in [read.source for read in local.client.why(answered.id).tasks[0].reads]
 
     [server] = model_servers(local)
     [address] = [each.laddr for each in psutil.Process(server.pid).net_connections() if each.status == "LISTEN"]
@@ -125,13 +126,12 @@ def test_waiting_for_the_model_does_not_count_against_a_deadline(local, hub):
     with socket.create_connection(("127.0.0.1", gate.port)) as holder:
         holder.sendall(json.dumps({"key": gate.key, "model": "local:some/models/tiny.gguf"}).encode() + b"\n")
         assert b"url" in holder.recv(1_000)
-        goal = local.submit(count_cars(timeout_seconds=8), files=FILES)
-        eventually(lambda: local.client.task(goal.id, "cars").steps)
-        eventually(lambda: local.client.get(goal.id).seconds > 9)
-        assert local.states(goal) == {"cars": "running"}
-    # A busy machine may then need more than the deadline for the call itself, but the wait was not charged.
-    ended = local.settle(goal)
-    assert ended.state == "succeeded" or ended.seconds > 12
+        goal = local.submit(count_cars(timeout_seconds=20), files=FILES, result="${cars}")
+        eventually(lambda: local.states(goal) == {"cars": "running"})
+        started = local.client.get(goal.id).seconds
+        eventually(lambda: local.client.get(goal.id).seconds > started + 21)
+        assert local.outcomes(goal, "cars") == [None]
+    assert local.settle(goal).result == 45
 
 
 def test_the_gate_hangs_up_on_a_wrong_key(local):

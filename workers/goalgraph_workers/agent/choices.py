@@ -18,7 +18,11 @@ from goalgraph_workers.prompts import with_cautions
 _MAX_NOTES = 20
 _MAX_NOTE_CHARS = 1_000
 _MAX_BRIEF_SOURCES = 4
-_ARITHMETIC: JsonSchema = {"type": "string", "pattern": r"^[0-9(][0-9 .+*/()-]{0,150}$"}
+_FORMULA = record(
+    name={"type": "string", "maxLength": 40},
+    all_amounts={"type": "object", "additionalProperties": {"type": "number"}, "maxProperties": 8},
+    formula={"type": "string", "pattern": r"^[0-9(][0-9 .+*/()-]{0,150}$"},
+)
 _FINISH = "End the task with its output."
 # A small model answers in sentences, whatever it is told, unless the field's own name asks for less.
 _TEXT_FORMS: dict[str, JsonSchema] = {
@@ -28,12 +32,11 @@ _TEXT_FORMS: dict[str, JsonSchema] = {
 }
 _TEXT_FORM = "(yes_or_no), or (name_or_number), or for all else (text)"
 _BRIEF_TOOLS: dict[str, tuple[JsonSchema, str]] = {
-    # A formula goes better after its name. Left free, it gets units and words.
+    # Asked for a formula alone, it leaves amounts out; and left free, a formula gets units and words.
     "calculate": (
-        record(
-            expression={"type": "object", "additionalProperties": _ARITHMETIC, "minProperties": 1, "maxProperties": 8}
-        ),
-        '(expression: {"Oak: 3 chairs at $40, delivery $15": "3 * 40 + 15", "Elm: 2 at $90, 10% off": "2 * 90 * 0.9"})',
+        record(expression={"type": "array", "items": _FORMULA, "minItems": 1, "maxItems": 8}),
+        '(expression: [{"name": "Oak chairs", "all_amounts": {"each": 40, "delivery": 15}, '
+        '"formula": "3 * 40 + 15"}, ...])',
     ),
     "read_file": (
         {**record(path={"type": "string"}, start_line={"type": "integer"}), "required": ["path"]},

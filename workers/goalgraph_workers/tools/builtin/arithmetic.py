@@ -3,9 +3,12 @@
 import ast
 import math
 import operator
+import re
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal, DecimalException, localcontext
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
 
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_workers.toolkit import ToolError, tool
@@ -100,13 +103,27 @@ def _operand(node: ast.expr) -> Decimal:
     raise ValueError(node)
 
 
+def _with_values(formula: str, known: dict[str, float]) -> str:
+    return re.sub(r"\b[^\W\d]\w*", lambda name: f"({known[name[0]]})" if name[0] in known else name[0], formula)
+
+
+class Formula(TypedDict):
+    name: str
+    all_amounts: NotRequired[dict[str, float]]
+    formula: str
+
+
 @tool(effect="pure")
-async def calculate(expression: str | float | dict[str, str | float]) -> int | float | dict[str, int | float]:
-    """Evaluate a formula, or several by name: + - * / // % **, abs, min, max, sum, mean, round, floor, ceil, sqrt."""
+async def calculate(expression: str | float | list[Formula]) -> int | float | dict[str, int | float]:
+    """Evaluate arithmetic: + - * / // % **, and abs, min, max, sum, mean, round, floor, ceil, sqrt, log."""
     try:
-        if isinstance(expression, dict):
-            return {name: value_of(str(each)) for name, each in expression.items()}
-        return value_of(str(expression))
+        if not isinstance(expression, list):
+            return value_of(str(expression))
+        values: dict[str, int | float] = {}
+        for number, each in enumerate(expression, 1):
+            formula = _with_values(each["formula"], values | each.get("all_amounts", {}))
+            values[each["name"] if each["name"] not in values else f"{each['name']} {number}"] = value_of(formula)
+        return values
     except InvalidInput as error:
         raise ToolError(str(error)) from None
 

@@ -1,0 +1,34 @@
+"""What we assume of Celery and kombu beyond their documented interface. Run these before raising their caps."""
+
+import inspect
+import json
+
+import celery.apps.worker
+from celery.worker.consumer import Consumer
+from kombu import Connection
+from kombu.transport import redis, virtual
+
+from goalgraph_orchestrator.coordinator.tickets import _template
+from goalgraph_shared.process.broker import RECONNECT_PAUSES, TICKET_TASK, create_app
+
+
+def test_kombu_reads_a_ticket_that_we_wrote_ourselves():
+    with Connection("memory://") as connection:
+        message = virtual.Message(json.loads("t-1".join(_template("coder"))), connection.channel())
+    assert (message.decode()[0], message.headers["task"], message.headers["id"]) == (["coder"], TICKET_TASK, "t-1")
+
+
+def test_the_transport_knows_each_option_that_we_set():
+    options = create_app("redis://127.0.0.1:1").conf.broker_transport_options
+    assert set(options) <= set(redis.Channel.from_transport_options)
+
+
+def test_celery_makes_its_connections_with_our_class_and_its_pauses():
+    assert type(create_app("memory://").connection_for_read()).__module__ == create_app.__module__
+    assert set(RECONNECT_PAUSES) <= set(inspect.signature(Connection._ensure_connection).parameters)
+
+
+def test_what_we_override_in_the_worker_is_still_called():
+    assert "safe_say(" in inspect.getsource(celery.apps.worker._shutdown_handler)
+    assert "c.on_send_event_buffered" in inspect.getsource(celery.worker.consumer.events)
+    assert all(callable(vars(Consumer).get(name)) for name in ("on_send_event_buffered", "on_ready", "shutdown"))
