@@ -141,8 +141,11 @@ def test_a_failed_round_leaves_no_trace(service):
         return call("write_file", path="junk.txt", content="junk") + call("write_file", path="f.txt", content="spoilt")
 
     def second(asked):
-        seen = [message["content"].splitlines()[1] for message in asked.body["messages"] if message["role"] == "tool"]
-        return finish(" ".join(seen) if "Feedback" in asked.text else "bad")
+        if "Feedback" not in asked.text:
+            return finish("bad")
+        return finish(
+            " ".join(each["content"].split("\n")[1] for each in asked.body["messages"] if each["role"] == "tool")
+        )
 
     service.model.on_task("Tidy", first, second)
     task = agent_task("t", "Tidy up", role="writer", writes=["**"], checks=[{"expr": "output != 'bad'"}])

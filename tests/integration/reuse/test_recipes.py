@@ -78,7 +78,9 @@ def test_research_answers_with_checked_quotes(service):
     files = {"tea.txt": "Tea costs 3 dollars.", "other.txt": "x"}
     goal = service.client.submit("What does tea cost?", recipe="research", files=files).wait(60)
     assert (goal.result, [each.model_dump() for each in goal.sources]) == ("3 dollars", [real])
-    assert service.client.refresh(goal.id, {**files, "other.txt": "y"}).wait(60).usage.model_calls == 0
+    assert service.client.refresh(goal.id, files).wait(60).usage.model_calls == 0
+    # An agent is shown small files whole, so it has read this one too.
+    assert service.client.refresh(goal.id, {**files, "other.txt": "y"}).wait(60).usage.model_calls > 0
     assert service.settle(service.client.refresh(goal.id, {"tea.txt": "Tea costs 4."})).reason.code == "check_failed"
 
 

@@ -25,12 +25,10 @@ _FORMULA = record(
 )
 _FINISH = "End the task with its output."
 # A small model answers in sentences, whatever it is told, unless the field's own name asks for less.
-_TEXT_FORMS: dict[str, JsonSchema] = {
-    "yes_or_no": {"type": "string", "pattern": "^[^ ,.]{1,12}$"},
-    "name_or_number": {"type": "string"},
-    "text": {"type": "string"},
-}
-_TEXT_FORM = "(yes_or_no), or (name_or_number), or for all else (text)"
+_TEXT_FIELDS = ("short_answer", "full_text")
+_TEXT_FORM = (
+    'For a question, (short_answer), as "Oslo", "1952" or "no". For anything to be written or explained, (full_text)'
+)
 _BRIEF_TOOLS: dict[str, tuple[JsonSchema, str]] = {
     # Asked for a formula alone, it leaves amounts out; and left free, a formula gets units and words.
     "calculate": (
@@ -85,7 +83,7 @@ def finish_choice(spec: TaskSpec) -> Choice:
     fields = cited if any(check.quotes for check in spec.checks) else {}
     if output_schema is not None:
         return Choice("finish", _FINISH, schema, record(output=output, **fields) | definitions)
-    forms = [record(**{name: form}, **fields) for name, form in _TEXT_FORMS.items()]
+    forms = [record(**{name: {"type": "string"}}, **fields) for name in _TEXT_FIELDS]
     return Choice("finish", _FINISH, schema, {"anyOf": forms}, _TEXT_FORM + (" with sources" if fields else ""))
 
 
@@ -108,7 +106,7 @@ GIVE_UP = Choice(
 
 def read_finish(args: dict[str, Any], output_schema: JsonSchema | None) -> Draft:
     """Raises `InvalidInput`, for the model to mend."""
-    args = {"output" if name in _TEXT_FORMS else name: value for name, value in args.items()}
+    args = {"output" if name in _TEXT_FIELDS else name: value for name, value in args.items()}
     finish = _Finish.parse({name: value for name, value in args.items() if value is not None or name == "output"})
     if output_schema is not None and (problems := mismatches(finish.output, output_schema, ("output",))):
         raise InvalidInput(problems)

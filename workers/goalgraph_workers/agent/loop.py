@@ -19,7 +19,7 @@ from goalgraph_workers.tools.calls import Caller
 
 _MAX_SLIPS = 2
 _MAX_RESULT_CHARS = 24_000
-_AFTER_RESULT = "\nIf the task is now done, finish. If not, make the next call."
+_AFTER_RESULT = "\nIf you now have what the task asks for, finish and give it. If not, make the next call."
 _AFTER_FAILURE = "\nThat call failed, so it gave no result. Mend it, or go another way."
 _LOOP_PERIODS = (1, 2, 3)
 _LOOP_REPEATS = 3

@@ -74,7 +74,7 @@ def _files(caller: Caller, task: str, room_chars: int) -> tuple[list[str], set[s
         if material.names and material.names != ", ".join(material.texts):
             sections.append(f"Your files:\n{as_data(material.names)}")
         sections += [as_data(text, file=label) for label, text in material.texts.items()]
-        idle.update(_READING if material.is_everything else ["search_files"] if material.texts else [])
+        idle.update(_READING if material.is_everything else ["list_files", "search_files"] if material.texts else [])
     if "query_tables" in assignment.tools and (tables := describe_tables(caller.workspace, task)):
         sections.append(f"Tables for query_tables:\n{as_data(tables)}")
         idle.remove("query_tables")

@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import ROUND_HALF_UP, Decimal, DecimalException, localcontext
 from typing import Any, Literal, NotRequired
 
@@ -107,6 +107,12 @@ def _with_values(formula: str, known: dict[str, float]) -> str:
     return re.sub(r"\b[^\W\d]\w*", lambda name: f"({known[name[0]]})" if name[0] in known else name[0], formula)
 
 
+def _named(numbers: Mapping[str, float], pick: str) -> str:
+    best = (min if pick == "lowest" else max)(numbers.values())
+    winners = [name for name, number in numbers.items() if number == best]
+    return winners[0] if len(winners) == 1 else f"{' and '.join(winners)} (a tie)"
+
+
 class Formula(TypedDict):
     name: str
     all_amounts: NotRequired[dict[str, float]]
@@ -114,7 +120,7 @@ class Formula(TypedDict):
 
 
 @tool(effect="pure")
-async def calculate(expression: str | float | list[Formula]) -> int | float | dict[str, int | float]:
+async def calculate(expression: str | float | list[Formula]) -> int | float | dict[str, int | float | str]:
     """Evaluate arithmetic: + - * / // % **, and abs, min, max, sum, mean, round, floor, ceil, sqrt, log."""
     try:
         if not isinstance(expression, list):
@@ -123,7 +129,9 @@ async def calculate(expression: str | float | list[Formula]) -> int | float | di
         for number, each in enumerate(expression, 1):
             formula = _with_values(each["formula"], values | each.get("all_amounts", {}))
             values[each["name"] if each["name"] not in values else f"{each['name']} {number}"] = value_of(formula)
-        return values
+        # A small model misreads which of several numbers is the least.
+        extremes = {pick: _named(values, pick) for pick in ("lowest", "highest") if len(values) > 1}
+        return {**values, **{pick: name for pick, name in extremes.items() if pick not in values}}
     except InvalidInput as error:
         raise ToolError(str(error)) from None
 
@@ -133,6 +141,4 @@ async def compare(numbers: dict[str, float], pick: Literal["lowest", "highest"])
     """Name the option with the lowest or the highest number. Options that tie are all named."""
     if not numbers:
         raise ToolError("there is nothing to compare; give a number for each option")
-    best = (min if pick == "lowest" else max)(numbers.values())
-    winners = [name for name, number in numbers.items() if number == best]
-    return winners[0] if len(winners) == 1 else f"{' and '.join(winners)} (a tie)"
+    return _named(numbers, pick)
