@@ -7,13 +7,14 @@ if TYPE_CHECKING:
     from goalgraph.client import AsyncClient, AsyncGoal, Client, Goal
     from goalgraph.errors import ApiError, GoalFailed, GoalgraphError, GoalNotSucceeded, GoalWaiting, Unreachable
     from goalgraph_shared.problems import InvalidInput
-    from goalgraph_workers.toolkit import RetryableError, ToolContext, ToolError, tool
+    from goalgraph_workers.toolkit import Deferred, RetryableError, ToolContext, ToolError, tool
 
 __all__ = [
     "ApiError",
     "AsyncClient",
     "AsyncGoal",
     "Client",
+    "Deferred",
     "Goal",
     "GoalFailed",
     "GoalNotSucceeded",
@@ -31,7 +32,7 @@ _MODULES = {
     "goalgraph.client": ("AsyncClient", "AsyncGoal", "Client", "Goal"),
     "goalgraph.errors": ("ApiError", "GoalFailed", "GoalgraphError", "GoalNotSucceeded", "GoalWaiting", "Unreachable"),
     "goalgraph_shared.problems": ("InvalidInput",),
-    "goalgraph_workers.toolkit": ("RetryableError", "ToolContext", "ToolError", "tool"),
+    "goalgraph_workers.toolkit": ("Deferred", "RetryableError", "ToolContext", "ToolError", "tool"),
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any, Concatenate, Self
 from pydantic import PrivateAttr
 
 from goalgraph.errors import GoalNotSucceeded
-from goalgraph.operations import administration, files, goals, library, provenance, requests
+from goalgraph.operations import administration, batches, files, goals, library, provenance, requests, schedules
 from goalgraph.operations.calls import Operation
 from goalgraph.operations.goals import delete
 from goalgraph.transport import Arguments, AsyncTransport, SyncTransport, async_method, named_after, sync_method
@@ -73,6 +73,24 @@ def _async_goal(
     return named_after(operation, method)
 
 
+def _sync_goals(
+    operation: Callable[Arguments, Operation[list[GoalView]]],
+) -> Callable[Concatenate[Any, Arguments], list[Goal]]:
+    def method(self: SyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> list[Goal]:
+        return [Goal._bind(self, each) for each in self._run(operation(*args, **kwargs))]
+
+    return named_after(operation, method)
+
+
+def _async_goals(
+    operation: Callable[Arguments, Operation[list[GoalView]]],
+) -> Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, list[AsyncGoal]]]:
+    async def method(self: AsyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> list[AsyncGoal]:
+        return [AsyncGoal._bind(self, each) for each in await self._run(operation(*args, **kwargs))]
+
+    return named_after(operation, method)
+
+
 class Client(SyncTransport):
     """Talks to a goalgraph service. One client may be shared between threads."""
 
@@ -81,6 +99,16 @@ class Client(SyncTransport):
     wait = _sync_goal(goals.wait)
     cancel = _sync_goal(goals.cancel)
     retry = _sync_goal(goals.retry)
+    signal = _sync_goal(goals.signal)
+    steer = _sync_goal(goals.steer)
+    submit_many = _sync_goals(batches.submit_many)
+    run_schedule = _sync_goal(schedules.run_schedule)
+    save_schedule = sync_method(schedules.save_schedule)
+    pause_schedule = sync_method(schedules.pause_schedule)
+    resume_schedule = sync_method(schedules.resume_schedule)
+    delete_schedule = sync_method(schedules.delete_schedule)
+    schedule = sync_method(schedules.schedule)
+    schedules = sync_method(schedules.schedules)
     refresh = _sync_goal(provenance.refresh)
     forecast = sync_method(provenance.forecast)
     compare = sync_method(provenance.compare)
@@ -121,6 +149,16 @@ class AsyncClient(AsyncTransport):
     wait = _async_goal(goals.wait)
     cancel = _async_goal(goals.cancel)
     retry = _async_goal(goals.retry)
+    signal = _async_goal(goals.signal)
+    steer = _async_goal(goals.steer)
+    submit_many = _async_goals(batches.submit_many)
+    run_schedule = _async_goal(schedules.run_schedule)
+    save_schedule = async_method(schedules.save_schedule)
+    pause_schedule = async_method(schedules.pause_schedule)
+    resume_schedule = async_method(schedules.resume_schedule)
+    delete_schedule = async_method(schedules.delete_schedule)
+    schedule = async_method(schedules.schedule)
+    schedules = async_method(schedules.schedules)
     refresh = _async_goal(provenance.refresh)
     forecast = async_method(provenance.forecast)
     compare = async_method(provenance.compare)

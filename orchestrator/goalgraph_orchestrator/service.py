@@ -3,18 +3,21 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 import structlog
 
-from goalgraph_orchestrator.coordinator.commit import Committed, Coordinator, GroupCommit
+from goalgraph_orchestrator.coordinator.commit import Command, Committed, Coordinator, GroupCommit
 from goalgraph_orchestrator.coordinator.dispatch import claimable
 from goalgraph_orchestrator.coordinator.grants import Grants
 from goalgraph_orchestrator.coordinator.pools import PoolBoard
 from goalgraph_orchestrator.coordinator.preparer import Preparer
-from goalgraph_orchestrator.coordinator.sweeper import Sweeper
+from goalgraph_orchestrator.coordinator.sweeper import MAX_WOKEN, Sweeper
 from goalgraph_orchestrator.coordinator.tickets import Tickets
 from goalgraph_orchestrator.coordinator.watchers import Watchers
 from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.goals import ticks
+from goalgraph_orchestrator.goals.follow_ups import due_follow_ups
 from goalgraph_orchestrator.goals.intake import Intake
 from goalgraph_orchestrator.goals.retention import Pruner
 from goalgraph_orchestrator.reporting.goal_log import log_commit
@@ -99,18 +102,29 @@ class Service(Stores):
             return dict.fromkeys(self.settings.roles, 0) | claimable(self.settings, backlog.totals(connection))
 
     def _sweep_when_due(self, committed: Sequence[Committed]) -> None:
-        """A short backoff should not have to wait for the next regular sweep."""
+        """A short backoff, or a free concurrency key, should not have to wait for the next regular sweep."""
         now = self.database.now()
+        if any(each.goal.concurrency_key and (each.goal.is_queued or each.goal.ended_at) for each in committed):
+            self._loop.call_soon_threadsafe(self._sweep_now.set)
         for each in committed:
             if each.goal.wake_at is not None and (delay := each.goal.wake_at - now) < self.sweeper.interval_seconds:
                 self._loop.call_soon_threadsafe(self._loop.call_later, max(0.0, delay) + 0.002, self._sweep_now.set)
+
+    def _sweep(self) -> bool:
+        """Whether more is likely to be due at once."""
+
+        def execute(commands: Sequence[Command]) -> list[Any]:
+            return self.commits.submit(commands).result() if commands else []
+
+        woken = len(execute(self.sweeper.sweep())) + len(execute(due_follow_ups(self)))
+        return ticks.tick(self, self.coordinator.catalogue, execute) == ticks.MAX_AT_ONCE or woken >= MAX_WOKEN
 
     async def _sweep_forever(self) -> None:
         while True:
             self._sweep_now.clear()
             try:
-                if changes := await asyncio.to_thread(self.sweeper.sweep):
-                    await asyncio.wrap_future(self.commits.submit(changes))
+                if await asyncio.to_thread(self._sweep):
+                    self._sweep_now.set()
             except StoreUnavailable as error:
                 log.warning("the database is away", reason=str(error))
             except Exception:

@@ -13,6 +13,7 @@ from goalgraph_orchestrator.engine.records import (
     TaskRecord,
     goal_of,
 )
+from goalgraph_orchestrator.engine.waits import waits_of
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value
 from goalgraph_orchestrator.store import backlog, commits, queries, workers
 from goalgraph_orchestrator.store.database import Connection
@@ -55,8 +56,9 @@ def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views
     if unserved:
         live = workers.live_workers(connection, now - stores.settings.lease_seconds)
         unserved -= {role for worker in live for role in worker.roles}
+    brief = commits.load_brief(connection, goal.id)
     return views.GoalView(
-        **goal_summary(goal, commits.load_brief(connection, goal.id)).__dict__,
+        **goal_summary(goal, brief).__dict__,
         result=as_text(result) if goal.answers_in_text and goal.state == "succeeded" else result,
         sources=goal.summary.sources,
         caveats=goal.summary.caveats,
@@ -73,6 +75,9 @@ def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views
         submitted_by=goal.submitted_by,
         cancelled_by=goal.cancelled_by,
         refreshed_from=goal.refresh and goal.refresh.earlier,
+        follows=brief.follows,
+        concurrency_key=goal.concurrency_key,
+        waits=waits_of(goal),
         warnings=goal.warnings,
         last_event=goal.events,
     )

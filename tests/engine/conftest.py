@@ -1,7 +1,7 @@
 import pytest
 
 from goalgraph_orchestrator.store.snapshots import check_state
-from tests.engine.driver import Driver
+from tests.engine.driver import Driver, stores_of
 from tests.engine.simulation.store import FaultyDatabase
 
 
@@ -14,6 +14,11 @@ def driver(database_url):
 @pytest.fixture
 def sqlite_driver(tmp_path):
     yield from _driver_on(f"sqlite:///{tmp_path / 'test.db'}")
+
+
+@pytest.fixture
+def stores(driver, tmp_path):
+    return stores_of(driver, tmp_path)
 
 
 def _driver_on(url):

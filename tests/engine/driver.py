@@ -1,19 +1,29 @@
 """A coordinator that a test drives by hand, one command at a time."""
 
 from functools import partial
+from itertools import count
 from uuid import uuid4
 
-from goalgraph_orchestrator.coordinator.commit import Change, Coordinator
+from goalgraph_orchestrator.coordinator.commit import Change, Coordinator, Turn
+from goalgraph_orchestrator.coordinator.sweeper import Sweeper
 from goalgraph_orchestrator.engine import attempts
+from goalgraph_orchestrator.engine.decisions import decide
+from goalgraph_orchestrator.engine.flow import prepared
 from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.engine.preparations import prepare
 from goalgraph_orchestrator.store.snapshots import snapshot
+from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.protocol import Begin, Claim, ToolCall
 from goalgraph_shared.contracts.submission import Brief
+from goalgraph_shared.contracts.views import Decision
 from goalgraph_shared.contracts.work import Report
 from tests.engine.simulation.plans import EFFECTS, SETTINGS
+from tests.engine.simulation.store import MemoryBlobs
+
+_numbers = count()
 
 
 class Driver(Coordinator):
@@ -35,6 +45,41 @@ class Driver(Coordinator):
     def open_requests(self, goal_id):
         return [each for each in self.stored(goal_id).rows.requests.values() if each.state == "open"]
 
+    def change(self, goal_id, transition, *arguments, **options):
+        """Apply it, and do the preparations that follow."""
+        jobs = []
+        self.listeners.append(
+            lambda committed: jobs.extend(job for each in committed for job in each.outbox.preparations)
+        )
+        try:
+            return self.do(Change(goal_id, lambda graph: transition(graph, *arguments, **options)))
+        finally:
+            self.listeners.pop()
+            for job in jobs:
+                self.change(job.goal_id, prepared, job, prepare(job, MemoryBlobs(), SETTINGS.limits))
+
+    def complete(self, assignment, output=None, **report):
+        self.change(assignment.goal_id, finish(assignment, output, **report).transition)
+
+    def decide(self, goal_id, verdict="approved", **decision):
+        [request] = self.open_requests(goal_id)
+        return self.change(goal_id, decide, request.id, verdict, Decision(**decision), "person")
+
+    def sweep(self, after_seconds=0):
+        self.database.time += after_seconds
+        for change in Sweeper(self).sweep():
+            if isinstance(change, Turn):
+                self.do(change)
+            else:
+                self.change(change.goal_id, change.transition)
+
+    def output(self, goal_id, task_id):
+        return self.stored(goal_id).rows.tasks[task_id].output.inline
+
+
+def stores_of(driver, home):
+    return Stores(SETTINGS.model_copy(update={"home": home}), driver.database)
+
 
 def task(name, **fields):
     return {"id": name, "role": "tester", "objective": "Work.", **fields}
@@ -42,7 +87,7 @@ def task(name, **fields):
 
 def new_goal(*tasks, key=None, **brief):
     plan = Plan.parse({"tasks": list(tasks)})
-    return NewGoal(f"g_{uuid4().hex}", "default", "test", Brief(**brief), plan, {}, idempotency_key=key)
+    return NewGoal(f"g_{next(_numbers):09}", "default", "test", Brief(**brief), plan, {}, idempotency_key=key)
 
 
 def claim(role="tester", *, worker="worker", ticket=None):

@@ -29,7 +29,7 @@ LOADED_ONCE = (
 )
 
 SEEDS = "tests/engine/simulation/test_seeds.py::test_every_promise_holds_under_faults_and_every_goal_ends_after_them"
-RULES, RACES, STORE = (f"tests/engine/test_{name}.py" for name in ("rules", "races", "store"))
+RULES, RACES, STORE, TURNS = (f"tests/engine/test_{name}.py" for name in ("rules", "races", "store", "turns"))
 
 
 class Guard(NamedTuple):
@@ -81,7 +81,7 @@ GUARDS = [
         "True",
         RULES,
     ),
-    Guard("a lost preparation is repeated", "engine/waits.py", "prepare_again(graph, task)", "break", RULES),
+    Guard("a lost preparation is repeated", "engine/timers.py", "prepare_again(graph, task)", "break", RULES),
     Guard("a task waits for its inputs", "engine/flow.py", "if not graph.index.unmet[task.id]:", "if True:"),
     Guard("a decision counts once", "engine/decisions.py", 'if request.state != "open":', "if False:", RACES),
     Guard(
@@ -135,6 +135,9 @@ GUARDS = [
         "self._graphs.pop(goal_id, (None, 0))",
         "self._graphs.get(goal_id, (None, 0))",
     ),
+    Guard("no call starts while a goal is steered", "engine/effects.py", "if graph.is_steered and", "if False and"),
+    Guard("a key makes one signal", "engine/signals.py", " if idempotency_key else ()", " if False else ()"),
+    Guard("a turn is checked again", "coordinator/commit.py", "holds.still_next(connection, turns)", "turns", TURNS),
     Guard("a key makes one goal", "coordinator/commit.py", "(key := new.idempotency_key) is not None", "False"),
 ]
 

@@ -50,7 +50,9 @@ def test_no_stored_field_changes_its_default_or_goes_without_an_upgrade():
     """After an upgrade is added, and at a release, save them again: `python -m tests.unit.test_codecs`."""
     current = stored_defaults()
     for name, saved in json.loads(SAVED.read_text()).items():
-        assert {field: current[name].get(field, "gone") for field in saved} == saved
+        # A field that was required stands in every body, so it may gain a default.
+        changed = [field for field in saved if saved[field] not in ("required", current[name].get(field))]
+        assert (changed, saved.keys() - current[name].keys()) == ([], set())
         classes = {field.partition(".")[0] for field in saved}
         new = [field for field in current[name].keys() - saved.keys() if field.partition(".")[0] in classes]
         assert [field for field in new if current[name][field] == "required"] == []

@@ -81,6 +81,7 @@ class RoleHandler:
         assignment = caller.attempt.assignment
         if assignment.kind == "tool":
             step = await caller.call(str(assignment.spec.tool), args := resolve(assignment.spec.args, values))
+            args = await caller.attempt.load(step.args) if step.amended else args
             if step.error is not None:
                 raise TaskFailed("invalid_arguments" if step.refused else "tool_error", f"{step.name}: {step.error}")
             return Draft(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, overload
 
+from goalgraph_shared.contracts.plan import MAX_WAIT_SECONDS
 from goalgraph_shared.contracts.roles import EffectKind, Role
 from goalgraph_shared.text import decode_text
 
@@ -31,6 +32,18 @@ class RetryableError(Exception):
     def __init__(self, message: str = "", *, retry_after_seconds: float | None = None) -> None:
         super().__init__(message)
         self.retry_after_seconds = retry_after_seconds
+
+
+class Deferred(Exception):
+    """The work goes on elsewhere. The call ends when `ctx.callback_url` is posted to, or at the timeout."""
+
+    def __init__(self, timeout_seconds: float = 86_400) -> None:
+        if not 0 < timeout_seconds <= MAX_WAIT_SECONDS:
+            raise ValueError(
+                f"timeout_seconds is {timeout_seconds!r}; it must be above 0, and {MAX_WAIT_SECONDS:,.0f} at most"
+            )
+        super().__init__(timeout_seconds)
+        self.timeout_seconds = timeout_seconds
 
 
 @dataclass(frozen=True)
@@ -112,6 +125,11 @@ class ToolContext:
     @property
     def task_id(self) -> str:
         return self._attempt.assignment.task_id
+
+    @property
+    def callback_url(self) -> str:
+        """Post `{"result": ...}` or `{"error": "..."}` here to end a `Deferred` call. The same in every attempt."""
+        return self._attempt.callback_url(self.idempotency_key)
 
     @property
     def cancelled(self) -> bool:

@@ -49,4 +49,4 @@ def _dot(tasks: list[TaskView], edges: list[tuple[str, str, bool]]) -> Iterator[
 
 
 def _label(task: TaskView) -> list[str]:
-    return [task.id, f"{task.role}, {'reused' if task.reused_from else task.state}"]
+    return [task.id, f"{task.role or task.kind}, {'reused' if task.reused_from else task.state}"]

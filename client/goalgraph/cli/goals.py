@@ -1,6 +1,8 @@
-"""The commands for a goal that exists: `status`, `watch`, `result`, `list`, `cancel`, `retry` and `delete`."""
+"""The commands for a goal that exists: to look at it, to send it something, and to stop, retry or remove it."""
 
 import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +10,12 @@ from cyclopts import Parameter
 
 from goalgraph.cli.diagram import Notation, draw
 from goalgraph.cli.progress import no_worker, report, see_through
-from goalgraph.cli.terminal import Json, counted, json_or_text, note, one_line, pairs, say, say_json, say_table
+from goalgraph.cli.terminal import Json, counted, json_or_text, moment, note, one_line, pairs, say, say_json, say_table
 from goalgraph.cli.terminal import note as print_note
 from goalgraph.client import Client
 from goalgraph.operations.calls import fetch_all, path_of
 from goalgraph_shared.contracts.budget import Usage
-from goalgraph_shared.contracts.views import GoalState, GoalView, TaskView
+from goalgraph_shared.contracts.views import GoalState, GoalSummary, GoalView, TaskView
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import printable, shorten
@@ -47,6 +49,8 @@ def status(id: str, /, *, graph: bool = False, format: Notation | None = None, a
             say(line)
     if goal.roles_without_workers:
         say(no_worker(goal))
+    for wait in goal.waits:
+        say(f"{wait.task or 'The goal'} {wait}")
     for role, usage in goal.usage_by_role.items():
         say(f"  {role}: {_spent(usage)}")
     tasks = client._run(fetch_all(TaskView, path_of("goals", id, "tasks"), _MAX_TASKS_SHOWN))
@@ -67,16 +71,33 @@ def watch(id: str, /, *, as_json: Json = False) -> int:
 
 
 def list_goals(
-    *, state: GoalState | None = None, label: list[str] | None = None, limit: int = 50, as_json: Json = False
+    *,
+    state: GoalState | None = None,
+    label: list[str] | None = None,
+    search: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    limit: int = 50,
+    as_json: Json = False,
 ) -> None:
     """List goals, newest first.
 
     Args:
         state: Only goals in this state.
         label: Only goals with this label, as NAME=VALUE.
+        search: Only goals with all these words in their text or their labels.
+        since: Only goals submitted from this date or moment on.
+        until: Only goals submitted before it.
         limit: How many at most.
     """
-    goals = Client().list(state=state, labels=pairs("--label", label or []), limit=limit)
+    goals = Client().list(
+        state=state,
+        labels=pairs("--label", label or []),
+        search=search,
+        since=moment("--since", since),
+        until=moment("--until", until),
+        limit=limit,
+    )
     if as_json:
         say_json({"items": goals, "next": None})
         return
@@ -95,17 +116,69 @@ def list_goals(
     )
 
 
-def cancel(id: str, /, *, as_json: Json = False) -> None:
+def signal(
+    id: str, name: str, payload: str | None = None, /, *, idempotency_key: str | None = None, as_json: Json = False
+) -> None:
+    """Send a signal to a goal. If no wait of this name has started, it is kept.
+
+    Args:
+        id: The goal.
+        name: The signal.
+        payload: JSON, or text.
+        idempotency_key: Sending it again with this key does nothing.
+    """
+    data = None if payload is None else json_or_text(payload)
+    if isinstance(data, str) and str(payload).lstrip().startswith(("{", "[")):
+        raise InvalidInput("""the payload is not valid JSON; quote it for the shell, as in '{"order": "A17"}'""")
+    confirm(Client().signal(id, name, data, idempotency_key=idempotency_key), as_json)
+
+
+def steer(id: str, text: str, /, *, as_json: Json = False) -> None:
+    """Give a goal that is under way a new direction. The planner revises the plan, and finished work is kept.
+
+    Args:
+        id: The goal.
+        text: What should be different, in words.
+    """
+    goal = Client().steer(id, text)
+    for effect in goal.effects:
+        note(f"effect so far: {effect.tool}({one_line(as_text(effect.args))}) by {effect.task}: {effect.state}")
+    confirm(goal, as_json)
+
+
+def cancel(id: str | None = None, /, *, label: list[str] | None = None, as_json: Json = False) -> None:
     """Stop a goal. What it has done so far stays readable.
 
     Args:
         id: The goal.
+        label: Instead of one goal, every open one with this label, as NAME=VALUE.
     """
-    goal = Client().cancel(id)
+    client = Client()
+    if id is not None and not label:
+        confirm(client.cancel(id), as_json)
+    else:
+        # The newest first, so that none gets its turn because an older one with its concurrency key has gone.
+        _confirm_all([client.cancel(each.id) for each in _labelled(client, id, label) if not each.ended_at], as_json)
+
+
+def _labelled(client: Client, goal_id: str | None, label: list[str] | None) -> list[GoalSummary]:
+    if goal_id is not None or not label:
+        raise InvalidInput("name either one goal, or several with --label NAME=VALUE")
+    return client.list(labels=pairs("--label", label), limit=None)
+
+
+def confirm(goal: GoalView, as_json: bool) -> None:
     if as_json:
         say_json(goal)
     else:
         say(f"{goal.id} {goal.state}")
+
+
+def _confirm_all(goals: Sequence[GoalView], as_json: bool) -> None:
+    if as_json:
+        say_json({"items": goals, "next": None})
+    else:
+        say("\n".join(f"{goal.id} {goal.state}" for goal in goals) or "No goal with this label needed it.")
 
 
 def _spent(usage: Usage) -> str:
@@ -165,9 +238,10 @@ def _print_patch(patch: str, as_json: bool) -> None:
 
 
 def retry(
-    id: str,
+    id: str | None = None,
     /,
     *,
+    label: list[str] | None = None,
     from_task: Annotated[str | None, Parameter(name="--from")] = None,
     note: str | None = None,
     output: str | None = None,
@@ -177,21 +251,27 @@ def retry(
 
     Args:
         id: The goal.
+        label: Instead of one goal, every failed or cancelled one with this label, as NAME=VALUE.
         from_task: Drop the work of this task and its dependants, and do it again.
         note: What the task's model should know this time.
         output: Take this JSON or text as the task's output, and run only its dependants.
     """
-    goal = Client().retry(id, from_task=from_task, note=note, output=... if output is None else json_or_text(output))
+    client = Client()
+    again = partial(
+        client.retry, from_task=from_task, note=note, output=... if output is None else json_or_text(output)
+    )
+    if id is None or label:
+        stopped = [each for each in _labelled(client, id, label) if each.state in ("failed", "cancelled")]
+        _confirm_all([again(each.id) for each in reversed(stopped)], as_json)
+        return
+    goal = again(id)
     for warning in goal.warnings:
         print_note(f"warning: {warning}")
     for effect in goal.effects:
         if effect.abandoned:
             args = one_line(as_text(effect.args))
             print_note(f"cannot be taken back: {effect.tool}({args}) by {effect.task}: {effect.state}")
-    if as_json:
-        say_json(goal)
-    else:
-        say(f"{goal.id} {goal.state}")
+    confirm(goal, as_json)
 
 
 def delete(id: str, /, *, as_json: Json = False) -> None:

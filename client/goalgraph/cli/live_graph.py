@@ -45,9 +45,11 @@ class LiveGraph:
             self._tasks = [task for task in self._fetch_tasks() if task.state != "dropped"]
         counts = ", ".join(f"{count} {state}" for state, count in goal.progress.items())
         heading = Text(f"{goal.id} {goal.state}, {goal.seconds:.0f} s, {goal.usage.tokens:,} tokens: {counts}", "bold")
-        self._live.update(Group(heading, self._table()), refresh=True)
+        waits = {wait.task: str(wait) for wait in goal.waits}
+        heading.append(f" It {one_line(waits[None], 200)}." if None in waits else "")
+        self._live.update(Group(heading, self._table(waits)), refresh=True)
 
-    def _table(self) -> Table:
+    def _table(self, waits: dict[str | None, str]) -> Table:
         room = max(3, self._live.console.height - 3)
         tasks = self._tasks
         if len(tasks) > room:
@@ -60,7 +62,12 @@ class LiveGraph:
             mark, style = _LOOKS.get(task.state, ("·", "dim"))
             needs = f" ← {', '.join(task.needs)}" if task.needs else ""
             name = Text.assemble((f"{mark} {task.id}", style), (needs, "dim"))
-            table.add_row(name, Text(task.role), Text(task.state, style), Text(one_line(describe(task), 200)))
+            table.add_row(
+                name,
+                Text(task.role),
+                Text(task.state, style),
+                Text(one_line(waits.get(task.id) or describe(task), 200)),
+            )
         return table
 
 
@@ -69,4 +76,4 @@ def describe(task: TaskView) -> str:
         return task.failure.message
     if task.state == "succeeded" and task.kind not in ("survey", "plan"):
         return as_text(task.output)
-    return "" if task.kind in ("survey", "plan") else str(task.spec.get("objective") or task.spec.get("tool"))
+    return "" if task.kind in ("survey", "plan") else str(task.spec.get("objective") or task.spec.get("tool") or "wait")

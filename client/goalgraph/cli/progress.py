@@ -10,7 +10,7 @@ from goalgraph.cli.requests import ask_on_terminal
 from goalgraph.cli.terminal import note, one_line, readable, say, say_json
 from goalgraph.client import Client
 from goalgraph.operations.goals import settled
-from goalgraph_shared.contracts.views import Event, GoalView
+from goalgraph_shared.contracts.views import Event, GoalView, WaitView
 from goalgraph_shared.jsondata import as_text
 
 _MAX_LISTED = 20
@@ -63,6 +63,7 @@ def report(goal: GoalView, as_json: bool) -> int:
 def follow(client: Client, goal_id: str, after: int = 0) -> GoalView:
     """Show progress on standard error until the goal ends or waits for a person."""
     unserved: list[str] = []
+    told: list[WaitView] = []
     with _display(client, goal_id) as show:
         while True:
             goal = client._run(settled(goal_id, _REFRESH_SECONDS))
@@ -74,6 +75,12 @@ def follow(client: Client, goal_id: str, after: int = 0) -> GoalView:
             if goal.roles_without_workers not in (unserved, []):
                 note(no_worker(goal))
             unserved = goal.roles_without_workers
+            if (held := [wait for wait in goal.waits if wait.task is None]) not in (
+                told,
+                [],
+            ) and not sys.stderr.isatty():
+                note(f"The goal {held[0]}")
+            told = held
 
 
 def no_worker(goal: GoalView) -> str:

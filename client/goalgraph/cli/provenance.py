@@ -72,7 +72,7 @@ def _lines(found: Explanation) -> Iterator[str]:
     if found.omitted:
         yield f"... {found.omitted:,} earlier tasks; --limit shows more"
     for task in tasks:
-        yield f"\n{task.id} ({task.role}, {task.state}): {one_line(task.purpose, 100)}"
+        yield f"\n{task.id} ({task.role or task.kind}, {task.state}): {one_line(task.purpose, 100)}"
         yield from (f"  {label:<10}{text}" for label, text in _facts(task))
     yield from (f"\n{each.state} {_decision(each)}" for each in found.approvals)
 

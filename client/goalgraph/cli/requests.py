@@ -32,6 +32,7 @@ def approve(
     note: str | None = None,
     plan: Path | None = None,
     budget: list[str] | None = None,
+    arguments: str | None = None,
     as_json: Json = False,
 ) -> None:
     """Approve a request.
@@ -41,15 +42,20 @@ def approve(
         by: Who decides.
         note: Why.
         plan: Run the plan in this file instead of the proposed one.
-        budget: A new limit, as NAME=VALUE. Default: twice the one that ran out.
+        budget: A new limit, as NAME=VALUE. Default: what the request says is needed, and at least twice as much.
+        arguments: Make the call with exactly these arguments instead, as a JSON object.
     """
     from goalgraph_shared.plans.plan_file import PlanFile
 
     client, source = Client(), PlanFile(plan) if plan else None
     limits = {name: json_or_text(value) for name, value in pairs("--budget", budget).items()} if budget else None
     edited = source.load().to_data() if source else None
+    amended = None if arguments is None else json_or_text(arguments)
+    if arguments is not None and not isinstance(amended, dict):
+        raise InvalidInput("""--arguments takes a JSON object of all the arguments, as in '{"cents": 500}'""")
     try:
-        _confirm(client.approve(_request_id(client, id), by=by, note=note, plan=edited, budget=limits), as_json)
+        request_id = _request_id(client, id)
+        _confirm(client.approve(request_id, by=by, note=note, plan=edited, budget=limits, arguments=amended), as_json)
     except InvalidInput as error:
         raise source.locate_submitted(error) if source else error from None
 

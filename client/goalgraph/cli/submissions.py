@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from cyclopts import Parameter
 
@@ -46,11 +46,15 @@ class Flags:
     """Let the planner change a plan that you wrote."""
     unattended: bool = False
     """Fail instead of waiting for a person."""
+    follows: str | None = None
+    """Start from this earlier goal's text, result, sources and files."""
+    concurrency_key: str | None = None
+    """Of the goals with this key, one runs at a time."""
     idempotency_key: str | None = None
     """Submitting again with this key gives the same goal."""
 
 
-class _Request:
+class Order:
     """A submission from the command line, checked as far as possible before anything starts."""
 
     def __init__(self, goal: str | None, flags: Flags, settings: Settings, *, plan_only: bool = False) -> None:
@@ -73,9 +77,14 @@ class _Request:
             "unattended": flags.unattended,
             "plan_only": plan_only,
         }
+        # A service from before these fields would refuse even a null.
+        self.options |= {name: value for name in ("follows", "concurrency_key") if (value := getattr(flags, name))}
+
+    def check(self) -> Self:
         Submission.parse({**self.options, "plan": self.plan})
         if self.plan is not None:
             bind_inputs(self.plan, self.options["inputs"])
+        return self
 
     def roles(self) -> set[str] | None:
         """The pools that an embedded service must start. None means all."""
@@ -83,15 +92,23 @@ class _Request:
             return None
         if self.plan is None:
             return {str(self.flags.role)}
-        roles = {spec.role for spec in self.plan.tasks}
+        roles = {spec.role for spec in self.plan.tasks if spec.wait is None}
         roles |= {"reviewer" for spec in self.plan.tasks for check in spec.checks if check.review}
         return None if PLANNER in roles else roles
 
+    def declared_inputs(self, client: Client) -> dict[str, JsonSchema]:
+        """Those of the plan, or of the recipe, by which the flags' inputs are then read again."""
+        declared = self.plan.inputs if self.plan else {}
+        for recipe in client.recipes() if self.flags.recipe else ():
+            if recipe.name == self.flags.recipe:
+                declared = recipe.plan.get("inputs", {})
+                self.options["inputs"] = typed_inputs(self.flags.input, declared)
+        return declared
+
     def send(self, client: Client) -> Goal:
         plan = self.plan.to_data() if self.plan else None
-        for recipe in client.recipes() if self.flags.recipe and self.flags.input else ():
-            if recipe.name == self.flags.recipe:
-                self.options["inputs"] = typed_inputs(self.flags.input, recipe.plan.get("inputs", {}))
+        if self.flags.input:
+            self.declared_inputs(client)
         try:
             goal = client.submit(
                 plan=plan, files=self.flags.files, idempotency_key=self.flags.idempotency_key, **self.options
@@ -130,7 +147,7 @@ def run(
     """
     from goalgraph.cli.goals import save_files
 
-    request = _Request(goal, flags or Flags(), load_settings())
+    request = Order(goal, flags or Flags(), load_settings()).check()
     with service_for(request.settings, request.roles()) as client:
         ended = request.carry_out(client)
         if out is not None and ended.state == "succeeded":
@@ -144,7 +161,7 @@ def submit(goal: str | None = None, /, *, flags: Flags | None = None, as_json: J
     Args:
         goal: What you want done, in words.
     """
-    submitted = _Request(goal, flags or Flags(), load_settings()).send(Client())
+    submitted = Order(goal, flags or Flags(), load_settings()).check().send(Client())
     if as_json:
         say_json(submitted)
     else:
@@ -158,7 +175,7 @@ def plan(goal: str, /, *, files: Path | None = None, as_json: Json = False) -> i
         goal: What you want done, in words.
         files: The folder that the goal would work on.
     """
-    request = _Request(goal, Flags(files=files), load_settings(), plan_only=True)
+    request = Order(goal, Flags(files=files), load_settings(), plan_only=True).check()
     with service_for(request.settings, None) as client:
         ended = request.carry_out(client)
     if ended.state != "succeeded":
@@ -171,8 +188,12 @@ def plan(goal: str, /, *, files: Path | None = None, as_json: Json = False) -> i
 
 
 def typed_inputs(given: list[str], declared: dict[str, JsonSchema]) -> dict[str, Any]:
+    return typed(pairs("--input", given), declared)
+
+
+def typed(texts: dict[str, str], declared: dict[str, JsonSchema]) -> dict[str, Any]:
     """An input that the plan declares as a string stays text, even if it looks like a number."""
     return {
         name: text if declared.get(name, {}).get("type") == "string" else json_or_text(text)
-        for name, text in pairs("--input", given).items()
+        for name, text in texts.items()
     }

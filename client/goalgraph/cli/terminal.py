@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -51,6 +52,13 @@ def pairs(flag: str, given: Sequence[str]) -> dict[str, str]:
         if "=" not in each:
             raise InvalidInput(f"{flag} takes NAME=VALUE, but got {each!r}")
     return {name.strip(): value for name, _, value in (each.partition("=") for each in given)}
+
+
+def moment(flag: str, text: str | None) -> datetime | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError):
+        raise InvalidInput(f"{flag} takes a date or a moment, such as 2027-01-05T09:00, but got {text!r}") from None
 
 
 def json_or_text(text: str) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from goalgraph.operations.calls import Call, Operation, fetch, fetch_all, path_of, send
+from goalgraph.operations.calls import Call, Operation, fetch, fetch_all, path_of, post_once, send
 from goalgraph_shared.contracts.operations import CreatedKey, KeyView, Pruned, QueueView
 from goalgraph_shared.jsondata import encode
 
@@ -20,7 +20,7 @@ def create_key(
     """The scopes are `read` and `submit` by default, or `work` if `roles` are given. Keep `.key`: it is shown once."""
     scopes = scopes or (["work"] if roles else ["read", "submit"])
     body = {"name": name, "tenant": tenant, "scopes": scopes, "roles": roles, "expires_in_days": expires_in_days}
-    return fetch(CreatedKey, "POST", path_of("keys"), body)
+    return post_once(CreatedKey, path_of("keys"), body)
 
 
 def list_keys() -> Operation[list[KeyView]]:

@@ -2,9 +2,11 @@
 
 import json
 import random
+import uuid
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -58,6 +60,11 @@ def path_of(*parts: str) -> str:
     return "/v1/" + "/".join(quote(part, safe="") for part in parts)
 
 
+def as_moment(moment: datetime | str | None) -> str | None:
+    """A `datetime` without a time zone is in this machine's."""
+    return moment.astimezone().isoformat() if isinstance(moment, datetime) else moment
+
+
 def blocking(work: Callable[[], Result]) -> Operation[Result]:
     result: Result = yield Blocking(work)
     return result
@@ -88,6 +95,15 @@ def fetch(model: type[Model], method: str, path: str, body: Any = None, **query:
     return model.model_validate_json(
         (yield from send(Call(method, path, None if body is None else encode(body), given)))
     )
+
+
+def post_once(model: type[Model], path: str, body: Any, idempotency_key: str | None = None) -> Operation[Model]:
+    """With a key, sending it again after a lost reply does nothing a second time."""
+    key = idempotency_key or uuid.uuid4().hex
+    if not (key.isascii() and key.isprintable()):
+        raise InvalidInput("the idempotency key travels in a header, so it must be printable ASCII")
+    call = Call("POST", path, encode(body), headers={"Idempotency-Key": key.strip()})
+    return model.model_validate_json((yield from send(call)))
 
 
 def fetch_all(model: type[Model], path: str, most: int | None = None, **query: Any) -> Operation[list[Model]]:

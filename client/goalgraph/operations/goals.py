@@ -2,19 +2,21 @@
 
 import os
 import time
-import uuid
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from typing_extensions import TypedDict
 
 from goalgraph.errors import GoalFailed, GoalNotSucceeded, GoalWaiting
-from goalgraph.operations.calls import Call, Operation, blocking, fetch, fetch_all, path_of, send
+from goalgraph.operations.calls import Call, Operation, as_moment, blocking, fetch, fetch_all, path_of, post_once, send
 from goalgraph.operations.files import Files, upload
 from goalgraph_shared.contracts.views import Event, GoalSummary, GoalView, RevisionView, TaskDetail, TaskView
-from goalgraph_shared.jsondata import encode
 from goalgraph_shared.problems import InvalidInput
+
+if TYPE_CHECKING:
+    from goalgraph_shared.plans.plan_file import PlanFile
 
 OUTAGE_PATIENCE_SECONDS = 60.0
 """A goal outlives a restart of the service, so one who follows it should too."""
@@ -39,17 +41,17 @@ class Options(TypedDict, total=False):
     request_expiry_seconds: float | None
     labels: Mapping[str, str]
     context: Mapping[str, Any]
+    follows: str | None
+    concurrency_key: str | None
 
 
-def submit(
-    goal: str | None = None,
-    *,
-    plan: Mapping[str, Any] | str | os.PathLike[str] | None = None,
-    files: Files | None = None,
-    idempotency_key: str | None = None,
-    **options: Unpack[Options],
-) -> Operation[GoalView]:
-    """Start a goal. `plan` is a mapping or a file's path; `files` is a folder, or contents by path."""
+PlanSource = Mapping[str, Any] | str | os.PathLike[str] | None
+
+
+def submission(
+    goal: str | None, plan: PlanSource, files: Files | None, options: Options
+) -> Operation[tuple[dict[str, Any], "PlanFile | None"]]:
+    """The body, with its files uploaded, and the plan's file, which can say where a mistake stands."""
     source = None
     if isinstance(plan, str | os.PathLike):
         from goalgraph_shared.plans.plan_file import PlanFile
@@ -60,15 +62,23 @@ def submit(
     body: dict[str, Any] = {"goal": goal, "plan": plan, **options}
     if files is not None:
         body["files"] = yield from upload(files)
-    # With a key, sending it again after a lost reply cannot make a second goal.
-    key = idempotency_key or uuid.uuid4().hex
-    if not (key.isascii() and key.isprintable()):
-        raise InvalidInput("the idempotency key travels in a header, so it must be printable ASCII")
+    return body, source
+
+
+def submit(
+    goal: str | None = None,
+    *,
+    plan: PlanSource = None,
+    files: Files | None = None,
+    idempotency_key: str | None = None,
+    **options: Unpack[Options],
+) -> Operation[GoalView]:
+    """Start a goal. `plan` is a mapping or a file's path; `files` is a folder, or contents by path."""
+    body, source = yield from submission(goal, plan, files, options)
     try:
-        answer = yield from send(Call("POST", path_of("goals"), encode(body), headers={"Idempotency-Key": key.strip()}))
+        return (yield from post_once(GoalView, path_of("goals"), body, idempotency_key))
     except InvalidInput as error:
         raise source.locate_submitted(error) if source else error from None
-    return GoalView.model_validate_json(answer)
 
 
 def get(goal_id: str) -> Operation[GoalView]:
@@ -100,12 +110,37 @@ def cancel(goal_id: str) -> Operation[GoalView]:
     return fetch(GoalView, "POST", path_of("goals", goal_id, "cancel"))
 
 
+def signal(goal_id: str, name: str, payload: Any = None, *, idempotency_key: str | None = None) -> Operation[GoalView]:
+    """One wait of this name takes the signal. If none has started, it is kept."""
+    return post_once(GoalView, path_of("goals", goal_id, "signals", name), {"payload": payload}, idempotency_key)
+
+
+def steer(goal_id: str, text: str) -> Operation[GoalView]:
+    """Give a goal that is under way a new direction. The planner revises its plan."""
+    return post_once(GoalView, path_of("goals", goal_id, "steer"), {"text": text})
+
+
 def goals(
-    *, state: str | None = None, labels: Mapping[str, str] | None = None, limit: int | None = 50
+    *,
+    state: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    search: str | None = None,
+    since: datetime | str | None = None,
+    until: datetime | str | None = None,
+    limit: int | None = 50,
 ) -> Operation[list[GoalSummary]]:
-    """Newest first."""
+    """Newest first. Each word of `search` must stand in the goal's text or its labels."""
     label = [f"{name}={value}" for name, value in (labels or {}).items()]
-    return fetch_all(GoalSummary, path_of("goals"), limit, state=state, label=label)
+    return fetch_all(
+        GoalSummary,
+        path_of("goals"),
+        limit,
+        state=state,
+        label=label,
+        q=search,
+        since=as_moment(since),
+        until=as_moment(until),
+    )
 
 
 def tasks(goal_id: str, *, state: str | None = None) -> Operation[list[TaskView]]:
@@ -136,7 +171,7 @@ def retry(
     The task's model sees `note`. With `output`, that is the task's output, and only its dependants run.
     """
     body = {"from_task": from_task, "note": note} | ({} if output is ... else {"output": output})
-    return fetch(GoalView, "POST", path_of("goals", goal_id, "retry"), body)
+    return post_once(GoalView, path_of("goals", goal_id, "retry"), body)
 
 
 def delete(goal_id: str) -> Operation[None]:

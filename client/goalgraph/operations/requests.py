@@ -19,9 +19,11 @@ def approve(
     note: str | None = None,
     plan: Mapping[str, Any] | None = None,
     budget: Mapping[str, float] | None = None,
+    arguments: Mapping[str, Any] | None = None,
 ) -> Operation[RequestView]:
-    """`plan` replaces a proposed plan; `budget` gives new limits to a goal that ran out."""
-    return _decide(request_id, "approve", {"by": by, "note": note, "plan": plan, "budget": budget})
+    """`plan` replaces a proposed plan, and `arguments` a call's. `budget` gives new limits to a goal that ran out."""
+    amended = {} if arguments is None else {"arguments": arguments}
+    return _decide(request_id, "approve", {"by": by, "note": note, "plan": plan, "budget": budget, **amended})
 
 
 def reject(request_id: str, *, by: str | None = None, note: str | None = None) -> Operation[RequestView]:

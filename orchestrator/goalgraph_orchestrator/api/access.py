@@ -73,7 +73,7 @@ async def recheck(service: Service, key_hash: str) -> Caller:
         raise Unauthorised("the key has expired; ask an admin for a new one")
     if key.tenant != DEFAULT_TENANT and key.tenant not in service.settings.tenants:
         raise Unauthorised(f"the key's tenant {key.tenant!r} is no longer in the service's settings")
-    return Caller(key.name, key.tenant, frozenset(key.scopes), frozenset(key.roles or ()), key_hash)
+    return Caller(key.name, key.tenant, frozenset(key.scopes), frozenset(key.roles or ()), key_hash, key_id=key.id)
 
 
 def holding(scope: Scope, *, across_tenants: bool = False) -> Callable[..., Awaitable[Caller]]:

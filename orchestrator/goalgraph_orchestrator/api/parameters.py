@@ -1,15 +1,20 @@
 """What routes share: ids in paths, and lists in pages. A cursor is the key of the last item."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, Path, Query
+from fastapi import Depends, Header, Path, Query
 
 from goalgraph_orchestrator import views
 from goalgraph_orchestrator.api.access import Caller
 from goalgraph_orchestrator.service import Service
 from goalgraph_orchestrator.store import queries
+from goalgraph_shared.contracts.base import Written
+from goalgraph_shared.contracts.submission import Label
 from goalgraph_shared.contracts.views import GoalView, Page
+from goalgraph_shared.jsondata import digest
+from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import printable
 
 Record = TypeVar("Record")
@@ -18,6 +23,20 @@ Limit = Annotated[int, Query(ge=1, le=5_000)]
 NumberCursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$", description="`next` of the previous page")]
 KeyCursor = Annotated[str | None, Query(pattern=r"^k_[0-9a-f]{1,60}$", description="`next` of the previous page")]
 IdCursor = Annotated[str | None, Query(pattern=r"^g_[0-9a-z.]{1,60}$", description="`next` of the previous page")]
+IdempotencyKey = Annotated[Label | None, Header()]
+Name = Annotated[str, Path(pattern=r"^\w[\w.-]*$", max_length=100)]
+Moment = Annotated[datetime | None, Query(description="ISO 8601. Without a time zone, it is in UTC")]
+
+
+def seconds_of(moment: datetime) -> float:
+    if not 1970 <= moment.year < 9000:
+        raise InvalidInput(f"{moment.isoformat()} is out of range; give a year from 1970 to 8999")
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def command_digest(key: str | None, body: Written) -> str | None:
+    """The same for a request that is sent again."""
+    return digest([key, body.model_dump(mode="json", exclude_unset=True)])[:32] if key else None
 
 
 async def _path_id(id: Annotated[str, Path()]) -> str:

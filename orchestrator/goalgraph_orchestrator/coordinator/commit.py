@@ -14,11 +14,11 @@ import structlog
 from goalgraph_orchestrator.coordinator.cache import GraphCache
 from goalgraph_orchestrator.coordinator.dispatch import Picker, Turns
 from goalgraph_orchestrator.engine.flow import settle
-from goalgraph_orchestrator.engine.goals import NewGoal, create
+from goalgraph_orchestrator.engine.goals import NewGoal, create, take_turn
 from goalgraph_orchestrator.engine.graph import Graph, Outbox, World
 from goalgraph_orchestrator.engine.records import GoalRecord, goal_of
 from goalgraph_orchestrator.errors import Conflict, NotFound, StoreUnavailable
-from goalgraph_orchestrator.store import commits
+from goalgraph_orchestrator.store import backlog, commits, holds
 from goalgraph_orchestrator.store.commits import Commit
 from goalgraph_orchestrator.store.database import Connection, Database, Disconnected
 from goalgraph_shared.contracts.protocol import Claim
@@ -40,6 +40,13 @@ class Change:
     transition: Callable[[Graph], Any]
     tenant: str | None = None
     """If given, a goal of another tenant does not exist."""
+
+
+@dataclass(frozen=True)
+class Turn(Change):
+    """Start a goal that is queued for its concurrency key, if it is still next."""
+
+    transition: Callable[[Graph], Any] = take_turn
 
 
 Command = Change | NewGoal | Claim
@@ -100,6 +107,10 @@ class Coordinator:
         results: list[Any] = [None] * len(commands)
         with self.database.write() as connection:
             picker = Picker(self.database, connection, self.settings, self._turns, claims)
+            if turns := {each.goal_id for each in commands if isinstance(each, Turn)}:
+                # Two replicas that each saw the key free would each start a goal.
+                backlog.lock(self.database, connection, "turns")
+                turns = holds.still_next(connection, turns)
             named = {
                 each.goal_id if isinstance(each, Change) else each.id
                 for each in commands
@@ -111,7 +122,7 @@ class Coordinator:
             for place, command in enumerate(commands):
                 if isinstance(command, NewGoal):
                     results[place] = self._create(connection, command, graphs, world)
-                elif isinstance(command, Change):
+                elif isinstance(command, Change) and (not isinstance(command, Turn) or command.goal_id in turns):
                     results[place] = self._change(command, graphs.get(command.goal_id))
             # Claims come last, so that they see what this batch made ready.
             for place, command in enumerate(commands):
@@ -171,6 +182,7 @@ class GroupCommit:
     def __init__(self, coordinator: Coordinator) -> None:
         self._coordinator = coordinator
         self._waiting: queue.SimpleQueue[tuple[Sequence[Command], Future[list[Any]]] | None] = queue.SimpleQueue()
+        self._closing, self._is_closed = threading.Lock(), False
         self._thread = threading.Thread(target=self._commit_forever, name="coordinator", daemon=True)
         self._thread.start()
 
@@ -182,7 +194,11 @@ class GroupCommit:
         """For each command its result, or its exception."""
         future: Future[list[Any]] = Future()
         future.set_running_or_notify_cancel()  # A caller that goes away does not take its command back.
-        self._waiting.put((commands, future))
+        with self._closing:
+            if self._is_closed:  # A thread that waits for the result would keep the process from ending.
+                future.set_result([StoreUnavailable("the service is stopping")] * len(commands))
+            else:
+                self._waiting.put((commands, future))
         return future
 
     async def run(self, command: Command) -> Any:
@@ -196,7 +212,9 @@ class GroupCommit:
         return result
 
     def close(self) -> None:
-        self._waiting.put(None)
+        with self._closing:
+            self._is_closed = True
+            self._waiting.put(None)
         self._thread.join(10)
 
     def _commit_forever(self) -> None:

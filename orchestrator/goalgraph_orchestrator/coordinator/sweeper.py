@@ -1,18 +1,18 @@
-"""One pass over what time alone changes: leases and timers. Every replica sweeps; there is no leader."""
+"""One pass over what time alone changes: leases, timers and turns. Every replica sweeps; there is no leader."""
 
 import threading
 from collections.abc import Sequence
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commit import Change, Committed, Coordinator
+from goalgraph_orchestrator.coordinator.commit import Change, Committed, Coordinator, Turn
 from goalgraph_orchestrator.engine.attempts import expire_lease
 from goalgraph_orchestrator.engine.records import goal_of
-from goalgraph_orchestrator.engine.waits import wake
+from goalgraph_orchestrator.engine.timers import wake
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.store import workers
+from goalgraph_orchestrator.store import holds, workers
 from goalgraph_shared.contracts.roles import Catalogue
 
-_MAX_WOKEN = 500
+MAX_WOKEN = 500
 _FORGET_WORKERS_SECONDS = 3_600.0
 _DURATION_WEIGHT = 0.2
 
@@ -38,7 +38,8 @@ class Sweeper:
             now = self._database.now()
             self.refresh_catalogue()
             with self._database.read() as connection:
-                changes = [Change(name, wake) for name in workers.due_goals(connection, now, _MAX_WOKEN)]
+                changes = [Change(name, wake) for name in workers.due_goals(connection, now, MAX_WOKEN)]
+                changes += map(Turn, holds.next_in_line(connection, MAX_WOKEN))
                 lapsed = workers.lapsed_tokens(connection, now - self._lease_seconds)
             # Leases are about to be held against workers, so make sure that heartbeats can be written.
             if lapsed or now - self._last_tidy > _FORGET_WORKERS_SECONDS:

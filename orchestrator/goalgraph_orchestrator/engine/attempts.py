@@ -1,9 +1,10 @@
 """An attempt's life: its claim, a permit before each call and a step after it, and its report or lost lease."""
 
 from goalgraph_orchestrator.engine import budget, effects
+from goalgraph_orchestrator.engine.callbacks import defer
 from goalgraph_orchestrator.engine.failures import fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.inputs import ancestors, inputs_of, variables_of
+from goalgraph_orchestrator.engine.inputs import ancestors, background_of, inputs_of, variables_of
 from goalgraph_orchestrator.engine.permissions import files_of, planners_above, tools_of
 from goalgraph_orchestrator.engine.plans import planned_of, planning_for, proposal_fault
 from goalgraph_orchestrator.engine.records import AttemptRecord, TaskRecord
@@ -16,7 +17,8 @@ from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.protocol import Begin, Claim, Reply
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.contracts.work import Assignment, Report, Step, describe_call
-from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.jsondata import as_text, digest
+from goalgraph_shared.plans.references import escape, map_text
 from goalgraph_shared.settings.prices import no_price
 
 _MAX_EFFECTS = 50
@@ -32,6 +34,7 @@ def claim(graph: Graph, task: TaskRecord, claimed: Claim, secret: str) -> Assign
     task.attempts += 1
     task.token = f"{graph.goal.id}.{secret}"
     task.started_at = task.started_at or graph.now
+    task.callback_secret = task.callback_secret or digest(["callback", secret])[:32]
     attempt = AttemptRecord(
         token=task.token,
         task=task.id,
@@ -46,7 +49,8 @@ def claim(graph: Graph, task: TaskRecord, claimed: Claim, secret: str) -> Assign
     graph.save(attempt)
     graph.goal.served_at = graph.now
     graph.move(task, "running", attempt=attempt.number, worker=claimed.worker)
-    if task.kind == "tool" and not task.steps and not budget.exceeded(graph, _ONE_TOOL_CALL, with_reservations=True):
+    is_first_call = task.kind == "tool" and not task.steps and not graph.effects_of.get(task.id)
+    if is_first_call and not budget.exceeded(graph, _ONE_TOOL_CALL, with_reservations=True):
         budget.reserve(graph, attempt, 0, _ONE_TOOL_CALL)
     if task.kind == "plan" and not task.steps:
         owner = graph.tasks[str(task.parent)]
@@ -87,7 +91,10 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         files=files_of(graph.tasks, task, graph.goal.tree),
         feedback=task.feedback,
         prepaid=task.kind == "tool" and 0 in attempt.reserved,
+        callback_secret=task.callback_secret,
     )
+    if task.arguments is not None:
+        assignment.spec = task.spec.model_copy(update={"args": map_text(task.arguments, escape)})
     if task.kind != "tool":
         _brief_model(graph, task, assignment)
     if task.kind == "plan":
@@ -105,6 +112,7 @@ def _brief_model(graph: Graph, task: TaskRecord, assignment: Assignment) -> None
     own, owner = planned_of(graph.root).variables, planned_of(next(planners_above(graph.tasks, task)))
     assignment.data_variables = [name for name, value in assignment.variables.items() if own.get(name) != value]
     assignment.by_model, assignment.unattended = owner.proposal_by in ("planner", "refresh"), graph.brief.unattended
+    assignment.feedback = [*background_of(graph), *task.feedback]
     replaced = (key for tool in assignment.tools for key in graph.abandoned_effects.get(tool, ()))
     for key in dict.fromkeys([*graph.effects_of.get(task.id, ()), *replaced]):
         effect = graph.effects[key]
@@ -130,6 +138,15 @@ def live_attempt(graph: Graph, token: str) -> AttemptRecord | None:
 
 
 def begin(graph: Graph, asked: Begin) -> Reply:
+    reply = _permit(graph, asked)
+    if asked.call is not None and reply.verdict in ("ok", "recorded", "reconcile"):
+        task = graph.tasks[graph.attempts[asked.token].task]
+        if (arguments := effects.amendment(graph, task, asked.call)) is not None:
+            return reply.model_copy(update={"arguments": arguments})
+    return reply
+
+
+def _permit(graph: Graph, asked: Begin) -> Reply:
     if (attempt := live_attempt(graph, asked.token)) is None:
         return STALE
     if asked.index in attempt.recorded:
@@ -149,12 +166,12 @@ def begin(graph: Graph, asked: Begin) -> Reply:
         if reply := effects.obstacle(graph, task, call):
             return reply
     if short := budget.exceeded(graph, asked.reserve, with_reservations=False):
-        ask_for_budget(graph, task, *short)
+        ask_for_budget(graph, task, *short, budget.projected(graph, task, *short))
         return Reply(verdict="paused")
     if budget.exceeded(graph, asked.reserve, with_reservations=True):
         return Reply(verdict="wait")
     budget.reserve(graph, attempt, asked.index, asked.reserve)
-    if call is not None and call.effect in ("idempotent", "irreversible"):
+    if call is not None and (call.effect in effects.CHANGING or call.key(goal.id, task.id) in graph.effects):
         return Reply(key=effects.record_intent(graph, task, attempt, asked, call))
     return OK
 
@@ -194,6 +211,8 @@ def finish(graph: Graph, token: str, report: Report, changes: str | None = None)
             graph.move(task, "delayed", due_at=graph.now + report.delay_seconds)
         else:
             graph.move(task, "ready")
+    elif report.deferral is not None:
+        defer(graph, task, report.deferral)
     elif report.outcome == "asked":
         ask(graph, task, "question", f"question {task.id}", report.question or "", {"question": report.question})
     elif report.outcome == "failed":

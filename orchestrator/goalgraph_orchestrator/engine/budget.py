@@ -1,15 +1,19 @@
 """One hard budget a goal. Spending is reserved before a call and settled after it."""
 
+import math
 from collections.abc import Iterable
 
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.records import AttemptRecord
+from goalgraph_orchestrator.engine.records import AttemptRecord, TaskRecord
+from goalgraph_orchestrator.engine.states import OPEN
 from goalgraph_shared.contracts.budget import DEFAULT_BUDGET, Budget, Usage
 from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.problems import InvalidInput, Problem
 from goalgraph_shared.settings import Settings
 
 _SPENT = tuple(Usage.model_fields)
+_TOKENS_AN_AGENT = 20_000
+_MARGIN = 1.25
 
 
 def ceiling(settings: Settings, tenant: str) -> dict[str, float]:
@@ -35,18 +39,45 @@ def needs_price(asked: Iterable[str], settings: Settings, tenant: str) -> bool:
     return "cost_usd" in {*asked, *ceiling(settings, tenant), *settings.budget.given()}
 
 
-def make_room(graph: Graph, specs: Iterable[TaskSpec]) -> None:
-    """Default counts come on top of what a person's plan holds."""
+def _most_counts(graph: Graph, specs: Iterable[TaskSpec]) -> dict[str, int]:
     extra = {"tasks": 0, "model_calls": 0, "tool_calls": 0}
     for spec in specs:
-        steps = 0 if spec.tool else graph.world.catalogue.roles[spec.role].max_steps
+        steps = 0 if spec.objective is None else graph.world.catalogue.roles[spec.role].max_steps
         extra["tasks"] += 1
         extra["model_calls"] += steps
-        extra["tool_calls"] += steps or 1
+        extra["tool_calls"] += steps or spec.wait is None
+    return extra
+
+
+def make_room(graph: Graph, specs: Iterable[TaskSpec]) -> None:
+    """Default counts come on top of what a person's plan holds."""
     goal, most = graph.goal, ceiling(graph.world.settings, graph.goal.tenant)
-    for name, amount in extra.items():
+    for name, amount in _most_counts(graph, specs).items():
         if name not in goal.fixed_limits:
             goal.budget[name] = min(goal.budget[name] + amount, most.get(name, float("inf")))
+
+
+def room_for(graph: Graph, elements: list[TaskSpec]) -> dict[str, float]:
+    """The limits that these elements may outgrow, and what each would have to be."""
+    goal, extra = graph.goal, _most_counts(graph, elements)
+    extra["tokens"] = _TOKENS_AN_AGENT * sum(spec.objective is not None for spec in elements)
+    spent = {**goal.usage.model_dump(), "tasks": goal.planned_tasks}
+    needed = {name: spent[name] + amount for name, amount in extra.items() if amount}
+    return {name: amount for name, amount in needed.items() if amount > goal.budget[name]}
+
+
+def projected(graph: Graph, task: TaskRecord, name: str, needed: float) -> dict[str, float]:
+    """The same for the rest of the fan-out that a task is part of, by what its elements have used so far."""
+    group, request = graph.tasks[str(task.parent)], graph.request_about.get(f"budget {name}")
+    if group.kind != "for_each" or request in graph.open_requests:
+        return {}
+    elements, goal = graph.children(group), graph.goal
+    used = [each.usage for each in elements if each.usage and each.state not in OPEN]
+    means = {of: sum(getattr(each, of) for each in used) / max(1, len(used)) for of in _SPENT}
+    means[name] = means[name] or needed - getattr(goal.usage, name)
+    left = sum(each.state in OPEN for each in elements) * (1 if task.kind == "tool" else _MARGIN)
+    totals = {of: getattr(goal.usage, of) + mean * left for of, mean in means.items()}
+    return {of: math.ceil(total) for of, total in totals.items() if total > goal.budget[of]}
 
 
 def budget_left(graph: Graph) -> dict[str, float]:

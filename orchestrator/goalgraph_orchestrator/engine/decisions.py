@@ -1,6 +1,6 @@
 """A person's reply to a request."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from goalgraph_orchestrator.engine import budget
 from goalgraph_orchestrator.engine.effects import is_declined, record_outcome
@@ -9,14 +9,18 @@ from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.permissions import plan_authority
 from goalgraph_orchestrator.engine.plans import accept_persons_plan, planned_of, require_valid
 from goalgraph_orchestrator.engine.records import ROOT, RequestRecord, TaskRecord
-from goalgraph_orchestrator.engine.requests import resume, waiting_on
+from goalgraph_orchestrator.engine.requests import waiting_on
 from goalgraph_orchestrator.engine.retries import rerun_failed
 from goalgraph_orchestrator.engine.tasks import add_feedback, close_request, new_round
+from goalgraph_orchestrator.engine.waits import resume
 from goalgraph_orchestrator.errors import Conflict, NotFound
+from goalgraph_shared.contracts.messages import MAX_PAYLOAD_BYTES
 from goalgraph_shared.contracts.outcome import Failure, ReasonCode, Value
 from goalgraph_shared.contracts.views import Decision
 from goalgraph_shared.contracts.work import Step
-from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.jsondata import digest, encode
+from goalgraph_shared.plans.schemas import argument_problems, mismatches
+from goalgraph_shared.problems import InvalidInput, Problem
 
 Verdict = Literal["approved", "rejected", "answered"]
 
@@ -27,13 +31,20 @@ _REJECTION_CODES: dict[str, ReasonCode] = {"budget": "budget_exhausted", "effect
 def decide(graph: Graph, request_id: str, verdict: Verdict, decision: Decision, key_name: str) -> RequestRecord:
     if (request := graph.requests.get(request_id)) is None:
         raise NotFound("request", request_id)
+    sent = digest(decision.model_dump(mode="json", exclude_defaults=True))[:32]
     if request.state != "open":
-        if (request.state, request.decided_by, request.by) == (verdict, key_name, decision.by):
+        if (request.state, request.decided_by, request.by) == (verdict, key_name, decision.by) and request.decision in (
+            None,
+            sent,
+        ):
             return request
         raise Conflict(f"the request {request_id} is already {request.state}")
     tasks = waiting_on(graph, request)
     _require_fitting(graph, request, verdict, decision)
     request.decided_by, request.by, request.note = key_name, decision.by, decision.note
+    request.decision = sent
+    if decision.arguments is not None:
+        request.detail = {**request.detail, "arguments": decision.arguments}
     if verdict == "answered":
         request.detail = {**request.detail, "answer": decision.text if decision.result is None else decision.result}
     close_request(graph, request, verdict)
@@ -69,6 +80,8 @@ def refuse(graph: Graph, request: RequestRecord, code: ReasonCode, how: str) -> 
 
 
 def _require_fitting(graph: Graph, request: RequestRecord, verdict: Verdict, decision: Decision) -> None:
+    if decision.arguments is not None:
+        _require_allowed_arguments(graph, request, verdict, decision.arguments)
     if verdict == "answered":
         if request.kind not in _ANSWERABLE:
             raise Conflict(f"a {request.kind} request takes no answer; approve or reject it")
@@ -89,14 +102,31 @@ def _require_fitting(graph: Graph, request: RequestRecord, verdict: Verdict, dec
             _new_limits(graph, request, decision)
 
 
+def _require_allowed_arguments(graph: Graph, request: RequestRecord, verdict: Verdict, args: dict[str, Any]) -> None:
+    """An approver chooses the arguments, but gets no more than the role has."""
+    spec, catalogue = graph.tasks[request.task or ROOT].spec, graph.world.catalogue
+    tool = {"tool_call": request.detail.get("tool"), "task": spec.tool}.get(request.kind)
+    if verdict != "approved" or tool is None:
+        raise InvalidInput("'arguments' applies only to the approval of a call, or of a tool task")
+    if len(encode(args)) > MAX_PAYLOAD_BYTES:
+        raise InvalidInput([Problem(("arguments",), f"are over the limit of {MAX_PAYLOAD_BYTES:,} bytes; send less")])
+    info, role = catalogue.tool(spec.role, tool), catalogue.roles.get(spec.role)
+    problems = argument_problems(args, info.parameters, ("arguments",)) if info else []
+    for name, schema in role.arguments.get(tool, {}).items() if role and not problems else ():
+        problems += mismatches(args[name], schema, ("arguments", name)) if name in args else []
+    if problems:
+        raise InvalidInput(problems)
+
+
 def _new_limits(graph: Graph, request: RequestRecord, decision: Decision) -> dict[str, float]:
     settings, goal, name = graph.world.settings, graph.goal, request.detail["limit"]
     if decision.budget is not None:
         budget.require_within_ceiling(decision.budget, settings, goal.tenant)
         limits = decision.budget.given()
     else:
-        doubled = max(2 * goal.budget[name], request.detail["needed"])
-        limits = {name: min(doubled, budget.ceiling(settings, goal.tenant).get(name, doubled))}
+        wanted, most = dict(request.detail.get("fan_out", {})), budget.ceiling(settings, goal.tenant)
+        wanted[name] = max(2 * goal.budget[name], request.detail["needed"], wanted.get(name, 0))
+        limits = {of: max(goal.budget[of], min(amount, most.get(of, amount))) for of, amount in wanted.items()}
     if limits.get(name, 0) <= goal.budget[name]:
         raise InvalidInput(f"the budget's {name} must rise above {goal.budget[name]:,}, within the tenant's ceiling")
     return limits
@@ -105,7 +135,7 @@ def _new_limits(graph: Graph, request: RequestRecord, decision: Decision) -> dic
 def _grant(graph: Graph, task: TaskRecord, request: RequestRecord, decision: Decision) -> None:
     is_answer = request.state == "answered"
     if request.kind == "task":
-        task.is_approved = True
+        task.is_approved, task.arguments = True, decision.arguments
     elif request.kind == "plan":
         if decision.plan is not None:
             accept_persons_plan(graph, task, decision.plan, decision.by or str(request.decided_by), decision.note or "")

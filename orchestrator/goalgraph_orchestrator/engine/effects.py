@@ -3,15 +3,17 @@
 from typing import Any
 
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.records import AttemptRecord, EffectRecord, RequestRecord, TaskRecord
-from goalgraph_orchestrator.engine.requests import ask, latest_request, resume
+from goalgraph_orchestrator.engine.records import AttemptRecord, EffectRecord, RequestRecord, TaskRecord, Wait
+from goalgraph_orchestrator.engine.requests import ask, latest_request
 from goalgraph_orchestrator.engine.tasks import close_request
-from goalgraph_shared.contracts.outcome import Failure
+from goalgraph_orchestrator.engine.waits import resume, suspend
+from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.protocol import Begin, Reply, ToolCall
 from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.jsondata import digest
 
 _PAUSED = Reply(verdict="paused")
+CHANGING = ("idempotent", "irreversible")
 
 
 def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
@@ -20,14 +22,22 @@ def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
     effect = graph.effects.get(key)
     if effect is not None and effect.state == "open":
         return None  # This attempt's own intent: its request came twice.
-    if effect is not None and effect.outcome is not None and (effect.state == "done" or effect.is_irreversible):
+    if (
+        effect is not None
+        and effect.outcome is not None
+        and (_is_final(effect, call) or effect.callback_round == task.round)
+    ):
         return Reply(verdict="recorded", key=key, step=effect.outcome)
+    if graph.is_steered and call.effect in CHANGING:
+        suspend(graph, task, Wait("revision", task.id))
+        return _PAUSED
     if effect is not None and effect.state == "unknown" and effect.is_irreversible:
         if call.reconcile == "possible":
             return Reply(verdict="reconcile", key=key)
         if call.reconcile is None:
+            how = "was cut off" if effect.callback_round is None else "has not called back"
             message = (
-                f"A call of {call.tool} was cut off, and may or may not have taken effect. If it did, answer "
+                f"A call of {call.tool} {how}, and may or may not have taken effect. If it did, answer "
                 "with its result. If it did not, approve, and it will be made. Reject to fail the task."
             )
             ask(graph, task, "effect", f"effect {key}", message, {"tool": call.tool, "key": key}, call.args)
@@ -35,8 +45,22 @@ def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
     return _missing_approval(graph, task, call, key)
 
 
+def _is_final(effect: EffectRecord, call: ToolCall) -> bool:
+    return effect.is_irreversible or (effect.state == "done" and call.effect in CHANGING)
+
+
+def _subject(call: ToolCall, key: str) -> str:
+    return f"call {digest([key, call.definition])}"
+
+
+def amendment(graph: Graph, task: TaskRecord, call: ToolCall) -> dict[str, Any] | None:
+    """The arguments that the person who approved the call put in place of its own."""
+    request = latest_request(graph, _subject(call, call.key(graph.goal.id, task.id))) if graph.requests else None
+    return request.detail.get("arguments") if request else None
+
+
 def _missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, key: str) -> Reply | None:
-    subject = f"call {digest([key, call.definition])}"
+    subject = _subject(call, key)
     if (request := latest_request(graph, subject)) and request.state == "approved":
         return None
     if request is not None and is_declined(request):
@@ -77,7 +101,7 @@ def _replaces_an_effect(graph: Graph, task: TaskRecord, tool: str, key: str) -> 
 
 def record_intent(graph: Graph, task: TaskRecord, attempt: AttemptRecord, begin: Begin, call: ToolCall) -> str:
     key = call.key(graph.goal.id, task.id)
-    earlier = graph.effects.get(key)
+    earlier, amended = graph.effects.get(key), amendment(graph, task, call)
     # An irreversible call gets here again only once it is known not to have happened.
     is_repeat = earlier is not None and (earlier.state == "unknown" or earlier.may_have_happened)
     graph.save(
@@ -85,7 +109,7 @@ def record_intent(graph: Graph, task: TaskRecord, attempt: AttemptRecord, begin:
             key=key,
             task=task.id,
             tool=call.tool,
-            args=call.args,
+            args=call.args if amended is None else Value(inline=amended),
             is_irreversible=call.effect == "irreversible",
             state="open",
             token=attempt.token,
@@ -99,7 +123,7 @@ def record_intent(graph: Graph, task: TaskRecord, attempt: AttemptRecord, begin:
 
 
 def record_outcome(graph: Graph, effect: EffectRecord, step: Step) -> None:
-    """Always accepted, even from a stale attempt. It closes the request that asked about it."""
+    """Always accepted, even from a stale attempt. It ends the wait for it, and any request about it."""
     if effect.outcome is not None:
         return
     effect.state, effect.outcome = "done" if step.error is None else "failed", step
@@ -107,4 +131,6 @@ def record_outcome(graph: Graph, effect: EffectRecord, step: Step) -> None:
     graph.emit(f"effect.{effect.state}", effect.task, tool=effect.tool, key=effect.key)
     if (request := latest_request(graph, f"effect {effect.key}")) and request.state == "open":
         close_request(graph, request, "withdrawn")
+        resume(graph, graph.tasks[effect.task])
+    elif (wait := graph.index.waits.get(effect.task)) and wait.key == effect.key:
         resume(graph, graph.tasks[effect.task])

@@ -18,11 +18,13 @@ from goalgraph_orchestrator.engine.plans import (
     start_planning,
 )
 from goalgraph_orchestrator.engine.preparations import Preparation, Prepared, prepare
-from goalgraph_orchestrator.engine.records import TaskRecord
+from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
 from goalgraph_orchestrator.engine.requests import ask, ask_for_budget
 from goalgraph_orchestrator.engine.results import conclude_check, gather_job, gathered
 from goalgraph_orchestrator.engine.reuse import given_to, may_reuse, take_over
+from goalgraph_orchestrator.engine.signals import start_wait
 from goalgraph_orchestrator.engine.states import OPEN
+from goalgraph_orchestrator.engine.steering import has_calls_under_way, is_due_for_planner
 from goalgraph_orchestrator.engine.tasks import add_helper, add_task
 from goalgraph_shared.contracts.outcome import Failure, Value
 
@@ -34,6 +36,10 @@ PLANNER_PAUSE_SECONDS = 0.5
 
 def settle(graph: Graph) -> None:
     groups: dict[str, None] = {}
+    if graph.goal.is_held:
+        graph.agenda.clear()
+    elif graph.is_steered:
+        graph.agenda.append(ROOT)  # The call that its planner waits for may just have ended.
     while graph.agenda or groups:
         # Groups come last: only once all that can start has started does "no active child" mean the end.
         is_groups_turn = not graph.agenda
@@ -100,6 +106,9 @@ def _advance_plan(graph: Graph, owner: TaskRecord) -> None:
         graph.save(owner)
     if planned.proposal is not None:
         adopt(graph, owner, planned.proposal)
+    elif owner.id == ROOT and is_due_for_planner(graph):
+        if not has_calls_under_way(graph):
+            call_planner(graph, owner)
     elif index.troubles[owner.id]:
         deal_with_troubles(graph, owner)
     elif not planned.revision:
@@ -136,8 +145,12 @@ def start_job(graph: Graph, task: TaskRecord) -> Preparation:
         graph.goal.id, graph.goal.tenant, graph.goal.tree, task.id, list(dict.fromkeys(filter(None, bases)))
     )
     job.skip = bool(needs) and not task.is_helper and all(need.state == "skipped" for need in needs)
-    if not job.skip and (task.spec.when or task.spec.for_each):
-        job.when, job.for_each = task.spec.when, task.spec.for_each
+    spec = task.spec
+    if task.kind == "wait" or (spec.approval and not task.is_approved and task.kind != "for_each"):
+        job.stated = spec.model_dump(mode="json", include={"objective", "args", "wait"}, exclude_defaults=True)
+        job.item = task.item
+    if not job.skip and (spec.when or spec.for_each or job.stated):
+        job.when, job.for_each = spec.when, spec.for_each
         job.inputs, job.variables = inputs_of(graph, task), variables_of(graph, task)
     if not job.skip and may_reuse(graph, task):
         job.refresh, job.given = graph.goal.refresh, given_to(graph, task)
@@ -154,13 +167,22 @@ def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
     elif prepared.items is not None:
         _fan_out(graph, task, prepared.items)
     elif task.spec.approval and not task.is_approved:
-        detail = {"task": task.spec.model_dump(mode="json", exclude_defaults=True)}
-        ask(graph, task, "task", f"task {task.id}", f"The task {task.id} needs approval before it starts.", detail)
+        _ask_for_approval(graph, task, prepared.stated or Value())
+    elif prepared.wait is not None:
+        task.is_launched = True
+        start_wait(graph, task, prepared.wait)
     elif task.kind == "planner" and (depth := depth_of(graph, task)) > graph.goal.budget["depth"]:
         ask_for_budget(graph, task, "depth", depth)
     else:
         task.is_launched = True
         _launch(graph, task)
+
+
+def _ask_for_approval(graph: Graph, task: TaskRecord, stated: Value) -> None:
+    """The person sees real values. Those too large for the request's own row stand beside it, as `args`."""
+    detail = {"task": task.spec.model_dump(mode="json", exclude_defaults=True) | (stated.inline or {})}
+    message = f"The task {task.id} needs approval before it starts."
+    ask(graph, task, "task", f"task {task.id}", message, detail, stated if stated.blob else None)
 
 
 def _launch(graph: Graph, task: TaskRecord) -> None:
@@ -187,7 +209,7 @@ def _fan_out(graph: Graph, task: TaskRecord, items: list[Value]) -> None:
     if not planned_of(next(planners_above(graph.tasks, task))).by_model:
         budget.make_room(graph, [element] * len(items))
     if (needed := goal.planned_tasks + len(items)) > goal.budget["tasks"]:
-        ask_for_budget(graph, task, "tasks", needed)
+        ask_for_budget(graph, task, "tasks", needed, budget.room_for(graph, [element] * len(items)))
         return
     goal.planned_tasks = needed
     task.is_launched, task.started_at = True, graph.now

@@ -4,8 +4,17 @@ from dataclasses import dataclass, field, replace
 
 from goalgraph_orchestrator.engine.budget import ceiling, initial_budget
 from goalgraph_orchestrator.engine.graph import Graph, World
-from goalgraph_orchestrator.engine.plans import accept_persons_plan
-from goalgraph_orchestrator.engine.records import ROOT, EffectRecord, GoalRecord, Planned, Refresh, Summary, TaskRecord
+from goalgraph_orchestrator.engine.plans import accept_persons_plan, planned_of
+from goalgraph_orchestrator.engine.records import (
+    ROOT,
+    EffectRecord,
+    Exchange,
+    GoalRecord,
+    Planned,
+    Refresh,
+    Summary,
+    TaskRecord,
+)
 from goalgraph_orchestrator.engine.requests import waiting_on
 from goalgraph_orchestrator.engine.results import summarise
 from goalgraph_orchestrator.engine.states import OPEN, WORKING
@@ -23,6 +32,8 @@ class Sender:
 
     name: str
     tenant: str
+    key_id: str | None = field(default=None, kw_only=True)
+    """None for a key from the settings."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,16 @@ class Inheritance:
     approved: list[str]
     room: dict[str, float]
     """The limits that the earlier plan needed."""
+    directions: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Legacy:
+    """What a follow-up takes from the goal before it. It is copied, and so outlives that goal."""
+
+    earlier: list[Exchange]
+    tree: str | None
+    """The files as that goal left them, under the follow-up's own."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +71,8 @@ class NewGoal:
     idempotency_key: str | None = None
     fingerprint: str | None = None
     inheritance: Inheritance | None = None
+    legacy: Legacy | None = None
+    """None while the goal that it follows has not ended."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -81,6 +104,9 @@ def create(new: NewGoal, world: World) -> Graph:
         answers_in_text=(is_planned or bool(brief.role)) and brief.output_schema is None and not brief.plan_only,
         counting_since=world.now,
         warnings=new.warnings,
+        awaits=brief.follows,
+        concurrency_key=brief.concurrency_key,
+        is_queued=brief.concurrency_key is not None,
     )
     graph = Graph(goal, brief, world)
     graph.emit("goal.submitted", by=new.submitted_by)
@@ -102,8 +128,35 @@ def create(new: NewGoal, world: World) -> Graph:
         accept_persons_plan(graph, root, new.plan, new.submitted_by)
     if new.inheritance is not None:
         _inherit(graph, new.inheritance)
+    if new.legacy is not None:
+        _take_legacy(graph, new.legacy)
     graph.attend(root)
     return graph
+
+
+def follow(graph: Graph, legacy: Legacy) -> None:
+    """The goal that this one follows has ended."""
+    if graph.goal.awaits is not None and not graph.has_ended:
+        _take_legacy(graph, legacy)
+        _release(graph)
+
+
+def take_turn(graph: Graph) -> None:
+    """No other goal holds its concurrency key, or is before it in the queue."""
+    if graph.goal.is_queued and not graph.has_ended:
+        graph.goal.is_queued = False
+        _release(graph)
+
+
+def _take_legacy(graph: Graph, legacy: Legacy) -> None:
+    graph.goal.awaits, graph.goal.tree, planned_of(graph.root).earlier = None, legacy.tree, legacy.earlier
+    graph.save(graph.root)
+
+
+def _release(graph: Graph) -> None:
+    graph.save(graph.root)
+    for task in graph.tasks.values():
+        graph.attend(task)
 
 
 def _inherit(graph: Graph, inheritance: Inheritance) -> None:
@@ -111,6 +164,8 @@ def _inherit(graph: Graph, inheritance: Inheritance) -> None:
     goal.refresh, goal.approved = replace(inheritance.refresh), list(inheritance.approved)
     for name, amount in inheritance.room.items():
         goal.budget[name] = max(goal.budget[name], min(amount, most.get(name, amount)))
+    planned = planned_of(graph.root)
+    planned.directions, planned.directions_met = inheritance.directions, len(inheritance.directions)
     for effect in inheritance.effects:
         graph.save(replace(effect))
 
@@ -119,7 +174,9 @@ def update_goal(graph: Graph) -> None:
     if graph.has_ended:
         return
     goal, root = graph.goal, graph.root
-    is_working = any(graph.index.states[state] for state in WORKING) or root.state == "preparing"
+    is_working = (
+        sum(graph.index.states[state] for state in WORKING) > len(graph.index.waits) or root.state == "preparing"
+    )
     if not is_working or root.state not in OPEN:
         for request in [graph.requests[name] for name in graph.open_requests]:
             if not waiting_on(graph, request):
@@ -139,6 +196,8 @@ def update_goal(graph: Graph) -> None:
     else:
         has_plan = root.planned is not None and (root.planned.revision or root.planned.proposal)
         _become(graph, "running" if has_plan else "planning", None)
+    if (is_counted := is_working and not graph.has_ended) != (goal.counting_since is not None):
+        goal.spent_seconds, goal.counting_since = goal.seconds(graph.now), graph.now if is_counted else None
     goal.wake_at = _next_wake(graph)
 
 
@@ -148,7 +207,6 @@ def _become(graph: Graph, state: GoalState, reason: Reason | None) -> None:
     if state == goal.state:
         return
     is_busy = state in ("planning", "running")
-    goal.spent_seconds, goal.counting_since = goal.seconds(graph.now), graph.now if is_busy else None
     goal.state, goal.summary = state, Summary() if is_busy else summarise(graph)
     goal.ended_at = graph.now if graph.has_ended else None
     graph.emit(f"goal.{state}", **(reason.model_dump() if reason else {}))

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from goalgraph_orchestrator.engine.preparations import Preparation
@@ -16,13 +17,18 @@ from goalgraph_orchestrator.engine.records import (
     GoalRecord,
     RequestRecord,
     Rows,
+    SignalRecord,
     TaskRecord,
+    Wait,
 )
 from goalgraph_orchestrator.engine.states import ACTIVE, NEXT, OPEN, IllegalTransition
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES, TaskState
 from goalgraph_shared.settings import Settings
+
+MAX_WAITS_LISTED = 50
+_Record = TaskRecord | AttemptRecord | EffectRecord | RequestRecord | SignalRecord
 
 
 class _Seen(NamedTuple):
@@ -48,6 +54,7 @@ class Index:
         self.suspects: Counter[str] = Counter()
         self.running: Counter[str] = Counter()
         self.changed_roles: set[str] = set()
+        self.waits: dict[str, Wait] = {}
         self._seen: dict[str, _Seen] = {}
         # Entries of these heaps go stale in place, and are dropped when they reach the top.
         self._queues: defaultdict[tuple[str, bool], list[tuple[float, int, str]]] = defaultdict(list)
@@ -74,6 +81,10 @@ class Index:
             self.troubles[task.parent].pop(task.id, None)
         is_tolerated = task.state == "failed" and task.is_tolerated
         (self.tolerated[task.parent].add if is_tolerated else self.tolerated[task.parent].discard)(task.id)
+        if task.wait is None:
+            self.waits.pop(task.id, None)
+        else:
+            self.waits[task.id] = task.wait
         if task.due_at is None:
             self._due.pop(task.id, None)
         elif self._due.get(task.id) != task.due_at:
@@ -154,6 +165,7 @@ class Graph:
         self.attempts: dict[str, AttemptRecord] = {}
         self.effects: dict[str, EffectRecord] = {}
         self.requests: dict[str, RequestRecord] = {}
+        self.signals: dict[int, SignalRecord] = {}
         self.index = Index()
         self.effects_of: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self.abandoned_effects: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -177,6 +189,12 @@ class Graph:
     def has_ended(self) -> bool:
         return self.goal.state in ENDED_GOAL_STATES
 
+    @property
+    def is_steered(self) -> bool:
+        """A person has given a direction that the plan does not answer to yet."""
+        planned = self.root.planned
+        return planned is not None and len(planned.directions) > planned.directions_met
+
     def children(self, task: TaskRecord) -> list[TaskRecord]:
         """In the order of their plan, without dropped ones."""
         found = (self.tasks[name] for name in self.index.children.get(task.id, ()))
@@ -189,14 +207,16 @@ class Graph:
             queue.extend(self.children(child))
             yield child
 
-    def move(self, task: TaskRecord, state: TaskState, *, due_at: float | None = None, **data: Any) -> None:
+    def move(
+        self, task: TaskRecord, state: TaskState, *, due_at: float | None = None, wait: Wait | None = None, **data: Any
+    ) -> None:
         if state not in NEXT[task.state]:
             story = [f"{each.number}: {each.outcome}" for each in self.attempts.values() if each.task == task.id]
             raise IllegalTransition(
                 f"task {task.id} of {self.goal.id} cannot go from {task.state} to {state}; "
                 f"it is in round {task.round} of revision {task.revision}, after the attempts {story}"
             )
-        task.state, task.due_at = state, due_at
+        task.state, task.due_at, task.wait = state, due_at, wait
         task.ended_at = None if state in OPEN else self.now
         if state == "ready":
             task.ready_at = self.now
@@ -220,7 +240,7 @@ class Graph:
         self.outbox.changes += 1
         self.outbox.rows.events.append(EventRecord(self.goal.events, event_type, self.now, task, data))
 
-    def save(self, record: TaskRecord | AttemptRecord | EffectRecord | RequestRecord) -> None:
+    def save(self, record: _Record) -> None:
         """Call this after every change to a record."""
         self.outbox.changes += 1
         self._put(record, self.outbox.rows)
@@ -228,7 +248,7 @@ class Graph:
     def catch_up(self, goal: GoalRecord, rows: Rows) -> None:
         """Take in what is stored, which may be another replica's work."""
         self.goal = goal
-        for records in (rows.tasks, rows.attempts, rows.effects, rows.requests):
+        for records in (rows.tasks, rows.attempts, rows.effects, rows.requests, rows.signals):
             for record in records.values():
                 self._put(record, rows)
         self.index.changed_roles.clear()
@@ -253,15 +273,18 @@ class Graph:
             )
         index.changed_roles.clear()
         goal.progress = {state: count for state, count in index.states.items() if count}
+        goal.waits = list(islice(index.waits.values(), MAX_WAITS_LISTED))
         goal.version += 1
         return outbox
 
-    def _put(self, record: TaskRecord | AttemptRecord | EffectRecord | RequestRecord, rows: Rows) -> None:
+    def _put(self, record: _Record, rows: Rows) -> None:
         if isinstance(record, TaskRecord):
             self.tasks[record.id] = rows.tasks[record.id] = record
             self.index.update(record)
         elif isinstance(record, AttemptRecord):
             self.attempts[record.token] = rows.attempts[record.token] = record
+        elif isinstance(record, SignalRecord):
+            self.signals[record.number] = rows.signals[record.number] = record
         elif isinstance(record, EffectRecord):
             self.effects[record.key] = rows.effects[record.key] = record
             self.effects_of[record.task][record.key] = None

@@ -6,6 +6,7 @@ from goalgraph_orchestrator.engine.records import TaskRecord
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.work import SURVEY, Input, describe_call
 from goalgraph_shared.plans.graph import expressions_of, names_used, reachable, references_of
+from goalgraph_shared.prompts import as_data
 from goalgraph_shared.text import shorten
 
 _MAX_PURPOSE_CHARS = 500
@@ -48,7 +49,7 @@ def needed_tasks(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
 
 def inputs_of(graph: Graph, task: TaskRecord) -> dict[str, Input]:
     needs = needed_tasks(graph, task)
-    if task.kind in ("tool", "for_each"):
+    if task.kind in ("tool", "for_each", "wait"):
         # No model reads these, so outputs that nothing refers to stay behind.
         used = set(names_used(task.spec))
         return {each.spec.id: as_input(each) for each in needs if each.spec.id in used}
@@ -64,6 +65,20 @@ def variables_of(graph: Graph, task: TaskRecord) -> dict[str, Value]:
     if task.kind == "plan" or () in paths or any("inputs" in text for _, text in expressions_of(task.spec)):
         return variables
     return {str(path[0]): variables[str(path[0])] for path in paths if path[0] in variables}
+
+
+def background_of(graph: Graph) -> list[str]:
+    """What every model of the goal is told: the goals that it follows, and how people have steered it."""
+    planned = graph.root.planned
+    assert planned is not None
+    told = [f"A person has since changed the goal. This overrides what it says: {each}" for each in planned.directions]
+    if not planned.earlier:
+        return told
+    blocks = [
+        as_data("\n".join(filter(None, [f"Goal: {each.goal}", each.outcome, each.sources])), earlier_goal=each.id)
+        for each in planned.earlier
+    ]
+    return ["\n".join(["This goal follows up on earlier ones, which are over. Oldest first:", *blocks]), *told]
 
 
 def ancestors(graph: Graph, task: TaskRecord) -> list[TaskRecord]:

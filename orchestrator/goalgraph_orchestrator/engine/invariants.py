@@ -68,7 +68,8 @@ def _attempts(goal: GoalRecord, rows: Rows) -> Iterator[str]:
         if count > 1:
             yield f"{count} results were accepted for round {round_number} of task {name}"
     for effect in rows.effects.values():
-        if effect.state == "open" and effect.token not in live:
+        wait = rows.tasks[effect.task].wait if effect.task in rows.tasks else None
+        if effect.state == "open" and effect.token not in live and not (wait and wait.key == effect.key):
             yield f"the call of {effect.tool} by task {effect.task} is open, but its attempt is over"
 
 
@@ -102,18 +103,34 @@ def _ended(goal: GoalRecord, rows: Rows) -> Iterator[str]:
 
 
 def _will_wake(goal: GoalRecord, rows: Rows) -> Iterator[str]:
-    """A ticket wakes a ready task, a lease a running one, a timer a delayed one, and a person a waiting one."""
+    """A ticket wakes a ready task, a lease a running one, a timer or a message a delayed one, a person the rest."""
+    if goal.is_held:
+        yield from (
+            f"it is held, but task {each.id} is {each.state}" for each in rows.tasks.values() if each.state in WORKING
+        )
+        return
     open_requests = {request.id for request in rows.requests.values() if request.state == "open"}
     for task in rows.tasks.values():
         if task.state == "waiting" and task.request not in open_requests:
             yield f"task {task.id} waits, but for no open request"
+        elif task.wait is not None and task.wait.until is None:
+            if task.wait.kind != "signal" and not _is_steered(rows):
+                yield f"task {task.id} waits for a revision that no one has asked for"
         elif task.state in ("delayed", "preparing"):
             if task.due_at is None or goal.wake_at is None or goal.wake_at > task.due_at:
                 yield f"task {task.id} is {task.state}, and no timer will wake it in time"
         elif task.state == "pending" and all(rows.tasks[name].is_done for name in task.needs):
             yield f"task {task.id} has all its inputs, but has not started"
-    is_working = any(task.state in WORKING for task in rows.tasks.values())
+    is_working = any(task.state in WORKING and task.wait is None for task in rows.tasks.values())
+    will_be_woken = any(task.wait and task.wait.kind != "revision" for task in rows.tasks.values())
+    if is_working != (goal.counting_since is not None):
+        yield f"its seconds are {'not ' * is_working}being counted"
     if goal.state == "waiting" and (is_working or not open_requests):
         yield "it waits, but " + ("has work under way" if is_working else "for no open request")
-    elif goal.state != "waiting" and not is_working:
+    elif goal.state != "waiting" and not is_working and (_is_steered(rows) or not will_be_woken):
         yield f"it is {goal.state}, but nothing will wake it"
+
+
+def _is_steered(rows: Rows) -> bool:
+    planned = rows.tasks[ROOT].planned
+    return planned is not None and len(planned.directions) > planned.directions_met

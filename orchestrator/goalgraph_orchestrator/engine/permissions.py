@@ -49,6 +49,8 @@ def plan_authority(plan: Plan, catalogue: Catalogue) -> set[str]:
     """What a person grants by approving the plan."""
     granted = set()
     for spec in plan.tasks:
+        if spec.wait is not None:
+            continue
         if spec.role != PLANNER:  # A sub-plan is put to the person when it exists.
             usable = catalogue.roles[spec.role].tools if spec.tools is None else spec.tools
             granted |= {f"tool {name}" for name in ([spec.tool] if spec.tool else usable)}

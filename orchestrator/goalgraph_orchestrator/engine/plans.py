@@ -11,6 +11,8 @@ from goalgraph_orchestrator.engine.inputs import needed_tasks
 from goalgraph_orchestrator.engine.permissions import beyond, goal_catalogue, plan_authority, planners_above
 from goalgraph_orchestrator.engine.records import ROOT, Planned, TaskRecord
 from goalgraph_orchestrator.engine.requests import ask, ask_for_budget
+from goalgraph_orchestrator.engine.states import OPEN
+from goalgraph_orchestrator.engine.steering import follow_revision
 from goalgraph_orchestrator.engine.tasks import add_helper, add_task, child_id, drop, plan_tasks, reset
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
@@ -73,7 +75,7 @@ def adopt(graph: Graph, owner: TaskRecord, proposal: Proposal) -> None:
 
 def _for_approval(graph: Graph, proposal: Proposal, more: list[str]) -> dict[str, Any]:
     catalogue, irreversible = graph.world.catalogue, []
-    for spec in proposal.plan.tasks:
+    for spec in (each for each in proposal.plan.tasks if each.wait is None):
         usable = catalogue.roles[spec.role].tools if spec.tools is None else spec.tools
         for name in [spec.tool] if spec.tool else usable:
             if (info := catalogue.tool(spec.role, name)) and info.effect == "irreversible":
@@ -101,7 +103,8 @@ def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Diffe
     for spec in plan.tasks:
         if spec.id in fresh:
             needs = [child_id(owner, name) for name in edges[spec.id]]
-            add_task(graph, owner, child_id(owner, spec.id), spec, needs=needs, rank=owner.rank + ranks[spec.id])
+            task = add_task(graph, owner, child_id(owner, spec.id), spec, needs=needs, rank=owner.rank + ranks[spec.id])
+            task.waiting_since = None
     for name in planned.troubles_seen:
         if graph.tasks[name].is_trouble:
             clear_trouble(graph, graph.tasks[name], is_mended=bool(fresh or changes.dropped))
@@ -121,6 +124,9 @@ def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Diffe
     graph.emit("plan.revised", revision.task, **facts, replan=planned.revision > 0)
     planned.revision, planned.result = revision.number, plan.result
     planned.proposal, planned.troubles_seen = None, []
+    if planned.directions_met < planned.directions_seen:
+        planned.directions_met = planned.directions_seen
+        follow_revision(graph)
     graph.save(owner)
     graph.attend(owner)
 
@@ -147,7 +153,7 @@ def accept_persons_plan(graph: Graph, owner: TaskRecord, plan: Plan, by: str, re
 def _estimate(graph: Graph, spec: TaskSpec) -> float:
     if spec.estimate_seconds is not None:
         return spec.estimate_seconds
-    unknown = _UNKNOWN_TOOL_SECONDS if spec.tool else _UNKNOWN_AGENT_SECONDS
+    unknown = _UNKNOWN_TOOL_SECONDS if spec.objective is None else _UNKNOWN_AGENT_SECONDS
     return graph.world.durations.get((spec.role, spec.tool), unknown)
 
 
@@ -169,7 +175,9 @@ def start_planning(graph: Graph, owner: TaskRecord) -> None:
 
 def call_planner(graph: Graph, owner: TaskRecord) -> None:
     planned = planned_of(owner)
-    surveys = [child.id for child in graph.children(owner) if child.kind == "survey" and child.is_done]
+    surveys = [
+        child.id for child in graph.children(owner) if child.kind == "survey" and (child.is_done or child.state in OPEN)
+    ]
     if not surveys and (graph.goal.tree or owner.base):
         # Any role can survey, so use one that this goal may use, and so has workers for.
         roles = [name for name in catalogue_for(graph, owner).roles if name != PLANNER]
@@ -180,7 +188,7 @@ def call_planner(graph: Graph, owner: TaskRecord) -> None:
     planner.item = owner.item
     if planned.advice is not None:
         planner.feedback = [f"Advice from a person: {planned.advice}"]
-    planned.planner, planned.advice = planner.id, None
+    planned.planner, planned.advice, planned.directions_seen = planner.id, None, len(planned.directions)
     graph.save(owner)
 
 
@@ -254,7 +262,8 @@ def deal_with_troubles(graph: Graph, owner: TaskRecord) -> None:
     elif findings := [task for task in troubles if task.finding is not None]:
         for task in findings:
             clear_trouble(graph, task)
-    elif not graph.index.active_children[owner.id]:
+    elif not graph.index.active_children[owner.id] or (owner.id == ROOT and graph.is_steered):
+        # Branches that wait for a revision would never finish.
         fail(graph, owner, next((each for each in failures if each.fault == "final"), failures[0]))
 
 

@@ -9,7 +9,7 @@ from goalgraph_orchestrator.files.storage import Storage, load_value, store_valu
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed, Value
-from goalgraph_shared.contracts.plan import Plan, TaskSpec
+from goalgraph_shared.contracts.plan import Plan, TaskSpec, WaitSpec
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import FileAccess, Input, Step
 from goalgraph_shared.plans.expressions import holds
@@ -74,6 +74,9 @@ class Preparation:
     skip: bool = False
     when: str | None = None
     for_each: str | None = None
+    stated: dict[str, Any] | None = None
+    """What the task states, to be filled in for a wait or for the person who approves it."""
+    item: Value | None = None
     is_gathering: bool = False
     result: Any = None
     elements: list[Input] | None = None
@@ -87,6 +90,7 @@ class Preparation:
         if len(self.changes) > 1 or self.when or self.for_each or self.refresh:
             return False
         values = [*(each.value for each in (*self.inputs.values(), *(self.elements or ()))), *self.variables.values()]
+        values += [self.item] if self.item else []
         return len(values) <= _MAX_LIGHT_VALUES and not any(value.blob for value in values)
 
 
@@ -95,6 +99,8 @@ class Prepared:
     changes: str | None = None
     skip: bool = False
     items: list[Value] | None = None
+    stated: Value | None = None
+    wait: WaitSpec | None = None
     output: Value | None = None
     failure: Failure | None = None
     verdict: Verdict | None = None
@@ -108,13 +114,15 @@ def prepare(job: Preparation, storage: Storage | None, limits: Limits) -> Prepar
             changes = merge_changes(storage, job.tree, job.changes)
         if job.is_gathering:
             return Prepared(changes, output=store_value(storage, _gather(job, storage), limits))
-        if job.skip or not (job.when or job.for_each):
+        if job.skip or not (job.when or job.for_each or job.stated):
             return Prepared(changes, skip=job.skip)
         values = _values(job, storage)
         if job.when is not None and not holds(job.when, values):
             return Prepared(changes, skip=True)
         if job.for_each is None:
-            return Prepared(changes)
+            stated = resolve(job.stated or {}, values | {"item": load_value(storage, job.item)})
+            wait = _filled_wait(stated["wait"]) if "wait" in stated else None
+            return Prepared(changes, stated=store_value(storage, stated, limits), wait=wait)
         items = resolve(job.for_each, values)
         if not isinstance(items, list):
             raise InvalidInput(f"for_each needs a list, but {job.for_each} is {items!r:.200}")
@@ -127,6 +135,15 @@ def prepare(job: Preparation, storage: Storage | None, limits: Limits) -> Prepar
         return Prepared(
             failure=Failure(code="invalid_output" if job.is_gathering else "invalid_arguments", message=str(error))
         )
+
+
+def _filled_wait(fields: dict[str, Any]) -> WaitSpec:
+    try:
+        if any(value is None or "${" in str(value) for value in fields.values()):
+            raise InvalidInput(f"its references give {fields!r:.200}, which is nothing to wait for")
+        return WaitSpec.parse(fields)
+    except InvalidInput as error:
+        raise error.under("wait") from None
 
 
 def _gather(job: Preparation, storage: Storage | None) -> Any:

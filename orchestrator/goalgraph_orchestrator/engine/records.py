@@ -9,6 +9,7 @@ from goalgraph_shared.contracts.library import Note
 from goalgraph_shared.contracts.operations import Scope
 from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source, Value
 from goalgraph_shared.contracts.plan import TaskSpec
+from goalgraph_shared.contracts.schedules import Run, Timing
 from goalgraph_shared.contracts.views import (
     EffectState,
     GoalState,
@@ -18,6 +19,7 @@ from goalgraph_shared.contracts.views import (
     RevisionView,
     TaskKind,
     TaskState,
+    WaitKind,
 )
 from goalgraph_shared.contracts.work import Proposal, Step
 
@@ -48,6 +50,29 @@ class Reused:
     goal: str
     """The goal in which the work was done."""
     saved: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """What a `delayed` task waits for, unless it is only backing off."""
+
+    kind: WaitKind
+    task: str
+    name: str | None = None
+    """The signal, or the tool that calls back."""
+    until: float | None = None
+    key: str | None = None
+    """Of the call in the ledger."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """What a follow-up knows of one earlier goal."""
+
+    id: str
+    goal: str
+    outcome: str
+    sources: str = ""
 
 
 @dataclass(slots=True)
@@ -90,6 +115,20 @@ class GoalRecord:
     refresh: Refresh | None = None
     warnings: list[str] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
+    waits: list[Wait] = field(default_factory=list)
+    """The first of its tasks' waits."""
+    awaits: str | None = None
+    """The goal that it follows, until that has ended."""
+    concurrency_key: str | None = None
+    is_queued: bool = False
+    """It has not had its turn with its concurrency key."""
+    commands: list[str] = field(default_factory=list)
+    """Digests of the latest retries and directions, so that one that is sent again does nothing."""
+
+    @property
+    def is_held(self) -> bool:
+        """None of its tasks may start."""
+        return self.is_queued or self.awaits is not None
 
     def seconds(self, now: float) -> float:
         return self.spent_seconds + (0.0 if self.counting_since is None else now - self.counting_since)
@@ -113,6 +152,14 @@ class Planned:
     failed_plans: list[str] = field(default_factory=list)
     past_failures: list[str] = field(default_factory=list)
     advice: str | None = None
+    earlier: list[Exchange] = field(default_factory=list)
+    """The chain of goals that this one follows, oldest first."""
+    directions: list[str] = field(default_factory=list)
+    """What people have said to steer the goal."""
+    directions_seen: int = 0
+    """How many of them the latest planner was given."""
+    directions_met: int = 0
+    """How many of them the plan answers to."""
 
 
 @dataclass(slots=True)
@@ -142,6 +189,12 @@ class TaskRecord:
     token: str | None = None
     request: str | None = None
     due_at: float | None = None
+    wait: Wait | None = None
+    waiting_since: float | None = None
+    """When a `wait` task began. A retry keeps it, so a sleep ends when it would have."""
+    callback_secret: str = ""
+    arguments: dict[str, Any] | None = None
+    """What the person who approved a tool task changed its arguments to."""
     preparation: int = 0
     item: Value | None = None
     occurrence: int = 0
@@ -227,6 +280,8 @@ class EffectRecord:
     is_abandoned: bool = False
     """The round or the task that made it no longer counts."""
     outcome: Step | None = None
+    callback_round: int | None = None
+    """The round of its task in which it was deferred, or called back."""
 
 
 @dataclass(slots=True)
@@ -246,6 +301,18 @@ class RequestRecord:
     decided_by: str | None = None
     by: str | None = None
     note: str | None = None
+    decision: str | None = None
+    """A digest of all that was sent with the verdict."""
+
+
+@dataclass(slots=True)
+class SignalRecord:
+    number: int
+    name: str
+    payload: Any = None
+    idempotency_key: str | None = None
+    task: str | None = None
+    """The wait that took it."""
 
 
 @dataclass(slots=True)
@@ -279,6 +346,7 @@ class Rows:
     attempts: dict[str, AttemptRecord] = field(default_factory=dict)
     effects: dict[str, EffectRecord] = field(default_factory=dict)
     requests: dict[str, RequestRecord] = field(default_factory=dict)
+    signals: dict[int, SignalRecord] = field(default_factory=dict)
     events: list[EventRecord] = field(default_factory=list)
     steps: list[tuple[str, int, Step]] = field(default_factory=list)
     """With their task and round."""
@@ -303,6 +371,23 @@ class KeyRecord:
 
     def has_expired(self, now: float) -> bool:
         return self.expires_at is not None and self.expires_at <= now
+
+
+@dataclass(slots=True)
+class ScheduleRecord:
+    tenant: str
+    name: str
+    timing: Timing
+    submission: Value
+    created_at: float
+    """An interval counts from here."""
+    created_by: str
+    key_id: str | None = None
+    """The key whose rights it acts with. None for the admin key of the settings."""
+    is_paused: bool = False
+    due_at: float | None = None
+    """Its earliest tick that has not been dealt with. None while it is paused or has stopped."""
+    runs: list[Run] = field(default_factory=list)
 
 
 def goal_of(token_or_request: str) -> str:

@@ -1,11 +1,13 @@
 """Putting a request to a person. Waiting holds no slot."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import ROOT, RequestRecord, TaskRecord
 from goalgraph_orchestrator.engine.tasks import end_attempt
+from goalgraph_orchestrator.engine.waits import suspend
 from goalgraph_shared.contracts.outcome import Failure, ReasonCode, Value
 from goalgraph_shared.contracts.views import RequestKind
 
@@ -43,26 +45,24 @@ def ask(
         )
         graph.save(request)
         graph.emit("request.opened", request.task, request=request.id, kind=kind, message=message)
-    task.request = request.id
-    graph.move(task, "waiting", request=request.id)
+    suspend(graph, task, request)
 
 
-def ask_for_budget(graph: Graph, task: TaskRecord, name: str, needed: float) -> None:
+def ask_for_budget(
+    graph: Graph, task: TaskRecord, name: str, needed: float, in_all: Mapping[str, float] | None = None
+) -> None:
+    """`in_all` are the limits that would see a whole fan-out through, so that it asks once."""
     limit = graph.goal.budget[name]
     message = f"The budget of {limit:,.10g} {name} does not cover the next step, which needs {needed:,.10g} in all."
-    ask(graph, task, "budget", f"budget {name}", message, {"limit": name, "budget": limit, "needed": needed})
+    detail: dict[str, Any] = {"limit": name, "budget": limit, "needed": needed}
+    if in_all:
+        detail["fan_out"] = dict(in_all)
+        message += f" The whole fan-out may need {', '.join(f'{each:,.10g} {of}' for of, each in in_all.items())}."
+    ask(graph, task, "budget", f"budget {name}", message, detail)
 
 
 def latest_request(graph: Graph, subject: str) -> RequestRecord | None:
     return graph.requests.get(graph.request_about.get(subject, ""))
-
-
-def resume(graph: Graph, task: TaskRecord) -> None:
-    task.request = None
-    if not task.is_launched:
-        graph.move(task, "pending")
-    else:
-        graph.move(task, "expanded" if task.kind == "planner" else "ready")
 
 
 def waiting_on(graph: Graph, request: RequestRecord) -> list[TaskRecord]:

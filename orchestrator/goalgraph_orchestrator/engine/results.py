@@ -59,7 +59,11 @@ def gathered(graph: Graph, group: TaskRecord, prepared: Prepared) -> None:
     if group.kind != "planner" or (spec.output_schema is None and not spec.checks):
         succeed(graph, group)
         return
-    roles = [task.spec.role for task in graph.descendants(group) if task.spec.role != PLANNER and not task.is_helper]
+    roles = [
+        task.spec.role
+        for task in graph.descendants(group)
+        if task.spec.role not in (PLANNER, "") and not task.is_helper
+    ]
     if any(each.command for each in spec.checks):
         # The command needs the environment of the role that worked on the code.
         known = graph.world.catalogue.roles

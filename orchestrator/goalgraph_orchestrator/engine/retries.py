@@ -1,14 +1,26 @@
 """What a person can do to a goal as a whole: cancel it, run its failed tasks again, or roll it back."""
 
+from collections.abc import Callable
+
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.plans import clear_trouble
 from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
-from goalgraph_orchestrator.engine.tasks import cancel_open, drop, interrupt, reset
+from goalgraph_orchestrator.engine.tasks import cancel_open, drop, interrupt, reopen_group, reset
 from goalgraph_orchestrator.errors import Conflict
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.plans.graph import reachable
 from goalgraph_shared.problems import MAX_PROBLEMS, InvalidInput, Problem, unknown
+
+_MAX_COMMANDS_KEPT = 20
+
+
+def once(graph: Graph, command: str | None, transition: Callable[[Graph], None]) -> None:
+    """`command` is a digest of a request with its idempotency key, if it has one."""
+    if command not in graph.goal.commands:
+        transition(graph)
+        if command is not None:
+            graph.goal.commands = [*graph.goal.commands, command][-_MAX_COMMANDS_KEPT:]
 
 
 def cancel(graph: Graph, by: str) -> None:
@@ -32,20 +44,12 @@ def reopen(graph: Graph, by: str) -> None:
     goal, root = graph.goal, graph.root
     # As if it had waited, which `settle` corrects. That keeps the time in between off its budget.
     goal.state, goal.ended_at, goal.result, goal.changes, goal.cancelled_by = ("waiting", None, None, None, None)
-    goal.rejected = {}
+    goal.rejected, goal.is_queued = {}, goal.concurrency_key is not None
     graph.emit("goal.retried", by=by)
-    reopen_group(graph, root)
-
-
-def reopen_group(graph: Graph, group: TaskRecord) -> None:
-    """Let a planner task or a `for_each` go on, with the children that it has."""
-    for child in graph.children(group):
-        if child.kind == "check":
-            drop(graph, child)
-    group.failure, group.output, group.is_tolerated = None, None, False
-    if group.planned is not None:
-        group.planned.past_failures = []
-    graph.move(group, "expanded")
+    if root.is_launched:
+        reopen_group(graph, root)
+    else:
+        graph.move(root, "pending")  # It was cancelled while it was held.
 
 
 def rerun_failed(graph: Graph, top: TaskRecord, *, with_tolerated: bool = True) -> None:
@@ -126,9 +130,10 @@ def _target(graph: Graph, name: str, note: str | None, output: Value | None) -> 
     task = graph.tasks[name]
     if task.state == "dropped":
         raise Conflict(f"the task {name} is no longer part of the plan")
-    if note and task.spec.tool is not None:
-        raise InvalidInput(f"{name} is a tool task, so no model would read the note; give a corrected output instead")
-    if output is not None and task.kind not in ("agent", "tool"):
+    if note and task.spec.objective is None:
+        kind = "wait" if task.spec.wait else "tool task"
+        raise InvalidInput(f"{name} is a {kind}, so no model would read the note; give a corrected output instead")
+    if output is not None and task.kind not in ("agent", "tool", "wait"):
         raise InvalidInput(f"{name} only gathers other tasks' outputs; correct one of those")
     if output is not None and not (task.is_launched and task.state in ("succeeded", "failed")):
         raise Conflict(f"the task {name} is {task.state}; only one that has run can be given an output")

@@ -16,8 +16,8 @@ NEXT: dict[TaskState, set[TaskState]] = {
     "preparing": {"succeeded", "checking", *_LAUNCHED, *_STOPPED},
     "ready": {"running", "waiting", *_STOPPED},
     "running": {"succeeded", "checking", "ready", "delayed", "waiting", *_STOPPED},
-    "delayed": {"ready", "waiting", *_STOPPED},
-    "waiting": {"ready", "expanded", *_STOPPED},
+    "delayed": {"succeeded", "ready", "waiting", *_STOPPED},
+    "waiting": {"ready", "delayed", "expanded", *_STOPPED},
     "checking": {"succeeded", "ready", "waiting", "expanded", *_STOPPED},
     "expanded": {"preparing", "succeeded", "checking", "waiting", *_STOPPED},
     # Only a replan or a person reopens a task that has ended.

@@ -21,6 +21,8 @@ def child_id(parent: TaskRecord, name: str) -> str:
 def kind_of(spec: TaskSpec) -> TaskKind:
     if spec.for_each is not None:
         return "for_each"
+    if spec.wait is not None:
+        return "wait"
     if spec.role == PLANNER:
         return "planner"
     return "agent" if spec.tool is None else "tool"
@@ -103,6 +105,10 @@ def close_request(graph: Graph, request: RequestRecord, state: RequestState) -> 
 def interrupt(graph: Graph, task: TaskRecord, outcome: str) -> None:
     """End whatever the task is doing or waiting for."""
     end_attempt(graph, task, outcome)
+    if task.wait is not None and task.wait.key is not None:
+        effect = graph.effects[task.wait.key]
+        effect.state = "unknown"
+        graph.save(effect)
     request = graph.requests.get(task.request or "")
     task.request = None
     # Several tasks may share one request for budget.
@@ -132,9 +138,20 @@ def reset(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
     interrupt(graph, task, "dropped")
     new_round(graph, task, feedback)
     task.is_launched = task.is_tolerated = task.is_approved = task.is_suspect = False
-    task.failure = task.planned = task.base = task.started_at = task.ready_at = None
+    task.failure = task.planned = task.base = task.started_at = task.ready_at = task.arguments = None
     task.corrections, task.checks = 0, []
     graph.move(task, "pending")
+
+
+def reopen_group(graph: Graph, group: TaskRecord) -> None:
+    """Let a planner task or a `for_each` go on, with the children that it has."""
+    for child in graph.children(group):
+        if child.kind == "check":
+            drop(graph, child)
+    group.failure, group.output, group.is_tolerated = None, None, False
+    if group.planned is not None:
+        group.planned.past_failures = []
+    graph.move(group, "expanded")
 
 
 def drop(graph: Graph, task: TaskRecord) -> None:

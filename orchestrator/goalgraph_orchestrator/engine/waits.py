@@ -1,43 +1,42 @@
-"""What falls due: delays, lost preparations, expired requests and the goal's time."""
+"""The one durable wait. The task's attempt ends, so it holds no slot, and what it waits for is stored with it."""
 
-from goalgraph_orchestrator.engine.decisions import refuse
-from goalgraph_orchestrator.engine.failures import fail
-from goalgraph_orchestrator.engine.flow import PLANNER_PAUSE_SECONDS, prepare_again
-from goalgraph_orchestrator.engine.goals import out_of_time_at
+from datetime import UTC, datetime
+
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.plans import has_catalogue
-from goalgraph_orchestrator.engine.requests import ask_for_budget
-from goalgraph_orchestrator.engine.states import OPEN
-from goalgraph_orchestrator.engine.tasks import close_request
-from goalgraph_shared.contracts.outcome import Failure
+from goalgraph_orchestrator.engine.records import GoalRecord, RequestRecord, TaskRecord, Wait
+from goalgraph_orchestrator.engine.tasks import end_attempt
+from goalgraph_shared.contracts.views import WaitView
 
 
-def wake(graph: Graph) -> None:
-    while (timer := graph.index.next_timer()) and timer[0] <= graph.now:
-        task = graph.tasks[timer[1]]
-        if task.state == "preparing":
-            prepare_again(graph, task)
-        elif task.kind == "plan" and not has_catalogue(graph, task):
-            task.due_at = graph.now + PLANNER_PAUSE_SECONDS
-            graph.save(task)
-        else:
-            graph.move(task, "ready")
-    for request in [graph.requests[name] for name in graph.open_requests]:
-        if request.state == "open" and request.expires_at is not None and request.expires_at <= graph.now:
-            close_request(graph, request, "expired")
-            if graph.root.state in OPEN:  # Another request may have expired with it, and failed the goal.
-                refuse(graph, request, "request_expired", "not answered in time")
-    deadline = out_of_time_at(graph)
-    if deadline is not None and deadline <= graph.now and graph.root.state in OPEN:
-        _run_out_of_time(graph)
+def suspend(graph: Graph, task: TaskRecord, awaited: RequestRecord | Wait) -> None:
+    """A task that waits for a person is `waiting`, and one that waits for anything else is `delayed`."""
+    end_attempt(graph, task, "paused")
+    if isinstance(awaited, RequestRecord):
+        task.request = awaited.id
+        graph.move(task, "waiting", request=awaited.id)
+    else:
+        graph.move(task, "delayed", due_at=awaited.until, wait=awaited, reason=str(wait_view(awaited)))
 
 
-def _run_out_of_time(graph: Graph) -> None:
-    goal = graph.goal
-    if graph.brief.unattended:
-        message = f"the budget of {goal.budget['seconds']:g} seconds ran out"
-        fail(graph, graph.root, Failure(code="budget_exhausted", message=message, fault="final"))
-        return
-    for task in list(graph.tasks.values()):
-        if task.state in ("ready", "running", "delayed"):
-            ask_for_budget(graph, task, "seconds", goal.seconds(graph.now) + 1)
+def resume(graph: Graph, task: TaskRecord) -> None:
+    """The task goes on from where it was: with its round and its journal, if it had started."""
+    task.request = None
+    if not task.is_launched:
+        graph.move(task, "pending")
+    else:
+        graph.move(task, "expanded" if task.kind == "planner" else "ready")
+
+
+def wait_view(wait: Wait) -> WaitView:
+    until = None if wait.until is None else datetime.fromtimestamp(wait.until, UTC)
+    return WaitView(kind=wait.kind, name=wait.name, task=wait.task, until=until)
+
+
+def waits_of(goal: GoalRecord) -> list[WaitView]:
+    if goal.ended_at is not None:
+        return []
+    if goal.awaits is not None:
+        return [WaitView(kind="goal", name=goal.awaits)]
+    if goal.is_queued:
+        return [WaitView(kind="turn", name=goal.concurrency_key)]
+    return list(map(wait_view, goal.waits))

@@ -8,6 +8,7 @@ from goalgraph_orchestrator.engine.budget import ceiling, needs_price, require_w
 from goalgraph_orchestrator.engine.goals import NewGoal, Sender, single_task_plan
 from goalgraph_orchestrator.engine.permissions import goal_catalogue
 from goalgraph_orchestrator.files.storage import Storage, load_tree, store_tree, store_value
+from goalgraph_orchestrator.goals.follow_ups import legacy_of
 from goalgraph_orchestrator.goals.recipes import find_recipe
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.budget import Limits
@@ -24,11 +25,20 @@ from goalgraph_shared.settings import Settings
 from goalgraph_shared.settings.prices import cost_usd, no_price
 
 _MAX_CONTEXT_BYTES = 100_000
+_BYTES_A_FILE = 400
 
 
 def new_goal_id() -> str:
     """Ids sort by the time at which they were made."""
-    return f"g_{time.time_ns() // 1_000_000:011x}{secrets.token_hex(5)}"
+    return first_id_at(time.time()) + secrets.token_hex(5)
+
+
+def first_id_at(seconds: float) -> str:
+    return f"g_{min(max(0, int(seconds * 1_000)), 16**11 - 1):011x}"
+
+
+def max_submission_bytes(limits: Limits) -> int:
+    return limits.plan_bytes + limits.goal_bytes + limits.files * _BYTES_A_FILE
 
 
 def parse_submission(data: Any, limits: Limits) -> Submission:
@@ -85,6 +95,7 @@ def admit(
         idempotency_key=idempotency_key,
         fingerprint=fingerprint,
         warnings=list(map(str, warnings)),
+        legacy=None if brief.follows is None else legacy_of(stores, sender.tenant, brief.follows, tree),
     )
 
 
@@ -139,7 +150,7 @@ def _require_valid_brief(brief: Brief, settings: Settings, catalogue: Catalogue,
 def _require_prices(brief: Brief, plan: Plan | None, settings: Settings, catalogue: Catalogue, tenant: str) -> None:
     if not needs_price(brief.budget.given(), settings, tenant):
         return
-    roles = catalogue.roles if plan is None else {spec.role for spec in plan.tasks if spec.tool is None}
+    roles = catalogue.roles if plan is None else {spec.role for spec in plan.tasks if spec.objective is not None}
     for model in {catalogue.roles[name].model or settings.model for name in roles}:
         if model is not None and cost_usd(settings, model, 1, 1) is None:
             raise InvalidInput([Problem(("budget", "cost_usd"), no_price(model))])

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from goalgraph_orchestrator.engine.goals import Inheritance, NewGoal, Sender
+from goalgraph_orchestrator.engine.goals import Inheritance, Legacy, NewGoal, Sender
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import EffectRecord, Refresh
@@ -28,7 +28,7 @@ def admit_refresh(
         raise Conflict("this goal only made a plan, so there is nothing to refresh; ask for the plan again")
     inputs = {name: load_value(storage, value) for name, value in planned.variables.items()}
     submission = Submission(
-        **earlier.brief.__dict__ | {"inputs": inputs | options.inputs},
+        **earlier.brief.__dict__ | {"inputs": inputs | options.inputs, "follows": None},
         plan=None if planned.by_model or earlier.brief.role else plan,
         files=dict(load_tree(storage, goal.tree)) if options.files is None else options.files,
     )
@@ -42,9 +42,10 @@ def admit_refresh(
         ],
         approved=goal.approved,
         room={name: goal.budget[name] for name in ("tasks", "depth")},
+        directions=planned.directions,
     )
     fingerprint = key and digest([new.fingerprint, goal.id, options.keep_reads])
-    return replace(new, inheritance=inheritance, fingerprint=fingerprint)
+    return replace(new, inheritance=inheritance, legacy=Legacy(planned.earlier, new.tree), fingerprint=fingerprint)
 
 
 def _inherited(storage: Storage, earlier: Graph, effect: EffectRecord, goal_id: str) -> EffectRecord:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from goalgraph_orchestrator.engine.flow import prepared, settle
-from goalgraph_orchestrator.engine.goals import NewGoal, create
+from goalgraph_orchestrator.engine.goals import NewGoal, create, take_turn
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.engine.preparations import prepare
 from goalgraph_orchestrator.engine.records import GoalRecord
@@ -40,6 +40,7 @@ class Scratch:
 
 def forecast(new: NewGoal, earlier: Earlier, storage: Storage, world: World) -> Forecast:
     graph = create(new, world)
+    take_turn(graph)
     settle(graph)
     while jobs := graph.take_outbox().preparations:
         for job in jobs:

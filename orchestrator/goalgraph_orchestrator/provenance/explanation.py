@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
+from goalgraph_orchestrator.engine.waits import wait_view, waits_of
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value
 from goalgraph_orchestrator.provenance.record import journal_of, layer_of
 from goalgraph_orchestrator.store import workers
@@ -107,6 +108,10 @@ def _why(graph: Graph, task: TaskRecord, served_roles: Collection[str]) -> str:
     role = task.spec.role
     if task.state == "waiting" and task.request is not None:
         return f"it waits for a person: {graph.requests[task.request].message}"
+    if task.wait is not None:
+        return f"it {wait_view(task.wait)}"
+    if graph.goal.is_held and not graph.has_ended and task.state in ("pending", "expanded"):
+        return f"the goal {waits_of(graph.goal)[0]}"
     if task.state == "failed" and task.failure is not None:
         return f"it failed: {task.failure.message}"
     if task.state == "ready":

@@ -20,6 +20,7 @@ goals, briefs, labels = table_of(tables.GoalRow), table_of(tables.BriefRow), tab
 tasks, attempts, steps = table_of(tables.TaskRow), table_of(tables.AttemptRow), table_of(tables.StepRow)
 effects, requests, events = table_of(tables.EffectRow), table_of(tables.RequestRow), table_of(tables.EventRow)
 revisions, backlog = table_of(tables.RevisionRow), table_of(tables.BacklogRow)
+signals = table_of(tables.SignalRow)
 
 
 def _newer(table: Table) -> Statement:
@@ -36,7 +37,7 @@ _LOCK = Statement(
 )
 _GOAL = Statement(select(goals.c.body).where(goals.c.id == bindparam("goal")))
 _BRIEF = Statement(select(briefs.c.body).where(briefs.c.goal_id == bindparam("goal")))
-_NEWER = {table.name: _newer(table) for table in (tasks, attempts, effects, requests)}
+_NEWER = {table.name: _newer(table) for table in (tasks, attempts, effects, requests, signals)}
 _BY_KEY = Statement(
     select(goals.c.body).where(goals.c.tenant == bindparam("tenant"), goals.c.idempotency_key == bindparam("key"))
 )
@@ -75,6 +76,7 @@ def load_since(connection: Connection, goal_id: str, version: int) -> tuple[Goal
         attempts={each.token: each for each in map(codecs.ATTEMPT.load, bodies(attempts))},
         effects={each.key: each for each in map(codecs.EFFECT.load, bodies(effects))},
         requests={each.id: each for each in map(codecs.REQUEST.load, bodies(requests))},
+        signals={each.number: each for each in map(codecs.SIGNAL.load, bodies(signals))},
     )
 
 
@@ -89,12 +91,13 @@ def load_journal(connection: Connection, goal_id: str, task_id: str, round_numbe
 
 
 _NEW_GOALS = Put(goals)
-_GOALS = Put(goals, ("state", "wake_at", "ended_at", "version", "body"))
+_GOALS = Put(goals, ("state", "wake_at", "ended_at", "version", "body", "awaits", "concurrency_key", "is_queued"))
 _BRIEFS, _LABELS, _REVISIONS, _EVENTS = Put(briefs), Put(labels), Put(revisions), Put(events)
 _TASKS = Put(tasks, ("position", "state", "version", "body"))
 _ATTEMPTS = Put(attempts, ("claimed_at", "ended_at", "version", "body"))
 _EFFECTS = Put(effects, ("version", "body"))
 _REQUESTS = Put(requests, ("state", "version", "body"))
+_SIGNALS = Put(signals, ("version", "body"))
 _STEPS = Put(steps, ())
 _NOTES = Put(notes, ("words", "body"))
 _BACKLOG = Put(backlog, ("ready", "suspect", "running", "served_at", "ready_since"))
@@ -118,10 +121,18 @@ def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:
     owner = {"goal_id": goal.id}
     versioned = {**owner, "version": goal.version}
     identity = {"id": goal.id, "tenant": goal.tenant, "idempotency_key": goal.idempotency_key}
-    changing = {"state": goal.state, "wake_at": goal.wake_at, "ended_at": goal.ended_at, "version": goal.version}
+    changing: dict[str, Any] = {
+        "state": goal.state,
+        "wake_at": goal.wake_at,
+        "ended_at": goal.ended_at,
+        "version": goal.version,
+    }
+    holds = {"awaits": goal.awaits, "concurrency_key": goal.concurrency_key, "is_queued": goal.is_queued or None}
+    changing |= holds if goal.ended_at is None else dict.fromkeys(holds)
     yield _GOALS if commit.brief is None else _NEW_GOALS, {**identity, **changing, "body": codecs.GOAL.dump(goal)}
     if commit.brief is not None:
-        yield _BRIEFS, {**owner, "body": codecs.BRIEF.dump(commit.brief)}
+        words = " ".join([commit.brief.goal or "", *commit.brief.labels.values()]).casefold().replace("\0", " ")
+        yield _BRIEFS, {**owner, "words": words, "body": codecs.BRIEF.dump(commit.brief)}
         for name, value in commit.brief.labels.items():
             yield _LABELS, {**owner, "name": name, "value": value}
     for task in rows.tasks.values():
@@ -136,6 +147,8 @@ def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:
     for request in rows.requests.values():
         columns = {"id": request.id, "tenant": goal.tenant, "state": request.state}
         yield _REQUESTS, {**versioned, **columns, "body": codecs.REQUEST.dump(request)}
+    for signal in rows.signals.values():
+        yield _SIGNALS, {**versioned, "number": signal.number, "body": codecs.SIGNAL.dump(signal)}
     for task_id, round_number, step in rows.steps:
         columns = {"task_id": task_id, "round": round_number, "number": step.index}
         yield _STEPS, {**owner, **columns, "body": codecs.STEP.dump(step)}

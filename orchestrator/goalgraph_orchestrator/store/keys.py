@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Collection
 
 from sqlalchemy import delete, insert, select, update
 
@@ -24,6 +25,17 @@ def add(connection: Connection, key: KeyRecord) -> None:
     connection.execute(
         insert(_keys), {"id": key.id, "tenant": key.tenant, "is_revoked": False, "body": codecs.KEY.dump(key)}
     )
+
+
+def with_hash(connection: Connection, key_hash: str) -> KeyRecord | None:
+    """Also one that was revoked."""
+    body = connection.scalar(select(_keys.c.body).where(_keys.c.body.contains(f'"hash":"{key_hash}"')))
+    return codecs.KEY.load(body) if body else None
+
+
+def by_id(connection: Connection, ids: Collection[str]) -> dict[str, KeyRecord]:
+    bodies = connection.scalars(select(_keys.c.body).where(_keys.c.id.in_(ids))) if ids else ()
+    return {key.id: key for key in map(codecs.KEY.load, bodies)}
 
 
 def unrevoked(connection: Connection) -> list[KeyRecord]:

@@ -12,6 +12,7 @@ from goalgraph_orchestrator.store import codecs, queries
 from goalgraph_orchestrator.store.commits import attempts, goals
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.deliveries import deliveries
+from goalgraph_orchestrator.store.holds import IS_AWAITED
 from goalgraph_orchestrator.store.tables import OriginRow, table_of
 
 _BATCH_GOALS = 100
@@ -24,8 +25,10 @@ _HASH = re.compile(rb'"[0-9a-f]{64}\\*"')
 def delete_goal(connection: Connection, tenant: str, goal_id: str) -> None:
     # The condition is part of the statement, because a retry may reopen the goal at this moment.
     ended = delete(goals).where(goals.c.id == goal_id, goals.c.tenant == tenant, goals.c.ended_at.is_not(None))
-    if not connection.execute(ended).rowcount:
-        raise Conflict(f"the goal is {queries.goal(connection, tenant, goal_id).state}; cancel it first")
+    if not connection.execute(ended.where(~IS_AWAITED)).rowcount:
+        if (goal := queries.goal(connection, tenant, goal_id)).ended_at is not None:
+            raise Conflict("a follow-up is about to take this goal's result and files; try again in a moment")
+        raise Conflict(f"the goal is {goal.state}; cancel it first")
 
 
 def delete_batch(database: Database, ended_before: float, webhooks: Collection[str]) -> int:
@@ -33,7 +36,7 @@ def delete_batch(database: Database, ended_before: float, webhooks: Collection[s
     is_awaited = exists().where(deliveries.c.goal_id == goals.c.id, deliveries.c.webhook.in_(webhooks))
     oldest = (
         select(goals.c.id, goals.c.version)
-        .where(goals.c.ended_at < ended_before, ~is_awaited)
+        .where(goals.c.ended_at < ended_before, ~is_awaited, ~IS_AWAITED)
         .order_by(goals.c.ended_at)
         .limit(_BATCH_GOALS)
         .with_for_update(skip_locked=True)

@@ -37,6 +37,10 @@ def goal(connection: Connection, tenant: str, goal_id: str) -> GoalRecord:
     return codecs.GOAL.load(body)
 
 
+def tenant_of(connection: Connection, goal_id: str) -> str | None:
+    return connection.scalar(select(goals.c.tenant).where(goals.c.id == goal_id)) if goal_id.isprintable() else None
+
+
 def goal_page(
     connection: Connection,
     tenant: str,
@@ -44,9 +48,14 @@ def goal_page(
     labelled: dict[str, str],
     before: str | None,
     limit: int,
+    words: str = "",
+    since: str | None = None,
 ) -> list[tuple[GoalRecord, Brief]]:
-    """Newest first: ids sort by time."""
+    """Newest first: ids sort by time, so `before` and `since` are ids."""
     query = select(goals.c.body, briefs.c.body).join(briefs).where(goals.c.tenant == tenant)
+    query = query.where(*(briefs.c.words.contains(word, autoescape=True) for word in words.casefold().split()))
+    if since:
+        query = query.where(goals.c.id >= since)
     if states:
         query = query.where(goals.c.state.in_(states))
     if before is not None:

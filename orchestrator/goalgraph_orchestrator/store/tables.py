@@ -42,6 +42,9 @@ class GoalRow(SQLModel, table=True):
         _partial("goals_by_end", "ended_at", where="ended_at IS NOT NULL"),
         _partial("goals_open", "tenant", where="ended_at IS NULL"),
         _partial("goals_by_key", "tenant", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True),
+        _partial("goals_awaiting", "awaits", where="awaits IS NOT NULL"),
+        _partial("goals_by_concurrency_key", "tenant", "concurrency_key", "id", where="concurrency_key IS NOT NULL"),
+        _partial("goals_queued", "id", where="is_queued IS NOT NULL"),
     )
     id: str = Field(primary_key=True)
     tenant: str
@@ -51,6 +54,10 @@ class GoalRow(SQLModel, table=True):
     ended_at: float | None
     version: int = counter()
     body: str
+    awaits: str | None
+    concurrency_key: str | None
+    is_queued: bool | None
+    """True or null. These three are null once the goal has ended, which keeps their indexes small."""
 
 
 class BriefRow(SQLModel, table=True):
@@ -59,6 +66,8 @@ class BriefRow(SQLModel, table=True):
     __tablename__ = "briefs"
     goal_id: str = goal_key()
     body: str
+    words: str | None
+    """The goal's text and its labels' values, case-folded, to search in."""
 
 
 class LabelRow(SQLModel, table=True):
@@ -132,6 +141,14 @@ class RequestRow(SQLModel, table=True):
     goal_id: str = goal_key(primary_key=False)
     tenant: str
     state: str
+    version: int = counter()
+    body: str
+
+
+class SignalRow(SQLModel, table=True):
+    __tablename__ = "signals"
+    goal_id: str = goal_key()
+    number: int = Field(primary_key=True)
     version: int = counter()
     body: str
 
@@ -219,6 +236,15 @@ class RecipeRow(SQLModel, table=True):
     __tablename__ = "recipes"
     tenant: str = Field(primary_key=True)
     name: str = Field(primary_key=True)
+    body: str
+
+
+class ScheduleRow(SQLModel, table=True):
+    __tablename__ = "schedules"
+    __table_args__ = (_partial("schedules_by_due", "due_at", where="due_at IS NOT NULL"),)
+    tenant: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    due_at: float | None
     body: str
 
 

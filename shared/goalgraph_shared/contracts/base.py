@@ -41,7 +41,7 @@ class Written(Contract):
 
 def problem_from(error: Mapping[str, Any]) -> Problem:
     place, message = tuple(error["loc"]), str(error["msg"]).removeprefix("Value error, ")
-    if error["type"] == "unknown_field":
+    if error["type"] in ("unknown_field", "missing_field"):
         place = (*place, error["ctx"]["field"])
     elif error["type"] == "missing":
         message = "is required"

@@ -1,9 +1,11 @@
 """The plan format, the same whether a person or a model wrote it."""
 
 import re
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
 
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.paths import Patterns
@@ -12,6 +14,9 @@ PLANNER = "planner"
 RESERVED_IDS = ("inputs", "item", "output")
 ID_PATTERN = r"[^\W\d][\w-]*"
 _ID = re.compile(ID_PATTERN)
+SIGNAL_PATTERN = r"^\w[\w.:@-]{0,199}$"
+MAX_WAIT_SECONDS = 1e9
+_NOT_FOR_WAITS = ("role", "objective", "tool", "tools", "reads", "writes", "checks", "timeout_seconds", "reasoning")
 
 JsonSchema = dict[str, Any]
 Reasoning = Literal["single", "loop", "critique"]
@@ -85,16 +90,74 @@ class Check(_Published):
         return self.kind if self.quotes else f"{self.kind}: {getattr(self, self.kind)}"
 
 
+def _has_reference(value: object) -> bool:
+    return isinstance(value, str) and "${" in value.replace("$${", "")
+
+
+def _duration(value: object) -> object:
+    if _has_reference(value):
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_WAIT_SECONDS:
+        raise ValueError(f"{value!r:.80} is not a number of seconds from 0 to {MAX_WAIT_SECONDS:,.0f}")
+    return value
+
+
+def _moment(text: str) -> str:
+    try:
+        if _has_reference(text) or datetime.fromisoformat(text).astimezone(UTC) == datetime.fromisoformat(text):
+            return text
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"{text[:80]!r} is not a moment with a time zone; write it as 2027-01-05T09:00:00Z")
+
+
+def _signal_name(name: str) -> str:
+    if not _has_reference(name) and not re.fullmatch(SIGNAL_PATTERN, name):
+        raise ValueError(f"{name[:80]!r} is not a signal's name; use up to 200 letters, digits and _ . : @ -")
+    return name
+
+
+Duration = Annotated[float | str, BeforeValidator(_duration)]
+
+
+class WaitSpec(_Published):
+    """What a task waits for. Each field may hold references."""
+
+    seconds: Duration | None = None
+    until: Annotated[str, AfterValidator(_moment)] | None = None
+    """A moment in ISO 8601, with its time zone."""
+    signal: Annotated[str, AfterValidator(_signal_name)] | None = None
+    """The output is {received, payload}, and the task's `output_schema` describes the payload."""
+    timeout_seconds: Duration | None = None
+    """For a signal. Default: no limit."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(each is not None for each in (self.seconds, self.until, self.signal)) != 1:
+            raise ValueError("a wait has exactly one of: seconds, until, signal")
+        if self.timeout_seconds is not None and self.signal is None:
+            raise ValueError("has 'timeout_seconds', which only applies with 'signal'")
+        return self
+
+    def __str__(self) -> str:
+        if self.signal is not None:
+            return f"Wait for the signal {self.signal}"
+        return f"Wait until {self.until}" if self.until else f"Wait {str(self.seconds).removesuffix('.0')} s"
+
+
 class TaskSpec(_Published):
-    """One job for one role."""
+    """One job for one role, or a wait."""
 
     id: Annotated[str, AfterValidator(_task_id)]
-    role: str
+    role: str = ""
+    """Required, except for a wait."""
     objective: str | None = None
     """What a model should achieve. For `role: planner`, the part to plan."""
     tool: str | None = None
     """A tool to call with `args`, with no model."""
     args: dict[str, Any] = Field(default_factory=dict)
+    wait: WaitSpec | None = None
+    """Instead of a role and a job: wait for a time, a moment or a signal."""
     needs: Names = Field(default_factory=list)
     """Tasks to wait for, whose outputs this task sees. A reference adds its edge by itself."""
     tools: Names | None = None
@@ -122,9 +185,16 @@ class TaskSpec(_Published):
 
     @model_validator(mode="after")
     def _one_job(self) -> Self:
+        if self.wait is not None:
+            if extra := [name for name in _NOT_FOR_WAITS if getattr(self, name)]:
+                raise ValueError(f"a wait runs on no worker, so it has no {extra[0]!r}; drop it, or make two tasks")
+            if self.output_schema is not None and self.wait.signal is None:
+                raise ValueError("a wait's 'output_schema' describes a signal's payload; drop it")
+        elif not self.role:
+            raise PydanticCustomError("missing_field", "is required", {"field": "role"})
         if self.objective is not None and self.tool is not None:
             raise ValueError("has both 'objective' and 'tool'; keep one, or make two tasks")
-        if self.tool is None and not (self.objective or "").strip():
+        if self.tool is None and self.wait is None and not (self.objective or "").strip():
             raise ValueError("has no job; give it an 'objective', or a 'tool' with 'args'")
         if self.args and self.tool is None:
             raise ValueError("has 'args' but no 'tool'; put the values in the objective instead")
@@ -134,7 +204,7 @@ class TaskSpec(_Published):
 
     @property
     def purpose(self) -> str:
-        return self.objective or f"Call {self.tool}"
+        return self.objective or str(self.wait or f"Call {self.tool}")
 
 
 class Plan(_Published):

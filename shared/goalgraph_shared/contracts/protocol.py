@@ -1,6 +1,8 @@
 """The messages between workers and the coordinator. Each may be sent twice without harm."""
 
-from typing import Annotated, Literal
+import base64
+import hmac
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -38,6 +40,12 @@ class ToolCall(Contract):
         return digest([goal_id, task_id, self.tool, self.args_digest, self.occurrence])[:32]
 
 
+def callback_token(secret: str, goal_id: str, task_id: str, key: str) -> str:
+    """Names one call, and proves that its task's worker gave it out."""
+    task = base64.urlsafe_b64encode(task_id.encode()).decode().rstrip("=")
+    return ".".join([goal_id, task, key, hmac.new(secret.encode(), key.encode(), "sha256").hexdigest()[:32]])
+
+
 class Begin(Contract):
     """Ask for a permit to make one model call or tool call."""
 
@@ -68,7 +76,7 @@ Verdict = Literal["ok", "stale", "paused", "wait", "recorded", "reconcile", "dec
 
 class Reply(Contract):
     """
-    - `stale`: the attempt is over. `paused`: it has just been ended, to wait for a person.
+    - `stale`: the attempt is over. `paused`: it has just been ended, to wait.
     - `wait`: other calls hold the budget; ask again. `unavailable`: nothing is known; send it again.
     - `recorded`: the ledger has this call's outcome, in `step`.
     - `reconcile`: an earlier attempt may have made this call.
@@ -80,6 +88,8 @@ class Reply(Contract):
     key: str | None = None
     step: Step | None = None
     note: str | None = None
+    arguments: dict[str, Any] | None = None
+    """What a person has changed the call's arguments to."""
     failure: Failure | None = None
 
 

@@ -47,6 +47,10 @@ class Brief(Written):
     labels: dict[Label, Label] = Field(default_factory=dict, max_length=32)
     context: dict[str, Any] = Field(default_factory=dict)
     """For tools only; no model sees it."""
+    follows: Label | None = None
+    """The id of an earlier goal, whose text, result, sources and files this one starts from."""
+    concurrency_key: Annotated[Label, Field(min_length=1)] | None = None
+    """Of a tenant's goals with the same key, one runs at a time."""
 
 
 class Submission(Brief):

@@ -28,7 +28,8 @@ TaskState = Literal[
     "cancelled",
     "dropped",
 ]
-TaskKind = Literal["agent", "tool", "for_each", "planner", "survey", "plan", "review", "check"]
+TaskKind = Literal["agent", "tool", "for_each", "planner", "survey", "plan", "review", "check", "wait"]
+WaitKind = Literal["time", "signal", "callback", "revision", "goal", "turn"]
 RequestKind = Literal["tool_call", "task", "plan", "question", "budget", "effect", "failure"]
 RequestState = Literal["open", "approved", "rejected", "answered", "expired", "withdrawn"]
 EffectState = Literal["open", "done", "failed", "unknown", "absent"]
@@ -69,6 +70,25 @@ class EffectView(Contract):
     error: str | None = None
 
 
+class WaitView(Contract):
+    kind: WaitKind
+    name: str | None = None
+    """The signal, the tool that calls back, the goal that is followed, or the concurrency key."""
+    task: str | None = None
+    until: datetime | None = None
+
+    def __str__(self) -> str:
+        what = {
+            "time": "",
+            "signal": f" for the signal {self.name}",
+            "callback": f" for {self.name} to call back",
+            "revision": " for the plan to be revised",
+            "goal": f" for {self.name} to end",
+            "turn": f" for its turn with the concurrency key {self.name}",
+        }[self.kind]
+        return f"waits{what}" + (f" until {self.until:%Y-%m-%d %H:%M:%S %Z}" if self.until else "")
+
+
 class GoalSummary(Contract):
     id: str
     state: GoalState
@@ -102,6 +122,10 @@ class GoalView(GoalSummary):
     submitted_by: str
     cancelled_by: str | None = None
     refreshed_from: str | None = None
+    follows: str | None = None
+    concurrency_key: str | None = None
+    waits: list[WaitView] = Field(default_factory=list)
+    """What it waits for, other than a person."""
     warnings: list[str] = Field(default_factory=list)
     """What the written plan cannot do as it stands, and calls that a retry may make a second time."""
     last_event: int
@@ -216,4 +240,6 @@ class Decision(Written):
     plan: Plan | None = None
     """Run this plan instead of the proposed one."""
     budget: Budget | None = None
-    """New limits for a goal that ran out. Default: twice the exhausted one."""
+    """New limits for a goal that ran out. Default: what the request says is needed, and at least twice the old one."""
+    arguments: dict[str, Any] | None = None
+    """Make the call with exactly these arguments instead."""

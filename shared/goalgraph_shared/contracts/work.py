@@ -54,6 +54,8 @@ class Step(Contract):
     crashed: bool = False
     """The tool raised something that was not meant for the model."""
     refused: bool = False
+    amended: bool = False
+    """A person changed the arguments, and `args` are theirs."""
     lost: str | None = None
     """Why the result of a call that took effect could not be kept."""
     usage: Usage | None = None
@@ -124,6 +126,8 @@ class Assignment(Contract):
     planning: Planning | None = None
     prepaid: bool = False
     """The one call of this tool task is reserved, so a harmless tool needs no permit."""
+    callback_secret: str = ""
+    """Signs the callback addresses of this task's calls."""
 
 
 class Proposal(Contract):
@@ -133,8 +137,16 @@ class Proposal(Contract):
     """The revision that this one changes."""
 
 
+class Deferral(Contract):
+    """A call that goes on elsewhere."""
+
+    key: str
+    step: Step
+    timeout_seconds: float
+
+
 class Report(Contract):
-    outcome: Literal["succeeded", "failed", "handed_back", "asked"]
+    outcome: Literal["succeeded", "failed", "handed_back", "asked", "deferred"]
     output: Value | None = None
     failure: Failure | None = None
     finding: str | None = None
@@ -143,6 +155,7 @@ class Report(Contract):
     call: str | None = None
     """A tool task's call, if references stood in its arguments."""
     proposal: Proposal | None = None
+    deferral: Deferral | None = None
     sources: list[Source] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)
     checks: list[CheckResult] = Field(default_factory=list)

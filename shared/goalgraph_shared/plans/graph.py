@@ -19,6 +19,7 @@ def references_of(spec: TaskSpec) -> Iterator[tuple[Place, Reference]]:
     yield from find_references(spec.objective, ("objective",))
     yield from find_references(spec.args, ("args",))
     yield from find_references(spec.for_each, ("for_each",))
+    yield from find_references(spec.wait and spec.wait.__dict__, ("wait",))
     for index, check in enumerate(spec.checks):
         yield from find_references(check.file or check.review, ("checks", index, check.kind))
 

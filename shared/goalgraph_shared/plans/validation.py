@@ -55,7 +55,7 @@ def _task_warnings(plan: Plan, catalogue: Catalogue) -> Iterator[Problem]:
         for place, expression in expressions_of(spec):
             for name in unknown_functions(expression):
                 yield Problem(("tasks", index, *place), f"CEL has an {unknown('function', name, FUNCTIONS)}")
-        is_agent = spec.tool is None and spec.role != PLANNER
+        is_agent = spec.objective is not None and spec.role != PLANNER
         if is_agent and (spec.reasoning or catalogue.roles[spec.role].reasoning) == "single":
             unmet = ["write files"] if spec.writes else []
             unmet += [f"pass `{each}`" for each in spec.checks if each.called or (each.file and not spec.needs)]
@@ -153,7 +153,7 @@ class _Validation:
             yield Problem(("output_schema",), fault)
         for place, expression in expressions_of(spec):
             yield from self._expression(place, expression, spec)
-        if self.catalogue is not None:
+        if self.catalogue is not None and spec.wait is None:
             yield from self._authority(spec, self.catalogue)
 
     def _reference(self, place: Place, reference: Reference, *, has_item: bool) -> Iterator[Problem]:
@@ -166,6 +166,9 @@ class _Validation:
                 yield Problem(place, f"{reference}: {unknown('input', str(first), self.inputs)}")
         elif (target := self.specs.get(reference.name)) is None:
             yield Problem(place, f"{reference}: {unknown('task', reference.name, self.specs)}")
+        elif isinstance(first, str) and target.for_each is None and target.wait is not None:
+            if first not in (names := ("received", "payload") if target.wait.signal else ("until",)):
+                yield Problem(place, f"{reference}: {unknown('field', first, names)}")
         elif isinstance(first, str) and target.for_each is None:
             schema = target.output_schema or {}
             fields = schema.get("properties")

@@ -1,4 +1,4 @@
-"""Someone who submits a goal, answers its requests truthfully, and may cancel it, retry it or roll it back."""
+"""Someone who submits a goal, answers its requests truthfully, sends its signals, and may steer, stop or retry it."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,12 +7,14 @@ from goalgraph_orchestrator.coordinator.commit import Change
 from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.engine.records import ROOT
-from goalgraph_orchestrator.engine.retries import cancel, retry, roll_back
+from goalgraph_orchestrator.engine.retries import cancel, once, retry, roll_back
+from goalgraph_orchestrator.engine.signals import send_signal
+from goalgraph_orchestrator.engine.steering import steer
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store import queries
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.views import Decision
-from tests.engine.simulation.plans import random_goal, random_plan
+from tests.engine.simulation.plans import SIGNAL, random_goal, random_plan
 
 _PATIENCE_IN_REQUESTS = 30
 
@@ -43,6 +45,16 @@ class Person:
                 yield from self._send(goal_id, self._any_roll_back())
             elif world.strikes("cancel", 0.03):
                 yield from self._send(goal_id, partial(cancel, by="person"))
+            elif world.strikes("steer", 0.08):
+                direction = partial(steer, text="Otherwise.", by="person")
+                yield from self._send(goal_id, partial(once, command=world.new_name(), transition=direction))
+            if world.strikes("early signal", 0.05) or (
+                any(each.kind == "signal" for each in goal.waits) and self.rng.random() < 0.5
+            ):
+                key = world.new_name()
+                yield from self._send(
+                    goal_id, partial(send_signal, name=SIGNAL, payload=key, by="", idempotency_key=key)
+                )
             for request in self.rng.sample(requests, len(requests)):
                 yield from self._send(goal_id, partial(self._decide, request=request, choice=self._choose(request)))
         self.is_done = True

@@ -7,6 +7,7 @@ from goalgraph_shared.settings import Settings
 
 LEASE_SECONDS = 10.0
 LIMITED = "limited"
+SIGNAL = "arrived"
 EFFECTS = {"look": "read", "put": "idempotent", "pay": "irreversible", "post": "irreversible", "wire": "irreversible"}
 NEEDS_APPROVAL, CAN_RECONCILE = "wire", "post"
 
@@ -44,6 +45,7 @@ def random_goal(rng):
         approve_plan=not unattended and rng.random() < 0.15,
         replan=rng.choice([None, None, True]),
         request_expiry_seconds=rng.choice([None, None, None, 3]),
+        concurrency_key=rng.choice([None, None, "customer"]),
         checks=rng.choice([[], [], [], [{"expr": "true"}], _REVIEW]),
         budget={name: rng.randint(0, most) for name, most in _SMALL_BUDGETS.items() if rng.random() < 0.12},
     )
@@ -52,6 +54,9 @@ def random_goal(rng):
 
 def _random_task(rng, name, earlier):
     needs = rng.sample(earlier, rng.randint(0, min(2, len(earlier))))
+    if rng.random() < 0.15:
+        waits = [{"seconds": rng.randint(0, 30)}, {"signal": SIGNAL}, {"signal": SIGNAL, "timeout_seconds": 5}]
+        return {"id": name, "needs": needs, "wait": rng.choice(waits), "approval": rng.random() < 0.1}
     task = {"id": name, "role": LIMITED if rng.random() < 0.2 else "tester", "needs": needs, "writes": ["**"]}
     kind = rng.random()
     if kind < 0.5:

@@ -19,6 +19,7 @@ LOST = StoreUnavailable("no reply came")
 class Replica:
     def __init__(self, world):
         self.world, self.database, self._inbox = world, world.database, []
+        self._broken = None
         self._boot()
         world.clock.start(self._sweep_forever())
 
@@ -63,6 +64,8 @@ class Replica:
             except Crash:
                 self.crash(world.rng.uniform(0, 3))
             self.database.next_fault = None
+        if self._broken:
+            raise self._broken
         for result in results:
             if isinstance(result, Exception) and not isinstance(result, StoreUnavailable | Conflict | InvalidInput):
                 raise result
@@ -72,6 +75,10 @@ class Replica:
     def _publish(self, committed):
         world = self.world
         for each in committed:
+            try:
+                world.witness.committed(each.graph, each.outbox.rows)
+            except AssertionError as error:  # The coordinator would only log it.
+                self._broken = error
             if not world.strikes("lost tickets", 0.1):
                 world.tickets.update(each.outbox.tickets)
             for job in each.outbox.preparations:

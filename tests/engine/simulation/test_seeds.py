@@ -25,6 +25,7 @@ def run(database, seed):
 def test_every_promise_holds_under_faults_and_every_goal_ends_after_them(database):
     counts = sum((run(database, seed) for seed in range(SEEDS)), Counter())
     reached = {"lease.expired", "request.expired", "goal.retried", "goal.cancelled", "task.dropped", "task.checking"}
+    reached |= {"signal.received", "goal.steered", "deferred call"}
     assert reached | {"goal.succeeded", "failed commit", "death after a call", "task.preparing"} <= set(counts)
 
 

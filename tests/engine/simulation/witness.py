@@ -1,6 +1,7 @@
 """What really happened, kept apart from the coordinator's own account, and the promises that follow from it."""
 
 from collections import Counter, defaultdict
+from itertools import combinations, product
 
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.store.snapshots import check_state, goal_versions, snapshot
@@ -11,6 +12,7 @@ from tests.engine.simulation.plans import LIMITED
 class Witness:
     def __init__(self, database):
         self._database, self._checked = database, {}
+        self._steered, self._opened = {}, set()
         self._happened, self._approved, self._inputs = set(), set(), {}
         self._recorded, self._spent, self._first_round = defaultdict(set), defaultdict(Usage), {}
 
@@ -45,6 +47,20 @@ class Witness:
             is_approved = (assignment.goal_id, call.tool, call.args_digest) in self._approved
             assert is_approved, f"{assignment.task_id} called {call.tool} without approval"
 
+    def committed(self, graph, rows):
+        """From the events, and not from the engine's own flag."""
+        is_steered = self._steered.get(graph.goal.id) == graph.goal.version - 1
+        opened = [each for each in rows.effects.values() if each.state == "open" and each.callback_round is None]
+        types = {each.type for each in rows.events}
+        if is_steered and "plan.revised" not in types:
+            assert self._opened.issuperset(each.key for each in opened), (
+                "a call began between a direction and its revision"
+            )
+        self._opened.update(each.key for each in opened)
+        for event in rows.events:
+            is_steered = event.type == "goal.steered" or (is_steered and event.type != "plan.revised")
+        self._steered[graph.goal.id] = graph.goal.version if is_steered else None
+
     def check_state(self):
         problems = check_state(self._database, self._checked)
         assert not problems, "\n".join(problems)
@@ -56,9 +72,11 @@ class Witness:
         for each in goals:
             self._check_spending(each.goal)
             self._check_results(each.rows)
+            _check_signals(each.rows)
             listed = {key for key, effect in each.rows.effects.items() if effect.state != "absent"}
             self._happened -= listed
         assert not self._happened, "an irreversible call is missing from its goal's effects"
+        _require_one_goal_at_a_time([each for each in goals if each.goal.concurrency_key])
         attempts = [(each.rows.tasks[one.task], one) for each in goals for one in each.rows.attempts.values()]
         _require_one_at_a_time(one for task, one in attempts if task.spec.role == LIMITED and one.round == task.round)
         for worker in {one.worker for _, one in attempts}:
@@ -79,6 +97,25 @@ class Witness:
                 for need in map(rows.tasks.get, task.needs):
                     given = self._inputs[attempt.token][need.spec.id]
                     assert given.inline == (need.output and need.output.inline), f"{task.id} had a stale {need.id}"
+
+
+def _check_signals(rows):
+    """Each signal's payload is its idempotency key."""
+    sent = [each.payload for each in rows.signals.values()]
+    outputs = [
+        task.output.inline
+        for task in rows.tasks.values()
+        if task.kind == "wait" and task.state == "succeeded" and not task.corrected_by
+    ]
+    taken = [each["payload"] for each in outputs if each.get("received")]
+    assert len(set(sent)) == len(sent), "one key made two signals"
+    assert len(set(taken)) == len(taken), "two waits took one signal"
+
+
+def _require_one_goal_at_a_time(goals):
+    for first, second in combinations(goals, 2):
+        for one, other in product(first.rows.attempts.values(), second.rows.attempts.values()):
+            assert one.ended_at <= other.started_at or other.ended_at <= one.started_at, "two goals shared a key"
 
 
 def _require_one_at_a_time(attempts):

@@ -6,12 +6,13 @@ from functools import partial
 
 from goalgraph_orchestrator.coordinator.commit import Change
 from goalgraph_orchestrator.engine.attempts import begin, finish, record
+from goalgraph_orchestrator.engine.callbacks import Address, call_back
 from goalgraph_orchestrator.files.layers import add_layer
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Entry
 from goalgraph_shared.contracts.outcome import Failure, Value
-from goalgraph_shared.contracts.protocol import Begin, Claim, Heartbeat, ToolCall
-from goalgraph_shared.contracts.work import Proposal, Report, Step
+from goalgraph_shared.contracts.protocol import Begin, Claim, Heartbeat, ToolCall, callback_token
+from goalgraph_shared.contracts.work import Deferral, Proposal, Report, Step
 from tests.engine.simulation.plans import CAN_RECONCILE, EFFECTS, LEASE_SECONDS, NEEDS_APPROVAL, random_plan
 
 SLOTS = 3
@@ -162,12 +163,26 @@ class Attempt:
             self.world.kill(self.worker)
             raise Over
         self.witness.called(self.assignment, call)
+        if is_deferred := self.world.strikes("deferred call", 0.2):
+            self.world.clock.start(self._call_back(key := call.key(self.assignment.goal_id, self.assignment.task_id)))
         if self.world.strikes("death after a call", 0.05):
             self.world.kill(self.worker)
         elif self.world.strikes("timeout", 0.04):
             fault = self.rng.choice(["passing", "plan"])
             raise Over(Report(outcome="failed", failure=Failure(code="timeout", message="too slow", fault=fault)))
         yield from self._take_time()
+        if is_deferred:
+            step = Step(index=index, kind="tool", name=call.tool, args=call.args)
+            raise Over(Report(outcome="deferred", deferral=Deferral(key=key, step=step, timeout_seconds=10)))
+
+    def _call_back(self, key):
+        """The outside world answers early, late, twice or never."""
+        assignment = self.assignment
+        address = Address.parse(callback_token(assignment.callback_secret, assignment.goal_id, assignment.task_id, key))
+        transition = partial(call_back, address=address, result=Value(inline="done"), error=None)
+        for _ in range(self.rng.choice([0, 1, 1, 2])):
+            yield self.rng.choice([0, 2, 6, 15])
+            yield partial(self.world.send, Change(assignment.goal_id, transition))
 
     def _permit(self, index, reserve, call=None):
         asked = Begin(op="begin", token=self.assignment.token, index=index, reserve=reserve, call=call)

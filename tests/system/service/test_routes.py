@@ -16,6 +16,7 @@ PUBLIC = {
     *(("GET", path) for path in ("/healthz", "/readyz", "/openapi.json", "/", "/assets/{path}")),
     ("POST", "/session"),  # The key is in its body.
     ("DELETE", "/session"),
+    ("POST", "/v1/callbacks/{token}"),  # The address is its own key.
 }
 ANY_KEY = {("POST", "/session/links")}  # The link opens what the key itself opens.
 SECRET = "acme-only"
@@ -45,6 +46,8 @@ def acme(shared):
         "keys/{id}": client.create_key(SECRET).id,
         "blobs/{hash}": content_hash(SECRET.encode()),
         "recipes/{name}": client.save_recipe("ours", plan=plan(*tasks), description=SECRET).name,
+        "schedules/{name}": client.save_schedule("ours", SECRET, cron="0 0 29 2 *").name,
+        "signals/{name}": "arrived",
         "notes/{key}": eventually(client.notes)[0].key,
         "tasks/{task}": "write",
         "files/{path}": "in.txt",

@@ -11,8 +11,8 @@ from typing import Any
 
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import TaskFailed, Value, fits_inline
-from goalgraph_shared.contracts.protocol import Begin, Record, Reply, ToolCall
-from goalgraph_shared.contracts.work import Assignment, Step
+from goalgraph_shared.contracts.protocol import Begin, Record, Reply, ToolCall, callback_token
+from goalgraph_shared.contracts.work import Assignment, Deferral, Step
 from goalgraph_shared.jsondata import encode
 from goalgraph_shared.plans.references import ABSENT
 from goalgraph_shared.problems import InvalidInput
@@ -32,6 +32,13 @@ class HandBack(Exception):
 
     def __init__(self, delay_seconds: float = 0.0) -> None:
         self.delay_seconds = delay_seconds
+
+
+class CallDeferred(Exception):
+    """Give the slot back. Once the call has ended, another attempt continues the round from its journal."""
+
+    def __init__(self, deferral: Deferral) -> None:
+        self.deferral = deferral
 
 
 class Attempt:
@@ -58,6 +65,11 @@ class Attempt:
     def unspent(self) -> list[int]:
         """The steps that may have had a permit, and certainly cost nothing and changed nothing."""
         return [each.index for each in self._permits if each.at_stake == _NOTHING]
+
+    def callback_url(self, key: str) -> str:
+        assignment, url = self.assignment, self._link.api.target()[0]
+        token = callback_token(assignment.callback_secret, assignment.goal_id, assignment.task_id, key)
+        return f"{url.rstrip('/')}/v1/callbacks/{token}"
 
     def permit(self, index: int) -> "Permit":
         self._permits.append(Permit(self, index))

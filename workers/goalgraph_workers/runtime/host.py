@@ -25,7 +25,7 @@ from goalgraph_shared.process import tracing
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.text import describe_error
 from goalgraph_workers.runtime.api import Api, Refused
-from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, HandBack
+from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred, HandBack
 from goalgraph_workers.runtime.blobs import BlobCache
 from goalgraph_workers.runtime.heartbeat import Heart
 from goalgraph_workers.runtime.link import Link
@@ -163,6 +163,8 @@ class Host:
                 return await self.handler.run(attempt)
         except HandBack as handed:
             return Report(outcome="handed_back", delay_seconds=handed.delay_seconds)
+        except CallDeferred as deferred:
+            return Report(outcome="deferred", deferral=deferred.deferral)
         except TaskFailed as error:
             failure = error.failure
         except AttemptOver:

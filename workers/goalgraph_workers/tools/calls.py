@@ -13,14 +13,14 @@ import structlog
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import TaskFailed, Value
 from goalgraph_shared.contracts.protocol import ToolCall
-from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.contracts.work import Deferral, Step
 from goalgraph_shared.jsondata import digest
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.process import tracing
 from goalgraph_shared.text import printable, shorten
 from goalgraph_workers.files.workspace import Workspace
-from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, Permit
-from goalgraph_workers.toolkit import RetryableError, ToolContext, ToolError
+from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred, Permit
+from goalgraph_workers.toolkit import Deferred, RetryableError, ToolContext, ToolError
 from goalgraph_workers.tools.functions import Tool, context_parameter
 from goalgraph_workers.tools.grounds import Grounds
 from goalgraph_workers.tools.results import as_json
@@ -74,7 +74,7 @@ class Caller:
         if step.refused:
             self._occurrences[name + args_digest] -= 1
         elif self.is_grounded and step.error is None:
-            self.grounds.add(await self.attempt.load(step.result))
+            self.grounds.add(await self.attempt.load(step.result), step.amended and await self.attempt.load(step.args))
         self.steps.append(step)
         self.workspace.apply(step)
         if step.crashed:
@@ -123,6 +123,13 @@ class Caller:
         permit = self.attempt.permit(step.index)
         reply = await permit.request(_ONE_CALL, call=call)
         step.effect = reply.key
+        if reply.arguments is not None:
+            step.args, step.amended = Value(inline=reply.arguments), True
+            try:
+                arguments = tool.parse(reply.arguments)
+            except InvalidInput as error:
+                step.error, step.refused, step.usage = f"the approver's arguments do not fit: {error}", True, Usage()
+                return
         if reply.verdict == "reconcile" and tool.reconcile is not None:
             found = step.model_copy()
             await self._run(tool, arguments, found, key, None)
@@ -175,6 +182,8 @@ class Caller:
             step.error = shorten(
                 self.toolbox.secrets.hide(str(error)).encode(errors="replace").decode(), _MAX_ERROR_CHARS
             )
+        except Deferred as deferred:
+            raise CallDeferred(Deferral(key=key, step=step, timeout_seconds=deferred.timeout_seconds)) from None
         except TaskFailed:
             raise
         except (Exception, SystemExit) as error:  # An exit would stop the loop that all attempts share.

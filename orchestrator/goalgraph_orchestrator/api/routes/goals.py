@@ -14,14 +14,25 @@ from fastapi.responses import StreamingResponse
 from goalgraph_orchestrator import views
 from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter, Unauthorised, recheck
 from goalgraph_orchestrator.api.bodies import documented, parse_json, read_body, read_bytes
-from goalgraph_orchestrator.api.parameters import GoalId, IdCursor, Limit, NumberCursor, page, show_goal
+from goalgraph_orchestrator.api.parameters import (
+    GoalId,
+    IdCursor,
+    IdempotencyKey,
+    Limit,
+    Moment,
+    NumberCursor,
+    command_digest,
+    page,
+    seconds_of,
+    show_goal,
+)
 from goalgraph_orchestrator.engine import retries
 from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.engine.records import EventRecord
 from goalgraph_orchestrator.engine.retries import retry, roll_back
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
 from goalgraph_orchestrator.files.storage import store_value
-from goalgraph_orchestrator.goals.admission import admit, parse_submission
+from goalgraph_orchestrator.goals.admission import admit, first_id_at, max_submission_bytes, parse_submission
 from goalgraph_orchestrator.service import Service
 from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
@@ -44,7 +55,6 @@ from goalgraph_shared.problems import InvalidInput
 
 router = APIRouter(prefix="/v1/goals", tags=["goals"])
 _MAX_WAIT_SECONDS = 300
-_BYTES_A_FILE = 400
 _PAGE = 1_000
 _KEEP_ALIVE_SECONDS = 15.0
 _GATHER_SECONDS = 0.03
@@ -52,7 +62,7 @@ _GATHER_SECONDS = 0.03
 
 @router.post("", status_code=201, openapi_extra=documented(Submission, required=True))
 async def submit_goal(
-    request: Request, caller: Submitter, service: Serving, idempotency_key: Annotated[Label | None, Header()] = None
+    request: Request, caller: Submitter, service: Serving, idempotency_key: IdempotencyKey = None
 ) -> GoalView:
     """The same `Idempotency-Key` with the same submission gives the same goal."""
     limits = service.settings.limits
@@ -62,7 +72,7 @@ async def submit_goal(
         return admit(service, service.coordinator.catalogue, caller, submission, idempotency_key or None)
 
     async with service.intake.room_for_goal(caller.tenant, idempotency_key):
-        content = await read_bytes(request, limits.plan_bytes + limits.goal_bytes + limits.files * _BYTES_A_FILE)
+        content = await read_bytes(request, max_submission_bytes(limits))
         goal_id = await service.commits.run(await asyncio.to_thread(check, content))
     return await show_goal(service, caller, goal_id)
 
@@ -73,13 +83,19 @@ async def list_goals(
     service: Serving,
     state: Annotated[list[GoalState], Query(default_factory=list)],
     label: Annotated[list[Label], Query(default_factory=list, max_length=32, description="NAME=VALUE")],
+    q: Annotated[Label, Query(description="Words that all stand in the goal's text or its labels")] = "",
+    since: Moment = None,
+    until: Moment = None,
     cursor: IdCursor = None,
     limit: Limit = 50,
 ) -> Page[GoalSummary]:
     """Newest first."""
     labels = {name: value for name, _, value in (each.partition("=") for each in label)}
+    first, last = (first_id_at(seconds_of(each)) if each else None for each in (since, until))
     found = await service.read(
-        lambda connection: queries.goal_page(connection, caller.tenant, state, labels, cursor, limit + 1)
+        lambda connection: queries.goal_page(
+            connection, caller.tenant, state, labels, cursor or last, limit + 1, q, first
+        )
     )
     return page(found, limit, lambda each: views.goal_summary(*each), lambda each: each[0].id)
 
@@ -149,7 +165,9 @@ async def cancel_goal(caller: Submitter, service: Serving, goal_id: GoalId) -> G
 
 
 @router.post("/{id}/retry", openapi_extra=documented(RetryOptions))
-async def retry_goal(request: Request, caller: Submitter, service: Serving, goal_id: GoalId) -> GoalView:
+async def retry_goal(
+    request: Request, caller: Submitter, service: Serving, goal_id: GoalId, idempotency_key: IdempotencyKey = None
+) -> GoalView:
     """Run the failed tasks and their dependants or, with `from_task`, roll back to before that task.
 
     Irreversible calls of the work that is taken back stay in `effects`, marked `abandoned`.
@@ -168,7 +186,8 @@ async def retry_goal(request: Request, caller: Submitter, service: Serving, goal
     if options.from_task is not None:
         output = await service.read(checked_output) if options.has_output else None
         transition = partial(roll_back, name=options.from_task, by=caller.name, note=options.note, output=output)
-    await service.commits.change(goal_id, transition, caller.tenant)
+    once = partial(retries.once, command=command_digest(idempotency_key, options), transition=transition)
+    await service.commits.change(goal_id, once, caller.tenant)
     return await show_goal(service, caller, goal_id)
 
 

@@ -1,17 +1,20 @@
 """Creating, listing and revoking keys. An operator does so for every tenant, other admins for their own."""
 
+import hmac
 import secrets
 import time
+from base64 import urlsafe_b64encode
 
 from fastapi import APIRouter, Request
 
 from goalgraph_orchestrator.api.access import BUILT_IN_NAMES, Admin, Caller, Serving, hash_of
 from goalgraph_orchestrator.api.bodies import documented, read_body
 from goalgraph_orchestrator.api.parameters import GoalId as KeyId
-from goalgraph_orchestrator.api.parameters import KeyCursor, Limit, page
+from goalgraph_orchestrator.api.parameters import IdempotencyKey, KeyCursor, Limit, command_digest, page
 from goalgraph_orchestrator.engine.records import KeyRecord
 from goalgraph_orchestrator.errors import Forbidden
-from goalgraph_orchestrator.store import keys
+from goalgraph_orchestrator.store import backlog, keys
+from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.views import moment
 from goalgraph_shared.contracts.operations import CreatedKey, KeyView, NewKey
 from goalgraph_shared.contracts.views import Page
@@ -22,10 +25,12 @@ router = APIRouter(prefix="/v1/keys", tags=["keys"])
 
 
 @router.post("", status_code=201, openapi_extra=documented(NewKey, required=True))
-async def create_key(request: Request, caller: Admin, service: Serving) -> CreatedKey:
-    """The reply is the only place where the key itself ever appears."""
+async def create_key(
+    request: Request, caller: Admin, service: Serving, idempotency_key: IdempotencyKey = None
+) -> CreatedKey:
+    """The reply is the only place where the key itself ever appears. The same `Idempotency-Key` gives it again."""
     asked, now = await read_body(request, NewKey), service.database.now()
-    tenant, secret = asked.tenant or caller.tenant, f"gg_{secrets.token_urlsafe(32)}"
+    tenant, secret = asked.tenant or caller.tenant, _secret(request, command_digest(idempotency_key, asked))
     _require_allowed(asked, tenant, caller, service.settings)
     key = KeyRecord(
         id=f"k_{int(now * 1_000):011x}{secrets.token_hex(3)}",
@@ -38,8 +43,14 @@ async def create_key(request: Request, caller: Admin, service: Serving) -> Creat
         created_by=caller.name,
         expires_at=asked.expires_in_days and now + asked.expires_in_days * 86_400,
     )
-    await service.write(lambda connection: keys.add(connection, key))
-    return CreatedKey(**_view(key, now).__dict__, key=secret)
+
+    def add_once(connection: Connection) -> KeyRecord:
+        backlog.lock(service.database, connection, "keys")
+        if (earlier := keys.with_hash(connection, key.hash)) is None:
+            keys.add(connection, key)
+        return earlier or key
+
+    return CreatedKey(**_view(await service.write(add_once), now).__dict__, key=secret)
 
 
 @router.get("")
@@ -56,6 +67,13 @@ async def revoke_key(caller: Admin, service: Serving, key_id: KeyId) -> KeyView:
     key = await service.write(lambda connection: keys.revoke(connection, _reach(caller), key_id, now, caller.name))
     await service.keyring.reload(time.monotonic())
     return _view(key, now)
+
+
+def _secret(request: Request, command: str | None) -> str:
+    """To give the same key again, derive it from two things that are never stored: the caller's and the request's."""
+    credential = request.headers.get("authorization") or request.headers.get("cookie", "")
+    content = hmac.digest(credential.encode(), command.encode(), "sha256") if command else secrets.token_bytes(32)
+    return f"gg_{urlsafe_b64encode(content).decode().rstrip('=')}"
 
 
 def _reach(caller: Caller) -> str | None:

@@ -3,10 +3,11 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Path, Request
+from fastapi import APIRouter, Header, Request
 
 from goalgraph_orchestrator.api.access import Reader, Serving, Submitter, Worker
 from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
+from goalgraph_orchestrator.api.parameters import Name
 from goalgraph_orchestrator.errors import Conflict, NotFound
 from goalgraph_orchestrator.goals.recipes import keep_recipe, recipes_of, shipped
 from goalgraph_orchestrator.store import recipes
@@ -16,8 +17,6 @@ from goalgraph_shared.contracts.views import Page
 from goalgraph_shared.plans.plan_file import require_task_limit
 
 router = APIRouter(tags=["recipes"])
-
-Name = Annotated[str, Path(pattern=r"^\w[\w.-]*$", max_length=100)]
 
 
 @router.get("/v1/recipes")

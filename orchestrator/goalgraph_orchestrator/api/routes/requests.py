@@ -45,7 +45,7 @@ async def get_request(caller: Reader, service: Serving, request_id: RequestId) -
 
 @router.post("/{id}/approve", openapi_extra=documented(Decision))
 async def approve_request(request: Request, caller: Approver, service: Serving, request_id: RequestId) -> RequestView:
-    """With `plan`, run that plan instead. With `budget`, set those limits."""
+    """With `plan`, run that plan instead. With `budget`, set those limits. With `arguments`, call with those."""
     return await _decide(request, caller, service, request_id, "approved")
 
 

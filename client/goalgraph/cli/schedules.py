@@ -1,0 +1,151 @@
+"""`schedules create`, `list`, `show`, `pause`, `resume`, `run` and `delete`."""
+
+from cyclopts import App
+
+from goalgraph.cli.goals import confirm
+from goalgraph.cli.submissions import Flags, Order
+from goalgraph.cli.terminal import Json, moment, one_line, say, say_json, say_table
+from goalgraph.client import Client
+from goalgraph_shared.contracts.schedules import Missed, Overlap, ScheduleSummary, ScheduleView
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.settings import load_settings
+
+app = App(name="schedules", help="Submit a goal again and again, by cron or at an interval.")
+_TIME = "%a %Y-%m-%d %H:%M:%S %z"
+
+
+@app.command
+def create(
+    name: str,
+    goal: str | None = None,
+    /,
+    *,
+    cron: str | None = None,
+    timezone: str = "UTC",
+    every_seconds: float | None = None,
+    overlap: Overlap = "skip",
+    missed: Missed = "latest",
+    flags: Flags | None = None,
+    as_json: Json = False,
+) -> None:
+    """Keep a submission with its times, in place of any schedule of that name.
+
+    Args:
+        name: What to call it.
+        goal: What you want done, in words.
+        cron: Minute, hour, day of the month, month and day of the week, as in "30 2 * * MON-FRI".
+        timezone: For --cron, such as Europe/Berlin.
+        every_seconds: Instead of --cron, an interval.
+        overlap: What a tick does while an earlier goal is open.
+        missed: Which ticks are made up for after downtime.
+    """
+    order, client = Order(goal, flags or Flags(), load_settings()).check(), Client()
+    if order.flags.idempotency_key:
+        raise InvalidInput("each tick has an idempotency key of its own; drop --idempotency-key")
+    order.declared_inputs(client)
+    saved = client.save_schedule(
+        name,
+        cron=cron,
+        timezone=timezone,
+        every_seconds=every_seconds,
+        overlap=overlap,
+        missed=missed,
+        plan=order.flags.plan,
+        files=order.flags.files,
+        **order.options,
+    )
+    _show(saved, as_json)
+
+
+@app.default
+@app.command(name="list")
+def list_schedules(*, as_json: Json = False) -> None:
+    """List the schedules."""
+    found = Client().schedules()
+    if as_json:
+        say_json({"items": found, "next": None})
+        return
+    rows = [
+        (
+            each.name,
+            each.state,
+            _when(each),
+            f"{each.next[0]:{_TIME}}" if each.next else "",
+            (each.runs[0].state or "skipped" * (not each.runs[0].goal)) if each.runs else "",
+        )
+        for each in found
+    ]
+    say_table(("NAME", "STATE", "WHEN", "NEXT", "LAST RUN"), rows)
+
+
+@app.command
+def show(name: str, /, *, after: str | None = None, as_json: Json = False) -> None:
+    """Show a schedule with its next times and its last runs.
+
+    Args:
+        name: The schedule.
+        after: Count the next times from this date or moment.
+    """
+    _show(Client().schedule(name, after=moment("--after", after)), as_json)
+
+
+@app.command
+def pause(name: str, /, *, as_json: Json = False) -> None:
+    """Make no goals until it is resumed. Open goals go on.
+
+    Args:
+        name: The schedule.
+    """
+    _show(Client().pause_schedule(name), as_json)
+
+
+@app.command
+def resume(name: str, /, *, as_json: Json = False) -> None:
+    """Go on from the next tick. A schedule whose key was revoked goes on with yours.
+
+    Args:
+        name: The schedule.
+    """
+    _show(Client().resume_schedule(name), as_json)
+
+
+@app.command
+def run(name: str, /, *, as_json: Json = False) -> None:
+    """Make a goal now. The schedule's times stay as they are.
+
+    Args:
+        name: The schedule.
+    """
+    confirm(Client().run_schedule(name), as_json)
+
+
+@app.command
+def delete(name: str, /, *, as_json: Json = False) -> None:
+    """Remove a schedule. Its goals stay.
+
+    Args:
+        name: The schedule.
+    """
+    Client().delete_schedule(name)
+    if as_json:
+        say_json({"deleted": name})
+    else:
+        say(f"{name} deleted")
+
+
+def _when(schedule: ScheduleSummary) -> str:
+    return f"{schedule.cron} {schedule.timezone}" if schedule.cron else f"every {schedule.every_seconds:,.10g} s"
+
+
+def _show(schedule: ScheduleView, as_json: bool) -> None:
+    if as_json:
+        say_json(schedule)
+        return
+    say(f"{schedule.name}  {schedule.state}  {_when(schedule)}  overlap: {schedule.overlap}, missed: {schedule.missed}")
+    for line in filter(None, (schedule.reason, one_line(schedule.submission.get("goal", ""), 200))):
+        say(line)
+    for each in schedule.next:
+        say(f"  next  {each:{_TIME}}")
+    for each_run in schedule.runs:
+        outcome = f"{each_run.goal} {each_run.state or 'deleted'}" if each_run.goal else f"skipped: {each_run.skipped}"
+        say(f"  run   {each_run.at.astimezone():{_TIME}}  {outcome}")

@@ -1,0 +1,110 @@
+"""Submissions that are made again and again."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter
+from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
+from goalgraph_orchestrator.api.parameters import IdempotencyKey, Limit, Moment, Name, page, seconds_of, show_goal
+from goalgraph_orchestrator.engine.records import ScheduleRecord
+from goalgraph_orchestrator.errors import Conflict
+from goalgraph_orchestrator.goals.admission import max_submission_bytes, parse_submission
+from goalgraph_orchestrator.goals.schedules import (
+    goal_for,
+    keep_schedule,
+    note_run,
+    schedule_view,
+    set_paused,
+    summaries,
+    why_stopped,
+)
+from goalgraph_orchestrator.service import Service
+from goalgraph_orchestrator.store import schedules
+from goalgraph_orchestrator.store.database import Connection
+from goalgraph_shared.contracts.schedules import NewSchedule, ScheduleSummary, ScheduleView
+from goalgraph_shared.contracts.submission import Label
+from goalgraph_shared.contracts.views import GoalView, Page
+from goalgraph_shared.problems import InvalidInput
+
+router = APIRouter(prefix="/v1/schedules", tags=["schedules"])
+
+
+@router.get("")
+async def list_schedules(
+    caller: Reader, service: Serving, cursor: Annotated[Label, Query()] = "", limit: Limit = 100
+) -> Page[ScheduleSummary]:
+    """By name."""
+    found = await service.read(
+        lambda connection: summaries(service, connection, schedules.page(connection, caller.tenant, cursor, limit + 1))
+    )
+    return page(found, limit, lambda each: each, lambda each: each.name)
+
+
+@router.get("/{name}")
+async def get_schedule(caller: Reader, service: Serving, name: Name, after: Moment = None) -> ScheduleView:
+    """`next` has the coming times, counted from now or from `after`."""
+    return await _show(service, caller, name, seconds_of(after) if after else None)
+
+
+@router.put("/{name}", openapi_extra=documented(NewSchedule, required=True))
+async def save_schedule(request: Request, caller: Submitter, service: Serving, name: Name) -> ScheduleView:
+    """In place of any schedule of this name. It acts with the rights of the caller's key."""
+    limits = service.settings.limits
+    content = await read_bytes(request, max_submission_bytes(limits))
+
+    def save() -> None:
+        data = parse_json(content, limits.nesting + 2)
+        if isinstance(data, dict) and "submission" in data:
+            try:
+                data["submission"] = parse_submission(data["submission"], limits)
+            except InvalidInput as error:
+                raise error.under("submission") from None
+        keep_schedule(service, service.coordinator.catalogue, caller, name, NewSchedule.parse(data))
+
+    await asyncio.to_thread(save)
+    return await _show(service, caller, name)
+
+
+@router.post("/{name}/pause")
+async def pause_schedule(caller: Submitter, service: Serving, name: Name) -> ScheduleView:
+    await asyncio.to_thread(set_paused, service, caller, name, is_paused=True)
+    return await _show(service, caller, name)
+
+
+@router.post("/{name}/resume")
+async def resume_schedule(caller: Submitter, service: Serving, name: Name) -> ScheduleView:
+    """A schedule that has stopped goes on with the rights of the caller's key."""
+    await asyncio.to_thread(set_paused, service, caller, name, is_paused=False)
+    return await _show(service, caller, name)
+
+
+@router.post("/{name}/run", status_code=201)
+async def run_schedule(
+    caller: Submitter, service: Serving, name: Name, idempotency_key: IdempotencyKey = None
+) -> GoalView:
+    """Make a goal now, also while the schedule is paused. Its times stay as they are."""
+
+    def working(connection: Connection) -> ScheduleRecord:
+        schedule = schedules.get(connection, caller.tenant, name)
+        if why := why_stopped(service, connection, [schedule])[0]:
+            raise Conflict(f"the schedule has stopped: {why}")
+        return schedule
+
+    schedule, key = await service.read(working), f"schedule {name} run {idempotency_key}" if idempotency_key else None
+    async with service.intake.room_for_goal(caller.tenant, key):
+        new = await asyncio.to_thread(goal_for, service, service.coordinator.catalogue, schedule, key)
+        goal_id = await service.commits.run(new)
+    await asyncio.to_thread(note_run, service, caller.tenant, name, goal_id)
+    return await show_goal(service, caller, goal_id)
+
+
+@router.delete("/{name}", status_code=204)
+async def delete_schedule(caller: Submitter, service: Serving, name: Name) -> None:
+    """Its goals stay, and those that are open go on."""
+    await service.write(lambda connection: schedules.remove(connection, caller.tenant, name))
+
+
+async def _show(service: Service, caller: Caller, name: str, after: float | None = None) -> ScheduleView:
+    return await service.read(lambda connection: schedule_view(service, connection, caller.tenant, name, after))

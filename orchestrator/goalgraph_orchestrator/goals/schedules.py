@@ -1,0 +1,133 @@
+"""Keeping, pausing and showing schedules. All of it blocks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+from goalgraph_orchestrator.engine.goals import NewGoal, Sender
+from goalgraph_orchestrator.engine.records import KeyRecord, ScheduleRecord
+from goalgraph_orchestrator.errors import Conflict
+from goalgraph_orchestrator.files.storage import load_value, store_value
+from goalgraph_orchestrator.goals import timetable
+from goalgraph_orchestrator.goals.admission import admit
+from goalgraph_orchestrator.store import keys, queries, schedules
+from goalgraph_orchestrator.store.database import Connection
+from goalgraph_orchestrator.store.stores import Stores
+from goalgraph_orchestrator.views import moment
+from goalgraph_shared.contracts.roles import Catalogue
+from goalgraph_shared.contracts.schedules import NewSchedule, Run, ScheduleSummary, ScheduleView, Timing
+from goalgraph_shared.contracts.submission import Submission
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.settings import DEFAULT_TENANT
+
+MAX_SCHEDULES = 10_000
+RUNS_KEPT = 20
+_NEXT_SHOWN = 5
+
+
+def keep_schedule(stores: Stores, known: Catalogue, sender: Sender, name: str, asked: NewSchedule) -> None:
+    """One that is replaced keeps its runs, its pause and, if its times are the same, its next tick."""
+    timing, now = Timing(**{each: getattr(asked, each) for each in Timing.model_fields}), stores.database.now()
+    timetable.require_valid(timing)
+    data = asked.submission.model_dump(mode="json", exclude_defaults=True)
+    submission = store_value(stores.blobs.of(sender.tenant), data, stores.settings.limits)
+    schedule = ScheduleRecord(sender.tenant, name, timing, submission, now, sender.name, sender.key_id)
+    try:
+        goal_for(stores, known, schedule, None)
+    except InvalidInput as error:
+        raise error.under("submission") from None
+    with stores.database.write() as connection:
+        if old := schedules.find(connection, sender.tenant, name, lock=True):
+            schedule.runs, schedule.is_paused = old.runs, old.is_paused
+            if all(
+                getattr(old.timing, each) == getattr(timing, each) for each in ("cron", "timezone", "every_seconds")
+            ):
+                schedule.created_at, schedule.due_at = old.created_at, old.due_at
+        elif schedules.count(connection, sender.tenant) >= MAX_SCHEDULES:
+            raise Conflict(f"this tenant has {MAX_SCHEDULES:,} schedules, which is the limit; delete one")
+        _save_with_next_tick(connection, schedule, now)
+
+
+def set_paused(stores: Stores, sender: Sender, name: str, *, is_paused: bool) -> None:
+    """Ticks that fall into a pause are not made up for. Who resumes a stopped schedule lends it their rights."""
+    with stores.database.write() as connection:
+        schedule = schedules.get(connection, sender.tenant, name, lock=True)
+        if not is_paused and why_stopped(stores, connection, [schedule])[0]:
+            schedule.created_by, schedule.key_id = sender.name, sender.key_id
+        schedule.is_paused = is_paused
+        _save_with_next_tick(connection, schedule, stores.database.now())
+
+
+def _save_with_next_tick(connection: Connection, schedule: ScheduleRecord, now: float) -> None:
+    schedule.due_at = (
+        None if schedule.is_paused else schedule.due_at or next(timetable.ticks_after(schedule, now), None)
+    )
+    schedules.save(connection, [schedule])
+
+
+def why_stopped(stores: Stores, connection: Connection, found: Sequence[ScheduleRecord]) -> list[str | None]:
+    known = keys.by_id(connection, {each.key_id for each in found if each.key_id})
+
+    def why(schedule: ScheduleRecord, key: KeyRecord | None) -> str | None:
+        if schedule.tenant != DEFAULT_TENANT and schedule.tenant not in stores.settings.tenants:
+            return "its tenant is no longer in the service's settings"
+        if key is None or not (key.revoked_at or key.has_expired(stores.database.now())):
+            return None
+        return f"the key of {key.name} {'was revoked' if key.revoked_at else 'has expired'}; resume it with another"
+
+    return [why(each, known.get(each.key_id or "")) for each in found]
+
+
+def goal_for(stores: Stores, known: Catalogue, schedule: ScheduleRecord, key: str | None) -> NewGoal:
+    """The submission is admitted afresh each time, so today's roles, recipes and ceilings hold."""
+    data = dict(load_value(stores.blobs.of(schedule.tenant), schedule.submission))
+    data["labels"] = data.get("labels", {}) | {schedules.LABEL: schedule.name}
+    if schedule.timing.overlap == "queue":
+        data.setdefault("concurrency_key", f"schedule:{schedule.name}")
+    new = admit(stores, known, Sender(schedule.created_by, schedule.tenant), Submission.parse(data), None)
+    # The key alone decides, so that a schedule that is edited in mid-tick makes no second goal.
+    return replace(new, idempotency_key=key, fingerprint=key)
+
+
+def note_run(stores: Stores, tenant: str, name: str, goal_id: str) -> None:
+    with stores.database.write() as connection:
+        schedule = schedules.find(connection, tenant, name, lock=True)
+        if schedule is not None and all(each.goal != goal_id for each in schedule.runs):
+            schedule.runs = [Run(at=moment(stores.database.now()), goal=goal_id), *schedule.runs][:RUNS_KEPT]
+            schedules.save(connection, [schedule])
+
+
+def summaries(
+    stores: Stores, connection: Connection, found: Sequence[ScheduleRecord], after: float | None = None
+) -> list[ScheduleSummary]:
+    def summary(schedule: ScheduleRecord, why: str | None) -> ScheduleSummary:
+        state = "stopped" if why else "paused" if schedule.is_paused else "active"
+        coming = timetable.ticks_after(schedule, stores.database.now() if after is None else after)
+        zone = ZoneInfo(schedule.timing.timezone)
+        states = (
+            queries.versions(connection, [each.goal for each in schedule.runs if each.goal]) if schedule.runs else {}
+        )
+        return ScheduleSummary(
+            **schedule.timing.__dict__,
+            name=schedule.name,
+            state=state,
+            reason=why,
+            created_by=schedule.created_by,
+            next=[
+                moment(each).astimezone(zone)
+                for each in islice(coming, _NEXT_SHOWN * (state == "active" or after is not None))
+            ],
+            runs=[
+                each.model_copy(update={"state": states.get(each.goal or "", (0, None))[1]}) for each in schedule.runs
+            ],
+        )
+
+    return list(map(summary, found, why_stopped(stores, connection, found)))
+
+
+def schedule_view(stores: Stores, connection: Connection, tenant: str, name: str, after: float | None) -> ScheduleView:
+    schedule = schedules.get(connection, tenant, name)
+    submission = dict(load_value(stores.blobs.of(tenant), schedule.submission))
+    submission.pop("context", None)
+    return ScheduleView(**summaries(stores, connection, [schedule], after)[0].__dict__, submission=submission)

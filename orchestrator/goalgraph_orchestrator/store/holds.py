@@ -1,0 +1,42 @@
+"""Goals that wait for other goals. Who holds a concurrency key is read from the open goals, and never counted."""
+
+from collections.abc import Collection
+
+from sqlalchemy import bindparam, exists, or_, select
+
+from goalgraph_orchestrator.engine.records import GoalRecord
+from goalgraph_orchestrator.store import codecs
+from goalgraph_orchestrator.store.commits import goals
+from goalgraph_orchestrator.store.database import Connection
+from goalgraph_orchestrator.store.statements import Statement, among, listed
+
+_other = goals.alias("other")
+_is_in_the_way = exists().where(
+    _other.c.tenant == goals.c.tenant,
+    _other.c.concurrency_key == goals.c.concurrency_key,
+    or_(_other.c.is_queued.is_(None), _other.c.id < goals.c.id),
+)
+_next_in_line = select(goals.c.id).where(goals.c.is_queued.is_not(None), goals.c.awaits.is_(None), ~_is_in_the_way)
+_NEXT_IN_LINE = Statement(_next_in_line.limit(bindparam("most")).offset(0))
+_NEXT_AMONG = Statement(_next_in_line.where(among(goals.c.id, "ids")))
+_is_open = exists().where(_other.c.id == goals.c.awaits, _other.c.ended_at.is_(None))
+_FOLLOWERS = Statement(
+    select(goals.c.body).where(goals.c.awaits.is_not(None), ~_is_open).limit(bindparam("most")).offset(0)
+)
+
+IS_AWAITED = exists().where(_other.c.awaits == goals.c.id)
+"""A follow-up has yet to take what this goal leaves."""
+
+
+def next_in_line(connection: Connection, most: int) -> list[str]:
+    """For each key that no goal holds, the oldest that is queued."""
+    return _NEXT_IN_LINE.column(connection, most=most)
+
+
+def still_next(connection: Connection, ids: Collection[str]) -> set[str]:
+    return set(_NEXT_AMONG.column(connection, ids=listed(ids)))
+
+
+def due_followers(connection: Connection, most: int) -> list[GoalRecord]:
+    """The follow-ups whose earlier goal has now ended."""
+    return list(map(codecs.GOAL.load, _FOLLOWERS.column(connection, most=most)))

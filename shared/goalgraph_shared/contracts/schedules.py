@@ -1,0 +1,69 @@
+"""Submissions that are made again and again."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from goalgraph_shared.contracts.base import Contract, Written
+from goalgraph_shared.contracts.submission import Label, Submission
+
+Overlap = Literal["skip", "queue", "replace", "allow"]
+Missed = Literal["latest", "skip", "all"]
+
+
+class Timing(Written):
+    cron: Label | None = None
+    """Five fields: minute, hour, day of the month, month, day of the week."""
+    timezone: Label = "UTC"
+    """For `cron`: an IANA name, such as Europe/Berlin."""
+    every_seconds: float | None = Field(None, ge=1, le=1e9)
+    overlap: Overlap = "skip"
+    """What a tick does while an earlier goal of the schedule is open."""
+    missed: Missed = "latest"
+    """Which of the ticks that fell into downtime are made up for."""
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if (self.cron is None) == (self.every_seconds is None):
+            raise ValueError("a schedule has either 'cron' or 'every_seconds'; give one")
+        if self.missed == "all" and self.overlap in ("skip", "replace"):
+            raise ValueError("missed ticks overlap each other, so 'missed: all' needs the overlap 'queue' or 'allow'")
+        return self
+
+
+class NewSchedule(Timing):
+    submission: Submission
+
+
+class Run(Contract):
+    """What came of one tick."""
+
+    at: datetime
+    """The time that it was planned for."""
+    goal: str | None = None
+    state: str | None = None
+    """Of the goal, as long as that exists."""
+    skipped: str | None = None
+    """Why there is no goal."""
+
+
+class ScheduleSummary(Contract):
+    name: str
+    state: Literal["active", "paused", "stopped"]
+    reason: str | None = None
+    """Why it has stopped."""
+    cron: str | None = None
+    timezone: str
+    every_seconds: float | None = None
+    overlap: Overlap
+    missed: Missed
+    created_by: str
+    next: list[datetime]
+    runs: list[Run]
+    """The latest first."""
+
+
+class ScheduleView(ScheduleSummary):
+    submission: dict[str, Any]
+    """Without its `context`, which is for tools alone."""

@@ -1,0 +1,185 @@
+"""What people change while a goal is under way: steering, amended approvals and budgets for a fan-out."""
+
+from dataclasses import replace
+
+import pytest
+
+from goalgraph_orchestrator.engine import attempts
+from goalgraph_orchestrator.engine.decisions import decide
+from goalgraph_orchestrator.engine.retries import cancel, once, retry
+from goalgraph_orchestrator.engine.steering import steer
+from goalgraph_orchestrator.errors import Conflict
+from goalgraph_orchestrator.store import workers
+from goalgraph_shared.contracts.budget import Usage
+from goalgraph_shared.contracts.outcome import Failure
+from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.protocol import Heartbeat
+from goalgraph_shared.contracts.roles import Catalogue
+from goalgraph_shared.contracts.views import Decision
+from goalgraph_shared.contracts.work import Proposal, Step
+from goalgraph_shared.problems import InvalidInput
+from tests.engine.driver import begin, claim, new_goal, task
+from tests.engine.simulation.plans import TOOLS
+
+
+@pytest.fixture
+def desk(sqlite_driver):
+    with (database := sqlite_driver.database).write() as connection:
+        workers.record_heartbeat(
+            database, connection, Heartbeat(worker="", roles=[], slots=0, tokens=[], tools=TOOLS), 0
+        )
+    sqlite_driver.sweep()
+    return sqlite_driver
+
+
+def call(name, tool="pay", **fields):
+    return {"id": name, "role": "tester", "tool": tool, **fields}
+
+
+def planner(desk):
+    desk.sweep(1)
+    return desk.do(claim("planner"))
+
+
+def propose(desk, assignment, *tasks):
+    plan = Plan.parse({"tasks": list(tasks), "result": f"${{{tasks[-1]['id']}}}"})
+    desk.complete(assignment, proposal=Proposal(plan=plan, revision=assignment.planning.revision))
+
+
+def record(desk, assignment, permit, tool="pay"):
+    step = Step(index=0, kind="tool", name=tool, effect=permit.key, usage=Usage(tool_calls=1))
+    desk.change(assignment.goal_id, attempts.record, assignment.token, step)
+
+
+def test_steering_withdraws_an_approval_and_the_call_is_not_made_on_the_old_plan(desk):
+    goal = desk.do(new_goal(task("look"), call("refund", "wire", needs=["look"]), replan=True, budget={"replans": 0}))
+    desk.complete(desk.do(claim()), "found")
+    desk.do(begin(desk.do(claim()), "wire", approval=True))
+    [request] = desk.open_requests(goal)
+    desk.change(goal, steer, "Send a voucher instead.", "Ada")
+    with pytest.raises(Conflict, match="withdrawn"):
+        desk.change(goal, decide, request.id, "approved", Decision(), "person")
+    assert desk.do(claim()) is None
+    replanner = planner(desk)
+    assert replanner.feedback[0].endswith("Send a voucher instead.")
+    propose(desk, replanner, task("look"), task("voucher", needs=["look"]))
+    assert desk.states(goal) == {"look": "succeeded", "refund": "dropped", "voucher": "ready"}
+    assert desk.do(claim()).feedback == replanner.feedback
+
+
+def test_a_call_under_way_ends_before_the_planner_starts_and_no_other_begins(desk):
+    tasks = call("a"), call("b"), task("agent")
+    goal = desk.do(new_goal(*tasks, replan=True))
+    held = {each.task_id: each for each in (desk.do(claim()) for _ in tasks)}
+    permit = desk.do(begin(held["a"], "pay"))
+    desk.change(goal, steer, "Stop at one.", "Ada")
+    assert (desk.do(begin(held["b"], "pay")).verdict, planner(desk)) == ("paused", None)
+    record(desk, held["a"], permit)
+    replanner = planner(desk)
+    assert replanner.planning.effects == ["a: pay(): done"]
+    propose(desk, replanner, *tasks)
+    assert desk.do(begin(held["agent"], "pay")).verdict == "stale"
+    again = {each.task_id: each for each in (desk.do(claim()), desk.do(claim()))}
+    assert (again["agent"].round, again["b"].round, desk.do(begin(again["b"], "pay")).verdict) == (2, 1, "ok")
+
+
+def test_a_second_direction_replaces_the_planner_that_had_only_the_first(desk):
+    goal = desk.do(new_goal(task("a"), replan=True))
+    desk.complete(desk.do(claim()), outcome="handed_back")
+    desk.change(goal, steer, "One.", "Ada")
+    first = planner(desk)
+    desk.change(goal, steer, "Two.", "Ada")
+    propose(desk, first, task("stale"))
+    desk.complete(desk.do(claim()))
+    second = planner(desk)
+    assert (desk.stored(goal).goal.state, len(second.feedback)) == ("running", 2)
+    propose(desk, second, task("a"))
+    assert (desk.stored(goal).goal.state, desk.states(goal)) == ("succeeded", {"a": "succeeded"})
+
+
+def test_a_goal_whose_planner_cannot_follow_a_direction_fails_without_the_call(desk):
+    goal = desk.do(new_goal(call("a"), replan=True, unattended=True))
+    desk.change(goal, steer, "Fly there.", "Ada")
+    desk.do(begin(desk.do(claim()), "pay"))
+    desk.complete(planner(desk), outcome="failed", failure=Failure(code="missing_ability", message="no wings"))
+    stored = desk.stored(goal)
+    assert (stored.goal.reason.code, stored.rows.effects) == ("missing_ability", {})
+
+
+def test_a_written_plan_is_steered_only_if_it_allows_replanning(desk):
+    with pytest.raises(Conflict, match="replan"):
+        desk.change(desk.do(new_goal(task("a"))), steer, "Other.", "Ada")
+
+
+def test_an_amended_call_is_recorded_as_asked_and_as_decided(desk):
+    goal = desk.do(new_goal(task("a")))
+    desk.do(begin(desk.do(claim()), "wire", "500", approval=True))
+    request = desk.decide(goal, arguments={"value": 50})
+    assignment = desk.do(claim())
+    permit = desk.do(begin(assignment, "wire", "500", approval=True))
+    assert (request.args.inline, request.detail["arguments"], permit.arguments) == ("500", {"value": 50}, {"value": 50})
+    assert desk.stored(goal).rows.effects[permit.key].args.inline == {"value": 50}
+    desk.change(goal, decide, request.id, "approved", Decision(arguments={"value": 50}), "person")
+    for other in (Decision(arguments={"value": 60}), Decision(), Decision(arguments={"value": 50}, note="Again")):
+        with pytest.raises(Conflict, match="already approved"):
+            desk.change(goal, decide, request.id, "approved", other, "person")
+
+
+def test_an_amendment_stays_within_the_roles_constraints(desk):
+    role = desk.catalogue.roles["tester"].model_copy(update={"arguments": {"pay": {"value": {"maximum": 100}}}})
+    desk.catalogue = Catalogue({"tester": role}, desk.catalogue.tools)
+    goal = desk.do(new_goal(call("a", args={"value": 1}, approval=True)))
+    with pytest.raises(InvalidInput, match=r"arguments\.value: 101 is greater"):
+        desk.decide(goal, arguments={"value": 101})
+    desk.decide(goal, arguments={"value": "${literal}"})
+    assert desk.do(claim()).spec.args == {"value": "$${literal}"}
+
+
+def test_a_task_approval_shows_real_values(desk):
+    goal = desk.do(
+        new_goal(task("orders"), call("pay", for_each="${orders}", args={"value": "${item.cents}"}, approval=True))
+    )
+    desk.complete(desk.do(claim()), [{"cents": 5}, {"cents": 7}])
+    assert sorted(each.detail["task"]["args"]["value"] for each in desk.open_requests(goal)) == [5, 7]
+
+
+def test_a_retry_that_is_sent_again_does_nothing(desk):
+    goal = desk.do(new_goal(task("a")))
+    for _ in range(2):
+        desk.change(goal, cancel, "person")
+        desk.change(goal, once, "key", lambda graph: retry(graph, "person"))
+    assert [each.type for each in desk.stored(goal).rows.events].count("goal.retried") == 1
+
+
+def asks_until_done(desk, goal, tokens=0):
+    asked = 0
+    while (state := desk.stored(goal).goal.state) != "succeeded":
+        if state == "waiting":
+            asked += bool(desk.decide(goal))
+        while assignment := desk.do(claim()):
+            command = begin(assignment)
+            command.transition.keywords["asked"].reserve.tokens = tokens
+            if desk.do(command).verdict == "ok":
+                desk.complete(assignment)
+    return asked
+
+
+def test_a_fan_out_of_the_planners_that_outgrows_the_budget_asks_once(desk):
+    goal = desk.do(
+        replace(
+            new_goal(task("unused"), goal="Answer.", budget={"tasks": 5, "model_calls": 5, "tokens": 5_000}), plan=None
+        )
+    )
+    propose(desk, planner(desk), task("tickets"), task("answers", for_each="${tickets}"))
+    desk.complete(desk.do(claim()), list(range(40)))
+    assert set(desk.open_requests(goal)[0].detail["fan_out"]) == {"tasks", "model_calls", "tokens"}
+    assert asks_until_done(desk, goal, tokens=1_000) == 1
+
+
+def test_a_fan_out_that_runs_out_midway_asks_once_for_the_rest(desk):
+    goal = desk.do(
+        new_goal(task("tickets"), task("answers", for_each="${tickets}"), budget={"model_calls": 5, "tokens": 8_000})
+    )
+    desk.complete(desk.do(claim()), list(range(40)))
+    assert asks_until_done(desk, goal, tokens=1_000) == 1
+    assert desk.stored(goal).goal.budget["model_calls"] <= 50
