@@ -6,7 +6,7 @@ import threading
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
@@ -22,6 +22,13 @@ class Reply:
     calls: list[tuple[str, dict[str, Any] | str]] = field(default_factory=list)
     """Arguments given as text are sent as they are, so they can be broken JSON."""
     reports_usage: bool = True
+    finish_reason: str | None = None
+    """Such as `length` or `content_filter`. Default: that of a whole reply."""
+    midway: Callable[[], object] | None = None
+
+    def with_midway(self, action: Callable[[], object]) -> "Reply":
+        """`action` runs when half of the reply has been streamed. If it raises, the connection breaks."""
+        return replace(self, midway=action)
 
     def __add__(self, other: "Reply") -> "Reply":
         return Reply(self.text or other.text, [*self.calls, *other.calls])
@@ -160,7 +167,8 @@ def _completion(asked: ModelCall, reply: Reply) -> dict[str, Any]:
     read = len(json.dumps([asked.body["messages"], asked.body.get("tools")])) // 4
     written = min(len(json.dumps(message)) // 4, asked.body.get("max_tokens", 10**9))
     asked.tokens = read + written
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+    reason = reply.finish_reason or ("tool_calls" if "tool_calls" in message else "stop")
+    choice = {"index": 0, "message": message, "finish_reason": reason}
     completion = {
         "id": "scripted",
         "object": "chat.completion",
@@ -172,6 +180,25 @@ def _completion(asked: ModelCall, reply: Reply) -> dict[str, Any]:
     return {**completion, "usage": usage} if reply.reports_usage else completion
 
 
+def _chunks(completion: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A reply as two events, parted in the middle of the last thing that it says."""
+    choice = completion["choices"][0]
+    text, calls = choice["message"]["content"] or "", choice["message"].get("tool_calls", [])
+    first: dict[str, Any] = {"role": "assistant", "content": text[: len(text) // 2]}
+    second: dict[str, Any] = {"content": text[len(text) // 2 :]}
+    if calls:
+        calls = [{**each, "index": index} for index, each in enumerate(calls)]
+        function, middle = calls[-1]["function"], len(calls[-1]["function"]["arguments"]) // 2
+        second = {"tool_calls": [{"index": len(calls) - 1, "function": {"arguments": function["arguments"][middle:]}}]}
+        calls[-1]["function"] = {**function, "arguments": function["arguments"][:middle]}
+        first |= {"content": text, "tool_calls": calls}
+    chunk = {**completion, "object": "chat.completion.chunk"}
+    return (
+        {**chunk, "usage": None, "choices": [{"index": 0, "delta": first, "finish_reason": None}]},
+        {**chunk, "choices": [{"index": 0, "delta": second, "finish_reason": choice["finish_reason"]}]},
+    )
+
+
 def _handler_for(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -180,6 +207,9 @@ def _handler_for(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
         def do_POST(self) -> None:
             asked = ModelCall(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             reply = model._reply_to(asked)
+            if isinstance(reply, Reply) and asked.body.get("stream"):
+                self._stream(asked, reply)
+                return
             if isinstance(reply, HttpFault):
                 self.send_response(reply.status)
                 if reply.retry_after_seconds is not None:
@@ -193,6 +223,18 @@ def _handler_for(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
             with suppress(ConnectionError):
                 self.end_headers()
                 self.wfile.write(body)
+
+        def _stream(self, asked: ModelCall, reply: Reply) -> None:
+            first, second = (f"data: {json.dumps(each)}\n\n".encode() for each in _chunks(_completion(asked, reply)))
+            second += b"data: [DONE]\n\n"
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.send_header("Content-Length", str(len(first + second)))
+            self.end_headers()
+            self.wfile.write(first)
+            if reply.midway is not None:
+                reply.midway()
+            self.wfile.write(second)
 
         def log_message(self, format: str, *args: Any) -> None:
             """Tests read `calls` instead."""

@@ -19,6 +19,7 @@ class ModelSettings(Written):
     url: str | None = None
     api_key_variable: str | None = None
     tool_calls: Literal["native", "constrained"] | None = None
+    stream: bool = True
     context_tokens: int | None = Field(None, ge=512)
     max_output_tokens: int | None = Field(None, ge=16)
     timeout_seconds: float = Field(300, gt=0)

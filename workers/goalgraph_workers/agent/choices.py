@@ -25,7 +25,7 @@ _FORMULA = record(
 )
 _FINISH = "End the task with its output."
 # A small model answers in sentences, whatever it is told, unless the field's own name asks for less.
-_TEXT_FIELDS = ("short_answer", "full_text")
+TEXT_FIELDS = ("short_answer", "full_text")
 _TEXT_FORM = (
     'For a question, (short_answer), as "Oslo", "1952" or "no". For anything to be written or explained, (full_text)'
 )
@@ -83,7 +83,7 @@ def finish_choice(spec: TaskSpec) -> Choice:
     fields = cited if any(check.quotes for check in spec.checks) else {}
     if output_schema is not None:
         return Choice("finish", _FINISH, schema, record(output=output, **fields) | definitions)
-    forms = [record(**{name: {"type": "string"}}, **fields) for name in _TEXT_FIELDS]
+    forms = [record(**{name: {"type": "string"}}, **fields) for name in TEXT_FIELDS]
     return Choice("finish", _FINISH, schema, {"anyOf": forms}, _TEXT_FORM + (" with sources" if fields else ""))
 
 
@@ -106,7 +106,7 @@ GIVE_UP = Choice(
 
 def read_finish(args: dict[str, Any], output_schema: JsonSchema | None) -> Draft:
     """Raises `InvalidInput`, for the model to mend."""
-    args = {"output" if name in _TEXT_FIELDS else name: value for name, value in args.items()}
+    args = {"output" if name in TEXT_FIELDS else name: value for name, value in args.items()}
     finish = _Finish.parse({name: value for name, value in args.items() if value is not None or name == "output"})
     if output_schema is not None and (problems := mismatches(finish.output, output_schema, ("output",))):
         raise InvalidInput(problems)

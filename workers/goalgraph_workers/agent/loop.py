@@ -9,6 +9,7 @@ from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.prompts import as_data, verdicts
 from goalgraph_workers.agent.choices import GIVE_UP, finish_choice, read_finish, read_give_up, tool_choice
+from goalgraph_workers.agent.display import Display
 from goalgraph_workers.agent.opening import Opening, opening, system_prompt
 from goalgraph_workers.checks.draft import Draft, describe_steps
 from goalgraph_workers.checks.runner import check_output
@@ -26,12 +27,23 @@ _LOOP_REPEATS = 3
 
 
 async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
+    display = Display(caller.attempt)
+    try:
+        draft = await _loop(caller, values, display)
+    except BaseException:
+        display.show(None)
+        raise
+    display.show(draft.output)
+    return draft
+
+
+async def _loop(caller: Caller, values: dict[str, Any], display: Display) -> Draft:
     attempt, assignment = caller.attempt, caller.attempt.assignment
     spec, role, task = assignment.spec, assignment.role, objective(assignment, values)
     caller.is_grounded = main_endpoint(attempt).is_constrained if role.grounded_calls is None else role.grounded_calls
     caller.grounds.add(assignment.goal, assignment.feedback, None if assignment.by_model else spec.objective)
     start = await opening(caller, task, values)
-    conversation = Conversation(attempt, system_prompt(assignment), start.text)
+    conversation = Conversation(attempt, system_prompt(assignment), start.text, display.watch)
     reasoning = spec.reasoning or role.reasoning
     tools = [] if reasoning == "single" else [tool_choice(each.info) for each in caller.tools]
     # Other tasks must not take "not found" for the fact, unless they were told to expect findings.
@@ -42,11 +54,14 @@ async def run_agent(caller: Caller, values: dict[str, Any]) -> Draft:
     slips: list[str] = []
 
     for steps_left in range(role.max_steps, 0, -1):
+        display.show(None)
         offered = tools if steps_left > 1 else []
         turn = await conversation.ask(
             [*offered, finish_choice(spec), GIVE_UP],
             _pointless(caller, offered, start, has_replied=bool(conversation.turns)),
         )
+        if any(call.name != "finish" for call in turn.calls):
+            display.show(None)
         draft = await _act(caller, conversation, turn, may_say_not_found)
         if (
             draft is not None

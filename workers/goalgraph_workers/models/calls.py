@@ -2,15 +2,16 @@
 
 import asyncio
 import random
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 from pydantic_ai import exceptions as errors
-from pydantic_ai.direct import model_request
+from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart
-from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 
 from goalgraph_shared.contracts.budget import Usage
@@ -25,6 +26,8 @@ from goalgraph_workers.models.pacing import paced
 from goalgraph_workers.runtime.attempt import Attempt, Permit
 
 _RESPONSE = TypeAdapter(ModelResponse)
+_ABOUT_STREAMING = re.compile(r"\bstream(ing|_options)?\b", re.IGNORECASE)
+_LOOK_SECONDS = 0.03
 _TRIES = 3
 _FIRST_BACKOFF_SECONDS = 0.25
 _MAX_WAIT_IN_SLOT_SECONDS = 5.0
@@ -43,6 +46,9 @@ class Prompt:
 Render = Callable[[Endpoint, float], Prompt]
 """Makes the prompt for a model, to fit the given share of its context."""
 
+Watch = Callable[[ModelResponse], None]
+"""Is given the reply so far, again and again. An empty one takes back those before it."""
+
 
 class _ModelFailed(Exception):
     """This model gave no usable answer. A fallback may."""
@@ -59,7 +65,7 @@ def main_endpoint(attempt: Attempt) -> Endpoint:
     return endpoint(attempt.settings, attempt.assignment.role.model or attempt.settings.model)
 
 
-async def call_model(attempt: Attempt, render: Render) -> ModelResponse:
+async def call_model(attempt: Attempt, render: Render, watch: Watch) -> ModelResponse:
     main = main_endpoint(attempt)
     index, recorded = attempt.next_step("model")
     if recorded is not None:
@@ -67,19 +73,21 @@ async def call_model(attempt: Attempt, render: Render) -> ModelResponse:
     permit, failures = attempt.permit(index), []
     for name in (main.name, *main.fallbacks):
         try:
-            return await _call_with_retries(attempt, permit, endpoint(attempt.settings, name), render)
+            return await _call_with_retries(attempt, permit, endpoint(attempt.settings, name), render, watch)
         except _ModelFailed as error:
             failures.append(error.failed)
     raise next((each for each in failures if each.failure.fault == "passing"), failures[0])
 
 
-async def _call_with_retries(attempt: Attempt, permit: Permit, target: Endpoint, render: Render) -> ModelResponse:
+async def _call_with_retries(
+    attempt: Attempt, permit: Permit, target: Endpoint, render: Render, watch: Watch
+) -> ModelResponse:
     room, tries = 1.0, 0
     while True:
         prompt = render(target, room)
         try:
             async with target.turn(attempt):
-                return await _call(attempt, permit, target, prompt)
+                return await _call(attempt, permit, target, prompt, watch)
         except _Refusal as refusal:
             permit.give_back()
             failure = refusal.failed.failure
@@ -95,7 +103,7 @@ async def _call_with_retries(attempt: Attempt, permit: Permit, target: Endpoint,
             await asyncio.sleep(wait)
 
 
-async def _call(attempt: Attempt, permit: Permit, target: Endpoint, prompt: Prompt) -> ModelResponse:
+async def _call(attempt: Attempt, permit: Permit, target: Endpoint, prompt: Prompt, watch: Watch) -> ModelResponse:
     most_usd = cost_usd(attempt.settings, target.name, prompt.size_bytes, prompt.output_tokens)
     most = Usage(tokens=prompt.size_bytes + prompt.output_tokens, model_calls=1, cost_usd=most_usd or 0)
     await permit.request(most, unpriced_model=target.name if most_usd is None else None)
@@ -103,7 +111,7 @@ async def _call(attempt: Attempt, permit: Permit, target: Endpoint, prompt: Prom
         permit.start(most)
         started = time.monotonic()
         with tracing.model_span(target.model.system, target.name, prompt.output_tokens) as span:
-            response = await _request(target, prompt)
+            response = await _request(target, prompt, watch)
             used = response.usage
             tracing.note_usage(span, response.model_name, used.input_tokens, used.output_tokens)
         share.tokens = used.total_tokens or share.tokens
@@ -128,16 +136,24 @@ async def _store(attempt: Attempt, response: ModelResponse) -> Value:
         raise TaskFailed("invalid_output", f"the model's reply {describe_error(error)}", "execution") from None
 
 
-async def _request(target: Endpoint, prompt: Prompt) -> ModelResponse:
+async def _request(target: Endpoint, prompt: Prompt, watch: Watch) -> ModelResponse:
     options = ModelSettings(max_tokens=prompt.output_tokens)
     if target.is_constrained:
         options["temperature"] = 0.0
     try:
         async with asyncio.timeout(target.timeout_seconds):
             with target.clients.lend() as model:
-                return await model_request(
+                if target.can_stream:
+                    try:
+                        return await _stream(model, prompt, options, watch)
+                    except errors.ModelHTTPError as error:
+                        if error.in_stream or not _ABOUT_STREAMING.search(str(error.body)):
+                            raise
+                response = await model_request(
                     model, prompt.messages, model_settings=options, model_request_parameters=prompt.parameters
                 )
+                target.can_stream = False
+                return response
     except (TimeoutError, errors.ModelTimeoutError):
         message = f"the model {target.name!r} did not answer within {target.timeout_seconds:g} s"
         raise _ModelFailed(TaskFailed("model_error", message, "passing")) from None
@@ -146,6 +162,30 @@ async def _request(target: Endpoint, prompt: Prompt) -> ModelResponse:
     except errors.UnexpectedModelBehavior as error:
         message = f"the model {target.name!r} sent an unusable reply: {describe_error(error)}"
         raise _ModelFailed(TaskFailed("model_error", message, "passing")) from None
+
+
+async def _stream(model: Model, prompt: Prompt, options: ModelSettings, watch: Watch) -> ModelResponse:
+    next_look: asyncio.TimerHandle | None = None
+
+    def look() -> None:
+        nonlocal next_look
+        next_look = None
+        watch(stream.get())
+
+    try:
+        async with model_request_stream(
+            model, prompt.messages, model_settings=options, model_request_parameters=prompt.parameters
+        ) as stream:
+            async for _ in stream:
+                # Not after every token, since each look reads the reply from its start.
+                next_look = next_look or asyncio.get_running_loop().call_later(_LOOK_SECONDS, look)
+        return stream.get()
+    except BaseException:
+        watch(ModelResponse([]))
+        raise
+    finally:
+        if next_look is not None:
+            next_look.cancel()
 
 
 def _classify(target: Endpoint, error: errors.ModelAPIError) -> Exception:

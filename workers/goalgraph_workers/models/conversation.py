@@ -12,7 +12,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.jsondata import as_text
-from goalgraph_workers.models.calls import Prompt, call_model, main_endpoint
+from goalgraph_workers.models.calls import Prompt, Watch, call_model, main_endpoint
 from goalgraph_workers.models.endpoints import Endpoint
 from goalgraph_workers.runtime.attempt import Attempt
 
@@ -67,6 +67,7 @@ class Conversation:
     attempt: Attempt
     system: str
     opening: str
+    watch: Watch = lambda _: None
     turns: list[Turn] = field(default_factory=list)
 
     @property
@@ -75,7 +76,9 @@ class Conversation:
 
     async def ask(self, choices: list[Choice], withheld: Collection[str] = ()) -> Turn:
         """A constrained model's grammar leaves out those that are `withheld`, since it makes any call that it can."""
-        response = await call_model(self.attempt, lambda target, room: self._render(target, room, choices, withheld))
+        response = await call_model(
+            self.attempt, lambda target, room: self._render(target, room, choices, withheld), self.watch
+        )
         text = response.text or ""
         calls = [_native_call(part) for part in response.parts if isinstance(part, parts.ToolCallPart)]
         if not calls and (self.endpoint.is_constrained or text.lstrip().startswith('{"tool"')):

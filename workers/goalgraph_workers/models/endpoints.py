@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
@@ -18,8 +18,6 @@ from goalgraph_workers.runtime.attempt import Attempt
 
 Client = TypeVar("Client")
 MAX_CALLS_A_CLIENT = 32
-if TYPE_CHECKING:
-    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 DEFAULT_CONTEXT_TOKENS = 128_000
 DEFAULT_OUTPUT_TOKENS = 4_096
 _endpoints: dict[str, "Endpoint"] = {}
@@ -44,7 +42,7 @@ class Clients(Generic[Client]):
             self._places.append(client)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Endpoint:
     name: str
     clients: Clients[Model]
@@ -54,6 +52,7 @@ class Endpoint:
     output_tokens: int
     timeout_seconds: float
     fallbacks: list[str]
+    can_stream: bool
 
     @property
     def model(self) -> Model:
@@ -91,6 +90,7 @@ def endpoint(settings: Settings, name: str | None) -> Endpoint:
             output_tokens=configured.max_output_tokens or min(DEFAULT_OUTPUT_TOKENS, context // 4),
             timeout_seconds=configured.timeout_seconds,
             fallbacks=configured.fallbacks,
+            can_stream=configured.stream,
         )
     return _endpoints[name]
 
@@ -100,7 +100,7 @@ def _connect(settings: Settings, name: str, configured: ModelSettings) -> Model:
         if is_local(name):
             from goalgraph_workers.models.local import LocalModel
 
-            model: Model = LocalModel(name, provider=_provider("http://127.0.0.1", None))
+            model: Model = LocalModel(name, "http://127.0.0.1", None)
         elif configured.url:
             model = _compatible(name, configured.url, os.environ.get(configured.api_key_variable or ""))
         elif settings.model_url:
@@ -117,15 +117,6 @@ def _connect(settings: Settings, name: str, configured: ModelSettings) -> Model:
 
 
 def _compatible(name: str, url: str, key: str | None) -> Model:
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from goalgraph_workers.models.compatible import CompatibleModel
 
-    return OpenAIChatModel(name, provider=_provider(url, key))
-
-
-def _provider(url: str, key: str | None) -> "OpenAICompatibleProvider":
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-
-    # Servers such as Ollama ignore max_completion_tokens, which would leave the output uncapped.
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False, supports_json_schema_output=True)
-    return OpenAICompatibleProvider("compatible", base_url=url, api_key=key, profile=profile)
+    return CompatibleModel(name, url, key)

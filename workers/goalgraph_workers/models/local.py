@@ -6,22 +6,23 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, UserPromptPart
+from pydantic_ai.messages import ModelMessage, ModelRequest, UserPromptPart
 from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.settings import ModelSettings
 
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.process.home import read_gate
+from goalgraph_workers.models.compatible import CompatibleModel, with_body
 from goalgraph_workers.runtime.attempt import Attempt
 
 # Left to itself a small model spends half of its tokens on fences and indentation.
 _COMPACT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 
-class LocalModel(OpenAIChatModel):
+class LocalModel(CompatibleModel):
     @asynccontextmanager
     async def turn(self, attempt: Attempt) -> AsyncIterator[None]:
         with attempt.outside_deadline():
@@ -32,18 +33,17 @@ class LocalModel(OpenAIChatModel):
         finally:
             turn.connection.close()
 
-    async def request(
+    def request_stream(
         self,
         messages: list[ModelMessage],
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
-    ) -> ModelResponse:
+        run_context: Any = None,
+    ) -> Any:
         if (output := model_request_parameters.output_object) is not None:
-            model_settings = {**(model_settings or {}), "extra_body": {"grammar": grammar_for(output.json_schema)}}
+            model_settings = with_body(model_settings, grammar=grammar_for(output.json_schema))
             model_request_parameters = replace(model_request_parameters, output_mode="text", output_object=None)
-        return await super().request(
-            [_as_plain_text(each) for each in messages], model_settings, model_request_parameters
-        )
+        return super().request_stream(list(map(_as_plain_text, messages)), model_settings, model_request_parameters)
 
 
 def grammar_for(schema: JsonSchema) -> str:

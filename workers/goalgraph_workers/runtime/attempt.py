@@ -50,6 +50,7 @@ class Attempt:
         self.deadline: asyncio.Timeout | None = None
         self.unsent_steps: list[Step] = []
         """Steps that travel with the report."""
+        self.shown_text = ""
         self._permits: list[Permit] = []
         self._link = link
         self._indexes = count()
@@ -65,6 +66,14 @@ class Attempt:
     def unspent(self) -> list[int]:
         """The steps that may have had a permit, and certainly cost nothing and changed nothing."""
         return [each.index for each in self._permits if each.at_stake == _NOTHING]
+
+    def show_text(self, delta: str) -> None:
+        """More of the answer, as it is written."""
+        self.shown_text += delta
+
+    def reset_text(self) -> None:
+        """What was shown is not the answer after all."""
+        self.shown_text = ""
 
     def callback_url(self, key: str) -> str:
         assignment, url = self.assignment, self._link.api.target()[0]

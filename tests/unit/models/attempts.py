@@ -1,0 +1,81 @@
+"""An agent's attempt in this process, with a coordinator that permits everything and keeps what it is sent."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+from goalgraph_shared.contracts.protocol import Reply
+from goalgraph_shared.contracts.work import Assignment
+from goalgraph_shared.jsondata import content_hash
+from goalgraph_shared.settings import Settings
+from goalgraph_workers.handler import RoleHandler
+from goalgraph_workers.models import endpoints
+from goalgraph_workers.runtime.attempt import Attempt
+from goalgraph_workers.runtime.blobs import BlobCache
+
+
+class _Link:
+    api = SimpleNamespace(lease_seconds=15)
+
+    def __init__(self):
+        self.sent = []
+
+    async def send(self, operation):
+        self.sent.append(operation)
+        return Reply()
+
+
+class _Blobs(dict):
+    def put(self, content):
+        self[content_hash(content)] = content
+        return content_hash(content)
+
+
+class Agent(Attempt):
+    """`shown` has each piece of text that it showed, and None for each reset."""
+
+    def __init__(self, url, /, *, table=None, spec=None, role=None, settings=None, tools=("calculate",), **assignment):
+        given = {"model": "m", "model_url": url, "models": {"m": table or {}}, **(settings or {})}
+        assignment = Assignment(
+            token="t",
+            goal_id="g",
+            task_id="a",
+            attempt=1,
+            round=1,
+            kind="agent",
+            files={},
+            spec={"id": "a", "role": "analyst", "objective": "Work it out", **(spec or {})},
+            role={"tools": list(tools), **(role or {})},
+            tools=list(tools),
+            **assignment,
+        )
+        self.link, self.shown = _Link(), []
+        super().__init__(assignment, Settings(**given), self.link, BlobCache(Path(tempfile.gettempdir())))
+        self.blobs = _Blobs()
+
+    def show_text(self, delta):
+        self.shown.append(delta)
+
+    def reset_text(self):
+        self.shown.append(None)
+
+    @property
+    def steps(self):
+        return [each.step for each in self.link.sent if each.op == "record"]
+
+    @property
+    def reservations(self):
+        return [each.reserve for each in self.link.sent if each.op == "begin" and each.call is None]
+
+    def run(self):
+        """The task's output. Raises `TaskFailed`."""
+
+        async def work():
+            report = await RoleHandler(self.settings, [], 1).run(self)
+            return await self.load(report.output)
+
+        try:
+            return asyncio.run(work())
+        finally:
+            endpoints._endpoints.clear()  # Their clients belong to the loop that has ended.

@@ -1,0 +1,81 @@
+"""Servers that speak OpenAI's Chat Completions, more or less."""
+
+import json
+from typing import Any
+
+import httpx2
+from openai import omit
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.profiles.openai import OpenAIModelProfile
+from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+from pydantic_ai.settings import ModelSettings
+
+from goalgraph_shared.process.addresses import is_loopback
+
+_CONNECT_SECONDS = 5
+
+
+class CompatibleModel(OpenAIChatModel):
+    """Every reply is read as a stream, because that reader takes the many small departures from OpenAI's form."""
+
+    def __init__(self, name: str, url: str, key: str | None) -> None:
+        profile = OpenAIModelProfile(
+            # Servers such as Ollama ignore max_completion_tokens, which would leave the output uncapped.
+            openai_chat_supports_max_completion_tokens=False,
+            openai_chat_streaming_repeats_usage_totals=True,
+            supports_json_schema_output=True,
+        )
+        direct = httpx2.AsyncHTTPTransport() if is_loopback(url) else None  # A transport of one's own has no proxy.
+        client = _Client(timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS), transport=direct)
+        provider = OpenAICompatibleProvider(
+            "compatible", base_url=url, api_key=key, profile=profile, http_client=client
+        )
+        super().__init__(name, provider=provider)
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        whole = with_body(model_settings, stream=False, stream_options=omit)
+        async with self.request_stream(messages, whole, model_request_parameters) as stream:
+            async for _ in stream:
+                pass
+        return stream.get()
+
+
+def with_body(options: ModelSettings | None, **fields: Any) -> ModelSettings:
+    body: Any = (options or {}).get("extra_body", {})
+    return {**(options or {}), "extra_body": body | fields}
+
+
+class _Client(httpx2.AsyncClient):
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        response = await super().send(request, **options)
+        if not response.is_success or "event-stream" in response.headers.get("content-type", ""):
+            return response
+        content = await response.aread()
+        if not content.lstrip().startswith(b"data:"):
+            content = f"data: {json.dumps(_as_chunk(response))}\n\n".encode()
+        return httpx2.Response(200, content=content, request=request)
+
+
+def _as_chunk(response: httpx2.Response) -> object:
+    """A whole reply as the one event of a stream. Whatever else came with the status 200 is an error."""
+    try:
+        body = response.json()
+    except ValueError:
+        body = response.text
+    match body:
+        case {"error": dict(error)} if error:
+            return {"error": error}
+        case {"choices": [{"message": dict(message), **choice}, *_], **rest}:
+            calls = [{**each, "index": index} for index, each in enumerate(message.get("tool_calls") or [])]
+            choice |= {"delta": message | {"tool_calls": calls}, "finish_reason": choice.get("finish_reason") or "stop"}
+            return {**rest, "choices": [choice]}
+        case {"choices": []}:
+            return {"error": {"message": f"the reply has no choices: {response.text}"}}
+    return {"error": {"code": 400, "message": f"this is no chat completion: {response.text}"}}
