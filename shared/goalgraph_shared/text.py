@@ -1,41 +1,24 @@
 """Text as people save it, and as terminals should see it."""
 
-import codecs
 import re
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+WESTERN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+"""For plans and settings, which are too short to tell one old encoding from another."""
+_ALPHABETS = ("cp1250", "iso8859-2", "cp1251", "koi8-r", "cp1253", "cp1254", "cp1255", "cp1256")
+WORLDWIDE = (*WESTERN, *_ALPHABETS, "cp932", "euc-jp", "gb18030", "big5", "cp949")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def detect_encoding(content: bytes) -> str:
-    for mark, encoding in _BOMS:
-        if content.startswith(mark):
-            return encoding
-    head = content[:2048]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 20:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+def detect_encoding(content: bytes, among: tuple[str, ...] = WORLDWIDE) -> str:
+    import chardet  # Late, so that `import goalgraph` stays quick.
+
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=among, compat_names=False)
+    return (found["encoding"] or "utf-8").replace("ascii", "utf-8")
 
 
-def is_binary(content: bytes) -> bool:
-    head = content[:8192]
-    return b"\0" in head and "\0" in head.decode(detect_encoding(head), errors="replace")
-
-
-def decode_text(content: bytes) -> str:
-    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, with every line ending as a line feed."""
-    text = content.decode(detect_encoding(content), errors="replace")
+def decode_text(content: bytes, among: tuple[str, ...] = WESTERN) -> str:
+    """The text, with every line ending as a line feed."""
+    text = content.decode(detect_encoding(content, among), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
 
 

@@ -1,6 +1,7 @@
 """Plans on disk, with errors that name the file and the line."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ from goalgraph_shared.plans.validation import validate_plan
 from goalgraph_shared.plans.yaml_reader import BrokenDocument, plain_scalar, read_yaml
 from goalgraph_shared.problems import InvalidInput, Place, Problem
 from goalgraph_shared.text import decode_text
+
+_JSON_COMMENT = re.compile(r'^(?:[\s\d{}\[\]:,.+-]|true|false|null|"(?:[^"\\\n]|\\.)*+")*+(//|/\*)')
 
 
 class PlanFile:
@@ -60,6 +63,10 @@ class PlanFile:
         return self.locate(in_plan) if in_plan else error
 
     def _data(self) -> Any:
+        comment = _JSON_COMMENT.search(self.text) if self.path.suffix.lower() == ".json" else None
+        if comment:
+            line = self.text.count("\n", 0, comment.end()) + 1
+            raise BrokenDocument(line, f"JSON takes no {comment[1]} comments; remove them, or write the plan as YAML")
         if self.text.lstrip().startswith("{"):
             try:
                 return json.loads(self.text, object_pairs_hook=_without_repeats)

@@ -37,6 +37,10 @@ def _split(value: object) -> object:
     return [name for part in value.strip("[]").split(",") if (name := part.strip(" \"'"))]
 
 
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
@@ -67,7 +71,7 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(15, gt=0)
     drain_seconds: float = Field(25, ge=0)
     scale_down_seconds: float = Field(60, ge=0)
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = "info"
     tool_modules: CommaList = Field(default_factory=list)
     planners: CommaList = Field(default_factory=list)
     mcp_servers: dict[Identifier, McpServer] = Field(default_factory=dict)

@@ -57,7 +57,7 @@ def test_an_edit_leaves_every_other_byte_alone():
         ("y  =  2", "", "other white space it stands at line 2"),
         ("z", "", "not in a.py"),
         ("", "z", "empty"),
-        ("y", "→", "Windows-1252"),
+        ("y", "→", "which has no '→'"),
     ],
 )
 def test_an_edit_that_cannot_be_made_says_why(old, new, message):

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections import Counter
 
-from goalgraph_shared.text import decode_text, detect_encoding
+from goalgraph_shared.text import detect_encoding
 from goalgraph_workers.toolkit import ToolError
 
 _BREAK = re.compile(r"\r\n|\r|\n")
@@ -13,13 +13,13 @@ _BOM = "\ufeff"
 
 class TextFile:
     def __init__(self, path: str, content: bytes) -> None:
-        self._path, self._encoding = path, _exact_encoding(content)
+        self._path, self._encoding = path, detect_encoding(content).removesuffix("-sig")
+        # An encoding that reads a byte order mark as a character writes it back as it was.
+        if self._encoding in ("utf-16", "utf-32"):
+            self._encoding += "-le" if content.startswith(codecs.BOM_UTF16_LE) else "-be"
         # Bytes that the encoding does not know come back as they were.
-        self._errors = "surrogateescape" if self._encoding in ("utf-8", "cp1252") else "surrogatepass"
-        try:
-            self._text = content.decode(self._encoding, self._errors)
-        except UnicodeDecodeError:
-            self._text = decode_text(content)
+        self._errors = "replace" if self._encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+        self._text = content.decode(self._encoding, self._errors)
 
     def with_text(self, text: str) -> bytes:
         """New content in this file's manner, or in UTF-8 if its encoding lacks a character."""
@@ -45,7 +45,9 @@ class TextFile:
             return (self._text[: found.start()] + new + self._text[found.end() :]).encode(self._encoding, self._errors)
         except UnicodeEncodeError as error:
             sign = error.object[error.start]
-            raise ToolError(f"{self._path} is in Windows-1252, which has no {sign!r}; write it another way") from None
+            raise ToolError(
+                f"{self._path} is in {self._encoding}, which has no {sign!r}; write it another way"
+            ) from None
 
     def _hint(self, old: str) -> str:
         words = old.split()
@@ -55,14 +57,6 @@ class TextFile:
 
     def _line_of(self, offset: int) -> int:
         return len(_BREAK.findall(self._text, 0, offset)) + 1
-
-
-def _exact_encoding(content: bytes) -> str:
-    """One that reads a byte order mark as a character, and so writes it back."""
-    encoding = detect_encoding(content)
-    if encoding in ("utf-16", "utf-32"):
-        return encoding + ("-le" if content.startswith(codecs.BOM_UTF16_LE) else "-be")
-    return encoding.removesuffix("-sig")
 
 
 def _usual_break(text: str) -> str:

@@ -6,7 +6,7 @@ import socket
 import ssl
 import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cache
 from ipaddress import ip_address
@@ -16,7 +16,7 @@ import httpx2
 
 from goalgraph_shared.hosts import Address, Hosts
 from goalgraph_shared.settings.tables import WebSettings
-from goalgraph_shared.text import describe_error, shorten
+from goalgraph_shared.text import describe_error, detect_encoding, shorten
 from goalgraph_workers.files.readers import document_text
 from goalgraph_workers.toolkit import RetryableError, ToolError
 
@@ -38,18 +38,17 @@ _SUFFIXES = {
 @dataclass(frozen=True)
 class Page:
     url: str
-    media_type: str
-    charset: str | None
+    content_type: str
     content: bytes
 
     def text(self) -> str:
-        content, suffix = self.content, _SUFFIXES.get(self.media_type, ".txt")
+        content, suffix = self.content, _SUFFIXES.get(self.content_type.partition(";")[0].strip().lower(), ".txt")
         if content.startswith(b"%PDF-"):
             suffix = ".pdf"
-        elif self.charset and suffix in (".html", ".txt"):
-            # The header outranks what the page says of itself, and a byte order mark tells the reader so.
-            with suppress(LookupError, UnicodeError):
-                content = content.decode(self.charset).lstrip("\ufeff").encode("utf-8-sig")
+        elif suffix in (".html", ".txt"):
+            headers = {b"Content-Type": self.content_type.encode()}
+            text = httpx2.Response(200, headers=headers, content=content, default_encoding=detect_encoding).text
+            content = text.encode("utf-8-sig")  # With the mark, it outranks what the page says of itself.
         try:
             return document_text(f"page{suffix}", content)
         except ToolError as error:
@@ -68,9 +67,8 @@ async def fetch(address: str, hosts: list[str], limits: WebSettings, resolve: Re
         for _ in range(_MAX_REDIRECTS + 1):
             async with _get_pinned(url, await _permitted_addresses(url, hosts, resolve)) as response:
                 if not response.has_redirect_location:
-                    media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
                     content = await _body(response, str(url), limits)
-                    return Page(str(url), media_type, response.charset_encoding, content)
+                    return Page(str(url), response.headers.get("Content-Type", ""), content)
             url = _parsed(response.headers["Location"], url)
     raise ToolError(f"{address} redirects more than {_MAX_REDIRECTS} times")
 

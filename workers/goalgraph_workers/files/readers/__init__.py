@@ -6,7 +6,7 @@ import re
 from dataclasses import asdict
 
 from goalgraph_shared.contracts.files import Entry
-from goalgraph_shared.text import decode_text, is_binary
+from goalgraph_shared.text import WORLDWIDE, decode_text
 from goalgraph_workers.files.readers.document import Document, NotText, Unreadable, reading, require_size, suffix_of
 from goalgraph_workers.files.workspace import Workspace
 
@@ -43,11 +43,14 @@ def document_text(path: str, content: bytes) -> str:
     return _parse(path, content).text
 
 
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content[:8192] and "\0" in decode_text(content[:8192])
+
+
 def plain_text(path: str, content: bytes) -> str:
-    if not is_binary(content):
-        return decode_text(content)
-    if suffix_of(path) in (".txt", ".md", ".log", ".csv", ".tsv") and not _BINARY_SIGN.search(content, 0, 8192):
-        return decode_text(content).replace("\0", "")  # Fixed-width exports pad with it.
+    is_padded = suffix_of(path) in (".txt", ".md", ".log", ".csv", ".tsv") and not _BINARY_SIGN.search(content, 0, 8192)
+    if is_padded or not is_binary(content):
+        return decode_text(content, WORLDWIDE).replace("\0", "")  # Fixed-width exports pad with it.
     if remedy := _REMEDIES.get(suffix_of(path)):
         raise Unreadable(path, f"its format has no reader; {remedy}")
     raise NotText(path, "it is not text; text, Markdown, HTML, PDF, DOCX and XLSX files can be read")

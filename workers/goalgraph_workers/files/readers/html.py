@@ -1,36 +1,26 @@
 """The visible text of a web page, with headings, lists and tables marked as in Markdown."""
 
 import re
-from contextlib import suppress
 from typing import Any
 
 from lxml import etree
 
-from goalgraph_shared.text import decode_text, detect_encoding
+from goalgraph_shared.text import WORLDWIDE, decode_text
 from goalgraph_workers.files.readers.document import Document, Unreadable
 
 _UNSEEN = {"script", "style", "template", "svg", "noscript"}
 _BLOCKS = {"title", "p", "pre", "blockquote", "table", "ul", "ol", "dl", "section", "article", "figure", "hr"}
 _LINES = {"div", "br", "li", "tr", "dt", "dd", "caption", "header", "footer", "nav", "aside", "address", "option"}
 _HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
-_CHARSET = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]+)", re.IGNORECASE)
 
 
 def read(path: str, content: bytes) -> Document:
     parser = etree.HTMLParser(target=_Page(), huge_tree=True)
-    parser.feed(_decode(content) or " ")
+    parser.feed(decode_text(content, WORLDWIDE) or " ")
     text = str(parser.close())
     if not text and content.strip():
         raise Unreadable(path, "the page has no text outside its scripts and pictures; read_file with raw shows them")
     return Document(text + "\n")
-
-
-def _decode(content: bytes) -> str:
-    declared = _CHARSET.search(content[:4096])
-    if declared and detect_encoding(content) == "cp1252" and declared[1].lower() != b"iso-8859-1":
-        with suppress(LookupError, UnicodeError):
-            content = content.decode(declared[1].decode()).encode()
-    return decode_text(content)
 
 
 class _Page:

@@ -9,7 +9,8 @@ from functools import partial
 
 Notation = Callable[[str], str | None]
 
-UNIT = re.compile(r"[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF|JPY)\b")
+# Windows-1250 has Ł where Windows-1252 has £, and a file with no other sign does not show which it is in.
+UNIT = re.compile(r"[$€£¥₹%]|\bŁ(?=\d)|\b(?:USD|EUR|GBP|CHF|JPY)\b")
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _SIGNED = re.compile(r"\((.*)\)|[-\u2212\u2013] ?(.*)|(.*)-")

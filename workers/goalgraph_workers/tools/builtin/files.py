@@ -4,8 +4,7 @@ import io
 from itertools import islice
 from typing import Any
 
-from goalgraph_shared.text import is_binary
-from goalgraph_workers.files.readers import load_document, plain_text
+from goalgraph_workers.files.readers import is_binary, load_document, plain_text
 from goalgraph_workers.files.readers.document import MAX_FILE_BYTES, require_size, suffix_of
 from goalgraph_workers.files.search import Passage, search_among
 from goalgraph_workers.files.text_file import TextFile
