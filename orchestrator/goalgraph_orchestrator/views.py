@@ -1,11 +1,15 @@
 """Records as the objects of the public API. These functions read SQL and blobs, so they block."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import overload
+from typing import Any, overload
 
+from goalgraph_orchestrator.engine.goals import TITLE_CHARS
 from goalgraph_orchestrator.engine.permissions import files_of, tools_of
+from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import (
     ROOT,
+    AttemptRecord,
     EffectRecord,
     EventRecord,
     GoalRecord,
@@ -20,10 +24,12 @@ from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts import views
 from goalgraph_shared.contracts.budget import Budget, Usage
+from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.text import shorten
 
 
 @overload
@@ -39,6 +45,7 @@ def goal_summary(goal: GoalRecord, brief: Brief) -> views.GoalSummary:
         id=goal.id,
         state=goal.state,
         goal=brief.goal,
+        title=shorten(" ".join((goal.title or brief.goal or "").split()), TITLE_CHARS) or "A written plan",
         reason=goal.reason,
         usage=goal.usage,
         progress=goal.progress,
@@ -116,7 +123,7 @@ def effect_view(storage: Storage, effect: EffectRecord) -> views.EffectView:
     )
 
 
-def task_view(storage: Storage, task: TaskRecord) -> views.TaskView:
+def task_view(storage: Storage, task: TaskRecord, attempts: Iterable[AttemptRecord] = ()) -> views.TaskView:
     return views.TaskView(
         id=task.id,
         role=task.spec.role,
@@ -125,7 +132,9 @@ def task_view(storage: Storage, task: TaskRecord) -> views.TaskView:
         parent=None if task.parent == ROOT else task.parent,
         needs=task.needs,
         spec=task.spec.model_dump(mode="json", exclude_defaults=True),
+        item=task.item.inline if task.item and not task.is_helper else None,
         attempts=task.attempts,
+        attempt_log=list(map(attempt_view, attempts)),
         round=task.round,
         revision=task.revision,
         output=load_value(storage, task.output) if task.state == "succeeded" else None,
@@ -142,6 +151,19 @@ def task_view(storage: Storage, task: TaskRecord) -> views.TaskView:
     )
 
 
+def attempt_view(attempt: AttemptRecord) -> views.AttemptView:
+    return views.AttemptView(
+        number=attempt.number,
+        round=attempt.round,
+        worker=attempt.worker,
+        outcome=attempt.outcome,
+        failure=attempt.failure,
+        ready_at=moment(attempt.ready_at),
+        started_at=moment(attempt.started_at),
+        ended_at=moment(attempt.ended_at),
+    )
+
+
 def task_detail(stores: Stores, connection: Connection, goal: GoalRecord, task_id: str) -> views.TaskDetail:
     storage = stores.blobs.of(goal.tenant)
     task = above = queries.task(connection, goal.id, task_id)
@@ -150,23 +172,13 @@ def task_detail(stores: Stores, connection: Connection, goal: GoalRecord, task_i
         above = queries.task(connection, goal.id, above.parent)
         lineage[above.id] = above
     access = files_of(lineage, task, goal.tree)
-    attempts = [
-        views.AttemptView(
-            number=each.number,
-            round=each.round,
-            worker=each.worker,
-            outcome=each.outcome,
-            started_at=moment(each.started_at),
-            ended_at=moment(each.ended_at),
-        )
-        for each in queries.attempts(connection, goal.id, task.id)
-    ]
+    view = task_view(storage, task, queries.attempts(connection, goal.id, task.id))
+    view.item = None if task.is_helper else load_value(storage, task.item)
     return views.TaskDetail(
-        **task_view(storage, task).__dict__,
+        **view.__dict__,
         tools=tools_of(lineage, task, stores.settings.roles.get(task.spec.role) or Role()),
         reads=access.reads,
         writes=access.writes,
-        attempt_log=attempts,
         steps=[step_view(storage, number, step) for number, step in queries.steps(connection, goal.id, task.id)],
     )
 
@@ -196,7 +208,6 @@ def event_view(event: EventRecord) -> views.Event:
 
 
 def request_view(storage: Storage, request: RequestRecord) -> views.RequestView:
-    args = {"args": load_value(storage, request.args)} if request.args else {}
     return views.RequestView(
         id=request.id,
         kind=request.kind,
@@ -204,10 +215,31 @@ def request_view(storage: Storage, request: RequestRecord) -> views.RequestView:
         task=request.task,
         state=request.state,
         message=request.message,
-        detail={name: value for name, value in request.detail.items() if name != "args_digest"} | args,
+        detail=_request_detail(storage, request),
         created_at=moment(request.created_at),
         expires_at=moment(request.expires_at),
+        decided_at=moment(request.decided_at),
         decided_by=request.decided_by,
         by=request.by,
         note=request.note,
     )
+
+
+def _request_detail(storage: Storage, request: RequestRecord) -> dict[str, Any]:
+    detail = {name: value for name, value in request.detail.items() if name not in ("args_digest", "variables")}
+    if request.args:
+        detail["args"] = load_value(storage, request.args)
+    if variables := request.detail.get("variables"):
+        detail["inputs"] = {name: load_value(storage, Value(**each)) for name, each in variables.items()}
+    if "defaults" in detail:
+        # A task that is too large for its request stands beside it, as `args`.
+        call = detail.get("args", detail["task"]) if request.kind == "task" else detail
+        given = detail.get("arguments", call.get("args") or {})
+        detail["defaults"] = {name: value for name, value in detail["defaults"].items() if name not in given}
+    return detail
+
+
+def submission_view(storage: Storage, brief: Brief, root: TaskRecord) -> dict[str, Any]:
+    """Without `context`, which is for tools alone and may hold credentials."""
+    inputs = {name: load_value(storage, each) for name, each in planned_of(root).variables.items()}
+    return brief.model_dump(mode="json", exclude={"context"}, exclude_defaults=True) | {"inputs": inputs}

@@ -51,7 +51,13 @@ def test_time_runs_out_and_time_spent_waiting_does_not_count(service):
 def test_the_budget_limits_tasks_and_replans(service):
     goal = service.submit(echo_task("list", [1, 2, 3]), echo_task("each", for_each="${list}"), budget={"tasks": 3})
     request = only_request(service, goal)
-    assert request.detail == {"limit": "tasks", "budget": 3, "needed": 5, "fan_out": {"tasks": 5}}
+    assert request.detail == {
+        "limit": "tasks",
+        "budget": 3,
+        "needed": 5,
+        "top_up": {"tasks": 6},
+        "fan_out": {"tasks": 5},
+    }
     service.client.approve(request.id)
     assert goal.wait(60).budget.tasks == 6
     goal = service.submit(tool_task("a", "fail_if"), replan=True, budget={"replans": 0})

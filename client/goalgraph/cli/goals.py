@@ -109,7 +109,7 @@ def list_goals(
                 goal.state,
                 f"{goal.progress.get('succeeded', 0)}/{sum(goal.progress.values())}",
                 f"{goal.created_at.astimezone():%Y-%m-%d %H:%M}",
-                one_line(goal.goal or ""),
+                one_line(goal.title),
             )
             for goal in goals
         ),

@@ -1,5 +1,6 @@
 """Flower, behind a login, with every role's queue and each task's goal."""
 
+import copy
 import logging
 import re
 import signal
@@ -18,6 +19,7 @@ USER = "admin"
 
 _MAX_TASKS = 10_000
 _FORGET_WORKERS_SECONDS = 300
+_CANNOT_RESIZE = re.compile(r"no attribute '(grow|shrink)'|Autoscale not enabled")
 _CAPTION = re.compile(r"goal (\S+) task ([^'\"]+)")
 
 
@@ -54,6 +56,8 @@ def serve_flower(settings: Settings) -> None:
 
 
 def _adapt_views(settings: Settings) -> None:
+    from flower.api.control import ControlHandler
+    from flower.utils.search import SearchDocument
     from flower.views import BaseHandler, monitor, tasks
     from tornado.web import authenticated
 
@@ -62,6 +66,18 @@ def _adapt_views(settings: Settings) -> None:
     BaseHandler.get_active_queue_names = lambda handler: sorted({*served(handler), *settings.roles} - {"celery"})
     monitor.Metrics.get = authenticated(monitor.Metrics.get)
     tasks.TASK_COLUMNS.update(name="Role", result="Goal and task")
+    # Searches and links must find what the table shows.
+    indexed, reason = SearchDocument.from_task, ControlHandler.error_reason
+    SearchDocument.from_task = lambda task: indexed(_describe(copy.copy(task)))
+    ControlHandler.error_reason = lambda handler, worker, reply: _explain(reason(handler, worker, reply), worker)
+
+
+def _explain(reason: str, worker: str) -> str:
+    """Celery's thread pool has no way to grow or shrink, and says so with a Python error."""
+    if not _CANNOT_RESIZE.search(str(reason)):
+        return reason
+    role = re.split(r"[+.]", worker)[0]
+    return f"this pool keeps its size. Change the number of processes instead: goalgraph scale {role} N"
 
 
 def _describe(task: Any) -> Any:

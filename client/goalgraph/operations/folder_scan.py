@@ -2,25 +2,17 @@
 
 import io
 import os
-import re
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-from pathspec import GitIgnoreSpec
 
 from goalgraph_shared.contracts.budget import Limits
-from goalgraph_shared.paths import clean_path, compile_globs, for_matching
+from goalgraph_shared.folder_rules import FolderRules, why_not_named
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.text import decode_text, printable
+from goalgraph_shared.text import printable
 
-_SECRETS = re.compile(r"\.envrc|.*\.env|\.env\.(?!(example|sample|template)$).*", re.IGNORECASE)
 _MAX_NAMED = 8
-
-_Rules = list[tuple[str, GitIgnoreSpec]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,17 +54,18 @@ class FolderScan:
             yield printable(f"Skipped ({reason}): {', '.join(sorted(paths)[:_MAX_NAMED])}{more}")
 
     def _walk(self) -> None:
-        waiting: list[tuple[str, _Rules]] = [("", [])]
+        waiting, rules = [""], FolderRules()
         while waiting:
-            prefix, rules = waiting.pop()
-            rules = _own_rules(self._root, prefix) + rules
+            prefix = waiting.pop()
+            if (gitignore := self._root / prefix / ".gitignore").is_file():
+                rules.add_gitignore(prefix, gitignore.read_bytes())
             with os.scandir(self._root / prefix) as entries:
                 for entry in entries:
                     path = prefix + entry.name + "/" * entry.is_dir(follow_symlinks=False)
-                    if reason := _why_not(entry.name, path, rules):
+                    if reason := rules.why_not(path):
                         self._skip(path, reason)
                     elif path.endswith("/"):
-                        waiting.append((path, rules))
+                        waiting.append(path)
                     elif entry.is_symlink():
                         self._links.append(path)
                     else:
@@ -103,11 +96,10 @@ class FolderScan:
             self._skip(path, "not ordinary files")
 
     def _add(self, path: str, file: LocalFile) -> None:
-        try:
-            self.files[clean_path(path)] = file
-        except InvalidInput:
-            self._skip(path, "names that are too long, hold a backslash or are not UTF-8")
+        if reason := why_not_named(path):
+            self._skip(path, reason)
             return
+        self.files[path] = file
         self._bytes += file.size
         for limit, size, unit in (("files", len(self.files), "files"), ("files_bytes", self._bytes, "bytes")):
             if excess := self._limits.excess(limit, size):
@@ -119,25 +111,3 @@ class FolderScan:
 
 def _unreadable(error: OSError) -> InvalidInput:
     return InvalidInput(f"cannot read {error.filename}: {error.strerror}; make it readable, or name it in .gitignore")
-
-
-def _own_rules(root: Path, prefix: str) -> _Rules:
-    file = root / prefix / ".gitignore"
-    if not file.is_file():
-        return []
-    patterns: list[Any] = []
-    for line in decode_text(file.read_bytes()).split("\n"):
-        with suppress(ValueError):  # As git does, pass over a line that is no pattern.
-            patterns += compile_globs([for_matching(line)]).patterns
-    return [(prefix, GitIgnoreSpec(patterns))]
-
-
-def _why_not(name: str, path: str, rules: _Rules) -> str | None:
-    if name.lower() == ".git":
-        return "git's own data"
-    if _SECRETS.fullmatch(name) and (name.startswith(".env") or not path.endswith("/")):
-        return "may hold secrets"
-    for prefix, spec in rules:  # The nearest .gitignore that speaks of a path decides.
-        if (is_ignored := spec.check_file(for_matching(path[len(prefix) :])).include) is not None:
-            return "named in .gitignore" if is_ignored else None
-    return None

@@ -2,7 +2,7 @@
 
 from goalgraph_orchestrator.engine import budget, effects
 from goalgraph_orchestrator.engine.callbacks import defer
-from goalgraph_orchestrator.engine.failures import fail, handle_failure
+from goalgraph_orchestrator.engine.failures import blame_attempt, fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import ancestors, background_of, inputs_of, variables_of
 from goalgraph_orchestrator.engine.permissions import files_of, planners_above, tools_of
@@ -45,6 +45,7 @@ def claim(graph: Graph, task: TaskRecord, claimed: Claim, secret: str) -> Assign
         started_at=graph.now,
         claimed_at=graph.now,
         is_suspect=task.is_suspect,
+        ready_at=task.ready_at,
     )
     graph.save(attempt)
     graph.goal.served_at = graph.now
@@ -236,6 +237,7 @@ def finish(graph: Graph, token: str, report: Report, changes: str | None = None)
 def _take_proposal(graph: Graph, task: TaskRecord, report: Report) -> None:
     owner = graph.tasks[str(task.parent)]
     if failure := proposal_fault(graph, owner, report.proposal):
+        blame_attempt(graph, task, failure)
         fail(graph, task, failure)
         return
     planned = planned_of(owner)

@@ -1,7 +1,7 @@
 """One hard budget a goal. Spending is reserved before a call and settled after it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import AttemptRecord, TaskRecord
@@ -78,6 +78,13 @@ def projected(graph: Graph, task: TaskRecord, name: str, needed: float) -> dict[
     left = sum(each.state in OPEN for each in elements) * (1 if task.kind == "tool" else _MARGIN)
     totals = {of: getattr(goal.usage, of) + mean * left for of, mean in means.items()}
     return {of: math.ceil(total) for of, total in totals.items() if total > goal.budget[of]}
+
+
+def top_up(graph: Graph, name: str, needed: float, in_all: Mapping[str, float]) -> dict[str, float]:
+    """The new limits when the person who approves names none."""
+    limits, most = graph.goal.budget, ceiling(graph.world.settings, graph.goal.tenant)
+    wanted = {**in_all, name: max(2 * limits[name], needed, in_all.get(name, 0))}
+    return {of: max(limits[of], min(amount, most.get(of, amount))) for of, amount in wanted.items()}
 
 
 def budget_left(graph: Graph) -> dict[str, float]:

@@ -43,17 +43,14 @@ def decide(graph: Graph, request_id: str, verdict: Verdict, decision: Decision, 
     _require_fitting(graph, request, verdict, decision)
     request.decided_by, request.by, request.note = key_name, decision.by, decision.note
     request.decision = sent
-    if decision.arguments is not None:
-        request.detail = {**request.detail, "arguments": decision.arguments}
-    if verdict == "answered":
-        request.detail = {**request.detail, "answer": decision.text if decision.result is None else decision.result}
+    request.detail = request.detail | _decided(graph, request, verdict, decision)
     close_request(graph, request, verdict)
     if verdict == "rejected" and not is_declined(request):
         who, note = decision.by or key_name, f": {decision.note}" if decision.note else ""
         refuse(graph, request, _REJECTION_CODES.get(request.kind, "rejected"), f"rejected by {who}{note}")
         return request
     if request.kind == "budget":
-        graph.goal.budget |= _new_limits(graph, request, decision)
+        graph.goal.budget |= request.detail["new_limits"]
         graph.goal.fixed_limits = sorted(
             {*graph.goal.fixed_limits, *(decision.budget.given() if decision.budget else ())}
         )
@@ -61,6 +58,19 @@ def decide(graph: Graph, request_id: str, verdict: Verdict, decision: Decision, 
         _grant(graph, task, request, decision)
         resume(graph, task)
     return request
+
+
+def _decided(graph: Graph, request: RequestRecord, verdict: Verdict, decision: Decision) -> dict[str, Any]:
+    """What the person chose beyond the verdict."""
+    if verdict == "answered":
+        return {"answer": decision.text if decision.result is None else decision.result}
+    if verdict == "rejected":
+        return {}
+    if request.kind == "budget":
+        return {"new_limits": _new_limits(graph, request, decision)}
+    if decision.plan is not None:
+        return {"edited_plan": decision.plan.to_data()}
+    return {} if decision.arguments is None else {"arguments": decision.arguments}
 
 
 def refuse(graph: Graph, request: RequestRecord, code: ReasonCode, how: str) -> None:
@@ -124,9 +134,7 @@ def _new_limits(graph: Graph, request: RequestRecord, decision: Decision) -> dic
         budget.require_within_ceiling(decision.budget, settings, goal.tenant)
         limits = decision.budget.given()
     else:
-        wanted, most = dict(request.detail.get("fan_out", {})), budget.ceiling(settings, goal.tenant)
-        wanted[name] = max(2 * goal.budget[name], request.detail["needed"], wanted.get(name, 0))
-        limits = {of: max(goal.budget[of], min(amount, most.get(of, amount))) for of, amount in wanted.items()}
+        limits = budget.top_up(graph, name, request.detail["needed"], request.detail.get("fan_out", {}))
     if limits.get(name, 0) <= goal.budget[name]:
         raise InvalidInput(f"the budget's {name} must rise above {goal.budget[name]:,}, within the tenant's ceiling")
     return limits

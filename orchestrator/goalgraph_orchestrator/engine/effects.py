@@ -3,6 +3,7 @@
 from typing import Any
 
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.permissions import tool_facts
 from goalgraph_orchestrator.engine.records import AttemptRecord, EffectRecord, RequestRecord, TaskRecord, Wait
 from goalgraph_orchestrator.engine.requests import ask, latest_request
 from goalgraph_orchestrator.engine.tasks import close_request
@@ -40,7 +41,7 @@ def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
                 f"A call of {call.tool} {how}, and may or may not have taken effect. If it did, answer "
                 "with its result. If it did not, approve, and it will be made. Reject to fail the task."
             )
-            ask(graph, task, "effect", f"effect {key}", message, {"tool": call.tool, "key": key}, call.args)
+            ask(graph, task, "effect", f"effect {key}", message, _about(graph, task, call) | {"key": key}, call.args)
             return _PAUSED
     return _missing_approval(graph, task, call, key)
 
@@ -80,11 +81,15 @@ def _missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, key: str) 
         why = "an earlier use of this tool was rejected"
     else:
         return None
-    detail: dict[str, Any] = {"tool": call.tool, "why": why, "args_digest": call.args_digest}
+    detail = _about(graph, task, call) | {"why": why, "args_digest": call.args_digest}
     if task.kind == "agent" and (call.is_repeat or replaces):
         detail["repeat"] = True
     ask(graph, task, "tool_call", subject, f"A call of {call.tool} needs approval: {why}.", detail, call.args)
     return _PAUSED
+
+
+def _about(graph: Graph, task: TaskRecord, call: ToolCall) -> dict[str, Any]:
+    return {"tool": call.tool, **tool_facts(graph.world.catalogue, task.spec.role, call.tool), "effect": call.effect}
 
 
 def is_declined(request: RequestRecord) -> bool:

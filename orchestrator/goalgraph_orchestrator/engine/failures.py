@@ -19,6 +19,7 @@ _MAX_RETRY_AFTER_SECONDS = 3_600.0
 def handle_failure(graph: Graph, task: TaskRecord, failure: Failure) -> None:
     earlier, failure = task.failure, failure.model_copy(update={"task": task.id})
     is_repeat = earlier is not None and (earlier.code, earlier.message) == (failure.code, failure.message)
+    blame_attempt(graph, task, failure)
     if failure.fault == "passing" and task.retries < _allowed_retries(task, failure):
         task.retries += 1
         graph.move(task, "delayed", due_at=graph.now + _backoff(graph, task, failure), reason=failure.message)
@@ -31,6 +32,14 @@ def handle_failure(graph: Graph, task: TaskRecord, failure: Failure) -> None:
         if failure.fault == "passing" and failure.code.startswith("model_"):
             failure.fault = "final"  # A new plan would need the same model.
         fail(graph, task, failure)
+
+
+def blame_attempt(graph: Graph, task: TaskRecord, failure: Failure) -> None:
+    """A task keeps only its last failure, so each stays with its attempt, which is among the goal's latest."""
+    own = (each for each in reversed(graph.attempts.values()) if (each.task, each.number) == (task.id, task.attempts))
+    if attempt := next(own, None):
+        attempt.failure = failure
+        graph.save(attempt)
 
 
 def fail(graph: Graph, task: TaskRecord, failure: Failure) -> None:

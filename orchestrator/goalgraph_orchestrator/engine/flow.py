@@ -7,7 +7,7 @@ from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.goals import update_goal
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import inputs_of, variables_of
-from goalgraph_orchestrator.engine.permissions import planners_above
+from goalgraph_orchestrator.engine.permissions import irreversible_calls, planners_above, tool_facts
 from goalgraph_orchestrator.engine.plans import (
     adopt,
     call_planner,
@@ -180,7 +180,9 @@ def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
 
 def _ask_for_approval(graph: Graph, task: TaskRecord, stated: Value) -> None:
     """The person sees real values. Those too large for the request's own row stand beside it, as `args`."""
-    detail = {"task": task.spec.model_dump(mode="json", exclude_defaults=True) | (stated.inline or {})}
+    spec, catalogue = task.spec, graph.world.catalogue
+    facts = tool_facts(catalogue, spec.role, spec.tool) or {"irreversible": irreversible_calls([spec], catalogue)}
+    detail = {"task": spec.model_dump(mode="json", exclude_defaults=True) | (stated.inline or {}), **facts}
     message = f"The task {task.id} needs approval before it starts."
     ask(graph, task, "task", f"task {task.id}", message, detail, stated if stated.blob else None)
 

@@ -23,7 +23,13 @@ from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import GoalState, Reason
+from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import escape
+from goalgraph_shared.text import shorten
+
+TITLE_CHARS = 200
+_PARTS_NAMED = 3
+_PART_CHARS = 40
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,19 @@ def single_task_plan(brief: Brief) -> Plan:
     return Plan(tasks=[task], result="${task}")
 
 
+def _title_of(plan: Plan, inputs: dict[str, Value]) -> str:
+    """Goals that share a plan are told apart by their inputs."""
+
+    def named(spec: TaskSpec) -> str:
+        return spec.id if spec.tool == spec.id else f"{spec.id}: {spec.tool or shorten(spec.purpose, _PART_CHARS)}"
+
+    more = len(plan.tasks) - _PARTS_NAMED
+    tasks = ", ".join(map(named, plan.tasks[:_PARTS_NAMED])) + (f" and {more:,} more" if more > 0 else "")
+    simple = [(name, each.inline) for name, each in inputs.items() if isinstance(each.inline, str | int | float)]
+    given = ", ".join(f"{name}={shorten(as_text(value), _PART_CHARS)}" for name, value in simple[:_PARTS_NAMED])
+    return shorten((plan.description or "").strip() or tasks, TITLE_CHARS // 2) + (f" ({given})" if given else "")
+
+
 def create(new: NewGoal, world: World) -> Graph:
     brief, is_planned = new.brief, new.plan is None
     goal = GoalRecord(
@@ -98,6 +117,7 @@ def create(new: NewGoal, world: World) -> Graph:
         state="planning" if is_planned else "running",
         budget=initial_budget(brief.budget, world.settings, new.tenant),
         fixed_limits=list(brief.budget.given()),
+        title=None if new.plan is None or (brief.goal or "").strip() else _title_of(new.plan, new.variables),
         tree=new.tree,
         idempotency_key=new.idempotency_key,
         fingerprint=new.fingerprint,

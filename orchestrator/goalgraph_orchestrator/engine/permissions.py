@@ -1,9 +1,10 @@
 """What a task may use: its role's tools, narrowed by the goal and by every plan above it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from goalgraph_orchestrator.engine.records import TaskRecord
-from goalgraph_shared.contracts.plan import PLANNER, Plan
+from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
 from goalgraph_shared.contracts.roles import Catalogue, Role
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.work import FileAccess
@@ -59,6 +60,26 @@ def plan_authority(plan: Plan, catalogue: Catalogue) -> set[str]:
         granted.add(f"read {_paths(['**'] if spec.reads is None else spec.reads)}")
         granted.add(f"write {_paths(spec.writes or [])}")
     return granted - {"read ", "write "}
+
+
+def irreversible_calls(specs: Iterable[TaskSpec], catalogue: Catalogue) -> list[dict[str, str]]:
+    """Those that the tasks may make, for the person who approves them."""
+    calls = []
+    for spec in (each for each in specs if each.role in catalogue.roles):
+        usable = catalogue.roles[spec.role].tools if spec.tools is None else spec.tools
+        for name in [spec.tool] if spec.tool else usable:
+            if (info := catalogue.tool(spec.role, name)) and info.effect == "irreversible":
+                calls.append({"task": spec.id, "tool": name})
+    return calls
+
+
+def tool_facts(catalogue: Catalogue, role: str, tool: str | None) -> dict[str, Any]:
+    """What a call's arguments do not tell its approver. Nothing, until a worker has described the tool."""
+    if (info := catalogue.tool(role, tool or "")) is None:
+        return {}
+    schemas = info.parameters.get("properties", {})
+    defaults = {name: each["default"] for name, each in schemas.items() if isinstance(each, dict) and "default" in each}
+    return {"effect": info.effect, "defaults": defaults}
 
 
 def beyond(needed: set[str], approved: list[str]) -> list[str]:

@@ -8,7 +8,14 @@ from goalgraph_orchestrator.engine.budget import budget_left
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import needed_tasks
-from goalgraph_orchestrator.engine.permissions import beyond, goal_catalogue, plan_authority, planners_above
+from goalgraph_orchestrator.engine.permissions import (
+    beyond,
+    goal_catalogue,
+    irreversible_calls,
+    plan_authority,
+    planners_above,
+    tool_facts,
+)
 from goalgraph_orchestrator.engine.records import ROOT, Planned, TaskRecord
 from goalgraph_orchestrator.engine.requests import ask, ask_for_budget
 from goalgraph_orchestrator.engine.states import OPEN
@@ -29,6 +36,7 @@ _UNKNOWN_AGENT_SECONDS = 10.0
 CATALOGUE_GRACE_SECONDS = 15.0
 _SURVEYOR = "researcher"
 _MAX_SHOWN = 200
+_MAX_CAUSES = 20
 
 
 def planned_of(owner: TaskRecord) -> Planned:
@@ -67,35 +75,46 @@ def adopt(graph: Graph, owner: TaskRecord, proposal: Proposal) -> None:
         ask_for_budget(graph, owner, "tasks", needed)
     elif graph.brief.approve_plan and (more := beyond(plan_authority(plan, graph.world.catalogue), goal.approved)):
         message = "The new plan needs more than was approved." if goal.approved else "The plan needs approval."
-        ask(graph, owner, "plan", f"plan {owner.id}", message, _for_approval(graph, proposal, more))
+        ask(graph, owner, "plan", f"plan {owner.id}", message, _for_approval(graph, owner, proposal, more))
     else:
         goal.planned_tasks = needed
         _install(graph, owner, proposal, changes)
 
 
-def _for_approval(graph: Graph, proposal: Proposal, more: list[str]) -> dict[str, Any]:
-    catalogue, irreversible = graph.world.catalogue, []
-    for spec in (each for each in proposal.plan.tasks if each.wait is None):
-        usable = catalogue.roles[spec.role].tools if spec.tools is None else spec.tools
-        for name in [spec.tool] if spec.tool else usable:
-            if (info := catalogue.tool(spec.role, name)) and info.effect == "irreversible":
-                irreversible.append({"task": spec.id, "tool": name})
+def _for_approval(graph: Graph, owner: TaskRecord, proposal: Proposal, more: list[str]) -> dict[str, Any]:
+    catalogue, plan = graph.world.catalogue, proposal.plan
+    defaults = {
+        spec.id: {name: value for name, value in facts["defaults"].items() if name not in spec.args}
+        for spec in plan.tasks
+        if (facts := tool_facts(catalogue, spec.role, spec.tool))
+    }
     return {
-        "plan": proposal.plan.to_data(),
+        "plan": plan.to_data(),
         "reason": proposal.reason,
         "needs": more,
-        "irreversible": irreversible,
+        "irreversible": irreversible_calls(plan.tasks, catalogue),
+        "task_defaults": {name: each for name, each in defaults.items() if each},
+        "variables": {name: value.model_dump() for name, value in _variables_for(planned_of(owner), plan).items()},
         "budget": dict(graph.goal.budget),
+    }
+
+
+def _variables_for(planned: Planned, plan: Plan) -> dict[str, Value]:
+    """A planner that picks a recipe gives the values of its inputs as defaults."""
+    return planned.variables | {
+        name: Value(inline=schema["default"])
+        for name, schema in plan.inputs.items()
+        if "default" in schema and (planned.proposal_by == "planner" or name not in planned.variables)
     }
 
 
 def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Difference) -> None:
     planned, plan = planned_of(owner), proposal.plan
     graph.goal.revision += 1
-    # A planner that picks a recipe gives the values of its inputs as defaults.
-    for name, schema in plan.inputs.items():
-        if "default" in schema and (planned.proposal_by == "planner" or name not in planned.variables):
-            planned.variables[name] = Value(inline=schema["default"])
+    planned.variables = _variables_for(planned, plan)
+    troubles = [graph.tasks[name] for name in planned.troubles_seen[:_MAX_CAUSES]]
+    failures = [task.failure for task in troubles if task.failure and task.state == "failed"]
+    findings = [f"{task.id} found: {task.finding}" for task in troubles if task.finding]
     for name in changes.dropped:
         drop(graph, graph.tasks[child_id(owner, name)])
     edges, fresh = edges_of(plan), {*changes.added, *changes.changed}
@@ -116,6 +135,8 @@ def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Diffe
         added=changes.added,
         changed=changes.changed,
         dropped=changes.dropped,
+        failures=failures,
+        prompted_by=[*findings, *planned.directions[planned.directions_met : planned.directions_seen]],
         plan=plan.to_data(),
         created_at=datetime.fromtimestamp(graph.now, UTC),
     )

@@ -83,6 +83,8 @@ class GoalRecord:
     created_at: float
     state: GoalState
     budget: dict[str, float]
+    title: str | None = None
+    """For a plan that came without a goal in words."""
     tree: str | None = None
     idempotency_key: str | None = None
     fingerprint: str | None = None
@@ -257,7 +259,9 @@ class AttemptRecord:
     started_at: float
     claimed_at: float
     is_suspect: bool = False
+    ready_at: float | None = None
     outcome: str | None = None
+    failure: Failure | None = None
     ended_at: float | None = None
     reserved: dict[int, Usage] = field(default_factory=dict)
     recorded: list[int] = field(default_factory=list)
@@ -303,6 +307,11 @@ class RequestRecord:
     note: str | None = None
     decision: str | None = None
     """A digest of all that was sent with the verdict."""
+
+    @property
+    def is_copy(self) -> bool:
+        """A refresh keeps it as evidence of an earlier goal's decision."""
+        return self.subject.startswith("earlier ")
 
 
 @dataclass(slots=True)

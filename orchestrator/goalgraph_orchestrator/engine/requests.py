@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from goalgraph_orchestrator.engine.budget import top_up
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import ROOT, RequestRecord, TaskRecord
@@ -55,6 +56,7 @@ def ask_for_budget(
     limit = graph.goal.budget[name]
     message = f"The budget of {limit:,.10g} {name} does not cover the next step, which needs {needed:,.10g} in all."
     detail: dict[str, Any] = {"limit": name, "budget": limit, "needed": needed}
+    detail["top_up"] = top_up(graph, name, needed, in_all or {})
     if in_all:
         detail["fan_out"] = dict(in_all)
         message += f" The whole fan-out may need {', '.join(f'{each:,.10g} {of}' for of, each in in_all.items())}."

@@ -9,9 +9,8 @@ from pydantic_core import to_json
 
 from goalgraph_orchestrator import views
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import ROOT
-from goalgraph_orchestrator.files.storage import load_changes, load_tree, load_value
+from goalgraph_orchestrator.files.storage import load_changes, load_tree
 from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
@@ -31,9 +30,7 @@ def write_archive(stores: Stores, connection: Connection, graph: Graph, target: 
         edits = (edit for version in load_changes(storage, name).values() for edit in version.edits)
         passing |= {edit.entry.hash for edit in edits if edit.entry}
     passing -= {entry.hash for entry in files.values()}
-    # `context` is for tools alone, and may hold credentials.
-    submission = graph.brief.model_dump(mode="json", exclude={"context"}, exclude_defaults=True)
-    submission["inputs"] = {name: load_value(storage, each) for name, each in planned_of(graph.root).variables.items()}
+    submission = views.submission_view(storage, graph.brief, graph.root)
 
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
 

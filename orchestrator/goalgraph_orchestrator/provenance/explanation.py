@@ -169,7 +169,7 @@ def _basis(storage: Storage, task: TaskRecord, steps: list[Step], approvals: lis
         state=task.state,
         needs=task.needs,
         purpose=task.spec.purpose,
-        reads=[read for read in task.reads if read.hash or read.kind == "file"],
+        reads=[read for read in task.reads if read.kind in ("file", "page") or read.pattern],
         writes=sorted(layer_of(storage, task)),
         calls=[
             CallMade(tool=step.name, args=load_value(storage, step.args), error=step.error, definition=step.definition)

@@ -1,5 +1,8 @@
 """A stored goal as a graph to look at. Nothing is written back."""
 
+from collections.abc import Iterable
+from dataclasses import asdict
+
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.engine.plans import current_plan, planned_of
 from goalgraph_orchestrator.engine.records import TaskRecord
@@ -8,6 +11,7 @@ from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.files import Layer
 from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.views import FileView
 from goalgraph_shared.contracts.work import Step
 
 
@@ -42,3 +46,13 @@ def plan_of(connection: Connection, graph: Graph) -> Plan | None:
     plan.inputs = {name: schema for each in revisions for name, schema in each.get("inputs", {}).items()}
     plan.description = revisions[0].get("description")
     return plan
+
+
+def written_files(storage: Storage, tasks: Iterable[TaskRecord]) -> list[FileView]:
+    """Each file as the last of these tasks to change it left it."""
+    latest = {
+        path: entry and FileView(path=path, task=task.id, **asdict(entry))
+        for task in sorted(tasks, key=lambda task: task.ended_at or 0.0)
+        for path, entry in layer_of(storage, task).items()
+    }
+    return [file for _, file in sorted(latest.items()) if file]

@@ -51,7 +51,7 @@ def changed_read(reads: Iterable[Read], view: View) -> str | None:
             continue
         if read.kind == "file":
             return f"{read.source} {'is new' if not read.hash else 'changed' if now.hash else 'is gone'}"
-        files = "the files that it can see" if read.source == "**" else f"the files that match {read.source}"
+        files = f"the files that match {read.pattern}" if read.pattern else "the files that it can see"
         return f"{'the list of' if read.kind == 'listing' else 'something in'} {files} changed"
     return None
 

@@ -13,6 +13,7 @@ from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.notes import note_row, notes
 from goalgraph_orchestrator.store.statements import Put, Statement, among, listed, put_all
 from goalgraph_orchestrator.store.tables import table_of
+from goalgraph_orchestrator.store.words import words, words_of
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.work import Step
 
@@ -92,11 +93,11 @@ def load_journal(connection: Connection, goal_id: str, task_id: str, round_numbe
 
 _NEW_GOALS = Put(goals)
 _GOALS = Put(goals, ("state", "wake_at", "ended_at", "version", "body", "awaits", "concurrency_key", "is_queued"))
-_BRIEFS, _LABELS, _REVISIONS, _EVENTS = Put(briefs), Put(labels), Put(revisions), Put(events)
+_BRIEFS, _LABELS, _WORDS, _REVISIONS, _EVENTS = Put(briefs), Put(labels), Put(words), Put(revisions), Put(events)
 _TASKS = Put(tasks, ("position", "state", "version", "body"))
 _ATTEMPTS = Put(attempts, ("claimed_at", "ended_at", "version", "body"))
 _EFFECTS = Put(effects, ("version", "body"))
-_REQUESTS = Put(requests, ("state", "version", "body"))
+_REQUESTS = Put(requests, ("state", "version", "body", "decided_at"))
 _SIGNALS = Put(signals, ("version", "body"))
 _STEPS = Put(steps, ())
 _NOTES = Put(notes, ("words", "body"))
@@ -131,8 +132,9 @@ def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:
     changing |= holds if goal.ended_at is None else dict.fromkeys(holds)
     yield _GOALS if commit.brief is None else _NEW_GOALS, {**identity, **changing, "body": codecs.GOAL.dump(goal)}
     if commit.brief is not None:
-        words = " ".join([commit.brief.goal or "", *commit.brief.labels.values()]).casefold().replace("\0", " ")
-        yield _BRIEFS, {**owner, "words": words, "body": codecs.BRIEF.dump(commit.brief)}
+        yield _BRIEFS, {**owner, "follows": commit.brief.follows, "body": codecs.BRIEF.dump(commit.brief)}
+        for word in words_of([*commit.brief.labels.values(), goal.title, commit.brief.goal]):
+            yield _WORDS, {**owner, "word": word}
         for name, value in commit.brief.labels.items():
             yield _LABELS, {**owner, "name": name, "value": value}
     for task in rows.tasks.values():
@@ -145,7 +147,8 @@ def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:
     for effect in rows.effects.values():
         yield _EFFECTS, {**versioned, "key": effect.key, "body": codecs.EFFECT.dump(effect)}
     for request in rows.requests.values():
-        columns = {"id": request.id, "tenant": goal.tenant, "state": request.state}
+        decided_at = None if request.is_copy else request.decided_at
+        columns = {"id": request.id, "tenant": goal.tenant, "state": request.state, "decided_at": decided_at}
         yield _REQUESTS, {**versioned, **columns, "body": codecs.REQUEST.dump(request)}
     for signal in rows.signals.values():
         yield _SIGNALS, {**versioned, "number": signal.number, "body": codecs.SIGNAL.dump(signal)}

@@ -2,7 +2,6 @@
 
 import re
 import sqlite3
-import unicodedata
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
@@ -12,6 +11,7 @@ from sqlalchemy import Select, case, delete, false, func, literal, or_, select
 from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.tables import NoteRow, table_of
+from goalgraph_orchestrator.store.words import plain
 from goalgraph_shared.contracts.library import Note
 
 notes = table_of(NoteRow)
@@ -64,5 +64,4 @@ def _under(tenant: str, prefixes: Sequence[str]) -> Select[Any, Any]:
 
 
 def _words(text: str) -> list[str]:
-    plain = "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
-    return re.findall(r"[^\W_]+", plain)
+    return re.findall(r"[^\W_]+", plain(text))

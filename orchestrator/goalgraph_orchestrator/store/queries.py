@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, exists, func, select
+from sqlalchemy import bindparam, exists, func, select, tuple_
 
 from goalgraph_orchestrator.engine.records import (
     ROOT,
@@ -20,7 +20,8 @@ from goalgraph_orchestrator.store import commits as tables
 from goalgraph_orchestrator.store.commits import briefs, goals, labels, requests
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.deliveries import deliveries
-from goalgraph_orchestrator.store.statements import Statement
+from goalgraph_orchestrator.store.statements import Statement, among, listed
+from goalgraph_orchestrator.store.words import matching
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import RevisionView
 from goalgraph_shared.contracts.work import Step
@@ -50,10 +51,13 @@ def goal_page(
     limit: int,
     words: str = "",
     since: str | None = None,
+    follows: str | None = None,
 ) -> list[tuple[GoalRecord, Brief]]:
     """Newest first: ids sort by time, so `before` and `since` are ids."""
     query = select(goals.c.body, briefs.c.body).join(briefs).where(goals.c.tenant == tenant)
-    query = query.where(*(briefs.c.words.contains(word, autoescape=True) for word in words.casefold().split()))
+    query = query.where(*matching(connection, words))
+    if follows is not None:
+        query = query.where(briefs.c.follows == follows)
     if since:
         query = query.where(goals.c.id >= since)
     if states:
@@ -92,9 +96,10 @@ def task(connection: Connection, goal_id: str, task_id: str) -> TaskRecord:
     return codecs.TASK.load(body)
 
 
-def attempts(connection: Connection, goal_id: str, task_id: str) -> list[AttemptRecord]:
+def attempts(connection: Connection, goal_id: str, *task_ids: str) -> list[AttemptRecord]:
     table = tables.attempts
-    bodies = connection.scalars(select(table.c.body).where(table.c.goal_id == goal_id, table.c.task_id == task_id))
+    query = select(table.c.body).where(table.c.goal_id == goal_id, among(table.c.task_id, "tasks"))
+    bodies = connection.scalars(query, {"tasks": listed(task_ids)})
     return sorted(map(codecs.ATTEMPT.load, bodies), key=lambda attempt: attempt.number)
 
 
@@ -135,6 +140,20 @@ def request_page(
     if only_open:
         query = query.where(table.c.state == "open")
     return list(map(codecs.REQUEST.load, connection.scalars(query.order_by(table.c.id).limit(limit))))
+
+
+def decision_page(
+    connection: Connection, tenant: str, goal_id: str | None, before: str | None, limit: int
+) -> list[RequestRecord]:
+    """Requests that are closed, the latest to close first."""
+    query = select(requests.c.body).where(requests.c.tenant == tenant, requests.c.decided_at.is_not(None))
+    if goal_id is not None:
+        query = query.where(requests.c.goal_id == goal_id)
+    if before is not None:
+        last = request(connection, tenant, before)
+        query = query.where(tuple_(requests.c.decided_at, requests.c.id) < (last.decided_at or 0.0, last.id))
+    query = query.order_by(requests.c.decided_at.desc(), requests.c.id.desc())
+    return list(map(codecs.REQUEST.load, connection.scalars(query.limit(limit))))
 
 
 def request(connection: Connection, tenant: str, request_id: str) -> RequestRecord:

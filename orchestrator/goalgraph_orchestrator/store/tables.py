@@ -5,7 +5,7 @@ Text rather than JSONB, which refuses NUL and reorders keys, so that both databa
 
 from typing import Any, get_args
 
-from sqlalchemy import BigInteger, CheckConstraint, Index, Table, text
+from sqlalchemy import BigInteger, CheckConstraint, Column, Index, String, Table, text
 from sqlmodel import Field, SQLModel
 
 from goalgraph_shared.contracts.views import GoalState, RequestState, TaskState
@@ -64,10 +64,19 @@ class BriefRow(SQLModel, table=True):
     """Apart from the goal's row, which every commit rewrites."""
 
     __tablename__ = "briefs"
+    __table_args__ = (_partial("briefs_following", "follows", where="follows IS NOT NULL"),)
     goal_id: str = goal_key()
     body: str
-    words: str | None
-    """The goal's text and its labels' values, case-folded, to search in."""
+    follows: str | None
+
+
+class WordRow(SQLModel, table=True):
+    """Words sort by code point, so that those with one beginning are one range of the index."""
+
+    __tablename__ = "words"
+    __table_args__ = (Index("words_by_word", "word", "goal_id"), {"sqlite_with_rowid": False})
+    goal_id: str = goal_key()
+    word: str = Field(sa_column=Column(String().with_variant(String(collation="C"), "postgresql"), primary_key=True))
 
 
 class LabelRow(SQLModel, table=True):
@@ -136,6 +145,7 @@ class RequestRow(SQLModel, table=True):
         one_of("requests", "state", RequestState),
         Index("requests_by_version", "goal_id", "version"),
         _partial("requests_open", "tenant", "id", where="state = 'open'"),
+        _partial("requests_decided", "tenant", "decided_at", "id", where="decided_at IS NOT NULL"),
     )
     id: str = Field(primary_key=True)
     goal_id: str = goal_key(primary_key=False)
@@ -143,6 +153,8 @@ class RequestRow(SQLModel, table=True):
     state: str
     version: int = counter()
     body: str
+    decided_at: float | None
+    """Null also for the copy that a refresh keeps of an earlier decision."""
 
 
 class SignalRow(SQLModel, table=True):

@@ -49,6 +49,11 @@ class Read:
     source: str
     hash: str
 
+    @property
+    def pattern(self) -> str | None:
+        """What a person would know a listing or a scan by. The runtime's own patterns are `**`, or many lines."""
+        return None if self.source == "**" or "\n" in self.source else self.source
+
 
 Tree = dict[str, Entry]
 Layer = dict[str, Entry | None]

@@ -57,6 +57,15 @@ class ProducedFile(Contract):
     executable: bool = False
 
 
+class FileView(Contract):
+    path: str
+    size: int
+    hash: str
+    executable: bool = False
+    task: str | None = None
+    """The task that wrote it, unless it is an input."""
+
+
 class EffectView(Contract):
     key: str
     task: str
@@ -93,6 +102,8 @@ class GoalSummary(Contract):
     id: str
     state: GoalState
     goal: str | None = None
+    title: str = ""
+    """One line: the start of the goal or, without one, what its plan does."""
     reason: Reason | None = None
     usage: Usage
     progress: dict[str, int]
@@ -131,6 +142,18 @@ class GoalView(GoalSummary):
     last_event: int
 
 
+class AttemptView(Contract):
+    number: int
+    round: int
+    worker: str
+    outcome: str | None = None
+    failure: Failure | None = None
+    """Why it failed, or why its work was turned down afterwards."""
+    ready_at: datetime | None = None
+    started_at: datetime
+    ended_at: datetime | None = None
+
+
 class TaskView(Contract):
     id: str
     role: str
@@ -140,7 +163,11 @@ class TaskView(Contract):
     needs: list[str]
     spec: dict[str, Any]
     """The task as the plan states it."""
+    item: Any = None
+    """Of an element of a `for_each`. Lists leave out one of more than 8 kB."""
     attempts: int
+    attempt_log: list[AttemptView] = Field(default_factory=list)
+    """Lists have it only when asked."""
     round: int
     revision: int
     output: Any = None
@@ -154,15 +181,6 @@ class TaskView(Contract):
     usage: Usage
     ready_at: datetime | None = None
     started_at: datetime | None = None
-    ended_at: datetime | None = None
-
-
-class AttemptView(Contract):
-    number: int
-    round: int
-    worker: str
-    outcome: str | None = None
-    started_at: datetime
     ended_at: datetime | None = None
 
 
@@ -187,7 +205,6 @@ class TaskDetail(TaskView):
     reads: list[list[str]]
     """A file is visible if every one of these pattern lists matches it."""
     writes: list[list[str]]
-    attempt_log: list[AttemptView]
     steps: list[StepView]
 
 
@@ -200,6 +217,10 @@ class RevisionView(Contract):
     added: list[str]
     changed: list[str]
     dropped: list[str]
+    failures: list[Failure] = Field(default_factory=list)
+    """The first of those that it answers to."""
+    prompted_by: list[str] = Field(default_factory=list)
+    """The tasks' findings and people's directions that it answers to."""
     plan: dict[str, Any]
     created_at: datetime
 
@@ -222,6 +243,7 @@ class RequestView(Contract):
     detail: dict[str, Any]
     created_at: datetime
     expires_at: datetime | None = None
+    decided_at: datetime | None = None
     decided_by: str | None = None
     """The name of the key that decided."""
     by: str | None = None

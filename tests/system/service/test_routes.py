@@ -51,6 +51,7 @@ def acme(shared):
         "notes/{key}": eventually(client.notes)[0].key,
         "tasks/{task}": "write",
         "files/{path}": "in.txt",
+        "inputs/{path}": "in.txt",
         "queues/{role}": "tester",
     }
     yield SimpleNamespace(client=client, goal=client.get(goal.id), names=names)

@@ -1,15 +1,31 @@
-"""The dashboard's files, and signing in to it. None of this is part of the public API."""
+"""The dashboard's files, signing in, and help for its forms. None of this is part of the public API."""
 
-from typing import Annotated
+import asyncio
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request, Response
-from pydantic import BaseModel
+from pydantic import Base64Bytes, BaseModel
 
-from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Unauthorised, authenticate, hash_of, recheck
-from goalgraph_orchestrator.api.bodies import read_body
+from goalgraph_orchestrator.api.access import (
+    Caller,
+    Reader,
+    Serving,
+    Submitter,
+    Unauthorised,
+    authenticate,
+    hash_of,
+    recheck,
+)
+from goalgraph_orchestrator.api.bodies import read_body, read_bytes
 from goalgraph_orchestrator.dashboard import pages, sessions
 from goalgraph_orchestrator.errors import Forbidden
+from goalgraph_orchestrator.goals.admission import max_submission_bytes
 from goalgraph_shared.contracts.base import Written
+from goalgraph_shared.folder_rules import skipped_among
+from goalgraph_shared.jsondata import require_json
+from goalgraph_shared.plans.yaml_reader import BrokenDocument, read_yaml
+from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.text import decode_text
 
 router = APIRouter(include_in_schema=False)
 
@@ -22,6 +38,12 @@ class SignIn(Written):
     key: str = ""
     code: str | None = None
     """From a one-time link."""
+
+
+class Folder(Written):
+    paths: list[str]
+    gitignores: dict[str, Base64Bytes]
+    """By folder."""
 
 
 class Identity(BaseModel):
@@ -88,3 +110,22 @@ async def make_link(service: Serving, authorization: Annotated[str, Header()] = 
     caller = await authenticate(service, authorization.removeprefix("Bearer "))
     # In the fragment, the code reaches no proxy's log.
     return {"path": f"/#/sign-in/{await sessions.make_link_code(service, caller.key_hash)}"}
+
+
+@router.post("/forms/folder")
+async def sift_folder(request: Request, caller: Submitter, service: Serving) -> dict[str, str]:
+    """What the command line would leave out of a folder, by its names alone."""
+    folder = await read_body(request, Folder, max_submission_bytes(service.settings.limits))
+    return await asyncio.to_thread(skipped_among, folder.paths, folder.gitignores)
+
+
+@router.post("/forms/yaml")
+async def read_typed_yaml(request: Request, caller: Submitter, service: Serving) -> Any:
+    """The body as JSON, read as a plan's file would be."""
+    limits = service.settings.limits
+    try:
+        data = await asyncio.to_thread(read_yaml, decode_text(await read_bytes(request, limits.plan_bytes)), limits)
+    except BrokenDocument as error:
+        raise InvalidInput(f"line {error.line}: {error}") from None
+    require_json(data, limits.nesting)
+    return data

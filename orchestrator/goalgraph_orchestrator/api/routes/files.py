@@ -1,9 +1,10 @@
-"""Uploading a goal's input files, and fetching those that it produced."""
+"""Uploading a goal's input files, and fetching those and the files that it produced."""
 
 import asyncio
 import io
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from typing import Annotated
 from urllib.parse import quote
 
@@ -12,15 +13,17 @@ from fastapi.responses import StreamingResponse
 
 from goalgraph_orchestrator.api.access import Reader, Serving, Submitter
 from goalgraph_orchestrator.api.bodies import BYTES, documented, read_body, read_bytes, receive_blob, send_blob
-from goalgraph_orchestrator.api.parameters import GoalId
+from goalgraph_orchestrator.api.parameters import GoalId, Limit, page
 from goalgraph_orchestrator.errors import NotFound
 from goalgraph_orchestrator.files.patches import patch
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
+from goalgraph_orchestrator.provenance.record import written_files
 from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.budget import Limits
-from goalgraph_shared.contracts.files import Changes, Hash, Tree
+from goalgraph_shared.contracts.files import Changes, Entry, Hash, Tree
+from goalgraph_shared.contracts.views import FileView, Page
 from goalgraph_shared.file_view import View
 from goalgraph_shared.problems import InvalidInput
 
@@ -32,6 +35,7 @@ _PATCH = "text/x-diff"
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
 _MAX_ARCHIVE_BYTES = 32_000_000
 _WRITERS = 8
+_ALL = 2**31 - 1
 
 
 class Hashes(Written):
@@ -76,15 +80,44 @@ async def upload_blob(request: Request, caller: Submitter, service: Serving, has
     await receive_blob(request, service.blobs.of(caller.tenant), hash, service.settings.limits.files_bytes)
 
 
+@router.get("/goals/{id}/inputs")
+async def list_input_files(
+    caller: Reader, service: Serving, goal_id: GoalId, cursor: str = "", limit: Limit = 1_000
+) -> Page[FileView]:
+    """The files that the goal was given, by path."""
+    _, tree, _ = await _files_of(service, caller.tenant, goal_id)
+    paths = sorted(path for path in tree if path > cursor)
+    return page(paths, limit, lambda path: FileView(path=path, **asdict(tree[path])), str)
+
+
+@router.get("/goals/{id}/inputs/{path:path}", response_class=Response, responses={200: {"content": {BYTES: {}}}})
+async def download_input_file(caller: Reader, service: Serving, goal_id: GoalId, path: str) -> Response:
+    """A file as the goal was given it."""
+    _, tree, _ = await _files_of(service, caller.tenant, goal_id)
+    return await _send_file(service, caller.tenant, path, tree.get(path))
+
+
+@router.get("/goals/{id}/written")
+async def list_written_files(
+    caller: Reader, service: Serving, goal_id: GoalId, cursor: str = "", limit: Limit = 1_000
+) -> Page[FileView]:
+    """The files that the tasks which succeeded have written, also while the goal runs or after it has failed."""
+
+    def query(connection: Connection) -> list[FileView]:
+        queries.goal(connection, caller.tenant, goal_id)
+        tasks = queries.task_page(connection, goal_id, ["succeeded"], 0, _ALL)
+        return [file for file in written_files(service.blobs.of(caller.tenant), tasks) if file.path > cursor]
+
+    return page(await service.read(query), limit, lambda file: file, lambda file: file.path)
+
+
 @router.get("/goals/{id}/files/{path:path}", response_class=Response, responses={200: {"content": {BYTES: {}}}})
-async def download_file(caller: Reader, service: Serving, goal_id: GoalId, path: str) -> Response:
-    """A file as the goal left it."""
-    _, tree, changes = await _files_of(service, caller.tenant, goal_id)
-    if (entry := View(tree, changes, []).get(path)) is None:
-        raise NotFound("file", path)
-    name = quote(path.rpartition("/")[2], safe="")
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}", **_INERT}
-    return await send_blob(service.blobs.of(caller.tenant), entry.hash, headers)
+async def download_file(
+    caller: Reader, service: Serving, goal_id: GoalId, path: str, task: str | None = None
+) -> Response:
+    """A file as the goal left it, or as one `task` did."""
+    _, tree, changes = await _files_of(service, caller.tenant, goal_id, task)
+    return await _send_file(service, caller.tenant, path, View(tree, changes, []).get(path))
 
 
 @router.get("/goals/{id}/diff", response_class=Response, responses={200: {"content": {_PATCH: {}}}})
@@ -94,9 +127,20 @@ async def get_diff(caller: Reader, service: Serving, goal_id: GoalId) -> Respons
     return StreamingResponse(patch(storage, tree, changes), media_type=_PATCH, headers=_INERT)
 
 
-async def _files_of(service: Serving, tenant: str, goal_id: str) -> tuple[Storage, Tree, Changes]:
+async def _send_file(service: Serving, tenant: str, path: str, entry: Entry | None) -> Response:
+    if entry is None:
+        raise NotFound("file", path)
+    name = quote(path.rpartition("/")[2], safe="")
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}", **_INERT}
+    return await send_blob(service.blobs.of(tenant), entry.hash, headers)
+
+
+async def _files_of(
+    service: Serving, tenant: str, goal_id: str, task: str | None = None
+) -> tuple[Storage, Tree, Changes]:
     def query(connection: Connection) -> tuple[Storage, Tree, Changes]:
         goal, storage = queries.goal(connection, tenant, goal_id), service.blobs.of(tenant)
-        return storage, load_tree(storage, goal.tree), load_changes(storage, goal.changes)
+        changes = goal.changes if task is None else queries.task(connection, goal_id, task).changes
+        return storage, load_tree(storage, goal.tree), load_changes(storage, changes)
 
     return await service.read(query)

@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
+from operator import attrgetter
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Path, Query, Request
 from fastapi.responses import StreamingResponse
@@ -28,13 +30,14 @@ from goalgraph_orchestrator.api.parameters import (
 )
 from goalgraph_orchestrator.engine import retries
 from goalgraph_orchestrator.engine.goals import NewGoal
-from goalgraph_orchestrator.engine.records import EventRecord
+from goalgraph_orchestrator.engine.plans import planned_of
+from goalgraph_orchestrator.engine.records import ROOT, EventRecord
 from goalgraph_orchestrator.engine.retries import retry, roll_back
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
 from goalgraph_orchestrator.files.storage import store_value
 from goalgraph_orchestrator.goals.admission import admit, first_id_at, max_submission_bytes, parse_submission
 from goalgraph_orchestrator.service import Service
-from goalgraph_orchestrator.store import queries
+from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.views import event_view
 from goalgraph_shared.contracts.outcome import Value
@@ -83,7 +86,8 @@ async def list_goals(
     service: Serving,
     state: Annotated[list[GoalState], Query(default_factory=list)],
     label: Annotated[list[Label], Query(default_factory=list, max_length=32, description="NAME=VALUE")],
-    q: Annotated[Label, Query(description="Words that all stand in the goal's text or its labels")] = "",
+    q: Annotated[Label, Query(description="Beginnings of words in its text, title or labels; or its id")] = "",
+    follows: Annotated[Label | None, Query(description="The follow-ups of this goal")] = None,
     since: Moment = None,
     until: Moment = None,
     cursor: IdCursor = None,
@@ -92,9 +96,10 @@ async def list_goals(
     """Newest first."""
     labels = {name: value for name, _, value in (each.partition("=") for each in label)}
     first, last = (first_id_at(seconds_of(each)) if each else None for each in (since, until))
+    before = min(filter(None, (cursor, last)), default=None)
     found = await service.read(
         lambda connection: queries.goal_page(
-            connection, caller.tenant, state, labels, cursor or last, limit + 1, q, first
+            connection, caller.tenant, state, labels, before, limit + 1, q, first, follows
         )
     )
     return page(found, limit, lambda each: views.goal_summary(*each), lambda each: each[0].id)
@@ -117,6 +122,19 @@ async def get_goal(
                 await asyncio.wait_for(changed.wait(), remaining)
 
 
+@router.get("/{id}/submission")
+async def get_submission(caller: Reader, service: Serving, goal_id: GoalId) -> dict[str, Any]:
+    """As it was sent, without its plan, files and `context`, and with `inputs` and `replan` as they apply."""
+
+    def query(connection: Connection) -> dict[str, Any]:
+        queries.goal(connection, caller.tenant, goal_id)
+        brief, root = commits.load_brief(connection, goal_id), queries.task(connection, goal_id, ROOT)
+        replan = planned_of(root).by_model if brief.replan is None else brief.replan
+        return views.submission_view(service.blobs.of(caller.tenant), brief, root) | {"replan": replan}
+
+    return await service.read(query)
+
+
 @router.get("/{id}/tasks")
 async def list_tasks(
     caller: Reader,
@@ -126,12 +144,16 @@ async def list_tasks(
     cursor: NumberCursor = None,
     limit: Limit = 500,
     outputs: Annotated[bool, Query(description="False leaves out the outputs, which can be large")] = True,
+    attempts: Annotated[bool, Query(description="True fills in each task's `attempt_log`")] = False,
 ) -> Page[TaskView]:
     def query(connection: Connection) -> Page[TaskView]:
         queries.goal(connection, caller.tenant, goal_id)
         found = queries.task_page(connection, goal_id, state, int(cursor or 0), limit + 1)
         found = found if outputs else [replace(task, output=None) for task in found]
-        return page(found, limit, partial(views.task_view, service.blobs.of(caller.tenant)), lambda task: task.position)
+        storage, logs = service.blobs.of(caller.tenant), defaultdict(list)
+        for attempt in queries.attempts(connection, goal_id, *(task.id for task in found)) if attempts else ():
+            logs[attempt.task].append(attempt)
+        return page(found, limit, lambda task: views.task_view(storage, task, logs[task.id]), attrgetter("position"))
 
     return await service.read(query)
 

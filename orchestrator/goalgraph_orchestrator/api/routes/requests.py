@@ -25,14 +25,19 @@ async def list_requests(
     caller: Reader,
     service: Serving,
     goal: str | None = None,
-    state: Annotated[Literal["open", "all"], Query()] = "open",
+    state: Annotated[Literal["open", "all", "decided"], Query()] = "open",
     cursor: IdCursor = None,
     limit: Limit = 100,
 ) -> Page[RequestView]:
+    """By goal, oldest first. `decided` gives those that are no longer open, the latest decision first."""
+
     def query(connection: Connection) -> Page[RequestView]:
         if goal is not None:
             queries.goal(connection, caller.tenant, goal)
-        found = queries.request_page(connection, caller.tenant, goal, state == "open", cursor, limit + 1)
+        if state == "decided":
+            found = queries.decision_page(connection, caller.tenant, goal, cursor, limit + 1)
+        else:
+            found = queries.request_page(connection, caller.tenant, goal, state == "open", cursor, limit + 1)
         return page(found, limit, partial(request_view, service.blobs.of(caller.tenant)), lambda each: each.id)
 
     return await service.read(query)

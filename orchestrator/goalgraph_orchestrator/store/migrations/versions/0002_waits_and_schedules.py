@@ -1,9 +1,13 @@
-"""Signals, schedules, goals that wait for other goals, and searching goals."""
+"""Signals, schedules, goals that wait for other goals, searching goals, and the history of decisions."""
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
+
+from goalgraph_orchestrator.store.words import words_of
 
 revision = "0002"
 down_revision = "0001"
@@ -36,8 +40,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant", "name"),
     )
     _index_where_set("schedules_by_due", "schedules", ["due_at"], "due_at")
-    op.add_column("briefs", sa.Column("words", sa.String(), nullable=True))
-    _fill_in_words()
+    op.add_column("briefs", sa.Column("follows", sa.String(), nullable=True))
+    _index_where_set("briefs_following", "briefs", ["follows"], "follows")
+    _add_words()
+    _add_decision_times()
 
 
 def _index_where_set(name: str, table: str, columns: list[str], column: str) -> None:
@@ -45,14 +51,35 @@ def _index_where_set(name: str, table: str, columns: list[str], column: str) -> 
     op.create_index(name, table, columns, postgresql_where=where, sqlite_where=where)
 
 
-def _fill_in_words() -> None:
-    connection, after = op.get_bind(), ""
-    page = sa.text(f"SELECT goal_id, body FROM briefs WHERE goal_id > :after ORDER BY goal_id LIMIT {_BATCH}")
-    while rows := connection.execute(page, {"after": after}).all():
-        filled = []
-        for goal_id, body in rows:
-            brief = json.loads(body)
-            words = " ".join([brief.get("goal") or "", *brief.get("labels", {}).values()])
-            filled.append({"id": goal_id, "words": words.casefold().replace("\0", " ")})
-        connection.execute(sa.text("UPDATE briefs SET words = :words WHERE goal_id = :id"), filled)
+def _add_words() -> None:
+    words = op.create_table(
+        "words",
+        sa.Column("goal_id", sa.String(), nullable=False),
+        sa.Column("word", sa.String().with_variant(sa.String(collation="C"), "postgresql"), nullable=False),
+        sa.ForeignKeyConstraint(["goal_id"], ["goals.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("goal_id", "word"),
+        sqlite_with_rowid=False,
+    )
+    for briefs in _batches("briefs", "goal_id"):
+        texts = {name: [*brief.get("labels", {}).values(), brief.get("goal")] for name, brief in briefs.items()}
+        op.bulk_insert(words, [{"goal_id": name, "word": word} for name in texts for word in words_of(texts[name])])
+    op.create_index("words_by_word", "words", ["word", "goal_id"])
+
+
+def _add_decision_times() -> None:
+    op.add_column("requests", sa.Column("decided_at", sa.Float(), nullable=True))
+    for requests in _batches("requests", "id"):
+        times = [
+            {"id": name, "at": None if request["subject"].startswith("earlier ") else request.get("decided_at")}
+            for name, request in requests.items()
+        ]
+        op.get_bind().execute(sa.text("UPDATE requests SET decided_at = :at WHERE id = :id"), times)
+    _index_where_set("requests_decided", "requests", ["tenant", "decided_at", "id"], "decided_at")
+
+
+def _batches(table: str, key: str) -> Iterator[dict[str, Any]]:
+    """The bodies of a table's rows, by key."""
+    page, after = sa.text(f"SELECT {key}, body FROM {table} WHERE {key} > :after ORDER BY {key} LIMIT {_BATCH}"), ""
+    while rows := op.get_bind().execute(page, {"after": after}).all():
+        yield {name: json.loads(body) for name, body in rows}
         after = rows[-1][0]
