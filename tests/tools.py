@@ -36,6 +36,8 @@ def wait_for_gate(ctx, gate):
 def echo(ctx: ToolContext, value: Any = None, gate: str | None = None) -> Any:
     """Return the value, once the test has opened the gate."""
     log_call(ctx, "echo")
+    if gate:
+        ctx.progress(f"at the gate {gate}")
     wait_for_gate(ctx, gate)
     return value
 

@@ -9,6 +9,7 @@ import structlog
 
 from goalgraph_orchestrator.coordinator.commit import Command, Committed, Coordinator, GroupCommit
 from goalgraph_orchestrator.coordinator.dispatch import claimable
+from goalgraph_orchestrator.coordinator.feeds import Feeds
 from goalgraph_orchestrator.coordinator.grants import Grants
 from goalgraph_orchestrator.coordinator.pools import PoolBoard
 from goalgraph_orchestrator.coordinator.preparer import Preparer
@@ -60,7 +61,7 @@ class Service(Stores):
         self.intake = Intake(self, self.commits, self.metrics)
         self.grants = Grants(self, self.coordinator.world)
         self.pools = PoolBoard()
-        self.watchers = Watchers(database)
+        self.watchers, self.feeds = Watchers(database), Feeds(self)
         self.tickets = Tickets(broker_url(settings), self._count_claimable)
         self._preparer = Preparer(self.commits, self.blobs, self.coordinator)
         self._loop = asyncio.get_running_loop()
@@ -74,7 +75,12 @@ class Service(Stores):
             self.metrics.on_commit,
             log_commit,
         ]
-        self._jobs = [self._sweep_forever, self.watchers.poll_forever, self.pruner.prune_forever]
+        self._jobs = [
+            self._sweep_forever,
+            self.watchers.poll_forever,
+            self.feeds.listen_forever,
+            self.pruner.prune_forever,
+        ]
         for name in settings.webhooks:
             from goalgraph_orchestrator.reporting.webhooks import Sender  # Nothing else here needs an HTTP client.
 

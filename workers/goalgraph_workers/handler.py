@@ -101,7 +101,9 @@ class RoleHandler:
             await asyncio.to_thread(importlib.import_module, "goalgraph_workers.agent.loop")
         from goalgraph_workers.agent.loop import run_agent
 
-        return await run_agent(caller, values)
+        draft = await run_agent(caller, values)
+        draft.output = self.toolbox.secrets.hide(draft.output)
+        return draft
 
     def _retire(self) -> None:
         if not self.is_retired:

@@ -136,6 +136,11 @@ class ToolContext:
         """Whether no one waits for this call any more. A long sync tool can look here and stop early."""
         return self._is_over or not self._attempt.is_live
 
+    def progress(self, text: str) -> None:
+        """Tell those who follow the goal what the call is doing. It is not stored, and no model sees it."""
+        if not self.cancelled:
+            self._attempt.output.note(self._tool, self._secrets.hide(str(text)))
+
     def secret(self, name: str) -> str:
         """The value of a variable that `[secrets]` names for this tool."""
         return self._secrets.get(self._tool, name)

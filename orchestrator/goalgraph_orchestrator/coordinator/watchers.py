@@ -37,6 +37,10 @@ class Watchers:
                 del self._watchers[goal_id]
                 self._versions.pop(goal_id, None)
 
+    def version_of(self, goal_id: str) -> int | None:
+        """It changes whenever the goal's watchers are woken."""
+        return self._versions.get(goal_id)
+
     def on_commit(self, committed: Sequence[Committed]) -> None:
         changes = {
             each.goal.id: (each.goal.version, str(each.goal.state))

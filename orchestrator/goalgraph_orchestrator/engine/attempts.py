@@ -93,6 +93,7 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         feedback=task.feedback,
         prepaid=task.kind == "tool" and 0 in attempt.reserved,
         callback_secret=task.callback_secret,
+        public_url=graph.world.settings.public_url,
     )
     if task.arguments is not None:
         assignment.spec = task.spec.model_copy(update={"args": map_text(task.arguments, escape)})

@@ -96,6 +96,11 @@ def task(connection: Connection, goal_id: str, task_id: str) -> TaskRecord:
     return codecs.TASK.load(body)
 
 
+def tasks(connection: Connection, goal_id: str, task_ids: Collection[str]) -> list[TaskRecord]:
+    query = select(tables.tasks.c.body).where(tables.tasks.c.goal_id == goal_id, tables.tasks.c.id.in_(task_ids))
+    return list(map(codecs.TASK.load, connection.scalars(query))) if task_ids else []
+
+
 def attempts(connection: Connection, goal_id: str, *task_ids: str) -> list[AttemptRecord]:
     table = tables.attempts
     query = select(table.c.body).where(table.c.goal_id == goal_id, among(table.c.task_id, "tasks"))

@@ -233,6 +233,16 @@ class Event(Contract):
     data: dict[str, Any] = Field(default_factory=dict)
 
 
+class LiveEvent(Contract):
+    """It has no number, and is not stored."""
+
+    id: None = None
+    type: Literal["output.delta", "output.reset", "task.progress"]
+    at: datetime
+    task: str
+    data: dict[str, Any]
+
+
 class RequestView(Contract):
     id: str
     kind: RequestKind

@@ -126,6 +126,7 @@ class Assignment(Contract):
     planning: Planning | None = None
     prepaid: bool = False
     """The one call of this tool task is reserved, so a harmless tool needs no permit."""
+    public_url: str | None = None
     callback_secret: str = ""
     """Signs the callback addresses of this task's calls."""
 

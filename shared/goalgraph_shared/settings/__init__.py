@@ -50,6 +50,8 @@ class Settings(BaseSettings):
     config: Path | None = None
     home: Path = Field(default_factory=lambda: user_data_path("goalgraph"))
     url: str | None = None
+    public_url: str | None = Field(None, pattern=r"^https?://[^\s?#]+$")
+    """Where others reach the service. Callbacks' addresses begin with it."""
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
     worker_key: SecretStr | None = None

@@ -12,8 +12,8 @@ from goalgraph_workers.runtime.attempt import Attempt, AttemptOver
 
 
 def attempt_with(send):
-    link = SimpleNamespace(send=send, service=SimpleNamespace(lease_seconds=0.01))
-    return Attempt(SimpleNamespace(token="token", journal=[]), None, link, None)
+    link = SimpleNamespace(send=send, api=SimpleNamespace(lease_seconds=0.01))
+    return Attempt(SimpleNamespace(token="token", journal=[]), None, link, None, None)
 
 
 def test_a_permit_for_an_effect_that_took_a_lease_to_arrive_is_asked_for_again():

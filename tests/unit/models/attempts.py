@@ -51,7 +51,8 @@ class Agent(Attempt):
             **assignment,
         )
         self.link, self.shown = _Link(), []
-        super().__init__(assignment, Settings(**given), self.link, BlobCache(Path(tempfile.gettempdir())))
+        output = SimpleNamespace(note=lambda tool, text: None)
+        super().__init__(assignment, Settings(**given), self.link, BlobCache(Path(tempfile.gettempdir())), output)
         self.blobs = _Blobs()
 
     def show_text(self, delta):

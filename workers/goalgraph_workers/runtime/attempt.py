@@ -19,6 +19,7 @@ from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.runtime.blobs import BlobCache, Blobs
 from goalgraph_workers.runtime.link import Link
+from goalgraph_workers.runtime.live import LiveOutput
 
 _NOTHING = Usage()
 
@@ -42,15 +43,16 @@ class CallDeferred(Exception):
 
 
 class Attempt:
-    def __init__(self, assignment: Assignment, settings: Settings, link: Link, cache: BlobCache) -> None:
-        self.assignment, self.settings = assignment, settings
+    def __init__(
+        self, assignment: Assignment, settings: Settings, link: Link, cache: BlobCache, output: LiveOutput
+    ) -> None:
+        self.assignment, self.settings, self.output = assignment, settings, output
         self.is_live = True
         self.is_draining = False
         self.blobs = Blobs(cache, link.api, assignment.token, lambda: self.is_live)
         self.deadline: asyncio.Timeout | None = None
         self.unsent_steps: list[Step] = []
         """Steps that travel with the report."""
-        self.shown_text = ""
         self._permits: list[Permit] = []
         self._link = link
         self._indexes = count()
@@ -69,14 +71,17 @@ class Attempt:
 
     def show_text(self, delta: str) -> None:
         """More of the answer, as it is written."""
-        self.shown_text += delta
+        if self.assignment.kind == "agent":
+            self.output.show(self.output.text + delta)
 
     def reset_text(self) -> None:
         """What was shown is not the answer after all."""
-        self.shown_text = ""
+        if self.output.text:
+            self.output.show("")
 
     def callback_url(self, key: str) -> str:
-        assignment, url = self.assignment, self._link.api.target()[0]
+        assignment = self.assignment
+        url = assignment.public_url or self._link.api.target()[0]
         token = callback_token(assignment.callback_secret, assignment.goal_id, assignment.task_id, key)
         return f"{url.rstrip('/')}/v1/callbacks/{token}"
 

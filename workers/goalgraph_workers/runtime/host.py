@@ -22,6 +22,7 @@ from goalgraph_shared.contracts.protocol import Claim, Finish, Heartbeat
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import Assignment, Report
 from goalgraph_shared.process import tracing
+from goalgraph_shared.process.addresses import broker_url
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.text import describe_error
 from goalgraph_workers.runtime.api import Api, Refused
@@ -29,6 +30,7 @@ from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred
 from goalgraph_workers.runtime.blobs import BlobCache
 from goalgraph_workers.runtime.heartbeat import Heart
 from goalgraph_workers.runtime.link import Link
+from goalgraph_workers.runtime.live import LiveOutput, Publisher
 
 log = structlog.get_logger()
 
@@ -67,7 +69,7 @@ class Host:
         self._held: dict[str, _Held] = {}
         self._draining = threading.Event()
         self._api = Api(settings)
-        self._link = Link(self._api)
+        self._link, self._publisher = Link(self._api), Publisher(broker_url(settings))
         self._cache = BlobCache(Path(tempfile.mkdtemp(prefix="goalgraph-blobs-")))
         # Model clients must not be shared between threads, so one loop owns them all.
         self._loop = uvloop.new_event_loop()
@@ -107,7 +109,7 @@ class Host:
     async def _redeem(self, role: str, ticket: str) -> tuple[Assignment, Report | None] | None:
         if (assignment := await self._claim(role, ticket)) is None:
             return None
-        attempt = Attempt(assignment, self.settings, self._link, self._cache)
+        attempt = Attempt(assignment, self.settings, self._link, self._cache, LiveOutput(assignment, self._publisher))
         held = self._held[assignment.token] = _Held(attempt)
         try:
             return assignment, await self._carry_out(held)
@@ -142,6 +144,9 @@ class Host:
             return None
         except asyncio.CancelledError:
             report = Report(outcome="handed_back")
+        finally:
+            with suppress(asyncio.CancelledError):
+                await attempt.output.close()
         if not attempt.is_live:
             return None
         held.is_reporting = True

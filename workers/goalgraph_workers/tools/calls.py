@@ -13,7 +13,7 @@ import structlog
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import TaskFailed, Value
 from goalgraph_shared.contracts.protocol import ToolCall
-from goalgraph_shared.contracts.work import Deferral, Step
+from goalgraph_shared.contracts.work import Deferral, Step, describe_call
 from goalgraph_shared.jsondata import digest
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.process import tracing
@@ -46,6 +46,7 @@ class Caller:
         self.is_grounded = False
         """Irreversible calls must keep to `grounds`, and a repeat of one needs a person."""
         self._occurrences: Counter[str] = Counter()
+        attempt.output.hide = toolbox.secrets.hide_so_far
 
     @cached_property
     def tools(self) -> list[Tool]:
@@ -164,6 +165,8 @@ class Caller:
         context = self.context(step.name, key)
         branch, is_main, function = context._workspace, permit is not None, tool.function if permit else tool.reconcile
         assert function is not None
+        if is_main and self.attempt.assignment.kind == "agent":
+            context.progress(describe_call(step.name, self.toolbox.secrets.hide(await self.attempt.load(step.args))))
         if permit is not None:
             permit.start(_ONE_CALL)
         if parameter := tool.context_parameter if is_main else context_parameter(function):

@@ -44,6 +44,15 @@ class Secrets:
         """JSON data with each secret replaced by its name."""
         return data if self._pattern is None else cast(Data, self._hidden(data, self._pattern))
 
+    def hide_so_far(self, text: str) -> str:
+        """For text that is still being written: an end that could become a secret is held back."""
+        if self._pattern is None:
+            return text
+        tail = range(max(0, len(text) - max(map(len, self._names))), len(text))
+        end = next((at for at in tail if any(form.startswith(text[at:]) for form in self._names)), len(text))
+        end = next((found.start() for found in self._pattern.finditer(text) if found.start() < end < found.end()), end)
+        return self.hide(text[:end])
+
     def refuse_in(self, path: str, content: bytes) -> None:
         for form, name in self._names.items():
             if form in path or form.encode() in content:

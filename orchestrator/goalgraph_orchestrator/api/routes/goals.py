@@ -1,20 +1,18 @@
-"""Submitting, reading, following, cancelling and retrying goals."""
+"""Submitting, reading, cancelling and retrying goals."""
 
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Path, Query, Request
-from fastapi.responses import StreamingResponse
+from fastapi import APIRouter, Path, Query, Request
 
 from goalgraph_orchestrator import views
-from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter, Unauthorised, recheck
+from goalgraph_orchestrator.api.access import Reader, Serving, Submitter
 from goalgraph_orchestrator.api.bodies import documented, parse_json, read_body, read_bytes
 from goalgraph_orchestrator.api.parameters import (
     GoalId,
@@ -31,15 +29,12 @@ from goalgraph_orchestrator.api.parameters import (
 from goalgraph_orchestrator.engine import retries
 from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.engine.plans import planned_of
-from goalgraph_orchestrator.engine.records import ROOT, EventRecord
+from goalgraph_orchestrator.engine.records import ROOT
 from goalgraph_orchestrator.engine.retries import retry, roll_back
-from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
 from goalgraph_orchestrator.files.storage import store_value
 from goalgraph_orchestrator.goals.admission import admit, first_id_at, max_submission_bytes, parse_submission
-from goalgraph_orchestrator.service import Service
 from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.database import Connection
-from goalgraph_orchestrator.views import event_view
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.provenance import RetryOptions
 from goalgraph_shared.contracts.submission import Label, Submission
@@ -58,9 +53,6 @@ from goalgraph_shared.problems import InvalidInput
 
 router = APIRouter(prefix="/v1/goals", tags=["goals"])
 _MAX_WAIT_SECONDS = 300
-_PAGE = 1_000
-_KEEP_ALIVE_SECONDS = 15.0
-_GATHER_SECONDS = 0.03
 
 
 @router.post("", status_code=201, openapi_extra=documented(Submission, required=True))
@@ -211,49 +203,3 @@ async def retry_goal(
     once = partial(retries.once, command=command_digest(idempotency_key, options), transition=transition)
     await service.commits.change(goal_id, once, caller.tenant)
     return await show_goal(service, caller, goal_id)
-
-
-@router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
-async def stream_events(
-    caller: Reader,
-    service: Serving,
-    goal_id: GoalId,
-    last_event_id: Annotated[int | None, Header(ge=0, le=10**15)] = None,
-    after: Annotated[int, Query(ge=0, le=10**15, description="For clients that cannot send Last-Event-ID")] = 0,
-    follow: Annotated[bool, Query(description="False ends the stream after the events so far")] = True,
-) -> StreamingResponse:
-    """Events are numbered from 1 without gaps. The stream ends when the goal has ended."""
-    await service.read(lambda connection: queries.goal(connection, caller.tenant, goal_id))
-    stream = _stream(service, caller, goal_id, after if last_event_id is None else last_event_id, follow)
-    return StreamingResponse(
-        stream, media_type="text/event-stream", headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    )
-
-
-async def _stream(service: Service, caller: Caller, goal_id: str, after: int, follow: bool) -> AsyncIterator[str]:
-    """Each reader pages through SQL at its own pace, so a slow one holds nothing up."""
-
-    def query(connection: Connection) -> tuple[bool, list[EventRecord]]:
-        has_ended = queries.goal(connection, caller.tenant, goal_id).ended_at is not None
-        return has_ended, queries.events(connection, goal_id, after, _PAGE)
-
-    with service.watchers.watch(goal_id, every_change=True) as changed:
-        while not service.watchers.is_closing:
-            changed.clear()
-            try:
-                await recheck(service, caller.key_hash)  # A stream must not outlive its key.
-                has_ended, events = await service.read(query)
-            except (NotFound, StoreUnavailable, Unauthorised):
-                return  # The client reconnects, and gets a proper error if this lasts.
-            if events:
-                after = events[-1].id
-                yield "".join(f"id: {each.id}\ndata: {event_view(each).model_dump_json()}\n\n" for each in events)
-            if len(events) == _PAGE:
-                continue
-            if has_ended or not follow:
-                return
-            try:
-                await asyncio.wait_for(changed.wait(), _KEEP_ALIVE_SECONDS)
-                await asyncio.sleep(_GATHER_SECONDS)
-            except TimeoutError:
-                yield ": still here\n\n"

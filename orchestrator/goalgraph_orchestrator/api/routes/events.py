@@ -1,0 +1,129 @@
+"""Following a goal: its stored events and its live output, as server-sent events."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query
+from fastapi.responses import StreamingResponse
+
+from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Unauthorised, recheck
+from goalgraph_orchestrator.api.live import LiveReader, Text, stored_texts
+from goalgraph_orchestrator.api.parameters import GoalId
+from goalgraph_orchestrator.engine.records import EventRecord
+from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
+from goalgraph_orchestrator.service import Service
+from goalgraph_orchestrator.store import queries
+from goalgraph_orchestrator.store.database import Connection
+from goalgraph_orchestrator.views import event_view
+from goalgraph_shared.contracts.views import LiveEvent
+
+router = APIRouter(prefix="/v1/goals", tags=["goals"])
+_PAGE = 1_000
+_LIVE_PAGE = 200  # Outputs come with it.
+_KEEP_ALIVE_SECONDS = 15.0
+_GATHER_SECONDS = 0.03
+
+
+@router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+async def stream_events(
+    caller: Reader,
+    service: Serving,
+    goal_id: GoalId,
+    last_event_id: Annotated[int | None, Header(ge=0, le=10**15)] = None,
+    after: Annotated[int, Query(ge=0, le=10**15, description="For clients that cannot send Last-Event-ID")] = 0,
+    follow: Annotated[bool, Query(description="False ends the stream after the events so far")] = True,
+    until_waiting: Annotated[bool, Query(description="Also end it when the goal waits for a person")] = False,
+    live: Annotated[bool, Query(description="Also send output.delta, output.reset and task.progress")] = False,
+) -> StreamingResponse:
+    """Stored events are numbered from 1 without gaps, and live ones not at all. The stream ends with the goal."""
+    await service.read(lambda connection: queries.goal(connection, caller.tenant, goal_id))
+    stream = _Stream(service, caller, goal_id, after if last_event_id is None else last_event_id, follow, until_waiting)
+    return StreamingResponse(
+        stream.send(live),
+        media_type="text/event-stream",
+        headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
+    )
+
+
+@dataclass
+class _Page:
+    events: list[EventRecord]
+    texts: dict[int, Text]
+    is_full: bool
+    is_last: bool
+
+
+@dataclass
+class _Stream:
+    """Each reader pages through SQL at its own pace, so a slow one holds nothing up."""
+
+    service: Service
+    caller: Caller
+    goal_id: str
+    after: int
+    follow: bool
+    until_waiting: bool
+
+    async def send(self, is_live: bool) -> AsyncIterator[str]:
+        with ExitStack() as exits:
+            changed, live = exits.enter_context(self.service.watchers.watch(self.goal_id, every_change=True)), None
+            if is_live:
+                feed = exits.enter_context(self.service.feeds.follow(self.caller.tenant, self.goal_id, changed))
+                await feed.catch_up()
+                live = LiveReader(feed, self.after)
+            try:
+                async for frames in self._frames(changed, live):
+                    if frames:
+                        yield frames
+            except (NotFound, StoreUnavailable, Unauthorised):
+                return  # The client reconnects, and gets a proper error if this lasts.
+
+    async def _frames(self, changed: asyncio.Event, live: LiveReader | None) -> AsyncIterator[str]:
+        watchers, cursor, must_read = self.service.watchers, live.first_needed if live else self.after, True
+        while not watchers.is_closing:
+            changed.clear()
+            await recheck(self.service, self.caller.key_hash)  # A stream must not outlive its key.
+            if must_read or (live and live.is_behind(cursor)):
+                version = watchers.version_of(self.goal_id)
+                page = await self.service.read(partial(self._read, cursor, live is not None))
+                cursor = page.events[-1].id if page.events else cursor
+                if live:
+                    await live.feed.catch_up()
+                yield "".join(self._stored(page, live))
+                if must_read := page.is_full:
+                    continue
+                if page.is_last:
+                    return
+            if live:
+                yield _live(live.news(cursor))
+            try:
+                async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
+                    await changed.wait()
+            except TimeoutError:
+                must_read = True
+                yield ": still here\n\n"
+            else:
+                if must_read := watchers.version_of(self.goal_id) != version:
+                    await asyncio.sleep(_GATHER_SECONDS)
+
+    def _read(self, cursor: int, is_live: bool, connection: Connection) -> _Page:
+        goal, size = queries.goal(connection, self.caller.tenant, self.goal_id), _LIVE_PAGE if is_live else _PAGE
+        events = queries.events(connection, goal.id, cursor, size) if goal.events > cursor else []
+        texts = stored_texts(connection, self.service.blobs.of(goal.tenant), goal.id, events) if is_live else {}
+        has_settled = goal.ended_at is not None or (self.until_waiting and goal.state == "waiting")
+        return _Page(events, texts, is_full=len(events) == size, is_last=has_settled or not self.follow)
+
+    def _stored(self, page: _Page, live: LiveReader | None) -> Iterator[str]:
+        for event in page.events:
+            if live:
+                yield _live(live.before(event, page.texts.get(event.id)))
+            if event.id > self.after:
+                yield f"id: {event.id}\ndata: {event_view(event).model_dump_json()}\n\n"
+
+
+def _live(events: Iterable[LiveEvent]) -> str:
+    return "".join(f"data: {each.model_dump_json()}\n\n" for each in events)

@@ -1,0 +1,183 @@
+"""The live output of the goals that have readers on this replica. Nothing is kept for any other goal."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import structlog
+from redis import RedisError
+from redis.asyncio.client import PubSub
+
+from goalgraph_orchestrator.engine.plans import planned_of
+from goalgraph_orchestrator.engine.records import ROOT
+from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
+from goalgraph_orchestrator.store import queries
+from goalgraph_orchestrator.store.database import Connection
+from goalgraph_orchestrator.store.stores import Stores
+from goalgraph_shared import live
+from goalgraph_shared.plans.references import whole_reference
+from goalgraph_shared.process.addresses import broker_url
+
+log = structlog.get_logger()
+
+_MAX_BACKLOG = 10_000
+_CATCH_UP_SECONDS = 0.25
+_LINGER_SECONDS = 5.0
+
+
+@dataclass
+class Draft:
+    """What one attempt has shown."""
+
+    attempt: int
+    token: str
+    is_result: bool
+    as_of: int
+    """The goal's last event when the attempt was looked up."""
+    was_running: bool
+    piece: int | None = None
+    text: str = ""
+    notes: deque[live.Note] = field(default_factory=partial(deque, maxlen=live.MAX_NOTES))
+
+
+def result_task(connection: Connection, goal_id: str) -> str | None:
+    """The task whose output is the goal's result, as the plan stands."""
+    reference = whole_reference(planned_of(queries.task(connection, goal_id, ROOT)).result)
+    return reference.name if reference and not reference.path else None
+
+
+class Feed:
+    """One goal's drafts. Readers take from them at their own pace, so a slow one holds nothing up."""
+
+    def __init__(self, stores: Stores, tenant: str, goal_id: str, ask_for_all: Callable[[], None]) -> None:
+        self.drafts: dict[str, Draft] = {}
+        self.readers: set[asyncio.Event] = set()
+        self.messages: asyncio.Queue[bytes] = asyncio.Queue(_MAX_BACKLOG)
+        self._stores, self._tenant, self._goal_id, self._ask_for_all = stores, tenant, goal_id, ask_for_all
+        self.job = asyncio.create_task(self._take_forever())
+
+    async def catch_up(self) -> None:
+        """Let in what has already arrived."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CATCH_UP_SECONDS):
+                await self.messages.join()
+
+    async def _take_forever(self) -> None:
+        while True:
+            message = await self.messages.get()
+            try:
+                await self._take(message)
+            except (NotFound, StoreUnavailable):
+                pass  # The next piece shows the gap.
+            except Exception as error:
+                log.warning("a piece of live output cannot be read", goal=self._goal_id, error=type(error).__name__)
+            self.messages.task_done()
+
+    async def _take(self, message: bytes) -> None:
+        task_id, attempt = live.sender_of(message)
+        draft = self.drafts.get(task_id)
+        if draft is not None and draft.attempt > attempt:
+            return
+        if draft is None or draft.attempt < attempt:
+            draft = await self._stores.read(partial(self._look_up, task_id, attempt))
+        piece, self.drafts[task_id] = live.unseal(draft.token, message), draft
+        if piece.is_last:
+            asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._forget, task_id, draft)
+        if piece.is_whole:
+            draft.text = ""
+            draft.notes.clear()
+        elif draft.piece != piece.number - 1:
+            self._ask_for_all()
+            return
+        draft.piece, draft.text = piece.number, draft.text + piece.text
+        draft.notes += piece.notes
+        for reader in self.readers:
+            reader.set()
+
+    def _look_up(self, task_id: str, number: int, connection: Connection) -> Draft:
+        # In this order, whatever ends an attempt that is found running has a later event.
+        as_of = queries.goal(connection, self._tenant, self._goal_id).events
+        for attempt in queries.attempts(connection, self._goal_id, task_id):
+            if attempt.number == number:
+                is_result = result_task(connection, self._goal_id) == task_id
+                return Draft(number, attempt.token, is_result, as_of, was_running=attempt.outcome is None)
+        raise NotFound("attempt", str(number))
+
+    def _forget(self, task_id: str, draft: Draft) -> None:
+        if self.drafts.get(task_id) is draft:
+            del self.drafts[task_id]
+
+
+class Feeds:
+    """Lives on the API's event loop. It connects to Redis when the first reader comes."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores, self._redis = stores, live.connect(broker_url(stores.settings))
+        self._feeds: dict[str, Feed] = {}
+        self._incomplete: set[str] = set()
+        self._has_work = asyncio.Event()
+
+    @contextmanager
+    def follow(self, tenant: str, goal_id: str, changed: asyncio.Event) -> Iterator[Feed]:
+        """The caller has checked the goal's tenant."""
+        if goal_id not in self._feeds:
+            self._feeds[goal_id] = Feed(self._stores, tenant, goal_id, partial(self._ask_for_all, goal_id))
+            self._ask_for_all(goal_id)
+        feed = self._feeds[goal_id]
+        feed.readers.add(changed)
+        try:
+            yield feed
+        finally:
+            feed.readers.remove(changed)
+            if not feed.readers:
+                self._feeds.pop(goal_id).job.cancel()
+                self._has_work.set()
+
+    async def listen_forever(self) -> None:
+        has_warned = False
+        while True:
+            await self._has_work.wait()
+            try:
+                async with self._redis.pubsub() as channels, asyncio.TaskGroup() as jobs:
+                    await channels.connect()  # type: ignore[no-untyped-call]
+                    jobs.create_task(self._subscribe_forever(channels))
+                    while True:
+                        if message := await channels.get_message(timeout=60):
+                            self._route(message["type"], message["channel"].decode(), message["data"])
+            except* RedisError as errors:
+                if not has_warned:
+                    log.warning("live output cannot be received", reason=str(errors.exceptions[0]))
+                has_warned = True
+            await asyncio.sleep(live.RECONNECT_SECONDS)
+            if self._feeds:
+                self._has_work.set()
+
+    async def _subscribe_forever(self, channels: PubSub) -> None:
+        subscribed: set[str] = set()
+        while True:
+            await self._has_work.wait()
+            self._has_work.clear()
+            wanted, incomplete, self._incomplete = set(self._feeds), self._incomplete, set()
+            if added := wanted - subscribed:
+                await channels.subscribe(*(live.CHANNEL + each for each in added))
+            if removed := subscribed - wanted:
+                await channels.unsubscribe(*(live.CHANNEL + each for each in removed))
+            # The others are asked for once Redis has confirmed their subscription.
+            for goal_id in incomplete & subscribed & wanted:
+                await self._redis.publish(live.READERS, goal_id)
+            subscribed = wanted
+
+    def _route(self, kind: str, channel: str, message: bytes) -> None:
+        goal_id = channel.removeprefix(live.CHANNEL)
+        if kind == "subscribe":
+            self._ask_for_all(goal_id)
+        elif kind == "message" and (feed := self._feeds.get(goal_id)):
+            with suppress(asyncio.QueueFull):
+                feed.messages.put_nowait(message)
+
+    def _ask_for_all(self, goal_id: str) -> None:
+        self._incomplete.add(goal_id)
+        self._has_work.set()

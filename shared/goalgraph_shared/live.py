@@ -1,0 +1,72 @@
+"""Live output on its way from a worker to the replicas that have readers.
+
+It is published on the goal's Redis channel, and never stored. Redis sees only the task's id and the attempt's number:
+the rest is encrypted with a key made from the attempt's token, which only its worker and SQL know.
+"""
+
+import hashlib
+import json
+import os
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from goalgraph_shared.contracts.base import Contract
+from goalgraph_shared.contracts.work import Assignment
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+CHANNEL = "goalgraph.live."
+"""Followed by a goal's id."""
+READERS = "goalgraph.readers"
+"""A replica publishes a goal's id here to have the workers send all that they have so far."""
+MAX_NOTES = 20
+RECONNECT_SECONDS = 1.0
+_NONCE_BYTES = 12
+
+
+class Note(Contract):
+    number: int
+    tool: str
+    text: str
+
+
+class Piece(Contract):
+    number: int
+    is_whole: bool
+    """It stands in for all earlier pieces of the attempt."""
+    is_last: bool
+    text: str
+    notes: list[Note] = Field(default_factory=list)
+
+
+def connect(broker_url: str) -> Redis:
+    return Redis.from_url(
+        broker_url, socket_timeout=5, socket_connect_timeout=2, socket_keepalive=True, retry=Retry(NoBackoff(), 1)
+    )
+
+
+def seal(assignment: Assignment, piece: Piece) -> bytes:
+    sender, nonce = json.dumps([assignment.task_id, assignment.attempt]).encode(), os.urandom(_NONCE_BYTES)
+    return sender + b"\n" + nonce + _cipher(assignment.token).encrypt(nonce, piece.model_dump_json().encode(), sender)
+
+
+def sender_of(message: bytes) -> tuple[str, int]:
+    """The task and the attempt."""
+    task_id, attempt = json.loads(message.partition(b"\n")[0])
+    return str(task_id), int(attempt)
+
+
+def unseal(token: str, message: bytes) -> Piece:
+    sender, _, sealed = message.partition(b"\n")
+    return Piece.model_validate_json(_cipher(token).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], sender))
+
+
+def _cipher(token: str) -> "AESGCM":
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # Many processes never show anything.
+
+    return AESGCM(hashlib.sha256(f"live output of {token}".encode()).digest())
