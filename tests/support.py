@@ -46,6 +46,14 @@ def agent_task(id, objective, /, *, role="tester", **fields):
     return {"id": id, "role": role, "objective": objective, **fields}
 
 
+def text_of(events):
+    """What a reader of one task's live output ends with."""
+    text = ""
+    for event in events:
+        text = {"output.delta": text + event.data.get("text", ""), "output.reset": ""}.get(event.type, text)
+    return text
+
+
 class Service(Stack):
     """A stack with the tests' tools, and ways to look at it and to break it."""
 

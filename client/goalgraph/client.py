@@ -1,67 +1,99 @@
 """`Client` and `AsyncClient`. Their methods are the functions of `goalgraph.operations`."""
 
-from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate, Self
+import inspect
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
+from typing import Any, Concatenate, Generic, ParamSpec, Self, Unpack, get_args
 
 from pydantic import PrivateAttr
+from typing_extensions import TypeVar
 
 from goalgraph.errors import GoalNotSucceeded
-from goalgraph.operations import administration, batches, files, goals, library, provenance, requests, schedules
+from goalgraph.operations import administration, batches, events, files, goals, library, provenance, requests, schedules
 from goalgraph.operations.calls import Operation
-from goalgraph.operations.goals import delete
-from goalgraph.transport import Arguments, AsyncTransport, SyncTransport, async_method, named_after, sync_method
-from goalgraph_shared.contracts.views import GoalView
+from goalgraph.operations.files import Files
+from goalgraph.operations.goals import Options, PlanSource, delete
+from goalgraph.operations.results import typed_result
+from goalgraph.transport import AsyncTransport, SyncTransport
+from goalgraph_shared.contracts.views import Event, GoalView, LiveEvent
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result", default=Any)
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class _BoundGoal(GoalView):
     _client: Any = PrivateAttr()
+    _result_type: Any = PrivateAttr()
 
     @classmethod
-    def _bound(cls, client: object, operation: Operation[GoalView]) -> Operation[Self]:
+    def _bound(cls, client: object, operation: Operation[GoalView], result_type: Any = None) -> Operation[Self]:
         try:
-            return cls._bind(client, (yield from operation))
+            view = yield from operation
+            return cls._bind(client, view.model_copy(update={"result": typed_result(view, result_type)}), result_type)
         except GoalNotSucceeded as error:
-            error.goal = cls._bind(client, error.goal)
+            error.goal = cls._bind(client, error.goal, result_type)
             raise
 
     @classmethod
-    def _bind(cls, client: object, view: GoalView) -> Self:
+    def _bind(cls, client: object, view: GoalView, result_type: Any = None) -> Self:
         goal = cls.model_validate(view.__dict__)
-        goal._client = client
+        goal._client, goal._result_type = client, result_type
         return goal
 
 
-class Goal(_BoundGoal):
+class Goal(_BoundGoal, Generic[Result]):
     """A goal as it was when it was fetched."""
 
-    def wait(self, timeout: float | None = None) -> "Goal":
+    result: Result
+    """None until it has succeeded."""
+
+    def wait(self, timeout: float | None = None) -> "Goal[Result]":
         """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
         client: Client = self._client
-        return client.wait(self.id, timeout)
+        return client.wait(self.id, timeout, result_type=self._result_type)
 
     def cancel(self) -> "Goal":
         client: Client = self._client
         return client.cancel(self.id)
 
 
-class AsyncGoal(_BoundGoal):
+class AsyncGoal(_BoundGoal, Generic[Result]):
     """A goal as it was when it was fetched."""
 
-    async def wait(self, timeout: float | None = None) -> "AsyncGoal":
+    result: Result
+    """None until it has succeeded."""
+
+    async def wait(self, timeout: float | None = None) -> "AsyncGoal[Result]":
         """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
         client: AsyncClient = self._client
-        return await client.wait(self.id, timeout)
+        return await client.wait(self.id, timeout, result_type=self._result_type)
 
     async def cancel(self) -> "AsyncGoal":
         client: AsyncClient = self._client
         return await client.cancel(self.id)
 
 
+def _sync(operation: Callable[Arguments, Operation[Result]]) -> Callable[Concatenate[Any, Arguments], Result]:
+    def method(self: SyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return self._run(operation(*args, **kwargs))
+
+    return _modelled_on(operation, method)
+
+
+def _async(
+    operation: Callable[Arguments, Operation[Result]],
+) -> Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, Result]]:
+    async def method(self: AsyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return await self._run(operation(*args, **kwargs))
+
+    return _modelled_on(operation, method)
+
+
 def _sync_goal(operation: Callable[Arguments, Operation[GoalView]]) -> Callable[Concatenate[Any, Arguments], Goal]:
     def method(self: SyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Goal:
         return self._run(Goal._bound(self, operation(*args, **kwargs)))
 
-    return named_after(operation, method)
+    return _modelled_on(operation, method)
 
 
 def _async_goal(
@@ -70,7 +102,7 @@ def _async_goal(
     async def method(self: AsyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> AsyncGoal:
         return await self._run(AsyncGoal._bound(self, operation(*args, **kwargs)))
 
-    return named_after(operation, method)
+    return _modelled_on(operation, method)
 
 
 def _sync_goals(
@@ -79,7 +111,7 @@ def _sync_goals(
     def method(self: SyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> list[Goal]:
         return [Goal._bind(self, each) for each in self._run(operation(*args, **kwargs))]
 
-    return named_after(operation, method)
+    return _modelled_on(operation, method)
 
 
 def _async_goals(
@@ -88,104 +120,180 @@ def _async_goals(
     async def method(self: AsyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> list[AsyncGoal]:
         return [AsyncGoal._bind(self, each) for each in await self._run(operation(*args, **kwargs))]
 
-    return named_after(operation, method)
+    return _modelled_on(operation, method)
+
+
+def _modelled_on(operation: Callable[..., Any], method: Method) -> Method:
+    """What `help` shows."""
+    given, own = inspect.signature(operation), inspect.signature(method)
+    returns = get_args(given.return_annotation)[-1] if own.return_annotation is Result else own.return_annotation
+    parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *given.parameters.values()]
+    vars(method)["__signature__"] = given.replace(parameters=parameters, return_annotation=returns)
+    method.__name__, method.__qualname__, method.__doc__ = operation.__name__, operation.__name__, operation.__doc__
+    return method
 
 
 class Client(SyncTransport):
     """Talks to a goalgraph service. One client may be shared between threads."""
 
-    submit = _sync_goal(goals.submit)
-    get = _sync_goal(goals.get)
-    wait = _sync_goal(goals.wait)
+    def submit(
+        self,
+        goal: str | None = None,
+        *,
+        plan: PlanSource = None,
+        files: Files | None = None,
+        result_type: type[Result] | None = None,
+        idempotency_key: str | None = None,
+        **options: Unpack[Options],
+    ) -> Goal[Result]:
+        """Start a goal. `plan` is a mapping or a file's path; `files` is a folder, or contents by path.
+
+        `result_type` gives the goal its `output_schema`, and makes the result an instance.
+        """
+        if result_type is not None and options.get("output_schema") is None:
+            options["output_schema"] = result_type
+        submitting = goals.submit(goal, plan=plan, files=files, idempotency_key=idempotency_key, **options)
+        return self._run(Goal._bound(self, submitting, result_type))
+
+    def get(self, goal_id: str, *, result_type: type[Result] | None = None) -> Goal[Result]:
+        """The goal as it is now."""
+        return self._run(Goal._bound(self, goals.get(goal_id), result_type))
+
+    def wait(
+        self, goal_id: str, timeout: float | None = None, *, result_type: type[Result] | None = None
+    ) -> Goal[Result]:
+        """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
+        return self._run(Goal._bound(self, goals.wait(goal_id, timeout), result_type))
+
+    def stream(self, goal_id: str, *, after: int = 0) -> Generator[Event | LiveEvent, None, None]:
+        """Stored events after `after`, and live ones, until the goal ends or waits for a person.
+
+        For a task's text, append that of each `output.delta`, and start again at an `output.reset`.
+        """
+        return self._iterate(events.stream(goal_id, after=after))
+
     cancel = _sync_goal(goals.cancel)
     retry = _sync_goal(goals.retry)
     signal = _sync_goal(goals.signal)
     steer = _sync_goal(goals.steer)
     submit_many = _sync_goals(batches.submit_many)
     run_schedule = _sync_goal(schedules.run_schedule)
-    save_schedule = sync_method(schedules.save_schedule)
-    pause_schedule = sync_method(schedules.pause_schedule)
-    resume_schedule = sync_method(schedules.resume_schedule)
-    delete_schedule = sync_method(schedules.delete_schedule)
-    schedule = sync_method(schedules.schedule)
-    schedules = sync_method(schedules.schedules)
+    save_schedule = _sync(schedules.save_schedule)
+    pause_schedule = _sync(schedules.pause_schedule)
+    resume_schedule = _sync(schedules.resume_schedule)
+    delete_schedule = _sync(schedules.delete_schedule)
+    schedule = _sync(schedules.schedule)
+    schedules = _sync(schedules.schedules)
     refresh = _sync_goal(provenance.refresh)
-    forecast = sync_method(provenance.forecast)
-    compare = sync_method(provenance.compare)
-    why = sync_method(provenance.why)
-    export = sync_method(provenance.export)
-    recipes = sync_method(library.recipes)
-    recipe = sync_method(library.recipe)
-    save_recipe = sync_method(library.save_recipe)
-    delete_recipe = sync_method(library.delete_recipe)
-    notes = sync_method(library.notes)
-    delete_note = sync_method(library.delete_note)
-    tasks = sync_method(goals.tasks)
-    task = sync_method(goals.task)
-    revisions = sync_method(goals.revisions)
-    events = sync_method(goals.events)
-    delete = sync_method(delete)
-    prune = sync_method(administration.prune)
-    create_key = sync_method(administration.create_key)
-    revoke_key = sync_method(administration.revoke_key)
-    list_keys = sync_method(administration.list_keys)
-    list = sync_method(goals.goals)
-    read_file = sync_method(files.read_file)
-    scale = sync_method(administration.scale)
-    queues = sync_method(administration.queues)
-    save_files = sync_method(files.save_files)
-    diff = sync_method(files.diff)
-    approve = sync_method(requests.approve)
-    reject = sync_method(requests.reject)
-    answer = sync_method(requests.answer)
-    requests = sync_method(requests.requests)
+    forecast = _sync(provenance.forecast)
+    compare = _sync(provenance.compare)
+    why = _sync(provenance.why)
+    export = _sync(provenance.export)
+    recipes = _sync(library.recipes)
+    recipe = _sync(library.recipe)
+    save_recipe = _sync(library.save_recipe)
+    delete_recipe = _sync(library.delete_recipe)
+    notes = _sync(library.notes)
+    delete_note = _sync(library.delete_note)
+    tasks = _sync(goals.tasks)
+    task = _sync(goals.task)
+    revisions = _sync(goals.revisions)
+    events = _sync(events.events)
+    delete = _sync(delete)
+    prune = _sync(administration.prune)
+    create_key = _sync(administration.create_key)
+    revoke_key = _sync(administration.revoke_key)
+    list_keys = _sync(administration.list_keys)
+    list = _sync(goals.list_goals)
+    read_file = _sync(files.read_file)
+    scale = _sync(administration.scale)
+    queues = _sync(administration.queues)
+    save_files = _sync(files.save_files)
+    diff = _sync(files.diff)
+    approve = _sync(requests.approve)
+    reject = _sync(requests.reject)
+    answer = _sync(requests.answer)
+    requests = _sync(requests.requests)
 
 
 class AsyncClient(AsyncTransport):
     """`Client`, for asyncio."""
 
-    submit = _async_goal(goals.submit)
-    get = _async_goal(goals.get)
-    wait = _async_goal(goals.wait)
+    async def submit(
+        self,
+        goal: str | None = None,
+        *,
+        plan: PlanSource = None,
+        files: Files | None = None,
+        result_type: type[Result] | None = None,
+        idempotency_key: str | None = None,
+        **options: Unpack[Options],
+    ) -> AsyncGoal[Result]:
+        """Start a goal. `plan` is a mapping or a file's path; `files` is a folder, or contents by path.
+
+        `result_type` gives the goal its `output_schema`, and makes the result an instance.
+        """
+        if result_type is not None and options.get("output_schema") is None:
+            options["output_schema"] = result_type
+        submitting = goals.submit(goal, plan=plan, files=files, idempotency_key=idempotency_key, **options)
+        return await self._run(AsyncGoal._bound(self, submitting, result_type))
+
+    async def get(self, goal_id: str, *, result_type: type[Result] | None = None) -> AsyncGoal[Result]:
+        """The goal as it is now."""
+        return await self._run(AsyncGoal._bound(self, goals.get(goal_id), result_type))
+
+    async def wait(
+        self, goal_id: str, timeout: float | None = None, *, result_type: type[Result] | None = None
+    ) -> AsyncGoal[Result]:
+        """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
+        return await self._run(AsyncGoal._bound(self, goals.wait(goal_id, timeout), result_type))
+
+    def stream(self, goal_id: str, *, after: int = 0) -> AsyncGenerator[Event | LiveEvent, None]:
+        """Stored events after `after`, and live ones, until the goal ends or waits for a person.
+
+        For a task's text, append that of each `output.delta`, and start again at an `output.reset`.
+        """
+        return self._iterate(events.stream(goal_id, after=after))
+
     cancel = _async_goal(goals.cancel)
     retry = _async_goal(goals.retry)
     signal = _async_goal(goals.signal)
     steer = _async_goal(goals.steer)
     submit_many = _async_goals(batches.submit_many)
     run_schedule = _async_goal(schedules.run_schedule)
-    save_schedule = async_method(schedules.save_schedule)
-    pause_schedule = async_method(schedules.pause_schedule)
-    resume_schedule = async_method(schedules.resume_schedule)
-    delete_schedule = async_method(schedules.delete_schedule)
-    schedule = async_method(schedules.schedule)
-    schedules = async_method(schedules.schedules)
+    save_schedule = _async(schedules.save_schedule)
+    pause_schedule = _async(schedules.pause_schedule)
+    resume_schedule = _async(schedules.resume_schedule)
+    delete_schedule = _async(schedules.delete_schedule)
+    schedule = _async(schedules.schedule)
+    schedules = _async(schedules.schedules)
     refresh = _async_goal(provenance.refresh)
-    forecast = async_method(provenance.forecast)
-    compare = async_method(provenance.compare)
-    why = async_method(provenance.why)
-    export = async_method(provenance.export)
-    recipes = async_method(library.recipes)
-    recipe = async_method(library.recipe)
-    save_recipe = async_method(library.save_recipe)
-    delete_recipe = async_method(library.delete_recipe)
-    notes = async_method(library.notes)
-    delete_note = async_method(library.delete_note)
-    tasks = async_method(goals.tasks)
-    task = async_method(goals.task)
-    revisions = async_method(goals.revisions)
-    events = async_method(goals.events)
-    delete = async_method(delete)
-    prune = async_method(administration.prune)
-    create_key = async_method(administration.create_key)
-    revoke_key = async_method(administration.revoke_key)
-    list_keys = async_method(administration.list_keys)
-    list = async_method(goals.goals)
-    read_file = async_method(files.read_file)
-    scale = async_method(administration.scale)
-    queues = async_method(administration.queues)
-    save_files = async_method(files.save_files)
-    diff = async_method(files.diff)
-    approve = async_method(requests.approve)
-    reject = async_method(requests.reject)
-    answer = async_method(requests.answer)
-    requests = async_method(requests.requests)
+    forecast = _async(provenance.forecast)
+    compare = _async(provenance.compare)
+    why = _async(provenance.why)
+    export = _async(provenance.export)
+    recipes = _async(library.recipes)
+    recipe = _async(library.recipe)
+    save_recipe = _async(library.save_recipe)
+    delete_recipe = _async(library.delete_recipe)
+    notes = _async(library.notes)
+    delete_note = _async(library.delete_note)
+    tasks = _async(goals.tasks)
+    task = _async(goals.task)
+    revisions = _async(goals.revisions)
+    events = _async(events.events)
+    delete = _async(delete)
+    prune = _async(administration.prune)
+    create_key = _async(administration.create_key)
+    revoke_key = _async(administration.revoke_key)
+    list_keys = _async(administration.list_keys)
+    list = _async(goals.list_goals)
+    read_file = _async(files.read_file)
+    scale = _async(administration.scale)
+    queues = _async(administration.queues)
+    save_files = _async(files.save_files)
+    diff = _async(files.diff)
+    approve = _async(requests.approve)
+    reject = _async(requests.reject)
+    answer = _async(requests.answer)
+    requests = _async(requests.requests)

@@ -25,13 +25,14 @@ class ApiError(GoalgraphError):
 class GoalNotSucceeded(GoalgraphError):
     """`wait` ended without a result. Raised as such when its timeout passes."""
 
-    def __init__(self, goal: "GoalView") -> None:
-        super().__init__(f"goal {goal.id} is {goal.state}" + (f": {goal.reason.message}" if goal.reason else ""))
+    def __init__(self, goal: "GoalView", why: str | None = None) -> None:
+        why = why or (goal.reason.message if goal.reason else None)
+        super().__init__(f"goal {goal.id} is {goal.state}" + (f": {why}" if why else ""))
         self.goal = goal
 
 
 class GoalFailed(GoalNotSucceeded):
-    """The goal failed or was cancelled."""
+    """The goal failed or was cancelled, or the `result_type` does not accept its result."""
 
 
 class GoalWaiting(GoalNotSucceeded):

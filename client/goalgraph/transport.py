@@ -1,25 +1,28 @@
 """Carrying out operations, with and without an event loop."""
 
 import time
-from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
+from contextlib import AsyncExitStack, ExitStack, closing
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import httpx2
 
 from goalgraph.errors import Unreachable
-from goalgraph.operations.calls import Answer, Blocking, Call, Operation, Pause
+from goalgraph.operations.calls import Answer, Blocking, Call, Emit, Operation, Pause, Read
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process.addresses import is_loopback, service_key, service_url
+from goalgraph_shared.setting_sources import ClientSettings
 
-Arguments = ParamSpec("Arguments")
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
 Result = TypeVar("Result")
+_CONNECT_SECONDS = 5
 
 
 def _options(url: str | None, api_key: str | None) -> dict[str, Any]:
     if url is None or api_key is None:
-        from goalgraph_shared.process.addresses import service_key, service_url
-        from goalgraph_shared.settings import load_settings
-
-        settings = load_settings(url=url)
+        settings = ClientSettings.load(url)
         url, api_key = url or service_url(settings), api_key or service_key(settings)
     if url is None:
         raise Unreachable("no service is running; start one with `goalgraph up`, or set GOALGRAPH_URL")
@@ -27,30 +30,33 @@ def _options(url: str | None, api_key: str | None) -> dict[str, Any]:
         raise InvalidInput(f"the service's address is {url!r}; GOALGRAPH_URL must start with http:// or https://")
     if api_key and not (api_key.isascii() and api_key.isprintable()):
         raise InvalidInput("the key has characters that no key has; check GOALGRAPH_API_KEY")
-    is_loopback = httpx2.URL(url).host in ("127.0.0.1", "localhost", "::1")
     return {
         "base_url": url,
         "headers": {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
         "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-        "trust_env": not is_loopback,
+        "trust_env": not is_loopback(url),
     }
 
 
-def _request(http: httpx2.Client | httpx2.AsyncClient, call: Call) -> httpx2.Request:
-    headers = {
-        "Content-Type": "application/octet-stream" if call.method == "PUT" else "application/json",
-        **call.headers,
-    }
-    timeout = httpx2.Timeout(call.timeout_seconds, connect=5)
+def _request(http: httpx2.Client | httpx2.AsyncClient, call: Call, content: Any) -> httpx2.Request:
+    headers = {"Content-Type": "application/json", **call.headers}
+    timeout = httpx2.Timeout(call.timeout_seconds, connect=min(call.timeout_seconds, _CONNECT_SECONDS))
     return http.build_request(
-        call.method, call.path, content=call.body, params=call.query, headers=headers, timeout=timeout
+        call.method, call.path, content=content, params=call.query, headers=headers, timeout=timeout
     )
 
 
-def _answer(outcome: httpx2.Response | httpx2.TransportError, url: str) -> Answer:
-    if isinstance(outcome, httpx2.Response):
-        return Answer(outcome.status_code, outcome.content, outcome.headers.get("Retry-After"))
-    return Answer(0, f"cannot reach the service at {url}: {outcome}; is it running?".encode())
+def _answer(response: httpx2.Response, body: bytes) -> Answer:
+    return Answer(response.status_code, body, response.headers.get("Retry-After"))
+
+
+def _silence(error: httpx2.TransportError, url: str) -> Answer:
+    reason = f"cannot reach the service at {url}: {str(error) or type(error).__name__}; is it running?"
+    return Answer(0, reason.encode(), was_sent=not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout))
+
+
+def _emitting(operation: Operation[Any]) -> Operation[None]:
+    yield Emit((yield from operation))
 
 
 class SyncTransport:
@@ -70,35 +76,51 @@ class SyncTransport:
         self.close()
 
     def _run(self, operation: Operation[Result]) -> Result:
-        outcome: Any = None
-        while True:
-            try:
-                step = operation.send(outcome)
-            except StopIteration as stop:
-                result: Result = stop.value
-                return result
-            outcome = self._do(step)
+        results: list[Result] = list(self._iterate(_emitting(operation)))
+        return results[0]
 
-    def _do(self, step: Call | Pause | Blocking) -> Any:
-        if isinstance(step, Pause):
-            return time.sleep(step.seconds)
-        if isinstance(step, Blocking):
-            return step.work()
-        try:
-            return _answer(self._http.send(_request(self._http, step)), self.url)
-        except httpx2.TransportError as error:
-            return _answer(error, self.url)
+    def _iterate(self, operation: Operation[None]) -> Generator[Any, None, None]:
+        outcome: Any = None
+        chunks: Iterator[bytes] = iter(())
+        with closing(operation), ExitStack() as reply:
+            while True:
+                try:
+                    match operation.send(outcome):
+                        case Emit(item):
+                            outcome = yield item
+                        case Pause(seconds):
+                            time.sleep(seconds)
+                        case Blocking(work):
+                            outcome = work()
+                        case Read():
+                            outcome = next(chunks, b"")
+                        case Call() as call:
+                            reply.close()
+                            content = call.body() if callable(call.body) else call.body
+                            response = self._http.send(_request(self._http, call, content), stream=True)
+                            reply.callback(response.close)
+                            chunks = response.iter_bytes()
+                            outcome = _answer(
+                                response, b"" if call.is_left_open(response.status_code) else response.read()
+                            )
+                except httpx2.TransportError as error:
+                    outcome = _silence(error, self.url)
+                except StopIteration:
+                    return
 
 
 class AsyncTransport:
     def __init__(self, url: str | None = None, api_key: str | None = None) -> None:
         """Without arguments: `GOALGRAPH_URL` and `GOALGRAPH_API_KEY`, or else those of a running `up`."""
-        options = _options(url, api_key)
-        self.url: str = options["base_url"]
-        self._http = httpx2.AsyncClient(**options)
+        self._options = _options(url, api_key)
+        self.url: str = self._options["base_url"]
+        self._pools: dict[AbstractEventLoop, tuple[httpx2.AsyncClient, AsyncGenerator[None, None]]] = {}
 
     async def close(self) -> None:
-        await self._http.aclose()
+        import asyncio
+
+        if pool := self._pools.get(asyncio.get_running_loop()):
+            await pool[1].aclose()
 
     async def __aenter__(self) -> Self:
         return self
@@ -106,46 +128,60 @@ class AsyncTransport:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _run(self, operation: Operation[Result]) -> Result:
-        outcome: Any = None
-        while True:
-            try:
-                step = operation.send(outcome)
-            except StopIteration as stop:
-                result: Result = stop.value
-                return result
-            outcome = await self._do(step)
+    async def _pool(self) -> httpx2.AsyncClient:
+        """Connections belong to one loop. As it ends it closes its generators, and so them."""
+        import asyncio
 
-    async def _do(self, step: Call | Pause | Blocking) -> Any:
+        async def life(http: httpx2.AsyncClient) -> AsyncGenerator[None, None]:
+            try:
+                yield
+            finally:
+                del self._pools[loop]
+                await http.aclose()
+
+        if (loop := asyncio.get_running_loop()) not in self._pools:
+            http = httpx2.AsyncClient(**self._options)
+            self._pools[loop] = http, life(http)
+            await anext(self._pools[loop][1])
+        return self._pools[loop][0]
+
+    async def _run(self, operation: Operation[Result]) -> Result:
+        results: list[Result] = [each async for each in self._iterate(_emitting(operation))]
+        return results[0]
+
+    async def _iterate(self, operation: Operation[None]) -> AsyncGenerator[Any, None]:
         import asyncio  # Commands never need it.
 
-        if isinstance(step, Pause):
-            return await asyncio.sleep(step.seconds)
-        if isinstance(step, Blocking):
-            return await asyncio.to_thread(step.work)
-        try:
-            return _answer(await self._http.send(_request(self._http, step)), self.url)
-        except httpx2.TransportError as error:
-            return _answer(error, self.url)
+        async def off_the_loop(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+            while piece := await asyncio.to_thread(next, pieces, b""):
+                yield piece
 
-
-def sync_method(operation: Callable[Arguments, Operation[Result]]) -> Callable[Concatenate[Any, Arguments], Result]:
-    def method(self: SyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return self._run(operation(*args, **kwargs))
-
-    return named_after(operation, method)
-
-
-def async_method(
-    operation: Callable[Arguments, Operation[Result]],
-) -> Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, Result]]:
-    async def method(self: AsyncTransport, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return await self._run(operation(*args, **kwargs))
-
-    return named_after(operation, method)
-
-
-def named_after(operation: Callable[..., Any], method: Result) -> Result:
-    for name in ("__name__", "__doc__"):
-        setattr(method, name, getattr(operation, name))
-    return method
+        outcome: Any = None
+        chunks = off_the_loop(iter(()))
+        async with AsyncExitStack() as exits:
+            exits.callback(operation.close)
+            reply = await exits.enter_async_context(AsyncExitStack())
+            while True:
+                try:
+                    match operation.send(outcome):
+                        case Emit(item):
+                            outcome = yield item
+                        case Pause(seconds):
+                            await asyncio.sleep(seconds)
+                        case Blocking(work):
+                            outcome = await asyncio.to_thread(work)
+                        case Read():
+                            outcome = await anext(chunks, b"")
+                        case Call() as call:
+                            await reply.aclose()
+                            http = await self._pool()
+                            content = off_the_loop(call.body()) if callable(call.body) else call.body
+                            response = await http.send(_request(http, call, content), stream=True)
+                            reply.push_async_callback(response.aclose)
+                            chunks = response.aiter_bytes()
+                            is_left = call.is_left_open(response.status_code)
+                            outcome = _answer(response, b"" if is_left else await response.aread())
+                except httpx2.TransportError as error:
+                    outcome = _silence(error, self.url)
+                except StopIteration:
+                    return

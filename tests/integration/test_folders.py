@@ -82,7 +82,7 @@ def test_small_files_travel_together_and_only_once(service, tmp_path):
     make(tmp_path, {f"{number}.txt": f"travels once {number}" for number in range(200)})
     sent = []
     with Client(service.url, service.api_key) as client:
-        client._http.event_hooks["request"].append(lambda request: sent.append(request.content.count(b"travels")))
+        client._http.event_hooks["request"].append(lambda request: sent.append(request.read().count(b"travels")))
         client.submit(plan={"tasks": [listing()]}, files=tmp_path).wait()
         make(tmp_path, {"7.txt": "travels again"})
         client.submit(plan={"tasks": [listing()]}, files=tmp_path).wait()

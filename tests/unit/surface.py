@@ -16,8 +16,6 @@ GROUPS = {"recipes": "list show save delete", "memory": "list delete", "keys": "
 
 
 def parameters(name, function):
-    # A client's method wraps the operation that has the real parameters.
-    function = inspect.getclosurevars(function).nonlocals.get("operation", function)
     yield f"python {name}"
     given = [each for each in inspect.signature(function).parameters.values() if each.name not in ("self", "cls")]
     for place, each in enumerate(given):

@@ -1,5 +1,6 @@
 """The `goalgraph` command. Each command's module is imported only when it runs."""
 
+import io
 import sys
 
 from goalgraph_shared.process import relax_collector
@@ -60,6 +61,8 @@ def main() -> None:
         _list_commands()
     else:
         relax_collector()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # As standard error does, if it cannot show a letter.
         sys.exit(_run(sys.argv[1:]))
 
 

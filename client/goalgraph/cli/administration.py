@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
+from goalgraph.cli.connection import connect
 from goalgraph.cli.terminal import Json, note, say, say_json, say_table
-from goalgraph.client import Client
 from goalgraph.errors import Unreachable
 from goalgraph_shared.contracts.operations import QueueView
 from goalgraph_shared.problems import InvalidInput
@@ -11,7 +11,7 @@ from goalgraph_shared.problems import InvalidInput
 
 def queues(*, as_json: Json = False) -> None:
     """Show each role's backlog, oldest wait, running tasks, slots and workers."""
-    found = Client().queues()
+    found = connect().queues()
     if as_json:
         say_json({"items": found})
         return
@@ -39,7 +39,7 @@ def scale(role: str, processes: str, /, *, as_json: Json = False) -> None:
     """
     if processes != "auto" and not processes.isdecimal():
         raise InvalidInput(f"the number of processes is {processes!r}; give 0 or more, or `auto`")
-    queue = Client().scale(role, None if processes == "auto" else int(processes))
+    queue = connect().scale(role, None if processes == "auto" else int(processes))
     if as_json:
         say_json(queue)
     else:
@@ -60,7 +60,7 @@ def prune(*, older_than_days: float | None = None, as_json: Json = False) -> Non
     Args:
         older_than_days: Counted from a goal's end. Default: the setting retention.days; without it, goals stay.
     """
-    pruned = Client().prune(older_than_days=older_than_days)
+    pruned = connect().prune(older_than_days=older_than_days)
     if as_json:
         say_json(pruned)
     else:

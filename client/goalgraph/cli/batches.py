@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from goalgraph.cli import FAILED, WAITING
+from goalgraph.cli.connection import connect
 from goalgraph.cli.embedded import service_for
 from goalgraph.cli.progress import exit_code
 from goalgraph.cli.submissions import Flags, Order, typed
@@ -58,7 +59,7 @@ def batch(
     order, name, rows = Order(goal, flags or Flags(), load_settings()), name or file.stem, _read_rows(file)
     if order.flags.idempotency_key:
         raise InvalidInput("each row has an idempotency key of its own; use --name to tell batches apart")
-    with Client() if detach else service_for(order.settings, order.roles()) as client, _progress(len(rows)) as show:
+    with connect() if detach else service_for(order.settings, order.roles()) as client, _progress(len(rows)) as show:
         declared, sent = order.declared_inputs(client), count(1)
         items = [_item(row, order, declared, is_text=file.suffix.lower() in (".csv", ".tsv")) for row in rows.values()]
         shared = {field: value for field, value in order.options.items() if field != "goal"}

@@ -8,10 +8,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from goalgraph.cli.connection import connect
 from goalgraph.cli.diagram import Notation, draw
-from goalgraph.cli.progress import no_worker, report, see_through
+from goalgraph.cli.progress import report, see_through
 from goalgraph.cli.terminal import Json, counted, json_or_text, moment, note, one_line, pairs, say, say_json, say_table
 from goalgraph.cli.terminal import note as print_note
+from goalgraph.cli.transcript import no_worker
 from goalgraph.client import Client
 from goalgraph.operations.calls import fetch_all, path_of
 from goalgraph_shared.contracts.budget import Usage
@@ -31,7 +33,7 @@ def status(id: str, /, *, graph: bool = False, format: Notation | None = None, a
         graph: Print the task graph instead.
         format: The graph's notation. Default: mermaid.
     """
-    client = Client()
+    client = connect()
     if graph or format:
         drawing = draw(client.tasks(id), format or "mermaid")
         if as_json:
@@ -66,7 +68,7 @@ def watch(id: str, /, *, as_json: Json = False) -> int:
     Args:
         id: The goal.
     """
-    client = Client()
+    client = connect()
     return report(see_through(client, client.get(id).id), as_json)
 
 
@@ -90,7 +92,7 @@ def list_goals(
         until: Only goals submitted before it.
         limit: How many at most.
     """
-    goals = Client().list(
+    goals = connect().list(
         state=state,
         labels=pairs("--label", label or []),
         search=search,
@@ -130,7 +132,7 @@ def signal(
     data = None if payload is None else json_or_text(payload)
     if isinstance(data, str) and str(payload).lstrip().startswith(("{", "[")):
         raise InvalidInput("""the payload is not valid JSON; quote it for the shell, as in '{"order": "A17"}'""")
-    confirm(Client().signal(id, name, data, idempotency_key=idempotency_key), as_json)
+    confirm(connect().signal(id, name, data, idempotency_key=idempotency_key), as_json)
 
 
 def steer(id: str, text: str, /, *, as_json: Json = False) -> None:
@@ -140,7 +142,7 @@ def steer(id: str, text: str, /, *, as_json: Json = False) -> None:
         id: The goal.
         text: What should be different, in words.
     """
-    goal = Client().steer(id, text)
+    goal = connect().steer(id, text)
     for effect in goal.effects:
         note(f"effect so far: {effect.tool}({one_line(as_text(effect.args))}) by {effect.task}: {effect.state}")
     confirm(goal, as_json)
@@ -153,7 +155,7 @@ def cancel(id: str | None = None, /, *, label: list[str] | None = None, as_json:
         id: The goal.
         label: Instead of one goal, every open one with this label, as NAME=VALUE.
     """
-    client = Client()
+    client = connect()
     if id is not None and not label:
         confirm(client.cancel(id), as_json)
     else:
@@ -208,7 +210,7 @@ def result(id: str, /, *, out: Path | None = None, diff: bool = False, as_json: 
         out: Put the files that the goal produced in this folder.
         diff: Print the goal's changes to its files instead, as a patch for `git apply`.
     """
-    client = Client()
+    client = connect()
     goal = client.get(id)
     if goal.state in ("planning", "running"):
         raise InvalidInput(f"the goal is still {goal.state}; follow it with: goalgraph watch {goal.id}")
@@ -256,7 +258,7 @@ def retry(
         note: What the task's model should know this time.
         output: Take this JSON or text as the task's output, and run only its dependants.
     """
-    client = Client()
+    client = connect()
     again = partial(
         client.retry, from_task=from_task, note=note, output=... if output is None else json_or_text(output)
     )
@@ -280,7 +282,7 @@ def delete(id: str, /, *, as_json: Json = False) -> None:
     Args:
         id: The goal.
     """
-    Client().delete(id)
+    connect().delete(id)
     if as_json:
         say_json({"id": id, "deleted": True})
     else:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from goalgraph.cli.connection import connect
 from goalgraph.cli.terminal import Json, note, say, say_json, say_table
-from goalgraph.client import Client
 from goalgraph_shared.contracts.operations import KeyView
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
@@ -33,7 +33,7 @@ def create(
         role: The roles that a worker with this key may serve.
         expires_in_days: Default: never.
     """
-    created = Client().create_key(
+    created = connect().create_key(
         name, tenant=tenant, scopes=_split(scope), roles=_split(role), expires_in_days=expires_in_days
     )
     if as_json:
@@ -47,7 +47,7 @@ def create(
 @app.command(name="list")
 def list_keys(*, as_json: Json = False) -> None:
     """List keys, oldest first."""
-    keys = Client().list_keys()
+    keys = connect().list_keys()
     if as_json:
         say_json({"items": keys, "next": None})
     elif keys:
@@ -64,7 +64,7 @@ def revoke(id: str, /, *, as_json: Json = False) -> None:
     Args:
         id: As `keys list` shows it.
     """
-    key = Client().revoke_key(id)
+    key = connect().revoke_key(id)
     if as_json:
         say_json(key)
     else:

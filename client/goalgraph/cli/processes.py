@@ -9,6 +9,7 @@ from cyclopts import Parameter, validators
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_shared.process import require_posix
 from goalgraph_shared.process.logs import configure_logs
 from goalgraph_shared.settings import Settings, load_settings
 
@@ -20,6 +21,7 @@ Pool = Annotated[
 
 
 def _settings(**flags: Any) -> Settings:
+    require_posix()
     settings = load_settings(**flags)
     configure_logs(settings.log_level)
     return settings
@@ -45,10 +47,10 @@ def serve(
 
 def planner(*, concurrency: Slots = None, pool: Pool = "threads") -> int:
     """Run the planner service."""
+    settings = _settings()
     from goalgraph_workers.planner.handler import PlannerHandler
     from goalgraph_workers.runtime.consumer import consume
 
-    settings = _settings()
     return consume(
         settings, PlannerHandler(settings), [PLANNER], concurrency or settings.roles[PLANNER].concurrency, pool
     )
@@ -62,10 +64,10 @@ def worker(
     Args:
         role: A role to serve. May be repeated.
     """
+    settings, roles = _settings(), list(dict.fromkeys(role))
     from goalgraph_workers.handler import RoleHandler
     from goalgraph_workers.runtime.consumer import consume
 
-    settings, roles = _settings(), list(dict.fromkeys(role))
     if PLANNER in roles:
         raise InvalidInput("the planner is a service of its own; start it with `goalgraph planner`")
     for name in roles:

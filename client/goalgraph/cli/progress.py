@@ -1,22 +1,28 @@
 """Following a goal to its end: a live graph on a terminal, plain lines in a pipe, and then how it went."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
 
 from goalgraph.cli import FAILED, WAITING
 from goalgraph.cli.requests import ask_on_terminal
 from goalgraph.cli.terminal import note, one_line, readable, say, say_json
+from goalgraph.cli.transcript import Transcript
 from goalgraph.client import Client
-from goalgraph.operations.goals import settled
-from goalgraph_shared.contracts.views import Event, GoalView, WaitView
+from goalgraph.operations.goals import BUSY, get_patiently
+from goalgraph_shared.contracts.views import Event, GoalView, LiveEvent
 from goalgraph_shared.jsondata import as_text
+
+if TYPE_CHECKING:
+    from goalgraph.cli.live_graph import LiveGraph
 
 _MAX_LISTED = 20
 _REFRESH_SECONDS = 0.3
-_QUIET_EVENTS = ("task.ready", "task.pending", "task.preparing", "step.recorded")
-Show = Callable[[GoalView, list[Event]], None]
 
 
 def see_through(client: Client, goal_id: str, after: int = 0) -> GoalView:
@@ -62,53 +68,46 @@ def report(goal: GoalView, as_json: bool) -> int:
 
 def follow(client: Client, goal_id: str, after: int = 0) -> GoalView:
     """Show progress on standard error until the goal ends or waits for a person."""
-    unserved: list[str] = []
-    told: list[WaitView] = []
-    with _display(client, goal_id) as show:
-        while True:
-            goal = client._run(settled(goal_id, _REFRESH_SECONDS))
-            events = client.events(goal_id, after=after) if goal.last_event > after else []
-            after = events[-1].id if events else after
-            show(goal, events)
-            if goal.state not in ("planning", "running"):
-                return goal
-            if goal.roles_without_workers not in (unserved, []):
-                note(no_worker(goal))
-            unserved = goal.roles_without_workers
-            if (held := [wait for wait in goal.waits if wait.task is None]) not in (
-                told,
-                [],
-            ) and not sys.stderr.isatty():
-                note(f"The goal {held[0]}")
-            told = held
+    goal, refresh_at = client._run(get_patiently(goal_id)), time.monotonic() + _REFRESH_SECONDS
+    with _display(client, goal) as display:
+        for events in _batches(client.stream(goal_id, after=after)):
+            for event in events:
+                display.take(event)
+            if time.monotonic() >= refresh_at:
+                goal, refresh_at = client._run(get_patiently(goal_id)), time.monotonic() + _REFRESH_SECONDS
+            display.show(goal)
+        display.show(goal := client._run(get_patiently(goal_id)))
+    return goal if goal.state not in BUSY else follow(client, goal_id, goal.last_event)
 
 
-def no_worker(goal: GoalView) -> str:
-    roles = goal.roles_without_workers
-    start = "planner" if roles[0] == "planner" else f"worker --role {roles[0]}"
-    return f"No worker serves {', '.join(roles)}. The goal goes on when one starts, as in: goalgraph {start}"
+def _batches(stream: Iterator[Event | LiveEvent]) -> Iterator[list[Event | LiveEvent]]:
+    """What has come, at once, and an empty list now and then while nothing does."""
+    arrivals: SimpleQueue[Event | LiveEvent | Exception] = SimpleQueue()
+
+    def read() -> None:
+        try:
+            while True:
+                arrivals.put(next(stream))
+        except Exception as error:
+            arrivals.put(error)
+
+    threading.Thread(target=read, name="events", daemon=True).start()
+    while True:
+        batch = []
+        with suppress(Empty):
+            batch.append(arrivals.get(timeout=_REFRESH_SECONDS))
+            while True:
+                batch.append(arrivals.get_nowait())
+        yield [each for each in batch if not isinstance(each, Exception)]
+        if batch and isinstance(batch[-1], StopIteration):
+            return
+        if batch and isinstance(batch[-1], Exception):
+            raise batch[-1]
 
 
-@contextmanager
-def _display(client: Client, goal_id: str) -> Iterator[Show]:
+def _display(client: Client, goal: GoalView) -> "Transcript | LiveGraph":
     if not sys.stderr.isatty():
-        yield _print_lines
-        return
+        return Transcript(goal)
     from goalgraph.cli.live_graph import LiveGraph  # Rich is slow to import.
 
-    with LiveGraph(partial(client.tasks, goal_id)) as graph:
-        yield graph.show
-
-
-def _print_lines(goal: GoalView, events: list[Event]) -> None:
-    for event in events:
-        if event.type not in _QUIET_EVENTS:
-            subject, _, what = event.type.partition(".")
-            role = f" ({event.data['role']})" if "role" in event.data else ""
-            who = f"{event.task}{role}" if subject == "task" else " ".join(filter(None, [subject, event.task]))
-            detail = next(
-                (str(event.data[name]) for name in ("message", "correction", "reason", "name") if event.data.get(name)),
-                "",
-            )
-            seconds = (event.at - goal.created_at).total_seconds()
-            note(f"{seconds:6.1f}s  {who} {what}" + (f": {one_line(detail, 200)}" if detail else ""))
+    return LiveGraph(partial(client.tasks, goal.id))

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from goalgraph.cli.connection import connect
 from goalgraph.cli.terminal import Json, json_or_text, note, pairs, readable, say, say_json
 from goalgraph.client import Client
 from goalgraph_shared.contracts.views import RequestView
@@ -17,7 +18,7 @@ def list_requests(*, goal: str | None = None, as_json: Json = False) -> None:
     Args:
         goal: Only this goal's requests.
     """
-    requests = Client().requests(goal)
+    requests = connect().requests(goal)
     if as_json:
         say_json({"items": requests, "next": None})
     else:
@@ -47,7 +48,7 @@ def approve(
     """
     from goalgraph_shared.plans.plan_file import PlanFile
 
-    client, source = Client(), PlanFile(plan) if plan else None
+    client, source = connect(), PlanFile(plan) if plan else None
     limits = {name: json_or_text(value) for name, value in pairs("--budget", budget).items()} if budget else None
     edited = source.load().to_data() if source else None
     amended = None if arguments is None else json_or_text(arguments)
@@ -68,7 +69,7 @@ def reject(id: str, /, *, by: str | None = None, note: str | None = None, as_jso
         by: Who decides.
         note: Why.
     """
-    client = Client()
+    client = connect()
     _confirm(client.reject(_request_id(client, id), by=by, note=note), as_json)
 
 
@@ -81,7 +82,7 @@ def answer(id: str, text: str, /, *, by: str | None = None, note: str | None = N
         by: Who answers.
         note: A remark for the record.
     """
-    client = Client()
+    client = connect()
     _confirm(client.answer(_request_id(client, id), text, result=_structured(text), by=by, note=note), as_json)
 
 

@@ -2,10 +2,10 @@
 
 from cyclopts import App
 
+from goalgraph.cli.connection import connect
 from goalgraph.cli.goals import confirm
 from goalgraph.cli.submissions import Flags, Order
 from goalgraph.cli.terminal import Json, moment, one_line, say, say_json, say_table
-from goalgraph.client import Client
 from goalgraph_shared.contracts.schedules import Missed, Overlap, ScheduleSummary, ScheduleView
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import load_settings
@@ -39,7 +39,7 @@ def create(
         overlap: What a tick does while an earlier goal is open.
         missed: Which ticks are made up for after downtime.
     """
-    order, client = Order(goal, flags or Flags(), load_settings()).check(), Client()
+    order, client = Order(goal, flags or Flags(), load_settings()).check(), connect()
     if order.flags.idempotency_key:
         raise InvalidInput("each tick has an idempotency key of its own; drop --idempotency-key")
     order.declared_inputs(client)
@@ -61,7 +61,7 @@ def create(
 @app.command(name="list")
 def list_schedules(*, as_json: Json = False) -> None:
     """List the schedules."""
-    found = Client().schedules()
+    found = connect().schedules()
     if as_json:
         say_json({"items": found, "next": None})
         return
@@ -86,7 +86,7 @@ def show(name: str, /, *, after: str | None = None, as_json: Json = False) -> No
         name: The schedule.
         after: Count the next times from this date or moment.
     """
-    _show(Client().schedule(name, after=moment("--after", after)), as_json)
+    _show(connect().schedule(name, after=moment("--after", after)), as_json)
 
 
 @app.command
@@ -96,7 +96,7 @@ def pause(name: str, /, *, as_json: Json = False) -> None:
     Args:
         name: The schedule.
     """
-    _show(Client().pause_schedule(name), as_json)
+    _show(connect().pause_schedule(name), as_json)
 
 
 @app.command
@@ -106,7 +106,7 @@ def resume(name: str, /, *, as_json: Json = False) -> None:
     Args:
         name: The schedule.
     """
-    _show(Client().resume_schedule(name), as_json)
+    _show(connect().resume_schedule(name), as_json)
 
 
 @app.command
@@ -116,7 +116,7 @@ def run(name: str, /, *, as_json: Json = False) -> None:
     Args:
         name: The schedule.
     """
-    confirm(Client().run_schedule(name), as_json)
+    confirm(connect().run_schedule(name), as_json)
 
 
 @app.command
@@ -126,7 +126,7 @@ def delete(name: str, /, *, as_json: Json = False) -> None:
     Args:
         name: The schedule.
     """
-    Client().delete_schedule(name)
+    connect().delete_schedule(name)
     if as_json:
         say_json({"deleted": name})
     else:

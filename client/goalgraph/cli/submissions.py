@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from cyclopts import Parameter
 
+from goalgraph.cli.connection import connect
 from goalgraph.cli.embedded import service_for
 from goalgraph.cli.progress import report, see_through
 from goalgraph.cli.terminal import Json, json_or_text, note, pairs, say, say_json
@@ -161,7 +162,7 @@ def submit(goal: str | None = None, /, *, flags: Flags | None = None, as_json: J
     Args:
         goal: What you want done, in words.
     """
-    submitted = Order(goal, flags or Flags(), load_settings()).check().send(Client())
+    submitted = Order(goal, flags or Flags(), load_settings()).check().send(connect())
     if as_json:
         say_json(submitted)
     else:

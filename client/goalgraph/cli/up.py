@@ -11,6 +11,7 @@ from goalgraph.local.deployment import Deployment, sign_in_link
 from goalgraph.local.flower import USER, flower_password
 from goalgraph.local.scaler import Scaler
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process import require_posix
 from goalgraph_shared.process.home import Home
 from goalgraph_shared.settings import load_settings
 
@@ -25,6 +26,7 @@ def up(
         flower_port: Default: 5555.
         no_flower: Do not start Flower.
     """
+    require_posix()
     settings = load_settings(port=port, flower_port=flower_port)
     home = Home(settings.home)
     home.create()

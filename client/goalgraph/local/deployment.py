@@ -19,6 +19,7 @@ from goalgraph.local.model_gate import model_environment
 from goalgraph.local.supervisor import Supervisor
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.process import require_posix
 from goalgraph_shared.process.addresses import available_port, broker_url
 from goalgraph_shared.process.home import Addresses, Home
 from goalgraph_shared.settings import Settings
@@ -49,6 +50,7 @@ class Deployment:
         environment: dict[str, str] | None = None,
     ) -> None:
         """Children read their settings from `environment` and `folder`, by default this process's own."""
+        require_posix()
         self.settings, self.home = settings, Home(settings.home)
         self.pools = {role: [role] for role in roles}
         """The roles that each pool's processes serve."""

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from goalgraph.operations.calls import Operation, path_of, post_once
 from goalgraph.operations.files import Files, upload
 from goalgraph.operations.goals import Options, PlanSource, submission
+from goalgraph.operations.results import with_schemas
 from goalgraph_shared.contracts.submission import Submission
 from goalgraph_shared.contracts.views import GoalView
 from goalgraph_shared.jsondata import digest
@@ -56,7 +57,7 @@ def _body(shared: dict[str, Any], item: str | Mapping[str, Any]) -> Operation[di
     """Checked as far as it can be here, so that a bad item stops the batch before any goal starts."""
     from goalgraph_shared.plans.validation import bind_inputs
 
-    own: dict[str, Any] = {"goal": item} if isinstance(item, str) else dict(item)
+    own: dict[str, Any] = {"goal": item} if isinstance(item, str) else with_schemas(dict(item))
     if "plan" in own:
         own["plan"] = (yield from submission(None, own["plan"], None, {}))[0]["plan"]
     if own.get("files") is not None:

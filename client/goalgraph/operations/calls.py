@@ -1,12 +1,15 @@
 """What operations yield, and the retries that they share."""
 
 import json
+import math
 import random
+import time
 import uuid
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -19,6 +22,8 @@ from goalgraph_shared.problems import InvalidInput, Problem
 Result = TypeVar("Result")
 Model = TypeVar("Model", bound=BaseModel)
 
+OUTAGE_PATIENCE_SECONDS = 60.0
+"""A goal outlives a restart of the service, so one who follows it should too."""
 _PATIENCE_SECONDS = 2.0
 _OVERLOAD_PATIENCE_SECONDS = 120.0
 
@@ -27,10 +32,16 @@ _OVERLOAD_PATIENCE_SECONDS = 120.0
 class Call:
     method: str
     path: str
-    body: bytes | None = None
+    body: bytes | Callable[[], Iterator[bytes]] | None = None
+    """A function gives a large body a piece at a time, afresh for each try."""
     query: dict[str, Any] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
     timeout_seconds: float = 120.0
+    is_streamed: bool = False
+    """The body of a good answer is left for `Read`."""
+
+    def is_left_open(self, status: int) -> bool:
+        return self.is_streamed and 200 <= status < 300
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,18 @@ class Answer:
     """0 if there was no answer; `body` then says why."""
     body: bytes
     retry_after: str | None = None
+    was_sent: bool = True
+
+
+class Read:
+    """Gives the next piece of the latest answer, no bytes at its end, and an `Answer` if it breaks off."""
+
+
+@dataclass(frozen=True)
+class Emit:
+    """An item for the caller to iterate over."""
+
+    item: Any
 
 
 @dataclass(frozen=True)
@@ -53,7 +76,7 @@ class Blocking:
     work: Callable[[], Any]
 
 
-Operation = Generator[Call | Pause | Blocking, Any, Result]
+Operation = Generator[Call | Read | Emit | Pause | Blocking, Any, Result]
 
 
 def path_of(*parts: str) -> str:
@@ -66,28 +89,36 @@ def as_moment(moment: datetime | str | None) -> str | None:
 
 
 def blocking(work: Callable[[], Result]) -> Operation[Result]:
-    result: Result = yield Blocking(work)
+    result: Result | OSError = yield Blocking(partial(_or_error, work))
+    if isinstance(result, OSError):
+        raise result
     return result
 
 
-def send(call: Call, patience_seconds: float = _PATIENCE_SECONDS) -> Operation[bytes]:
+def _or_error(work: Callable[[], Result]) -> Result | OSError:
+    try:
+        return work()
+    except OSError as error:
+        return error
+
+
+def send(call: Call, patience_seconds: float = _PATIENCE_SECONDS, deadline: float = math.inf) -> Operation[bytes]:
     """Every route is safe to repeat, so a call is repeated for as long as the patience lasts."""
-    waited = 0.0
+    first_fault, may_be_done = math.inf, False
     while True:
         answer: Answer = yield call
-        if 200 <= answer.status < 300:
+        if 200 <= answer.status < 300 or (answer.status == 404 and call.method == "DELETE" and may_be_done):
             return answer.body
         if answer.status not in (0, 429, 502, 503, 504):
             raise _refusal(answer)
-        pause = min(1.0, 0.1 + waited / 2)
+        now, is_overload = time.monotonic(), answer.status == 429
+        first_fault, may_be_done = min(first_fault, now), may_be_done or (answer.was_sent and not is_overload)
+        pause = min(1.0, 0.1 + (now - first_fault) / 2)
         with suppress(ValueError):
             pause = max(0.1, float(answer.retry_after or ""))
-        if waited + pause > (
-            max(patience_seconds, _OVERLOAD_PATIENCE_SECONDS) if answer.status == 429 else patience_seconds
-        ):
-            raise _refusal(answer) if answer.status == 429 else Unreachable(_detail(answer))
+        if now + pause > min(deadline, first_fault + (_OVERLOAD_PATIENCE_SECONDS if is_overload else patience_seconds)):
+            raise _refusal(answer) if is_overload else Unreachable(_detail(answer))
         yield Pause(pause * random.uniform(1, 1.25))
-        waited += pause
 
 
 def fetch(model: type[Model], method: str, path: str, body: Any = None, **query: Any) -> Operation[Model]:

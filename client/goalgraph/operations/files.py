@@ -1,19 +1,24 @@
 """Fetching what a goal produced."""
 
+import hashlib
 import os
 import uuid
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
-from goalgraph.errors import ApiError
-from goalgraph.operations.calls import Call, Operation, blocking, fetch, path_of, send
+from goalgraph.errors import ApiError, Unreachable
+from goalgraph.operations.calls import Call, Operation, Read, blocking, fetch, path_of, send
 from goalgraph.operations.uploads import Files, upload
 from goalgraph_shared.contracts.views import GoalView, ProducedFile
-from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.paths import clean_path, folders_of
 from goalgraph_shared.problems import InvalidInput
 
-__all__ = ["Files", "diff", "read_file", "save_files", "upload"]
+__all__ = ["Files", "diff", "download", "read_file", "save_files", "upload"]
+
+_MAX_DOWNLOADS = 3
 
 
 def read_file(goal_id: str, path: str) -> Operation[bytes]:
@@ -35,11 +40,38 @@ def save_files(goal_id: str, folder: str | os.PathLike[str]) -> Operation[list[P
     files = [file for file in goal.files if file.change != "deleted"]
     targets = yield from blocking(lambda: [_target(Path(folder), file.path) for file in files])
     for file, target in zip(files, targets, strict=True):
-        content = yield from read_file(goal_id, file.path)
-        if content_hash(content) != file.hash:
-            raise ApiError(409, f"{file.path} changed while it was being fetched; fetch it again")
-        yield from blocking(partial(_write, target, file, content))
+        call = Call("GET", path_of("goals", goal_id, "files", file.path))
+        yield from download(call, target, expected=file)
     return targets
+
+
+def download(call: Call, target: Path, expected: ProducedFile | None = None) -> Operation[None]:
+    """A piece at a time, and whole or not at all. Renaming also replaces a link instead of writing through it."""
+    temporary = target.with_name(f".goalgraph-{uuid.uuid4().hex}")
+    try:
+        with (yield from blocking(partial(_create, temporary, target, bool(expected and expected.executable)))) as file:
+            content_hash = yield from _receive(replace(call, is_streamed=True), file)
+        if expected is not None and content_hash != expected.hash:
+            raise ApiError(409, f"{expected.path} changed while it was being fetched; fetch it again")
+        yield from blocking(lambda: temporary.replace(target))
+    except OSError as error:
+        raise InvalidInput(f"cannot save {target}: {error.strerror}; the service still has it") from None
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def _receive(call: Call, file: BinaryIO) -> Operation[str]:
+    for _ in range(_MAX_DOWNLOADS):
+        yield from send(call)
+        digest = hashlib.sha256()
+        file.truncate(file.seek(0))
+        while isinstance(piece := (yield Read()), bytes):
+            if not piece:
+                return digest.hexdigest()
+            digest.update(piece)
+            yield from blocking(partial(file.write, piece))
+    raise Unreachable(piece.body.decode())
 
 
 def _target(folder: Path, path: str) -> Path:
@@ -55,17 +87,8 @@ def _target(folder: Path, path: str) -> Path:
     return target
 
 
-def _write(target: Path, file: ProducedFile, content: bytes) -> None:
-    """Whole or not at all. Renaming also replaces a link instead of writing through it."""
-    temporary = target.with_name(f".goalgraph-{uuid.uuid4().hex}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        mode = target.stat().st_mode & 0o666 if target.is_file() else 0o666  # A private file stays private.
-        temporary.touch(mode | (mode >> 2 & 0o111 if file.executable else 0), exist_ok=False)
-        try:
-            temporary.write_bytes(content)
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
-    except OSError as error:
-        raise InvalidInput(f"cannot save {target}: {error.strerror}; the goal still has its files") from None
+def _create(temporary: Path, target: Path, is_executable: bool) -> BinaryIO:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    mode = target.stat().st_mode & 0o666 if target.is_file() else 0o666  # A private file stays private.
+    mode |= mode >> 2 & 0o111 if is_executable else 0
+    return open(temporary, "xb", opener=partial(os.open, mode=mode))

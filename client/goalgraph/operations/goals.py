@@ -1,5 +1,6 @@
 """Submitting, reading, retrying and deleting goals."""
 
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -10,16 +11,28 @@ from typing import TYPE_CHECKING, Any, Unpack
 from typing_extensions import TypedDict
 
 from goalgraph.errors import GoalFailed, GoalNotSucceeded, GoalWaiting
-from goalgraph.operations.calls import Call, Operation, as_moment, blocking, fetch, fetch_all, path_of, post_once, send
+from goalgraph.operations.calls import (
+    OUTAGE_PATIENCE_SECONDS,
+    Call,
+    Operation,
+    as_moment,
+    blocking,
+    fetch,
+    fetch_all,
+    path_of,
+    post_once,
+    send,
+)
 from goalgraph.operations.files import Files, upload
-from goalgraph_shared.contracts.views import Event, GoalSummary, GoalView, RevisionView, TaskDetail, TaskView
+from goalgraph.operations.results import with_schemas
+from goalgraph_shared.contracts.views import GoalSummary, GoalView, RevisionView, TaskDetail, TaskView
 from goalgraph_shared.problems import InvalidInput
 
 if TYPE_CHECKING:
     from goalgraph_shared.plans.plan_file import PlanFile
 
-OUTAGE_PATIENCE_SECONDS = 60.0
-"""A goal outlives a restart of the service, so one who follows it should too."""
+BUSY = ("planning", "running")
+_MIN_GRACE_SECONDS, _MAX_GRACE_SECONDS = 0.75, 30.0
 _LONG_POLL_SECONDS = 50.0
 
 
@@ -29,7 +42,7 @@ class Options(TypedDict, total=False):
     recipe: str | None
     inputs: Mapping[str, Any]
     role: str | None
-    output_schema: Mapping[str, Any] | None
+    output_schema: Mapping[str, Any] | type[Any] | None
     checks: Sequence[Mapping[str, Any]]
     budget: Mapping[str, float]
     allow: Mapping[str, Sequence[str]]
@@ -59,7 +72,7 @@ def submission(
         path = Path(plan)
         source = yield from blocking(lambda: PlanFile(path))
         plan = (yield from blocking(source.load)).to_data()
-    body: dict[str, Any] = {"goal": goal, "plan": plan, **options}
+    body: dict[str, Any] = with_schemas({"goal": goal, "plan": plan, **options})
     if files is not None:
         body["files"] = yield from upload(files)
     return body, source
@@ -73,7 +86,6 @@ def submit(
     idempotency_key: str | None = None,
     **options: Unpack[Options],
 ) -> Operation[GoalView]:
-    """Start a goal. `plan` is a mapping or a file's path; `files` is a folder, or contents by path."""
     body, source = yield from submission(goal, plan, files, options)
     try:
         return (yield from post_once(GoalView, path_of("goals"), body, idempotency_key))
@@ -85,19 +97,26 @@ def get(goal_id: str) -> Operation[GoalView]:
     return fetch(GoalView, "GET", path_of("goals", goal_id))
 
 
+def get_patiently(goal_id: str) -> Operation[GoalView]:
+    """For one who follows the goal."""
+    return GoalView.model_validate_json(
+        (yield from send(Call("GET", path_of("goals", goal_id)), OUTAGE_PATIENCE_SECONDS))
+    )
+
+
 def settled(goal_id: str, timeout: float | None = None) -> Operation[GoalView]:
     """The goal when it has ended or waits for a person, or as it is after `timeout` seconds."""
-    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    allowed = math.inf if timeout is None else timeout
+    deadline, grace = time.monotonic() + allowed, min(max(_MIN_GRACE_SECONDS, allowed / 2), _MAX_GRACE_SECONDS)
     while True:
         seconds = max(0.0, min(_LONG_POLL_SECONDS, deadline - time.monotonic()))
-        call = Call("GET", path_of("goals", goal_id), query={"wait": seconds}, timeout_seconds=seconds + 30)
-        goal = GoalView.model_validate_json((yield from send(call, OUTAGE_PATIENCE_SECONDS)))
-        if goal.state not in ("planning", "running") or time.monotonic() >= deadline:
+        call = Call("GET", path_of("goals", goal_id), query={"wait": seconds}, timeout_seconds=seconds + grace)
+        goal = GoalView.model_validate_json((yield from send(call, OUTAGE_PATIENCE_SECONDS, deadline)))
+        if goal.state not in BUSY or time.monotonic() >= deadline:
             return goal
 
 
 def wait(goal_id: str, timeout: float | None = None) -> Operation[GoalView]:
-    """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
     goal = yield from settled(goal_id, timeout)
     if goal.state == "succeeded":
         return goal
@@ -120,7 +139,7 @@ def steer(goal_id: str, text: str) -> Operation[GoalView]:
     return post_once(GoalView, path_of("goals", goal_id, "steer"), {"text": text})
 
 
-def goals(
+def list_goals(
     *,
     state: str | None = None,
     labels: Mapping[str, str] | None = None,
@@ -154,13 +173,6 @@ def task(goal_id: str, task_id: str) -> Operation[TaskDetail]:
 
 def revisions(goal_id: str) -> Operation[list[RevisionView]]:
     return fetch_all(RevisionView, path_of("goals", goal_id, "revisions"))
-
-
-def events(goal_id: str, *, after: int = 0) -> Operation[list[Event]]:
-    """The events so far whose ids are greater than `after`."""
-    call = Call("GET", path_of("goals", goal_id, "events"), query={"after": after, "follow": False})
-    lines = (yield from send(call, OUTAGE_PATIENCE_SECONDS)).split(b"\n")
-    return [Event.model_validate_json(line[6:]) for line in lines if line.startswith(b"data: ")]
 
 
 def retry(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from goalgraph.operations.calls import Call, Operation, blocking, fetch, fetch_all, path_of, send
+from goalgraph.operations.results import with_schemas
 from goalgraph_shared.contracts.library import Note, RecipeView
 from goalgraph_shared.problems import InvalidInput
 
@@ -33,7 +34,7 @@ def save_recipe(
         path = Path(plan)
         source = yield from blocking(lambda: PlanFile(path))
         plan = (yield from blocking(source.load)).to_data()
-    body = {"plan": plan, "goal": goal_id, "description": description}
+    body = {"plan": with_schemas(plan), "goal": goal_id, "description": description}
     try:
         return (yield from fetch(RecipeView, "PUT", path_of("recipes", name), body))
     except InvalidInput as error:

@@ -3,16 +3,16 @@
 import os
 import uuid
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from goalgraph.operations.calls import Call, Operation, blocking, fetch, path_of, send
-from goalgraph.operations.files import Files, upload
+from goalgraph.operations.files import Files, download, upload
 from goalgraph.operations.goals import get
 from goalgraph_shared.contracts.provenance import Comparison, Explanation, Forecast
 from goalgraph_shared.contracts.views import GoalView
 from goalgraph_shared.jsondata import encode
-from goalgraph_shared.problems import InvalidInput
 
 _SLOW_SECONDS = 900.0
 
@@ -48,15 +48,11 @@ def compare(goal_id: str) -> Operation[Comparison]:
 
 def export(goal_id: str, path: str | os.PathLike[str]) -> Operation[Path]:
     """Write the goal's whole record to a ZIP archive."""
-    content = yield from send(Call("GET", path_of("goals", goal_id, "export"), timeout_seconds=_SLOW_SECONDS))
-    return (yield from blocking(lambda: _write(Path(path), content)))
-
-
-def _write(path: Path, content: bytes) -> Path:
-    try:
-        path.write_bytes(content)
-    except OSError as error:
-        raise InvalidInput(f"cannot write {path}: {error.strerror}") from None
+    call, path = Call("GET", path_of("goals", goal_id, "export"), timeout_seconds=_SLOW_SECONDS), Path(path)
+    if path.is_fifo() or path.is_char_device():  # Such as /dev/stdout, which must not be replaced.
+        yield from blocking(partial(path.write_bytes, (yield from send(call))))
+    else:
+        yield from download(call, path.resolve())
     return path
 
 

@@ -23,6 +23,7 @@ Files = str | os.PathLike[str] | Mapping[str, str | bytes]
 
 _HASHES_A_CALL = 10_000
 _BATCH_BYTES = 8_000_000
+_PIECE_BYTES = 1_000_000
 _BATCH_FILES = 1_000
 _TIMEOUT_SECONDS = 600.0
 
@@ -79,24 +80,32 @@ def _batches(sizes: dict[str, int]) -> Iterator[list[str]]:
 
 
 def _call(sources: "dict[str, LocalFile | bytes]") -> Call:
-    contents = {name: _content(name, source) for name, source in sources.items()}
-    if len(contents) == 1:
-        name, content = contents.popitem()
-        return Call("PUT", path_of("blobs", name), content, timeout_seconds=_TIMEOUT_SECONDS)
+    if len(sources) == 1:
+        name, source = sources.popitem()
+        headers = {"Content-Type": "application/octet-stream", "Content-Length": str(_size(source))}
+        pieces = partial(_pieces, name, source)
+        return Call("PUT", path_of("blobs", name), pieces, headers=headers, timeout_seconds=_TIMEOUT_SECONDS)
     with tarfile.open(fileobj=(body := io.BytesIO()), mode="w", format=tarfile.USTAR_FORMAT) as archive:
-        for name, content in contents.items():
+        for name, source in sources.items():
             member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
+            member.size = _size(source)
+            archive.addfile(member, io.BytesIO(b"".join(_pieces(name, source))))
     headers = {"Content-Type": "application/x-tar"}
     return Call("POST", path_of("blobs"), body.getvalue(), headers=headers, timeout_seconds=_TIMEOUT_SECONDS)
 
 
-def _content(name: str, source: "LocalFile | bytes") -> bytes:
+def _size(source: "LocalFile | bytes") -> int:
+    return len(source) if isinstance(source, bytes) else source.size
+
+
+def _pieces(name: str, source: "LocalFile | bytes") -> Iterator[bytes]:
     if isinstance(source, bytes):
-        return source
+        yield source
+        return
+    digest = hashlib.sha256()
     with source.open() as file:
-        content = file.read()
-    if content_hash(content) != name:
-        raise InvalidInput(f"{source.location} changed while it was being sent; submit again when it is saved")
-    return content
+        while piece := file.read(min(_PIECE_BYTES, source.size - file.tell())):
+            digest.update(piece)
+            yield piece
+        if (digest.hexdigest(), file.tell()) != (name, source.size):
+            raise InvalidInput(f"{source.location} changed while it was being sent; submit again when it is saved")

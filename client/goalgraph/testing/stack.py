@@ -14,7 +14,8 @@ from goalgraph.client import Client
 from goalgraph.local.deployment import Deployment, command
 from goalgraph.testing.scripted_model import ScriptedModel
 from goalgraph_shared.contracts.plan import PLANNER
-from goalgraph_shared.settings import PREFIX, load_settings
+from goalgraph_shared.setting_sources import PREFIX
+from goalgraph_shared.settings import load_settings
 
 
 class Stack:

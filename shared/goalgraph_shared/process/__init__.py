@@ -2,6 +2,14 @@
 
 import atexit
 import gc
+import sys
+
+
+def require_posix() -> None:
+    if sys.platform == "win32":
+        from goalgraph_shared.problems import InvalidInput
+
+        raise InvalidInput("on Windows goalgraph is a client only; run the service elsewhere, and set GOALGRAPH_URL")
 
 
 def relax_collector() -> None:

@@ -1,19 +1,23 @@
 """Where the service and its broker are, for a process that was not told, and listening on a port."""
 
 import socket
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.process.home import Home
-from goalgraph_shared.settings import Settings
+
+if TYPE_CHECKING:
+    from goalgraph_shared.setting_sources import ClientSettings
+    from goalgraph_shared.settings import Settings
 
 
-def service_url(settings: Settings) -> str | None:
+def service_url(settings: "Settings | ClientSettings") -> str | None:
     running = None if settings.url else Home(settings.home).running()
     return running.url if running else settings.url
 
 
-def service_key(settings: Settings, *, for_work: bool = False) -> str | None:
+def service_key(settings: "Settings | ClientSettings", *, for_work: bool = False) -> str | None:
     for key in (settings.api_key, settings.worker_key if for_work else None, settings.admin_key):
         if key is not None:
             return key.get_secret_value()
@@ -26,7 +30,7 @@ def is_loopback(url: str) -> bool:
     return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
 
 
-def broker_url(settings: Settings) -> str:
+def broker_url(settings: "Settings") -> str:
     if settings.broker_url:
         if not settings.broker_url.startswith(("redis://", "rediss://")):
             raise InvalidInput("GOALGRAPH_BROKER_URL must start with redis:// or rediss://")

@@ -1,13 +1,9 @@
 """Settings: flags, then the environment, then `.env`, then `goalgraph.toml`."""
 
-import io
 import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from dotenv import dotenv_values
-from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
@@ -16,6 +12,7 @@ from goalgraph_shared.contracts.budget import Budget, Limits
 from goalgraph_shared.contracts.plan import Identifier, Names
 from goalgraph_shared.contracts.roles import BUILTIN_ROLES, Role
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
+from goalgraph_shared.setting_sources import PREFIX, adopt_dotenv, config_path, default_home, read_toml
 from goalgraph_shared.settings.tables import (
     McpServer,
     ModelSettings,
@@ -25,9 +22,7 @@ from goalgraph_shared.settings.tables import (
     Webhook,
     WebSettings,
 )
-from goalgraph_shared.text import decode_text, pasting_hint
 
-PREFIX = "GOALGRAPH_"
 DEFAULT_TENANT = "default"
 
 
@@ -48,7 +43,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True)
 
     config: Path | None = None
-    home: Path = Field(default_factory=lambda: user_data_path("goalgraph"))
+    home: Path = Field(default_factory=default_home)
     url: str | None = None
     public_url: str | None = Field(None, pattern=r"^https?://[^\s?#]+$")
     """Where others reach the service. Callbacks' addresses begin with it."""
@@ -113,12 +108,10 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """Read every source. Entries of `.env` also enter the environment, for providers and tools."""
-    for name, value in _read_dotenv(Path(".env")).items():
-        os.environ.setdefault(name, value)
-    _require_known_variables()
-    named = flags.get("config") or os.environ.get(PREFIX + "CONFIG")
-    path = Path(named or "goalgraph.toml").expanduser()
-    from_file = {**_read_toml(path), "config": path} if named or path.exists() else {}
+    adopt_dotenv()
+    require_known_variables()
+    path = config_path(flags.get("config") or os.environ.get(PREFIX + "CONFIG"))
+    from_file = {**read_toml(path, Settings.model_fields), "config": path} if path else {}
     try:
         from_environment = EnvSettingsSource(Settings)()
     except SettingsError as error:
@@ -143,33 +136,10 @@ def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _read_dotenv(path: Path) -> dict[str, str]:
-    if not path.is_file():
-        return {}
-    values = dotenv_values(stream=io.StringIO(decode_text(path.read_bytes())))
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _require_known_variables() -> None:
+def require_known_variables() -> None:
     known = [PREFIX + name.upper() for name in Settings.model_fields]
     for name in os.environ:
         # Kubernetes describes a service called goalgraph in variables of its own.
         is_foreign = "_SERVICE_" in name or "_PORT_" in name
         if name.startswith(PREFIX) and name.split("__")[0] not in known and not is_foreign:
             raise InvalidInput(unknown("setting", name, known))
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        text = decode_text(path.read_bytes())
-        data = tomllib.loads(text)
-    except OSError as error:
-        raise InvalidInput(f"cannot read the settings file {path}: {error.strerror}") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{path}: is not valid TOML: {error}{pasting_hint(text)}") from None
-    for name in data:
-        if name not in Settings.model_fields:
-            starts = (line.lstrip("[ \t").startswith(name) for line in text.splitlines())
-            line = next((number for number, found in enumerate(starts, 1) if found), 1)
-            raise InvalidInput(f"{path}:{line}: {unknown('setting', name, Settings.model_fields)}")
-    return data

@@ -24,11 +24,11 @@ def test_a_permit_for_an_effect_that_took_a_lease_to_arrive_is_asked_for_again()
         return replies.pop()
 
     with pytest.raises(AttemptOver):
-        asyncio.run(attempt_with(send).begin(0, Usage(tool_calls=1)))
+        asyncio.run(attempt_with(send).permit(0).request(Usage(tool_calls=1)))
 
 
 def test_a_call_that_is_cut_off_while_its_permit_is_on_the_way_is_reported_as_not_made():
     attempt = attempt_with(lambda _: asyncio.Event().wait())
     with pytest.raises(TimeoutError):
-        asyncio.run(asyncio.wait_for(attempt.begin(3, Usage(tool_calls=1)), 0.01))
+        asyncio.run(asyncio.wait_for(attempt.permit(3).request(Usage(tool_calls=1)), 0.01))
     assert attempt.unspent == [3]

@@ -15,7 +15,8 @@ from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.plans.plan_file import PlanFile
 from goalgraph_shared.problems import InvalidInput, unknown
-from goalgraph_shared.settings import PREFIX, Settings
+from goalgraph_shared.setting_sources import PREFIX
+from goalgraph_shared.settings import Settings
 
 GENERALIST = "generalist"
 """The role of the single agent."""
