@@ -193,6 +193,7 @@ def step_view(storage: Storage, round_number: int, step: Step) -> views.StepView
         kind=step.kind,
         name=step.name,
         args=load_value(storage, step.args),
+        told=load_value(storage, step.told),
         result=result,
         error=step.error,
         refused=step.refused,

@@ -185,7 +185,7 @@ def _confirm_all(goals: Sequence[GoalView], as_json: bool) -> None:
 
 def _spent(usage: Usage) -> str:
     calls = f"{counted(usage.model_calls, 'model call')}, {counted(usage.tool_calls, 'tool call')}"
-    return f"{usage.tokens:,} tokens, {calls}, ${usage.cost_usd:.4f}"
+    return f"{usage.tokens:,} tokens, {calls}, {usage.describe_cost()}"
 
 
 def _task_row(task: TaskView) -> tuple[object, ...]:

@@ -164,7 +164,7 @@ def _show_comparison(goal: GoalView, comparison: Comparison) -> None:
     note(
         f"Reused {len(comparison.tasks) - len(ran):,} of {len(comparison.tasks):,} tasks, which saved "
         f"{counted(saved.model_calls, 'model call')}, {counted(saved.tool_calls, 'tool call')}, "
-        f"{saved.tokens:,} tokens and ${saved.cost_usd:.4f}."
+        f"{saved.tokens:,} tokens and {saved.describe_cost()}."
     )
     _note_some([f"{each.change} since {comparison.earlier}: {each.path}" for each in comparison.files])
     if comparison.result_changed:

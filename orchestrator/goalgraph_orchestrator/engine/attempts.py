@@ -5,6 +5,7 @@ from goalgraph_orchestrator.engine.callbacks import defer
 from goalgraph_orchestrator.engine.failures import blame_attempt, fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import ancestors, background_of, inputs_of, variables_of
+from goalgraph_orchestrator.engine.outages import note_answer
 from goalgraph_orchestrator.engine.permissions import files_of, planners_above, tools_of
 from goalgraph_orchestrator.engine.plans import planned_of, planning_for, proposal_fault
 from goalgraph_orchestrator.engine.records import AttemptRecord, TaskRecord
@@ -168,6 +169,8 @@ def _permit(graph: Graph, asked: Begin) -> Reply:
         if reply := effects.obstacle(graph, task, call):
             return reply
     if short := budget.exceeded(graph, asked.reserve, with_reservations=False):
+        if asked.can_do_with_less:
+            return Reply(verdict="declined")
         ask_for_budget(graph, task, *short, budget.projected(graph, task, *short))
         return Reply(verdict="paused")
     if budget.exceeded(graph, asked.reserve, with_reservations=True):
@@ -188,7 +191,9 @@ def record(graph: Graph, token: str, step: Step) -> Reply:
         task = graph.tasks[attempt.task]
         attempt.recorded.append(step.index)
         task.steps += 1
-        if step.kind == "tool" and step.error is None and step.name not in task.called:
+        if step.kind == "model":
+            note_answer(graph, task, step.name)
+        elif step.error is None and step.name not in task.called:
             task.called = [*task.called, step.name]
         # An outcome that the ledger or a reconcile function gave had no permit: its call was charged before.
         is_paid = effect is not None and step.index not in attempt.reserved

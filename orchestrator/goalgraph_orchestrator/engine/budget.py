@@ -11,7 +11,7 @@ from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.problems import InvalidInput, Problem
 from goalgraph_shared.settings import Settings
 
-_SPENT = tuple(Usage.model_fields)
+_SPENT = tuple(name for name in Usage.model_fields if name in DEFAULT_BUDGET)
 _TOKENS_AN_AGENT = 20_000
 _MARGIN = 1.25
 

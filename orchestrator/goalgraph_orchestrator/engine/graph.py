@@ -4,7 +4,7 @@ import heapq
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from goalgraph_orchestrator.engine.preparations import Preparation
@@ -55,6 +55,9 @@ class Index:
         self.running: Counter[str] = Counter()
         self.changed_roles: set[str] = set()
         self.waits: dict[str, Wait] = {}
+        """Of the tasks that are at rest."""
+        self.outages: dict[str, Wait] = {}
+        """The waits for a model."""
         self._seen: dict[str, _Seen] = {}
         # Entries of these heaps go stale in place, and are dropped when they reach the top.
         self._queues: defaultdict[tuple[str, bool], list[tuple[float, int, str]]] = defaultdict(list)
@@ -83,8 +86,9 @@ class Index:
         (self.tolerated[task.parent].add if is_tolerated else self.tolerated[task.parent].discard)(task.id)
         if task.wait is None:
             self.waits.pop(task.id, None)
+            self.outages.pop(task.id, None)
         else:
-            self.waits[task.id] = task.wait
+            (self.waits if task.is_at_rest else self.outages)[task.id] = task.wait
         if task.due_at is None:
             self._due.pop(task.id, None)
         elif self._due.get(task.id) != task.due_at:
@@ -273,7 +277,7 @@ class Graph:
             )
         index.changed_roles.clear()
         goal.progress = {state: count for state, count in index.states.items() if count}
-        goal.waits = list(islice(index.waits.values(), MAX_WAITS_LISTED))
+        goal.waits = list(islice(chain(index.waits.values(), index.outages.values()), MAX_WAITS_LISTED))
         goal.version += 1
         return outbox
 

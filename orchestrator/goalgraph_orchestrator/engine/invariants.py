@@ -121,7 +121,7 @@ def _will_wake(goal: GoalRecord, rows: Rows) -> Iterator[str]:
                 yield f"task {task.id} is {task.state}, and no timer will wake it in time"
         elif task.state == "pending" and all(rows.tasks[name].is_done for name in task.needs):
             yield f"task {task.id} has all its inputs, but has not started"
-    is_working = any(task.state in WORKING and task.wait is None for task in rows.tasks.values())
+    is_working = any(task.state in WORKING and not task.is_at_rest for task in rows.tasks.values())
     will_be_woken = any(task.wait and task.wait.kind != "revision" for task in rows.tasks.values())
     if is_working != (goal.counting_since is not None):
         yield f"its seconds are {'not ' * is_working}being counted"

@@ -59,10 +59,11 @@ class Wait:
     kind: WaitKind
     task: str
     name: str | None = None
-    """The signal, or the tool that calls back."""
+    """The signal, the tool that calls back, or the model."""
     until: float | None = None
     key: str | None = None
     """Of the call in the ledger."""
+    reason: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +120,8 @@ class GoalRecord:
     summary: Summary = field(default_factory=Summary)
     waits: list[Wait] = field(default_factory=list)
     """The first of its tasks' waits."""
+    probers: dict[str, str] = field(default_factory=dict)
+    """By model that is away: the task that keeps trying it."""
     awaits: str | None = None
     """The goal that it follows, until that has ended."""
     concurrency_key: str | None = None
@@ -194,6 +197,8 @@ class TaskRecord:
     wait: Wait | None = None
     waiting_since: float | None = None
     """When a `wait` task began. A retry keeps it, so a sleep ends when it would have."""
+    outage_since: float | None = None
+    """When its model stopped answering."""
     callback_secret: str = ""
     arguments: dict[str, Any] | None = None
     """What the person who approved a tool task changed its arguments to."""
@@ -241,6 +246,11 @@ class TaskRecord:
         if self.state == "failed":
             return not self.is_tolerated
         return self.state == "succeeded" and self.finding is not None
+
+    @property
+    def is_at_rest(self) -> bool:
+        """It waits for the world. Waiting for a model is part of the work, and counts towards the goal's time."""
+        return self.wait is not None and self.wait.kind != "model"
 
     @property
     def is_helper(self) -> bool:

@@ -52,7 +52,7 @@ def follow_revision(graph: Graph) -> None:
     """Let what the revision kept go on. An agent starts a new round, since it chose its next call unsteered."""
     for task in list(graph.tasks.values()):
         is_held = task.wait is not None and task.wait.kind == "revision"
-        is_at_work = task.wait is None and task.state in ("ready", "running", "delayed")
+        is_at_work = not task.is_at_rest and task.state in ("ready", "running", "delayed")
         if task.kind == "agent" and (task.steps or task.token) and (is_held or is_at_work):
             interrupt(graph, task, "dropped")
             new_round(graph, task)

@@ -123,7 +123,7 @@ def new_round(graph: Graph, task: TaskRecord, feedback: str | None = None) -> No
     _abandon_effects(graph, task)
     task.round += 1
     task.steps = task.retries = task.deaths = 0
-    task.output = task.changes = task.finding = None
+    task.output = task.changes = task.finding = task.outage_since = None
     task.sources, task.caveats, task.reads, task.called = [], [], [], []
     if feedback:
         add_feedback(task, feedback)

@@ -19,7 +19,7 @@ def wake(graph: Graph) -> None:
         task = graph.tasks[timer[1]]
         if task.state == "preparing":
             prepare_again(graph, task)
-        elif task.wait is not None:
+        elif task.is_at_rest:
             (end_wait if task.kind == "wait" else time_out)(graph, task)
         elif task.kind == "plan" and not has_catalogue(graph, task):
             task.due_at = graph.now + PLANNER_PAUSE_SECONDS
@@ -43,5 +43,5 @@ def _run_out_of_time(graph: Graph) -> None:
         fail(graph, graph.root, Failure(code="budget_exhausted", message=message, fault="final"))
         return
     for task in list(graph.tasks.values()):
-        if task.state in ("ready", "running", "delayed") and task.wait is None:
+        if task.state in ("ready", "running", "delayed") and not task.is_at_rest:
             ask_for_budget(graph, task, "seconds", goal.seconds(graph.now) + 1)

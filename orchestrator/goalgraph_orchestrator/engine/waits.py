@@ -29,7 +29,7 @@ def resume(graph: Graph, task: TaskRecord) -> None:
 
 def wait_view(wait: Wait) -> WaitView:
     until = None if wait.until is None else datetime.fromtimestamp(wait.until, UTC)
-    return WaitView(kind=wait.kind, name=wait.name, task=wait.task, until=until)
+    return WaitView(kind=wait.kind, name=wait.name, task=wait.task, until=until, reason=wait.reason)
 
 
 def waits_of(goal: GoalRecord) -> list[WaitView]:

@@ -45,6 +45,8 @@ class Usage(Contract):
     model_calls: int = 0
     tool_calls: int = 0
     cost_usd: float = 0.0
+    unpriced_calls: int = 0
+    """Calls of a model with no known price, which `cost_usd` leaves out."""
 
     def plus(self, other: "Usage", sign: int = 1) -> "Usage":
         return Usage(
@@ -52,7 +54,14 @@ class Usage(Contract):
             model_calls=self.model_calls + sign * other.model_calls,
             tool_calls=self.tool_calls + sign * other.tool_calls,
             cost_usd=round(self.cost_usd + sign * other.cost_usd, 9),
+            unpriced_calls=self.unpriced_calls + sign * other.unpriced_calls,
         )
+
+    def describe_cost(self) -> str:
+        known = f"${self.cost_usd:.4f}"
+        if not self.unpriced_calls:
+            return known
+        return f"{known} plus an unknown cost" if self.cost_usd else "an unknown cost"
 
 
 class Limits(Written):

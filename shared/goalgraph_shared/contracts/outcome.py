@@ -66,6 +66,13 @@ class CheckResult(Contract):
     detail: str = ""
 
 
+class Outage(Contract):
+    """A model is overloaded or away, so the task waits for it and uses up no retry."""
+
+    model: str
+    patience_seconds: float
+
+
 class Failure(Contract):
     code: ReasonCode
     message: str
@@ -76,6 +83,7 @@ class Failure(Contract):
     assumption: str | None = None
     """What the plan took for granted and proved false."""
     retry_after_seconds: float | None = None
+    outage: Outage | None = None
 
 
 class TaskFailed(Exception):

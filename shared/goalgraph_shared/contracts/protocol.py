@@ -55,6 +55,8 @@ class Begin(Contract):
     reserve: Usage
     call: ToolCall | None = None
     unpriced_model: str | None = None
+    can_do_with_less: bool = False
+    """If the budget has no room for this, the verdict is `declined`, and no person is asked."""
 
 
 class Record(Contract):

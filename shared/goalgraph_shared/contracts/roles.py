@@ -46,7 +46,17 @@ BUILTIN_ROLES: dict[str, dict[str, Any]] = {
 }
 
 
-class Role(Written):
+class CallOptions(Written):
+    """What a role, or a model's table, may say about each call of a model. The role's word counts first."""
+
+    temperature: float | None = Field(None, ge=0, le=2)
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
+    """`${NAME}` in a value is that variable of the worker."""
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+
+
+class Role(CallOptions):
     description: str = ""
     """For the planner: what the role is good for."""
     instructions: str = ""

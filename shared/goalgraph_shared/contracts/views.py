@@ -29,7 +29,7 @@ TaskState = Literal[
     "dropped",
 ]
 TaskKind = Literal["agent", "tool", "for_each", "planner", "survey", "plan", "review", "check", "wait"]
-WaitKind = Literal["time", "signal", "callback", "revision", "goal", "turn"]
+WaitKind = Literal["time", "signal", "callback", "revision", "goal", "turn", "model"]
 RequestKind = Literal["tool_call", "task", "plan", "question", "budget", "effect", "failure"]
 RequestState = Literal["open", "approved", "rejected", "answered", "expired", "withdrawn"]
 EffectState = Literal["open", "done", "failed", "unknown", "absent"]
@@ -82,11 +82,15 @@ class EffectView(Contract):
 class WaitView(Contract):
     kind: WaitKind
     name: str | None = None
-    """The signal, the tool that calls back, the goal that is followed, or the concurrency key."""
+    """The signal, the tool that calls back, the goal that is followed, the concurrency key, or the model."""
     task: str | None = None
     until: datetime | None = None
+    reason: str | None = None
+    """What the model's server last said."""
 
     def __str__(self) -> str:
+        if self.kind == "model":
+            return f"waits for its model, and tries again by {self.until:%H:%M:%S %Z}: {self.reason}"
         what = {
             "time": "",
             "signal": f" for the signal {self.name}",
@@ -184,12 +188,28 @@ class TaskView(Contract):
     ended_at: datetime | None = None
 
 
+class Told(Contract):
+    """What a model was told at one step, and had not been told at the step before."""
+
+    instructions: str | None = None
+    opening: str | None = None
+    """The date, files, inputs and feedback, and last the objective as filled in."""
+    tools: list[dict[str, Any]] | None = None
+    withheld: list[str] = Field(default_factory=list)
+    """The tools that a constrained model could not call at this step."""
+    messages: list[str] = Field(default_factory=list)
+    """What answered its last reply: tools' results, and verdicts."""
+    shortened: int = 0
+    """How many of the conversation's tool results were shortened to fit."""
+
+
 class StepView(Contract):
     round: int
     index: int
     kind: str
     name: str
     args: Any = None
+    told: Told | None = None
     result: Any = None
     error: str | None = None
     refused: bool = False

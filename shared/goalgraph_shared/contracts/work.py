@@ -50,6 +50,8 @@ class Step(Contract):
     name: str
     args: Value | None = None
     result: Value | None = None
+    told: Value | None = None
+    """Of a model call: a `Told`."""
     error: str | None = None
     crashed: bool = False
     """The tool raised something that was not meant for the model."""

@@ -101,6 +101,11 @@ class Settings(BaseSettings):
         """Where relative paths in the settings start."""
         return self.config.parent if self.config else Path.cwd()
 
+    def url_of(self, model: str) -> str | None:
+        """Its OpenAI-compatible endpoint, unless it is called at the provider that its name gives."""
+        table = self.models.get(model) or ModelSettings()
+        return None if table.hosted else table.url or self.model_url
+
     @property
     def database(self) -> str:
         return self.database_url or f"sqlite:///{self.home / 'goalgraph.db'}"

@@ -7,27 +7,38 @@ from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, PositiveInt,
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.budget import Budget
 from goalgraph_shared.contracts.plan import Names
-from goalgraph_shared.contracts.roles import EffectKind
+from goalgraph_shared.contracts.roles import CallOptions, EffectKind
 
 WebhookEvent = Literal["goal.succeeded", "goal.failed", "goal.cancelled", "goal.waiting"]
 SandboxKind = Literal["bubblewrap", "landlock", "unconfined"]
 
 
-class ModelSettings(Written):
+class ModelSettings(CallOptions):
     """A `[models.NAME]` table: what is not known about a model from its name."""
 
     url: str | None = None
     api_key_variable: str | None = None
+    hosted: bool = False
+    """It is called at its own provider, though `model_url` is set."""
     tool_calls: Literal["native", "constrained"] | None = None
     stream: bool = True
+    cache: bool = True
     context_tokens: int | None = Field(None, ge=512)
     max_output_tokens: int | None = Field(None, ge=16)
     timeout_seconds: float = Field(300, gt=0)
+    outage_seconds: float = Field(1_800, ge=0)
     input_usd_per_million: float | None = Field(None, ge=0)
+    cached_input_usd_per_million: float | None = Field(None, ge=0)
     output_usd_per_million: float | None = Field(None, ge=0)
     requests_per_minute: int | None = Field(None, ge=1)
     tokens_per_minute: int | None = Field(None, ge=1)
     fallbacks: Names = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if self.hosted and self.url:
+            raise ValueError("is either 'hosted' or at a 'url'; remove one of them")
+        return self
 
 
 class Tenant(Written):

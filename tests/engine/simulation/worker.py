@@ -10,7 +10,7 @@ from goalgraph_orchestrator.engine.callbacks import Address, call_back
 from goalgraph_orchestrator.files.layers import add_layer
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Entry
-from goalgraph_shared.contracts.outcome import Failure, Value
+from goalgraph_shared.contracts.outcome import Failure, Outage, Value
 from goalgraph_shared.contracts.protocol import Begin, Claim, Heartbeat, ToolCall, callback_token
 from goalgraph_shared.contracts.work import Deferral, Proposal, Report, Step
 from tests.engine.simulation.plans import CAN_RECONCILE, EFFECTS, LEASE_SECONDS, NEEDS_APPROVAL, random_plan
@@ -199,6 +199,11 @@ class Attempt:
 
     def _conclude(self):
         assignment, rng, strikes = self.assignment, self.rng, self.world.strikes
+        if assignment.kind in ("agent", "plan") and strikes("outage", 0.06):
+            outage = Outage(model="m", patience_seconds=rng.choice([1, 20]))
+            return Report(
+                outcome="failed", failure=Failure(code="model_error", message="", fault="passing", outage=outage)
+            )
         if strikes("failure", 0.15):
             fault = rng.choice(["passing", "execution", "execution", "plan", "plan", "final"])
             return Report(outcome="failed", failure=Failure(code="blocked", message=rng.choice("xy"), fault=fault))
