@@ -165,7 +165,7 @@ def _completion(asked: ModelCall, reply: Reply) -> dict[str, Any]:
             {"id": uuid.uuid4().hex[:12], "type": "function", "function": each} for each in functions
         ]
     read = len(json.dumps([asked.body["messages"], asked.body.get("tools")])) // 4
-    written = min(len(json.dumps(message)) // 4, asked.body.get("max_tokens", 10**9))
+    written = min(len(json.dumps(message)) // 4, asked.body.get("max_tokens", 10**9) - 1)  # A full cap means cut.
     asked.tokens = read + written
     reason = reply.finish_reason or ("tool_calls" if "tool_calls" in message else "stop")
     choice = {"index": 0, "message": message, "finish_reason": reason}

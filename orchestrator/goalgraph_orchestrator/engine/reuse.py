@@ -123,8 +123,9 @@ def _setup(graph: Graph, task: TaskRecord) -> dict[str, str]:
     if task.kind not in _USES_MODEL:
         return {}
     role, agent = _role(graph, task), graph.world.catalogue.tool(task.spec.role, AGENT)
+    options = role.model_dump(include={"temperature", "reasoning_effort", "extra_body"}, exclude_defaults=True)
     return {
         "model": role.model or (agent.description if agent else ""),
-        "prompt": digest([role.instructions, role.reasoning, agent and agent.definition])[:16],
+        "prompt": digest([role.instructions, role.reasoning, agent and agent.definition, *options.items()])[:16],
         "tools": digest({name: info and info.definition for name, info in _tools(graph, task).items()})[:16],
     }

@@ -1,6 +1,7 @@
 """Where the service and its broker are, for a process that was not told, and listening on a port."""
 
 import socket
+from ipaddress import ip_address
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -27,7 +28,12 @@ def service_key(settings: "Settings | ClientSettings", *, for_work: bool = False
 
 
 def is_loopback(url: str) -> bool:
-    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified  # Servers print 0.0.0.0, and people copy it.
 
 
 def broker_url(settings: "Settings") -> str:

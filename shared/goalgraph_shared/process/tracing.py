@@ -67,12 +67,24 @@ def attempt_span(assignment: "Assignment") -> AbstractContextManager[Attributes]
     return _exporter.span(f"invoke_agent {role}", attributes, goal_id=assignment.goal_id)
 
 
+_PROVIDERS = {
+    "azure": "azure.ai.openai",
+    "bedrock": "aws.bedrock",
+    "compatible": "openai",
+    "google": "gcp.gemini",
+    "google-cloud": "gcp.vertex_ai",
+    "mistral": "mistral_ai",
+    "xai": "x_ai",
+}
+"""OpenTelemetry's names, where they are not Pydantic AI's."""
+
+
 def model_span(provider: str, model: str, max_tokens: int) -> AbstractContextManager[Attributes]:
     if _exporter is None:
         return nullcontext({})
     attributes: Attributes = {
         "gen_ai.operation.name": "chat",
-        "gen_ai.provider.name": provider,
+        "gen_ai.provider.name": _PROVIDERS.get(provider, provider),
         "gen_ai.request.model": model,
         "gen_ai.request.max_tokens": max_tokens,
     }

@@ -3,9 +3,17 @@
 import threading
 
 import pytest
+import redis
 
 from goalgraph.testing import HttpFault, Reply, call
 from tests.support import agent_task, echo_task, eventually, tool_task
+
+
+@pytest.fixture(autouse=True)
+def _no_model_is_known_to_be_down(service):
+    with redis.Redis.from_url(service.deployment.addresses.broker_url) as client:
+        for key in client.keys("goalgraph:outage:*"):
+            client.delete(key)
 
 
 @pytest.fixture

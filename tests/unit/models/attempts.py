@@ -31,6 +31,11 @@ class _Blobs(dict):
         self[content_hash(content)] = content
         return content_hash(content)
 
+    def tree(self, name):
+        return {}
+
+    changes = tree
+
 
 class Agent(Attempt):
     """`shown` has each piece of text that it showed, and None for each reset."""

@@ -1,5 +1,6 @@
 """What an agent may call: its tools, and the two calls by which it ends its task."""
 
+import json
 from typing import Any
 
 from pydantic import Field
@@ -8,11 +9,14 @@ from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.outcome import Source, TaskFailed
 from goalgraph_shared.contracts.plan import JsonSchema, TaskSpec
 from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.jsondata import require_json
 from goalgraph_shared.plans.schemas import mismatches
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
 from goalgraph_workers.checks.draft import Draft
-from goalgraph_workers.models.conversation import Choice, record
+from goalgraph_workers.models.conversation import Choice
+from goalgraph_workers.models.replies import unfenced
+from goalgraph_workers.models.schemas import nestable, portable, record
 from goalgraph_workers.prompts import with_cautions
 
 _MAX_NOTES = 20
@@ -62,13 +66,14 @@ class _GiveUp(Written):
 
 
 def tool_choice(tool: ToolInfo) -> Choice:
-    return Choice(tool.name, with_cautions(tool), tool.parameters, *_BRIEF_TOOLS.get(tool.name, ()))
+    return Choice(tool.name, with_cautions(tool), portable(tool.parameters), *_BRIEF_TOOLS.get(tool.name, ()))
 
 
 def finish_choice(spec: TaskSpec) -> Choice:
     output_schema = spec.output_schema
-    output = dict(output_schema or {"type": "string"})
-    definitions = {"$defs": output.pop("$defs")} if "$defs" in output else {}
+    named: JsonSchema = {}
+    output = nestable(output_schema or {"type": "string"}, named)
+    definitions = {"$defs": named} if named else {}
     source = record(source={"type": "string"}, quote={"type": "string"})
     properties = {
         "output": output,
@@ -121,6 +126,17 @@ def read_finish(args: dict[str, Any], output_schema: JsonSchema | None) -> Draft
         claimed_files=finish.files_written,
         claimed_commands=finish.commands_run,
     )
+
+
+def read_text(text: str, output_schema: JsonSchema | None) -> Draft | None:
+    """An answer that came without a call, if it will do."""
+    if output_schema is None or output_schema == {"type": "string"}:
+        return Draft(text.strip()) if text.strip() else None
+    try:
+        require_json(output := json.loads(unfenced(text)))
+    except (ValueError, RecursionError, InvalidInput):
+        return None
+    return None if mismatches(output, output_schema) else Draft(output)
 
 
 def read_give_up(args: dict[str, Any], tried: list[str], *, may_say_so: bool) -> Draft:

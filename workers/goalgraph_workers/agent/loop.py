@@ -8,13 +8,15 @@ from goalgraph_shared.contracts.roles import COMMAND_TOOLS
 from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.prompts import as_data, verdicts
-from goalgraph_workers.agent.choices import GIVE_UP, finish_choice, read_finish, read_give_up, tool_choice
+from goalgraph_workers.agent.choices import GIVE_UP, finish_choice, read_finish, read_give_up, read_text, tool_choice
 from goalgraph_workers.agent.display import Display
 from goalgraph_workers.agent.opening import Opening, opening, system_prompt
 from goalgraph_workers.checks.draft import Draft, describe_steps
 from goalgraph_workers.checks.runner import check_output
 from goalgraph_workers.models.calls import main_endpoint
-from goalgraph_workers.models.conversation import CHARS_A_TOKEN, Call, Choice, Conversation, Turn
+from goalgraph_workers.models.context import CHARS_A_TOKEN
+from goalgraph_workers.models.conversation import Choice, Conversation, Turn
+from goalgraph_workers.models.replies import Call
 from goalgraph_workers.prompts import is_whole_goal, objective, read_prompt
 from goalgraph_workers.tools.calls import Caller
 
@@ -42,10 +44,16 @@ async def _loop(caller: Caller, values: dict[str, Any], display: Display) -> Dra
     spec, role, task = assignment.spec, assignment.role, objective(assignment, values)
     caller.is_grounded = main_endpoint(attempt).is_constrained if role.grounded_calls is None else role.grounded_calls
     caller.grounds.add(assignment.goal, assignment.feedback, None if assignment.by_model else spec.objective)
-    start = await opening(caller, task, values)
-    conversation = Conversation(attempt, system_prompt(assignment), start.text, display.watch)
+    start = await opening(caller, task, values, main_endpoint(attempt).context_tokens)
+
+    async def reopen(context_tokens: int) -> str:
+        nonlocal start
+        start = await opening(caller, task, values, context_tokens)
+        return start.text
+
     reasoning = spec.reasoning or role.reasoning
     tools = [] if reasoning == "single" else [tool_choice(each.info) for each in caller.tools]
+    conversation = Conversation(attempt, system_prompt(assignment), start.text, display.watch, reopen, bool(tools))
     # Other tasks must not take "not found" for the fact, unless they were told to expect findings.
     may_say_not_found = spec.output_schema is None and (
         is_whole_goal(assignment, task) or any(each.quotes for each in spec.checks)
@@ -112,8 +120,8 @@ def _pointless(caller: Caller, tools: list[Choice], start: Opening, *, has_repli
 async def _act(caller: Caller, conversation: Conversation, turn: Turn, may_say_not_found: bool) -> Draft | None:
     schema = caller.attempt.assignment.spec.output_schema
     if not turn.calls:
-        if turn.text.strip() and not turn.was_cut_short and (schema is None or schema == {"type": "string"}):
-            return Draft(turn.text.strip())
+        if answer := read_text(turn.text, schema):
+            return answer
         turn.remark = "Call a tool, or `finish` with the output. Keep it short enough to be sent whole."
         return None
     calls = [call for call in turn.calls if _is_well_formed(call)]

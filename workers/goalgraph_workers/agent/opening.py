@@ -9,7 +9,6 @@ from goalgraph_shared.prompts import as_data
 from goalgraph_workers.agent.condenser import fit_inputs
 from goalgraph_workers.agent.material import find_material
 from goalgraph_workers.files.tables import describe_tables
-from goalgraph_workers.models.calls import main_endpoint
 from goalgraph_workers.prompts import is_whole_goal, read_prompt, today
 from goalgraph_workers.tools.calls import Caller
 
@@ -33,12 +32,12 @@ def system_prompt(assignment: Assignment) -> str:
     return f"{read_prompt('agent')}\n\n{assignment.role.instructions}".strip()
 
 
-async def opening(caller: Caller, task: str, values: dict[str, Any]) -> Opening:
+async def opening(caller: Caller, task: str, values: dict[str, Any], tokens: int) -> Opening:
+    """For a context of so many tokens."""
     attempt, assignment = caller.attempt, caller.attempt.assignment
-    inputs = await fit_inputs(attempt, task, _input_blocks(assignment, values))
+    inputs = await fit_inputs(attempt, task, _input_blocks(assignment, values), tokens)
     # A third of the context, and less if the inputs need it.
-    tokens = main_endpoint(attempt).context_tokens
-    room_chars = min(_MAX_MATERIAL_CHARS, tokens, 2 * tokens - sum(map(len, inputs)))
+    room_chars = min(_MAX_MATERIAL_CHARS, tokens, max(0, 2 * tokens - sum(map(len, inputs))))
     has_files = assignment.files.tree or assignment.files.changes
     files, idle = (
         await caller.threads.run(lambda: _files(caller, task, room_chars))

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import cache
 
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from goalgraph_shared.process.addresses import broker_url
 from goalgraph_shared.settings.tables import ModelSettings
@@ -68,7 +70,7 @@ class Share:
 
 class Window:
     def __init__(self, url: str, model: str, limits: ModelSettings, seconds: float = 60) -> None:
-        self._redis = _connect(url)
+        self._redis = connect(url)
         self._keys = [f"goalgraph:pace:{{{model}}}:{part}" for part in ("calls", "tokens", "open")]
         self._limits = (limits.requests_per_minute or 0, limits.tokens_per_minute or 0, round(seconds * 1000))
 
@@ -112,5 +114,5 @@ async def _wait_for_room(window: Window, share: Share) -> None:
 
 
 @cache
-def _connect(url: str) -> redis.Redis:
-    return redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=2)
+def connect(url: str) -> redis.Redis:
+    return redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=2, retry=Retry(NoBackoff(), 1))

@@ -11,7 +11,7 @@ from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import ABSENT
 from goalgraph_shared.prompts import as_data
 from goalgraph_shared.text import shorten
-from goalgraph_workers.models.conversation import signature
+from goalgraph_workers.models.schemas import signature
 from goalgraph_workers.prompts import objective, read_prompt, today, with_cautions
 from goalgraph_workers.runtime.attempt import Attempt
 

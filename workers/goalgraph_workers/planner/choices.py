@@ -3,7 +3,8 @@
 from goalgraph_shared.contracts.plan import PLANNER, JsonSchema, Plan
 from goalgraph_shared.contracts.work import Planning
 from goalgraph_shared.text import shorten
-from goalgraph_workers.models.conversation import Choice, record
+from goalgraph_workers.models.conversation import Choice
+from goalgraph_workers.models.schemas import record
 from goalgraph_workers.planner.recipes import USE_RECIPE
 
 _MAX_RECIPE_CHARS = 1_000

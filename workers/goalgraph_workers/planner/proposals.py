@@ -1,6 +1,7 @@
 """Ask the model for a plan, and send one that cannot work back with its faults."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -17,7 +18,8 @@ from goalgraph_shared.plans.validation import plan_warnings, validate_plan
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
 from goalgraph_workers.models.calls import main_endpoint
-from goalgraph_workers.models.conversation import Call, Conversation
+from goalgraph_workers.models.conversation import Conversation
+from goalgraph_workers.models.replies import Call
 from goalgraph_workers.planner.briefing import opening, system_prompt
 from goalgraph_workers.planner.choices import ASK, REFUSE, propose_choice, recipe_choice
 from goalgraph_workers.planner.functions import visible_paths
@@ -45,7 +47,8 @@ async def propose(attempt: Attempt) -> Report:
         told = await opening(attempt, planning, values, endpoint.context_tokens)
     except InvalidInput as error:
         raise TaskFailed("invalid_arguments", str(error)) from None
-    conversation = Conversation(attempt, system_prompt(planning, has_tool_tasks=not endpoint.is_constrained), told)
+    system = system_prompt(planning, has_tool_tasks=not endpoint.is_constrained)
+    conversation = Conversation(attempt, system, told, reopen=partial(opening, attempt, planning, values))
     choices = [propose_choice(planning)]
     # A small model takes any way out that it is shown, so it gets one only once a plan has failed.
     if planning.plan or not endpoint.is_constrained:

@@ -153,7 +153,14 @@ class Permit:
         self.at_stake = self._before = _NOTHING
         """A try that got no answer may have been billed, so its cost carries over to the next."""
 
-    async def request(self, most: Usage, *, call: ToolCall | None = None, unpriced_model: str | None = None) -> Reply:
+    async def request(
+        self,
+        most: Usage,
+        *,
+        call: ToolCall | None = None,
+        unpriced_model: str | None = None,
+        can_do_with_less: bool = False,
+    ) -> Reply:
         """Reserve for one more try. The verdict is `ok`, `recorded`, `reconcile` or `declined`."""
         attempt, link, waits = self._attempt, self._attempt._link, 0
         operation = Begin(
@@ -163,6 +170,7 @@ class Permit:
             reserve=self.at_stake.plus(most),
             call=call,
             unpriced_model=unpriced_model,
+            can_do_with_less=can_do_with_less,
         )
         while True:
             if attempt.is_draining:
