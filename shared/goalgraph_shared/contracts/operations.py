@@ -70,6 +70,8 @@ class QueueView(Contract):
 
 class Queues(Page[QueueView]):
     flower_url: str | None = None
+    drain_seconds: float | None = None
+    """How long a process that is scaled away waits for its calls."""
 
 
 class Scale(Written):

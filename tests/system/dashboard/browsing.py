@@ -26,7 +26,12 @@ class Visitor:
 
     def __init__(self, browser, service):
         self.service, self.faults = service, []
-        self.context = browser.new_context(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
+        self.context = browser.new_context(
+            viewport={"width": 1440, "height": 900},
+            reduced_motion="reduce",
+            timezone_id="Asia/Tokyo",
+            permissions=["clipboard-read", "clipboard-write"],
+        )
         self.context.set_default_timeout(PATIENCE_MS)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
@@ -49,6 +54,9 @@ class Visitor:
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
+
+    def request(self, kind):
+        return self.page.get_by_role("article", name=f"{kind} request")
 
     def region(self, name):
         return self.page.get_by_role("region", name=name, exact=True)

@@ -1,4 +1,5 @@
 import threading
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -31,14 +32,18 @@ def visit(browser):
 
 
 @pytest.fixture(scope="module")
-def regular(browser, sqlite_service):
-    return Visitor(browser, sqlite_service).sign_in()
+def regulars(browser):
+    return cache(lambda service: Visitor(browser, service).sign_in())
 
 
 @pytest.fixture
-def visitor(regular, service):
+def visitor(regulars, service):
     """Signed in to the shared service."""
+    regular = regulars(service)
+    regular.open("pools")  # Whatever the test opens is then drawn afresh.
     yield regular
+    regular.page.unroute_all(behavior="ignoreErrors")
+    regular.page.evaluate("sessionStorage.clear()")
     faults, regular.faults[:] = list(regular.faults), []
     assert faults == []
 

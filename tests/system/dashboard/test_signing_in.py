@@ -41,6 +41,29 @@ def test_a_key_signs_in_to_a_cookie_that_scripts_cannot_read_until_sign_out(visi
     expect(visitor.heading(SIGN_IN)).to_be_visible()
 
 
+def test_a_sign_out_that_failed_says_so(visit, each_service):
+    visitor = visit(each_service).sign_in()
+    visitor.page.route("**/session", lambda route: route.abort())
+    visitor.button("Sign out").click()
+    expect(visitor.page.get_by_role("alert")).to_contain_text("You are still signed in")
+
+
+def test_no_tab_acts_as_the_tenant_that_another_tab_signed_in_to(visit, each_service):
+    visitor = visit(each_service).sign_in()
+    # This tab misses the news, as a frozen one does.
+    deaf = visitor.context.new_page()
+    deaf.add_init_script("addEventListener('storage', (event) => event.stopImmediatePropagation())")
+    deaf.goto(f"{each_service.url}/#/new")
+    deaf.get_by_label("What do you want done?").fill("Meant for the default tenant")
+    key, other = each_service.client.create_key("guest", tenant="guests").key, visitor.context.new_page()
+    other.goto(sign_in_link(each_service.url, key))
+    expect(visitor.page.locator(".who")).to_have_text("guest · guests")
+    deaf.evaluate("document.querySelector('form.roomy')?.requestSubmit()")
+    expect(deaf.get_by_role("heading", name=SIGN_IN)).to_be_visible()
+    with each_service.http(key) as http:
+        assert http.get("/v1/goals").json()["items"] == []
+
+
 def test_a_link_signs_in_once(visit, service):
     link, first, second = sign_in_link(service.url, service.api_key), visit(service), visit(service)
     first.page.goto(link)
@@ -98,11 +121,14 @@ def test_a_session_cannot_make_a_link_and_a_links_code_is_no_session(service):
 def test_an_expired_session_is_gone(database_url):
     with closing(Database(database_url)) as database:
         migrate(database)
-        keys.add(database, "fresh", "hash", 3_600)
-        keys.add(database, "stale", "hash", -1)
+        keys.add_session(database, "fresh", "hash", 3_600)
+        keys.add_session(database, "stale", "hash", -1)
         with database.read() as connection:
-            assert [keys.find(connection, name, database.now()) for name in ("fresh", "stale")] == ["hash", None]
-        assert [keys.take(database, name) for name in ("stale", "fresh", "fresh")] == [None, "hash", None]
+            assert [keys.find_session(connection, name, database.now()) for name in ("fresh", "stale")] == [
+                "hash",
+                None,
+            ]
+        assert [keys.take_session(database, name) for name in ("stale", "fresh", "fresh")] == [None, "hash", None]
 
 
 @pytest.mark.parametrize("path", ["%2e%2e/sessions.py", "..%2findex.html", "lib", "%00", "missing.js"])

@@ -24,7 +24,7 @@ def test_a_goal_is_submitted_with_files_watched_to_its_end_and_its_file_download
         "Write it loudly",
         call("read_file", path="note.txt"),
         lambda asked: call("write_file", path="note.txt", content="HELLO\n" if "hello" in asked.last else "?"),
-        finish("It is **loud** &amp; clear.\n\n| a | b |\n|---|---|\n| 1 | 2 |"),
+        finish("It is **loud** & clear.\n\n| a | b |\n|---|---|\n| 1 | 2 |"),
     )
     visitor.open("new")
     page.get_by_label("What do you want done?").fill("Shout the note")
@@ -32,6 +32,7 @@ def test_a_goal_is_submitted_with_files_watched_to_its_end_and_its_file_download
     page.get_by_label("Add files").set_input_files(
         [{"name": name, "mimeType": "text/plain", "buffer": content} for name, content in files.items()]
     )
+    expect(page.get_by_text("2 files")).to_be_visible()
     page.get_by_label("Tokens").fill("900000")
     visitor.button("Submit").click()
 
@@ -76,10 +77,15 @@ def test_a_replan_appears_with_what_changed_and_why(visitor, service):
         echo_task("hold", gate="replan"),
         tool_task("fetch", "fail_if", needs=["hold"]),
         echo_task("load", "${fetch}"),
+        echo_task("after", "${load}"),
         result="${load}",
     )
     second = propose(
-        echo_task("mirror", "ok"), echo_task("load", "${mirror}"), drop=["fetch"], reason="Use the mirror."
+        echo_task("mirror", "ok"),
+        echo_task("load", "${mirror}"),
+        drop=["fetch"],
+        reason="Use the mirror.",
+        result="${after}",
     )
     service.model.on_goal("Import", lambda asked: second if "cannot handle" in asked.text else first)
     visitor.open_goal(service.client.submit("Import the orders"))
@@ -90,7 +96,9 @@ def test_a_replan_appears_with_what_changed_and_why(visitor, service):
     visitor.tab("revisions")
     revision = visitor.page.get_by_role("article", name="Revision 2")
     expect(revision).to_contain_text("Use the mirror.")
-    expect(revision.get_by_role("listitem")).to_contain_text(["droppedfetch", "changedload", "addedmirror"])
+    expect(revision.locator(".line:has(.change)")).to_contain_text(["droppedfetch", "changedload", "addedmirror"])
+    expect(visitor.region("Caused by")).to_contain_text("cannot handle")
+    expect(visitor.region("The result changed")).to_contain_text('+result: "${after}"')
     expect(revision).to_contain_text('+args: {"value":"${mirror}"}')
 
 
@@ -106,7 +114,7 @@ def test_the_timeline_marks_the_chain_that_ended_last(visitor, service):
     service.open_gate("slow")
     visitor.expect_state("succeeded")
     expect(visitor.page.get_by_role("link", name="on the critical path")).to_have_text(["start", "slow", "end"])
-    expect(visitor.page.locator(".lane .wait")).to_have_count(4)
+    expect(visitor.page.locator(".lane .queued")).to_have_count(4)
 
 
 def test_a_goal_is_cancelled_retried_rolled_back_and_refreshed(visitor, service):
@@ -186,8 +194,27 @@ def test_no_page_is_wider_than_a_phone(visit, service):
     goal = service.run(tool_task("a" * 150, "charge", args={"cents": 1}), goal="word" * 100, labels={"k": "v" * 150})
     visitor = visit(service).sign_in()
     visitor.page.set_viewport_size({"width": 360, "height": 740})
-    views = ("overview", "timeline", "tasks", "revisions", "evidence", "files", "events", f"overview?task={'a' * 150}")
-    for place in ("goals", "new", "requests", "pools", *(f"goals/{goal.id}/{view}" for view in views)):
+    views = (
+        "overview",
+        "timeline",
+        "tasks",
+        "revisions",
+        "evidence",
+        "decisions",
+        "inputs",
+        "files",
+        "events",
+        f"overview?task={'a' * 150}",
+    )
+    for place in (
+        "goals",
+        "new",
+        "requests",
+        "requests?state=decided",
+        "schedules",
+        "pools",
+        *(f"goals/{goal.id}/{view}" for view in views),
+    ):
         visitor.open(place)
         expect(visitor.page.locator(".card").first).to_be_attached()
         expect(visitor.page.locator(".loading")).to_have_count(0)

@@ -16,7 +16,8 @@ router = APIRouter(tags=["queues"])
 @router.get("/v1/queues")
 async def list_queues(caller: Reader, service: Serving) -> Queues:
     """Every role, also one with no worker. Only an operator sees other tenants' tasks counted."""
-    return Queues(items=await _queues(caller, service), flower_url=service.settings.flower_url)
+    items, settings = await _queues(caller, service), service.settings
+    return Queues(items=items, flower_url=settings.flower_url, drain_seconds=settings.drain_seconds)
 
 
 @router.post("/v1/queues/{role}/scale", openapi_extra=documented(Scale, required=True))

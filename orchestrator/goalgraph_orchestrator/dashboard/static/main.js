@@ -3,7 +3,7 @@ import { render } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { GoalPage } from "./goal/page.js";
 import { get, path, send } from "./lib/api.js";
-import { useData } from "./lib/hooks.js";
+import { useAction, useData } from "./lib/hooks.js";
 import { route } from "./lib/router.js";
 import { identity, isOffline } from "./lib/store.js";
 import { html } from "./lib/view.js";
@@ -11,12 +11,13 @@ import { GoalsPage } from "./pages/goals.js";
 import { NewGoalPage } from "./pages/new_goal.js";
 import { PoolsPage } from "./pages/pools.js";
 import { RequestsPage } from "./pages/requests.js";
+import { SchedulesPage } from "./pages/schedules.js";
 import { SignInPage } from "./pages/sign_in.js";
 import { Icon } from "./parts/icons.js";
-import { Empty, ErrorNotice, Loaded } from "./parts/notices.js";
+import { Empty, ErrorNotice, Loaded, Toast } from "./parts/notices.js";
 
 const THEME = "goalgraph.theme";
-const PAGES = new Map([["goals", GoalsPage], ["new", NewGoalPage], ["requests", RequestsPage], ["pools", PoolsPage]]);
+const PAGES = new Map([["goals", GoalsPage], ["new", NewGoalPage], ["requests", RequestsPage], ["schedules", SchedulesPage], ["pools", PoolsPage]]);
 const MAX_COUNTED = 99;
 
 function switchTheme() {
@@ -30,20 +31,23 @@ function switchTheme() {
 const applyTheme = () => (document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? "");
 
 async function signOut() {
-  await send("DELETE", "session");
-  identity.set(null);
+  await send("DELETE", "session").catch((error) => Promise.reject(new Error(`You are still signed in. ${error.message}`)));
+  sessionStorage.clear();
+  location.reload(); // Nothing that was typed or chosen stays for the next person.
 }
 
 function Header({ section, who }) {
   const { data } = useData(() => get(path("requests"), { limit: MAX_COUNTED }), [], { everyMs: 4000 });
+  const leaving = useAction();
   const waiting = data?.items.length > 0 && html`<span class="count tone-warn">${data.items.length}${data.next && "+"}</span>`;
   const item = (name, ...label) => html`<a href=${`#/${name}`} aria-current=${name === section ? "page" : null}>${label}</a>`;
   return html`<header class="top">
     <a class="brand" href="#/goals" aria-label="goalgraph"><img src="assets/icon.svg" alt="" /><span>goalgraph</span></a>
-    <nav aria-label="Main">${item("goals", "Goals")}${item("requests", "Requests", waiting)}${item("pools", "Pools")}</nav>
-    <span class="who muted" title=${`Scopes: ${who.scopes.join(", ")}`}>${who.name} · ${who.tenant}</span>
+    <nav aria-label="Main">${item("goals", "Goals")}${item("requests", "Requests", waiting)}${item("schedules", "Schedules")}${item("pools", "Pools")}</nav>
+    <span class="who muted clip" title=${`Scopes: ${who.scopes.join(", ")}`}>${who.name} · ${who.tenant}</span>
     <button class="plain" aria-label="Switch between light and dark" title="Light or dark" onClick=${switchTheme}><${Icon} name="theme" /></button>
-    <button class="plain" onClick=${signOut}>Sign out</button>
+    <button class="plain" onClick=${() => leaving.run(signOut)}>Sign out</button>
+    <${Toast} error=${leaving.error} />
   </header>`;
 }
 
@@ -66,7 +70,7 @@ function App() {
   return html`<button class="skip" onClick=${() => main.current.focus()}>Skip to the content</button>
     <${Header} section=${parts[0] ?? "goals"} who=${who} />
     <div class="offline" role="status">${offline && html`<${Icon} name="spinner" />The service cannot be reached. Reconnecting…`}</div>
-    <main ref=${main} tabindex="-1"><${Page} key=${place} parts=${parts} query=${query} /></main>`;
+    <main ref=${main} tabindex="-1"><${Page} key=${`${who.tenant} ${place}`} parts=${parts} query=${query} /></main>`;
 }
 
 applyTheme();

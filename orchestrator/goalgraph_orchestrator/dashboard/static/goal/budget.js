@@ -1,5 +1,5 @@
 // What a goal has spent, against each of its limits.
-import { compact, dollars, duration, percent } from "../lib/format.js";
+import { compact, cost, dollars, duration, percent } from "../lib/format.js";
 import { useNow } from "../lib/hooks.js";
 import { html } from "../lib/view.js";
 import { isHelper } from "./tree.js";
@@ -29,10 +29,11 @@ export function Budget({ goal, tasks, loadedAt }) {
     ${Object.entries(LIMITS).map(([name, { label, show = compact }]) => {
       const limit = goal.budget[name];
       const share = limit ? spent[name] / limit : 0;
-      const text = `${show(spent[name])} of ${show(limit)}`;
+      const used = name === "cost_usd" ? cost(goal.usage) : show(spent[name]);
+      const text = `${used} of ${show(limit)}`;
       return html`<div role="meter" aria-label=${label} aria-valuenow=${spent[name]} aria-valuemax=${limit} aria-valuetext=${text}>
         <small>${label}</small>
-        <span><strong>${show(spent[name])}</strong> <small>of ${show(limit)}</small></span>
+        <span><strong>${used}</strong> <small>of ${show(limit)}</small></span>
         <span class="bar"><i class=${share >= NEARLY_SPENT ? "tone-warn" : "tone-accent"} style=${{ width: percent(share) }} /></span>
       </div>`;
     })}

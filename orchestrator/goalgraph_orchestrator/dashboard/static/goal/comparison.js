@@ -4,7 +4,7 @@ import { compact, dollars, plural, visible } from "../lib/format.js";
 import { useData } from "../lib/hooks.js";
 import { html } from "../lib/view.js";
 import { Card, Chips, Disclosure, Facts, List } from "../parts/blocks.js";
-import { Markdown } from "../parts/markdown.js";
+import { Answer } from "../parts/markdown.js";
 import { Loaded } from "../parts/notices.js";
 import { hasEnded } from "./live.js";
 
@@ -28,7 +28,7 @@ function Differences({ goal }) {
         "Produced files": changes(files),
         Saved: `${plural(saved.model_calls, "model call")}, ${plural(saved.tool_calls, "tool call")}, ${compact(saved.tokens)} tokens, ${dollars(saved.cost_usd)}`,
       }} />
-      ${result_changed && html`<${Disclosure} summary="The earlier result"><${Markdown} value=${earlier_result} /><//>`}
+      ${result_changed && html`<${Disclosure} summary="The earlier result"><${Answer} value=${earlier_result} /><//>`}
       <${Outlooks} tasks=${tasks} />
     </div>`}<//>
   <//>`;

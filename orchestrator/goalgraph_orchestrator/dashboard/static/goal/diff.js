@@ -3,7 +3,7 @@ import { visible } from "../lib/format.js";
 import { html } from "../lib/view.js";
 import { useFirst } from "../parts/blocks.js";
 
-const CHANGES = { added: ["good", "+"], changed: ["warn", "~"], dropped: ["bad", "−"], deleted: ["bad", "−"] };
+const CHANGES = { added: ["good", "+"], changed: ["warn", "~"], dropped: ["bad", "−"], deleted: ["bad", "−"], replaced: ["warn", "~"], removed: ["bad", "−"] };
 const LINES = { "+": "tone-good", "-": "tone-bad", "@": "tone-accent" };
 const MAX_LINE_CHARS = 5000;
 

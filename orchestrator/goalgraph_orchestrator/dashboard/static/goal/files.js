@@ -1,5 +1,5 @@
 // The files that a goal produced: to download, and as a diff against its inputs.
-import { path, send } from "../lib/api.js";
+import { getAll, path, queryString, send } from "../lib/api.js";
 import { download } from "../lib/files.js";
 import { bytes, visible } from "../lib/format.js";
 import { useAction, useData } from "../lib/hooks.js";
@@ -19,20 +19,30 @@ function DownloadButton({ address, name, label, text }) {
     </button>`;
 }
 
-export const FileList = ({ goal }) =>
-  html`<${List} items=${goal.files}>${(file) => html`<div class="line">
-    <${Change} change=${file.change} /><span class="mono grow">${visible(file.path)}</span>
+/** A file that names its `task` is fetched as that task left it. */
+export const FileList = ({ goal, files = goal.files, under = "files" }) =>
+  html`<${List} items=${files}>${(file) => html`<div class="line">
+    ${file.change ? html`<${Change} change=${file.change} />` : html`<${Icon} name="file" />`}<span class="mono grow">${visible(file.path)}</span>
+    ${file.task && html`<span class="figure">by ${file.task}</span>`}
     ${file.change !== "deleted" &&
     html`<span class="figure">${bytes(file.size)}</span>
-      <${DownloadButton} address=${path("goals", goal.id, "files", ...file.path.split("/"))} name=${file.path.split("/").at(-1)} label=${`Download ${file.path}`} />`}
+      <${DownloadButton} address=${path("goals", goal.id, under, ...file.path.split("/")) + queryString({ task: file.task })}
+        name=${file.path.split("/").at(-1)} label=${`Download ${file.path}`} />`}
   </div>`}<//>`;
+
+/** Those of its result or, for a goal that has none, those that its tasks have written so far. */
+export function useFiles(goal, isWanted = true) {
+  const load = async () => (isWanted && goal.state !== "succeeded" ? getAll(path("goals", goal.id, "written"), { limit: 5000 }) : []);
+  const written = useData(load, [goal.id], { version: isWanted && `${goal.state} ${goal.progress.succeeded}` });
+  return goal.state === "succeeded" ? { data: goal.files } : written;
+}
 
 export function Files({ goal }) {
   const record = html`<${DownloadButton} address=${path("goals", goal.id, "export")} name=${`${goal.id}.zip`} text="The whole record" />`;
   return html`<${Card} title="Files" actions=${record}>
-      ${goal.files.length
-        ? html`<${FileList} goal=${goal} />`
-        : html`<${Empty} icon="file" title="No files">What a goal adds, changes or deletes is listed here once it has succeeded.<//>`}
+      <${Loaded} from=${useFiles(goal)}>${(files) => files.length
+        ? html`<${FileList} goal=${goal} files=${files} />`
+        : html`<${Empty} icon="file" title="No files">What a goal adds, changes or deletes is listed here.<//>`}<//>
     <//>
     ${goal.files.length > 0 && html`<${Diff} goal=${goal} />`}`;
 }

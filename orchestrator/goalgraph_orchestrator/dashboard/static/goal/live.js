@@ -1,11 +1,13 @@
-// A goal, its tasks and its requests, kept current from its events.
+// A goal and its tasks, kept current from its events.
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { get, getAll, path } from "../lib/api.js";
 import { followEvents, pause } from "../lib/events.js";
 import { useData } from "../lib/hooks.js";
+import { createStore } from "../lib/store.js";
+import { activityAfter } from "./activity.js";
 
 const ENDED = ["succeeded", "skipped", "failed", "cancelled", "dropped"];
-const RESHAPING = /^(goal\.|plan\.|task\.(expanded|pending|dropped))/;
+const RESHAPING = /^(goal\.|plan\.|task\.(expanded|pending|dropped|failed))/;
 const GATHER_MS = 200;
 // Some changes make no event, such as a role's last worker going away.
 const CHECK_MS = 5000;
@@ -23,7 +25,7 @@ function moved(task, { type, at }) {
   };
 }
 
-/** Events move the tasks that are known. The list is read again only when the graph has changed its shape. */
+/** Events move the tasks that are known. The list is read again only for a new shape, or for a failure's words. */
 async function tasksAfter(known, events, goal) {
   const news = events.filter((event) => event.id > known.readAt);
   const moves = news.filter((event) => event.type.startsWith("task."));
@@ -39,10 +41,14 @@ async function tasksAfter(known, events, goal) {
 export function useLiveGoal(id) {
   const [version, setVersion] = useState(0);
   const feed = useMemo(() => ({ events: [], known: { readAt: 0 }, stop: new AbortController(), restUntil: 0 }), [id]);
+  const activity = useMemo(() => createStore(new Map()), [id]);
   useEffect(() => () => feed.stop.abort(), [feed]);
 
   function onEvents(events) {
-    feed.events = feed.events.concat(events);
+    activity.set(activityAfter(activity.get(), events));
+    const stored = events.filter((event) => event.id);
+    if (events.length && !stored.length) return;
+    feed.events = feed.events.concat(stored);
     setVersion((last) => last + 1);
   }
 
@@ -50,17 +56,18 @@ export function useLiveGoal(id) {
     if (feed.known.tasks) await pause(feed.restUntil - performance.now());
     const [began, events] = [performance.now(), feed.events];
     const goal = await get(path("goals", id));
-    const [known, requests] = await Promise.all([
+    const [known, submission] = await Promise.all([
       tasksAfter(feed.known, events, goal),
-      getAll(path("requests"), { goal: id }),
+      // A plan can add inputs.
+      feed.revision === goal.revision ? feed.submission : get(path("goals", id, "submission")),
     ]);
-    if (!feed.known.tasks) followEvents(id, goal.last_event, onEvents, feed.stop.signal);
+    if (!feed.known.tasks) followEvents(id, goal.last_event, onEvents, feed.stop.signal, true);
     // Events leave the queue only now, so a load that fails loses none.
     feed.events = feed.events.slice(events.length);
-    feed.known = known;
+    Object.assign(feed, { known, submission, revision: goal.revision });
     // However large the goal, watching it keeps the service busy for a fraction of the time.
     feed.restUntil = performance.now() + Math.min(CHECK_MS, GATHER_MS + performance.now() - began);
-    return { goal, tasks: known.tasks, requests, loadedAt: Date.now() };
+    return { goal, tasks: known.tasks, submission, activity, loadedAt: Date.now() };
   }
 
   return useData(load, [id], { version, everyMs: CHECK_MS, isFinal: ({ goal }) => hasEnded(goal) });

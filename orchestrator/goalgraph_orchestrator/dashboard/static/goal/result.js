@@ -1,36 +1,36 @@
 // How a goal turned out: its answer, what stands beside it, and what each role spent.
-import { compact, count, dollars, oneLine } from "../lib/format.js";
+import { compact, cost, count, oneLine } from "../lib/format.js";
 import { html } from "../lib/view.js";
 import { Card, Disclosure, List, Part, Table, Value } from "../parts/blocks.js";
 import { Caveats, Failure, Sources, TaskLink } from "../parts/evidence.js";
-import { Markdown } from "../parts/markdown.js";
+import { Answer } from "../parts/markdown.js";
 import { State } from "../parts/states.js";
-import { FileList } from "./files.js";
+import { FileList, useFiles } from "./files.js";
 
-export function Result({ goal }) {
+export function Result({ goal, tree }) {
   const partial = Object.entries(goal.partial);
   const hasResult = goal.state === "succeeded";
-  const hasAnything = hasResult || [partial, goal.failures, goal.effects].some((list) => list.length);
+  const { data: files = [] } = useFiles(goal, !["planning", "running"].includes(goal.state));
+  const hasAnything = hasResult || [partial, files, goal.failures, goal.effects].some((list) => list.length);
   return html`
     ${hasAnything &&
     html`<${Card} title=${hasResult ? "Result" : "So far"}>
-      ${hasResult && html`<${Markdown} value=${goal.result} />`}
-      <${Part} title="Files" when=${goal.files.length}><${FileList} goal=${goal} /><//>
+      ${hasResult && html`<${Answer} value=${goal.result} />`}
+      <${Part} title="Files" when=${files.length}><${FileList} goal=${goal} files=${files} /><//>
       <${Sources} sources=${goal.sources} />
       <${Caveats} caveats=${goal.caveats} />
       <${Part} title="Failures" when=${goal.failures.length}>
-        <${List} items=${goal.failures} step=${5}>${(failure) => html`<${Failure} failure=${failure} />`}<//>
+        <${List} items=${goal.failures} step=${5}>${(failure) => html`<${Failure} failure=${failure} item=${tree.tasks.get(failure.task)?.item} />`}<//>
       <//>
       <${Part} title="Outputs" when=${partial.length}>
         <${List} items=${partial} step=${10}>${([id, output]) => html`
-          <${Disclosure} summary=${html`<span class="mono">${id}</span><span class="muted clip">${oneLine(output)}</span>`}><${Markdown} value=${output} /><//>`}
+          <${Disclosure} summary=${html`<span class="mono">${id}</span><span class="muted clip">${oneLine(output)}</span>`}><${Answer} value=${output} /><//>`}
         <//>
       <//>
       <${Part} title="Effects on the outside world" when=${goal.effects.length}>
         <${List} items=${goal.effects}>${(effect) => html`<${Effect} effect=${effect} />`}<//>
       <//>
-    <//>`}
-    ${Object.keys(goal.usage_by_role).length > 0 && html`<${Spending} byRole=${goal.usage_by_role} />`}`;
+    <//>`}`;
 }
 
 const Effect = ({ effect }) =>
@@ -39,12 +39,12 @@ const Effect = ({ effect }) =>
     <${Value} value=${{ args: effect.args, result: effect.result ?? undefined, error: effect.error ?? undefined }} />
   <//>`;
 
-const Spending = ({ byRole }) =>
-  html`<div class="card">
+export const Spending = ({ goal: { usage_by_role: byRole } }) =>
+  Object.keys(byRole).length > 0 && html`<div class="card">
     <${Table} label="Spending by role" headings=${["Spending by role", ">Model calls", ">Tool calls", ">Tokens", ">Cost"]}>
       ${Object.entries(byRole).map(([role, usage]) => html`<tr>
         <td>${role}</td>
-        ${[count(usage.model_calls), count(usage.tool_calls), compact(usage.tokens), dollars(usage.cost_usd)].map((text) => html`<td class="number">${text}</td>`)}
+        ${[count(usage.model_calls), count(usage.tool_calls), compact(usage.tokens), cost(usage)].map((text) => html`<td class="number">${text}</td>`)}
       </tr>`)}
     <//>
   </div>`;

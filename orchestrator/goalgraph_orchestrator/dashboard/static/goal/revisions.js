@@ -3,8 +3,8 @@ import { getAll, path } from "../lib/api.js";
 import { oneLine, plural, purposeOf, visible } from "../lib/format.js";
 import { useData } from "../lib/hooks.js";
 import { html } from "../lib/view.js";
-import { Disclosure, List, Moment, useFirst, Value } from "../parts/blocks.js";
-import { TaskLink } from "../parts/evidence.js";
+import { Disclosure, List, Moment, Part, useFirst, Value } from "../parts/blocks.js";
+import { Failure, TaskLink } from "../parts/evidence.js";
 import { Empty, Loaded } from "../parts/notices.js";
 import { PlanTable } from "../parts/plan.js";
 import { Change, DiffLines } from "./diff.js";
@@ -31,8 +31,11 @@ function changedFields(before = {}, after = {}) {
 
 function Revision({ revision, previous }) {
   const [before, after] = [specsOf(previous), specsOf(revision)];
-  const changes = ["dropped", "changed", "added"].flatMap((change) => revision[change].map((id) => ({ change, id })));
-  const kept = after.size - revision.added.length - revision.changed.length;
+  // The API also calls a task changed when only something that it needs did.
+  const changed = revision.changed.filter((id) => changedFields(before.get(id), after.get(id)).length);
+  const changes = Object.entries({ dropped: revision.dropped, changed, added: revision.added }).flatMap(([change, ids]) => ids.map((id) => ({ change, id })));
+  const kept = after.size - revision.added.length - changed.length;
+  const result = previous ? changedFields({ result: previous.plan.result ?? null }, { result: revision.plan.result ?? null }) : [];
   return html`<article class="card" aria-label=${`Revision ${revision.number}`}>
     <header>
       <h2>Revision ${revision.number}</h2>
@@ -41,15 +44,20 @@ function Revision({ revision, previous }) {
       <span class="muted"><${Moment} at=${revision.created_at} /></span>
     </header>
     <div class="card-body stack">
+      <${Part} title="Caused by" when=${revision.failures.length + revision.prompted_by.length}>
+        <${List} items=${[...revision.failures, ...revision.prompted_by]} step=${3}>${(cause) =>
+          cause.code ? html`<${Failure} failure=${cause} />` : html`<p class="lines">${visible(cause)}</p>`}<//>
+      <//>
       ${revision.reason && html`<blockquote class="lines">${visible(revision.reason)}</blockquote>`}
       <${List} items=${changes}>${({ change, id }) => {
         const spec = after.get(id) ?? before.get(id);
         return html`<div class="line">
             <${Change} change=${change} /><${TaskLink} id=${revision.task ? `${revision.task}.${id}` : id} />
-            ${spec && html`<span class="muted clip">${spec.role}: ${oneLine(purposeOf(spec))}</span>`}
+            ${spec && html`<span class="muted clip">${spec.role && `${spec.role}: `}${oneLine(purposeOf(spec))}</span>`}
           </div>
           ${change === "changed" && html`<${DiffLines} lines=${changedFields(before.get(id), after.get(id))} />`}`;
       }}<//>
+      <${Part} title="The result changed" when=${result.length}><${DiffLines} lines=${result} /><//>
       <${Disclosure} summary="The whole plan"><${PlanTable} plan=${revision.plan} /><//>
       <${Disclosure} summary="As JSON"><${Value} value=${revision.plan} /><//>
     </div>

@@ -1,6 +1,6 @@
 // Every task of a goal, to search and to filter by state.
-import { useState } from "preact/hooks";
 import { count, elapsed, oneLine, purposeOf } from "../lib/format.js";
+import { route, setQuery } from "../lib/router.js";
 import { classes, html } from "../lib/view.js";
 import { Table, useFirst } from "../parts/blocks.js";
 import { TaskLink } from "../parts/evidence.js";
@@ -8,29 +8,33 @@ import { Empty } from "../parts/notices.js";
 import { State, wordOf } from "../parts/states.js";
 
 export function TaskList({ tree, selected }) {
-  const [state, setState] = useState(null);
-  const [search, setSearch] = useState("");
+  const { state = null, q: search = "" } = route.use().query;
   const all = [...tree.tasks.values()];
-  const matches = (task) => `${task.id} ${task.role} ${purposeOf(task.spec)}`.toLowerCase().includes(search.toLowerCase());
+  const matches = (task) => `${task.id} ${task.role} ${purposeOf(task.spec)} ${oneLine(task.item ?? "", 2000)}`.toLowerCase().includes(search.toLowerCase());
   const [tasks, more] = useFirst(all.filter((task) => (!state || wordOf(task.state) === state) && (!search || matches(task))));
   const filter = (name, label, size) =>
-    html`<button aria-pressed=${name === state} onClick=${() => setState(name)}>${label}<span class="muted">${count(size)}</span></button>`;
+    html`<button aria-pressed=${name === state} onClick=${() => setQuery({ state: name })}>${label}<span class="muted">${count(size)}</span></button>`;
+  // The chosen state stays on show when no task is in it any more.
+  const groups = new Map([...(state ? [[state, []]] : []), ...Map.groupBy(all, (task) => wordOf(task.state))]);
   return html`<div class="toolbar">
       <div class="segments" role="group" aria-label="Filter by state">
         ${filter(null, "all", all.length)}
-        ${[...Map.groupBy(all, (task) => wordOf(task.state))].map(([word, { length }]) => filter(word, word, length))}
+        ${[...groups].sort(([a], [b]) => a.localeCompare(b)).map(([word, { length }]) => filter(word, word, length))}
       </div>
-      <input type="search" aria-label="Search the tasks" placeholder="Search by id, role or job" onInput=${(event) => setSearch(event.target.value)} />
+      <input type="search" aria-label="Search the tasks" placeholder="Search by id, role, job or item" value=${search} onInput=${(event) => setQuery({ q: event.target.value })} />
     </div>
     <div class="card">
       ${tasks.length === 0
         ? html`<${Empty} title="No task matches" />`
-        : html`<${Table} label="Tasks" headings=${["Task", "State", "Role", "Job", ">Took"]}>
+        : html`<${Table} label="Tasks" class="folding" headings=${["Task", "State", "Role", "Job", ">Took"]}>
             ${tasks.map((task) => html`<tr key=${task.id} class=${classes(task.id === selected && "is-selected")}>
               <td><${TaskLink} id=${task.id} /></td>
               <td><${State} state=${task.state} /></td>
               <td>${task.role}</td>
-              <td class="wide muted">${oneLine(purposeOf(task.spec), 120)}</td>
+              <td class="wide">
+                <span class="muted">${oneLine(purposeOf(task.spec), 120)}</span>${task.item != null && html` <code>${oneLine(task.item, 120)}</code>`}
+                ${task.state === "failed" && task.failure && html`<p class="danger">${oneLine(task.failure.message, 300)}</p>`}
+              </td>
               <td class="number">${elapsed(task)}</td>
             </tr>`)}
           <//>`}

@@ -1,12 +1,13 @@
 // When each task waited in its queue and when it ran, with the critical path marked.
 import { useMemo, useState } from "preact/hooks";
-import { count, duration, elapsed, percent } from "../lib/format.js";
-import { useNow } from "../lib/hooks.js";
-import { linkHere } from "../lib/router.js";
+import { getAll, path } from "../lib/api.js";
+import { count, duration, percent } from "../lib/format.js";
+import { useData, useNow } from "../lib/hooks.js";
+import { linkHere, route, setQuery } from "../lib/router.js";
 import { classes, html } from "../lib/view.js";
 import { useFirst } from "../parts/blocks.js";
 import { Icon } from "../parts/icons.js";
-import { Empty } from "../parts/notices.js";
+import { Empty, ErrorNotice } from "../parts/notices.js";
 import { StateIcon, toneOf, wordOf } from "../parts/states.js";
 import { hasEnded } from "./live.js";
 import { beginOf, criticalPath, shortName } from "./tree.js";
@@ -20,10 +21,29 @@ function ticksFor(seconds) {
   return Array.from({ length: Math.ceil((seconds * 0.93) / step) }, (_, index) => index * step);
 }
 
+/** What a task did when: only an attempt is a run, so a pause for a person or before a retry leaves a gap. */
+function stretchesOf(task, attempts, end) {
+  const stretch = (kind, from, to, state) => ({ kind, state, from: Date.parse(from), to: to ? Date.parse(to) : end });
+  const found = attempts.flatMap(({ ready_at, started_at, ended_at, failure }, index) => [
+    stretch("queued", ready_at, started_at),
+    stretch("run", started_at, ended_at, !ended_at ? "running" : failure ? "failed" : index === attempts.length - 1 && hasEnded(task) ? task.state : "cancelled"),
+  ]);
+  if (task.state === "ready") found.push(stretch("queued", task.ready_at));
+  if (["for_each", "planner", "wait"].includes(task.kind)) found.push(stretch("open", task.started_at, task.ended_at, task.state));
+  return found.filter(({ from, to }) => from <= to);
+}
+
+function total(stretches, wanted) {
+  const some = stretches.filter(({ kind }) => kind === wanted);
+  return some.length > 0 && duration(some.reduce((sum, { from, to }) => sum + to - from, 0) / 1000);
+}
+
 export function Timeline({ goal, tree, selected }) {
   const now = useNow(!hasEnded(goal), 500);
   const [toggled, setToggled] = useState(new Map());
-  const [onlyCritical, setOnlyCritical] = useState(false);
+  const onlyCritical = Boolean(route.use().query.critical);
+  const load = async () => new Map((await getAll(path("goals", goal.id, "tasks"), { limit: 5000, outputs: false, attempts: true })).map((task) => [task.id, task.attempt_log]));
+  const attempts = useData(load, [goal.id], { version: goal.last_event });
   const critical = useMemo(() => criticalPath(tree), [tree]);
   const all = useMemo(() => {
     const rowsUnder = (parent, depth) =>
@@ -47,20 +67,21 @@ export function Timeline({ goal, tree, selected }) {
   return html`<section class="card timeline" aria-label="Timeline">
     <header>
       <span class="legend grow">
-        <span><i class="span wait" />In the queue</span>
-        <span><i class="span tone-good" />Started to ended</span>
+        <span><i class="span queued" />In the queue</span>
+        <span><i class="span tone-good" />Running</span>
+        <span><i class="span open tone-good" />Waiting, or its tasks at work</span>
         <span><b class="critical-mark">◆</b>Critical path</span>
       </span>
-      <label class="line"><input type="checkbox" checked=${onlyCritical} onChange=${() => setOnlyCritical(!onlyCritical)} />Critical path only</label>
+      <label class="line"><input type="checkbox" checked=${onlyCritical} onChange=${() => setQuery({ critical: onlyCritical ? null : "yes" })} />Critical path only</label>
     </header>
     <div class="lane axis" aria-hidden="true">
       <span>Task</span>
       <span class="track">${ticks.map(({ seconds, left }) => html`<span style=${{ left }}>${seconds ? duration(seconds) : "0"}</span>`)}</span>
-      <span class="number">Queued</span><span class="number">Took</span>
+      <span class="number">Queued</span><span class="number">Ran</span>
     </div>
-    ${rows.map(({ task, depth, size, isOpen, begin }) => {
-      const stopped = task.ended_at ? Date.parse(task.ended_at) : end;
-      const started = task.started_at ? Date.parse(task.started_at) : stopped;
+    <${ErrorNotice} error=${attempts.error} />
+    ${rows.map(({ task, depth, size, isOpen }) => {
+      const stretches = attempts.data ? stretchesOf(task, attempts.data.get(task.id) ?? [], end) : [];
       const isCritical = critical.has(task.id);
       return html`<div key=${task.id} class=${classes("lane", isCritical && "is-critical", task.id === selected && "is-selected")}>
         <span class="line" style=${{ paddingLeft: `${depth * 16}px` }}>
@@ -74,11 +95,10 @@ export function Timeline({ goal, tree, selected }) {
         </span>
         <span class="track">
           ${ticks.map(({ left }) => html`<i class="tick" style=${{ left }} />`)}
-          ${begin < started && html`<i class="span wait" style=${span(begin, started)} />`}
-          ${task.started_at && html`<i class=${`span ${toneOf(task.state)}`} style=${span(started, stopped)} />`}
+          ${stretches.map(({ kind, state, from, to }) => html`<i class=${classes("span", kind, state && toneOf(state))} style=${span(from, to)} title=${duration((to - from) / 1000)} />`)}
         </span>
-        <span class="number muted">${begin < started && duration((started - begin) / 1000)}</span>
-        <span class="number">${elapsed(task, end)}</span>
+        <span class="number muted">${total(stretches, "queued")}</span>
+        <span class="number">${total(stretches, "run")}</span>
       </div>`;
     })}
     ${more}

@@ -28,7 +28,7 @@ const chips = (names) => names.length > 0 && html`<${Chips} names=${[...new Set(
 const decisions = (requests) => chips(requests.map((each) => `${each.kind} ${each.state} by ${each.by ?? each.decided_by}`));
 
 const Contribution = ({ task }) =>
-  html`<div class="line"><${StateIcon} state=${task.state} /><${TaskLink} id=${task.id} /><span class="muted clip">${task.role}: ${oneLine(task.purpose)}</span></div>
+  html`<div class="line"><${StateIcon} state=${task.state} /><${TaskLink} id=${task.id} /><span class="muted clip">${task.role && `${task.role}: `}${oneLine(task.purpose)}</span></div>
     <div class="indented"><${Facts} facts=${{
       Read: chips(task.reads.map((read) => read.source)),
       Called: chips(task.calls.map((call) => call.tool)),

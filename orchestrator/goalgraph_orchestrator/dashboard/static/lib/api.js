@@ -1,8 +1,9 @@
 // Calls to the service. Addresses are relative, so the dashboard also works under a proxy's prefix.
-import { identity, isOffline, writes } from "./store.js";
+import { identity, isOffline, may, writes } from "./store.js";
 
 const PROOF = "goalgraph.proof";
 const OUTAGE_STATUSES = [0, 502, 503, 504];
+const REPEAT_MS = 2000;
 
 export class ApiError extends Error {
   constructor(status, message, mistakes = []) {
@@ -12,12 +13,19 @@ export class ApiError extends Error {
 }
 
 export const hex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-export const randomText = () => hex(crypto.getRandomValues(new Uint8Array(24)));
+const randomText = () => hex(crypto.getRandomValues(new Uint8Array(24)));
 
-/** The half of a session that only this origin has. The other half is the cookie, which no script can read. */
-function proof() {
-  if (!localStorage.getItem(PROOF)) localStorage.setItem(PROOF, randomText());
-  return localStorage.getItem(PROOF);
+// The half of a session that only this origin has. The other half is the cookie, which no script can read.
+// Each sign-in makes a new one and a tab keeps the one that it began with, so no call of this tab can count as
+// a session that another tab opened.
+let proof = localStorage.getItem(PROOF) ?? randomText();
+addEventListener("storage", (event) => event.key === PROOF && location.reload());
+
+export async function signIn(json) {
+  const fresh = randomText();
+  const response = await send("POST", "session", { json, headers: { "Goalgraph-Proof": fresh } });
+  localStorage.setItem(PROOF, (proof = fresh));
+  identity.set(await response.json());
 }
 
 export const path = (...parts) => ["v1", ...parts.map(encodeURIComponent)].join("/");
@@ -30,6 +38,7 @@ export function queryString(query = {}) {
 }
 
 export async function send(method, address, { query, json, body, headers, signal } = {}) {
+  const sentWith = proof;
   const type = json === undefined ? {} : { "Content-Type": "application/json" };
   let response;
   try {
@@ -38,7 +47,7 @@ export async function send(method, address, { query, json, body, headers, signal
       signal,
       cache: "no-store",
       body: json === undefined ? body : JSON.stringify(json),
-      headers: { "Goalgraph-Proof": proof(), ...type, ...headers },
+      headers: { "Goalgraph-Proof": proof, ...type, ...headers },
     });
   } catch (error) {
     if (signal?.aborted) throw error;
@@ -49,7 +58,7 @@ export async function send(method, address, { query, json, body, headers, signal
     isOffline.set(false);
     return response;
   }
-  if (response.status === 401 && (method === "GET" || address !== "session")) identity.set(null);
+  if (response.status === 401 && sentWith === proof && (method === "GET" || address !== "session")) identity.set(null);
   const problem = await response.json().catch(() => ({}));
   // A 503 with a problem document is the service's own answer. Without one, a proxy found nobody behind it.
   const error = new ApiError(response.status, problem.detail ?? `The service answered ${response.status}.`, problem.errors);
@@ -67,10 +76,45 @@ export const parseJson = (text) => JSON.parse(text, /[:,[]\s*-?\d{16}/.test(text
 
 export const get = async (address, query) => parseJson(await (await send("GET", address, { query })).text());
 
-export async function post(address, json = {}, headers = {}) {
-  const response = await send("POST", address, { json, headers });
-  writes.set(writes.get() + 1);
-  return parseJson((await response.text()) || "null");
+/** What is on show loads again afterwards, also after a refusal: that may mean that someone else came first. */
+export async function write(method, address, options) {
+  try {
+    return parseJson((await (await send(method, address, options)).text()) || "null");
+  } finally {
+    writes.set(writes.get() + 1);
+  }
+}
+
+export const post = (address, json = {}, headers = {}) => write("POST", address, { json, headers });
+
+const idempotencyKeys = new Map();
+
+/** The same post again, after a double click or a reply that was lost, has no second effect. */
+export async function postOnce(address, json = {}) {
+  const text = address + JSON.stringify(json);
+  if (!idempotencyKeys.has(text)) idempotencyKeys.set(text, randomText());
+  const reply = await post(address, json, { "Idempotency-Key": idempotencyKeys.get(text) });
+  setTimeout(() => idempotencyKeys.delete(text), REPEAT_MS);
+  return reply;
+}
+
+export function parseJsonField(name, text) {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    throw new Error(`${name}: not valid JSON. ${error.message}`);
+  }
+}
+
+/** The service reads it, as it would a plan's file. */
+export async function parseYamlField(name, text) {
+  if (!text.trim()) return null;
+  if (!may("submit")) return parseJsonField(name, text);
+  try {
+    return parseJson(await (await send("POST", "forms/yaml", { body: text })).text());
+  } catch (error) {
+    throw new Error(`${name}: ${error.message}`);
+  }
 }
 
 export async function getAll(address, query) {

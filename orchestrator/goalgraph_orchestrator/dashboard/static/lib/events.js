@@ -10,8 +10,11 @@ export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const visibilityChange = (signal) =>
   new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
 
-/** Hands on every event after the number `after`, once and in order, through any outage, until `signal` aborts. */
-export async function followEvents(goalId, after, onEvents, signal) {
+/**
+ * Hands on every event after the number `after`, once and in order, through any outage, until `signal` aborts.
+ * Those that come only with `live` have no number.
+ */
+export async function followEvents(goalId, after, onEvents, signal, live = false) {
   while (!signal.aborted) {
     // A browser allows six connections to a host, so a tab in the background gives its own up.
     if (document.hidden) await visibilityChange(signal);
@@ -19,9 +22,9 @@ export async function followEvents(goalId, after, onEvents, signal) {
     const ended = AbortSignal.any([signal, connection.signal]);
     visibilityChange(ended).then(() => connection.abort());
     try {
-      const response = await send("GET", path("goals", goalId, "events"), { query: { after }, signal: ended });
+      const response = await send("GET", path("goals", goalId, "events"), { query: { after, live }, signal: ended });
       for await (const events of batches(response.body, connection)) {
-        after = events.at(-1).id;
+        after = events.findLast((event) => event.id)?.id ?? after;
         onEvents(events);
       }
     } catch (error) {

@@ -1,26 +1,57 @@
 // Sending a goal's input files, and saving those that it produced.
-import { hex, path, post, send } from "./api.js";
+import { hex, path, send } from "./api.js";
 
 const AT_ONCE = 4;
 const SAVE_MS = 60_000;
 
-/** The files of an input by path. A folder's own name is not part of a path, and hidden files stay behind. */
-export function chosenFiles(list) {
-  const named = Array.from(list, (file) => [file.webkitRelativePath.replace(/^[^/]*\//, "") || file.name, file]);
-  const isHidden = ([name, file]) => file.webkitRelativePath && /(^|\/)(\.|node_modules\/|__pycache__\/)/.test(name);
-  return new Map(named.filter((each) => !isHidden(each)));
+const ask = async (address, json) => (await send("POST", address, { json })).json();
+const withoutTop = (name) => name.slice(name.indexOf("/") + 1);
+
+/** A folder's files as [path, file], without those that the command line would leave out. The service has the rules. */
+async function sifted(all) {
+  const gitignores = {};
+  for (const [name, file] of all.filter(([, file]) => file.name === ".gitignore")) {
+    gitignores[name.slice(0, -file.name.length)] = btoa(Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join(""));
+  }
+  const skipped = await ask("forms/folder", { paths: all.map(([name]) => name), gitignores });
+  const isSkipped = (name) => [...name.matchAll(/\/|$/g)].some(({ index }) => Object.hasOwn(skipped, name.slice(0, index + 1)));
+  return { chosen: all.filter(([name]) => !isSkipped(name)), skipped, isFolder: true };
 }
 
-/** Sends what the service does not have yet, and returns the `files` of a submission. */
-export async function upload(files) {
+/** What a file input gave. A file that was picked by itself is meant, whatever its name. */
+export async function picked(files) {
+  if (files[0]?.webkitRelativePath) return sifted(files.map((file) => [withoutTop(file.webkitRelativePath), file]));
+  return { chosen: files.map((file) => [file.name, file]), skipped: {} };
+}
+
+/** One folder gives its content, as when it is picked. Among other things, it keeps its name. */
+export async function dropped({ items, files }) {
+  const entries = Array.from(items, (item) => item.webkitGetAsEntry()).filter(Boolean);
+  if (!entries.some((entry) => entry.isDirectory)) return picked([...files]);
+  const all = (await Promise.all(entries.map(filesUnder))).flat();
+  return sifted(entries.length > 1 ? all : all.map(([name, file]) => [withoutTop(name), file]));
+}
+
+async function filesUnder(entry) {
+  if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((...ends) => entry.file(...ends))]];
+  const [reader, found] = [entry.createReader(), []];
+  // A reader gives 100 entries at a time.
+  for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+    found.push(...(await Promise.all(some.map(filesUnder))));
+  }
+  return found.flat();
+}
+
+/** Sends what the service does not have yet, and returns the `files` of a submission. Those of an `earlier` goal are there. */
+export async function upload(files, earlier) {
   const entries = [];
   const byHash = new Map();
   for (const [name, file] of files) {
-    const entry = crypto.subtle ? await entryOf(file) : await textOf(name, file);
+    const entry = !(file instanceof File) ? file : crypto.subtle ? await entryOf(file, earlier?.get(name)) : await textOf(name, file);
     entries.push([name, entry]);
-    if (entry.hash) byHash.set(entry.hash, file);
+    if (entry.hash && entry !== file) byHash.set(entry.hash, file);
   }
-  const missing = byHash.size ? (await post(path("blobs", "missing"), { hashes: [...byHash.keys()] })).hashes : [];
+  const missing = byHash.size ? (await ask(path("blobs", "missing"), { hashes: [...byHash.keys()] })).hashes : [];
   async function sendMissing() {
     for (let hash; (hash = missing.pop()); ) await send("PUT", path("blobs", hash), { body: byHash.get(hash) });
   }
@@ -28,9 +59,10 @@ export async function upload(files) {
   return Object.fromEntries(entries);
 }
 
-async function entryOf(file) {
+// A browser does not tell whether a file is executable, so one that replaces another is as that was.
+async function entryOf(file, replaced) {
   const digest = await crypto.subtle.digest("SHA-256", await file.arrayBuffer());
-  return { hash: hex(new Uint8Array(digest)), size: file.size };
+  return { hash: hex(new Uint8Array(digest)), size: file.size, executable: replaced?.executable };
 }
 
 // Browsers offer SHA-256 only over HTTPS and on localhost. Elsewhere, text can still travel in the submission.

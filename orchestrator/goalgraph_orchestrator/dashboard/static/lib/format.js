@@ -2,9 +2,14 @@
 const STEERING = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
+const escaped = (text) => text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 /** Spells out the characters that hide or reorder text, with which "txt.exe" could pass for "exe.txt". */
-export const visible = (text) =>
-  text.replace(STEERING, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+export const visible = (text) => text.replace(STEERING, escaped);
+
+/** Every character that shows as nothing or passes for a space. Joiners are among them, so this is not for prose. */
+export const UNSEEN = /((?![ \n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/gu;
+export const exact = (text) => text.replace(UNSEEN, escaped);
 
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value ?? null, null, 2));
 
@@ -15,9 +20,11 @@ export function oneLine(value, maxChars = 160) {
 }
 
 export const count = (number) => number.toLocaleString("en");
+export const precise = (number) => number.toLocaleString("en", { maximumFractionDigits: 9 });
 export const compact = (number) => (number < 10_000 ? count(number) : COMPACT.format(number));
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+export const cost = ({ cost_usd, unpriced_calls }) => (!unpriced_calls ? dollars(cost_usd) : cost_usd ? `${dollars(cost_usd)} + unknown` : "unknown");
 export const words = (name) => name.replaceAll("_", " ");
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const percent = (share) => `${Math.min(100, Math.max(0, share * 100))}%`;
@@ -35,6 +42,8 @@ export function elapsed({ started_at, ended_at }, now = Date.now()) {
   return started_at ? duration(((ended_at ? Date.parse(ended_at) : now) - Date.parse(started_at)) / 1000) : "";
 }
 
+export const localTime = (moment) => new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
 export function age(moment, now = Date.now()) {
   const minutes = (now - Date.parse(moment)) / 60_000;
   if (minutes < 1) return "just now";
@@ -47,6 +56,8 @@ export function bytes(size) {
   return `${Number((size / 1000 ** power).toFixed(1))} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
-export const titleOf = (goal, maxChars) => oneLine(goal.goal || "A written plan", maxChars);
-export const purposeOf = (spec) => spec.objective ?? `${spec.tool}(${Object.keys(spec.args ?? {}).join(", ")})`;
+export const purposeOf = ({ objective, wait, tool, args = {} }) =>
+  objective ?? (wait ? `Wait: ${Object.entries(wait).map(([name, value]) => `${words(name)} ${value}`).join(", ")}` : `${tool}(${Object.keys(args).join(", ")})`);
+/** The runtime's own patterns, which are `**` or many lines, tell a person nothing. */
+export const namesRead = (reads) => [...new Set(reads.map(({ source }) => source).filter((source) => source !== "**" && !source.includes("\n")))];
 export const checksOf = (spec) => spec.checks.flatMap(Object.entries).map(([kind, test]) => `${kind}: ${test}`);

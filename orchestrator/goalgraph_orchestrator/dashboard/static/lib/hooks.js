@@ -1,14 +1,17 @@
 // Loading data and running actions, each with its error.
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { writes } from "./store.js";
 
 const RETRY_MS = 1500;
 
+const mayPass = ({ isOutage, status }) => isOutage || status === 429 || status >= 500;
+
 /**
  * The result of `load`, which starts afresh when `keys` change. It loads again in place every `everyMs` until
- * `isFinal`, when `version` changes, after a write and through an outage, one load at a time.
+ * `isFinal`, when `version` changes, after a write and through an outage, one load at a time. What
+ * `isConstant` is not loaded again after a write.
  */
-export function useData(load, keys, { everyMs, isFinal, version } = {}) {
+export function useData(load, keys, { everyMs, isFinal, version, isConstant } = {}) {
   const [, redraw] = useState();
   const slot = useMemo(() => ({}), keys);
   slot.load = load;
@@ -26,7 +29,7 @@ export function useData(load, keys, { everyMs, isFinal, version } = {}) {
     }
     slot.isLoading = false;
     redraw({});
-    const delay = slot.isStale ? 0 : slot.error?.isOutage ? RETRY_MS : slot.data && isFinal?.(slot.data) ? undefined : everyMs;
+    const delay = slot.isStale ? 0 : slot.error && mayPass(slot.error) ? RETRY_MS : slot.data && isFinal?.(slot.data) ? undefined : everyMs;
     if (delay !== undefined) slot.timer = setTimeout(runWhenSeen, delay);
   }
 
@@ -35,22 +38,26 @@ export function useData(load, keys, { everyMs, isFinal, version } = {}) {
     else run();
   }
 
-  useEffect(() => void run(), [slot, version, writes.use()]);
+  const written = writes.use();
+  useEffect(() => void run(), [slot, version, isConstant || written]);
   useEffect(() => () => (slot.isClosed = true), [slot]);
   return { data: slot.data, error: slot.error };
 }
 
-/** `run(work)` keeps track of whether the work is under way, and of how it failed. */
+/** `run(work)` does one piece of work at a time, and keeps track of whether it is under way and of how it failed. */
 export function useAction() {
   const [state, setState] = useState({});
+  const isBusy = useRef(false); // A second click can come before the next drawing.
   async function run(work) {
-    setState({ isBusy: true });
+    if (isBusy.current) return;
+    setState({ isBusy: (isBusy.current = true) });
     try {
       await work();
       setState({});
     } catch (error) {
       setState({ error });
     }
+    isBusy.current = false;
   }
   return { ...state, run };
 }

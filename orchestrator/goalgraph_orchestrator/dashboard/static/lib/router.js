@@ -3,8 +3,9 @@ import { queryString } from "./api.js";
 import { createStore } from "./store.js";
 
 function current() {
-  const [place, query] = location.hash.replace(/^#\/?/, "").split("?");
-  return { parts: place.split("/").filter(Boolean), query: Object.fromEntries(new URLSearchParams(query)) };
+  const [, place, search] = location.hash.match(/^#?\/?([^?]*)(.*)/s);
+  const query = new URLSearchParams(search);
+  return { parts: place.split("/").filter(Boolean), query: { ...Object.fromEntries(query), label: query.getAll("label") } };
 }
 
 export const route = createStore(current());
@@ -16,3 +17,9 @@ export const link = (parts, query) => `#/${parts.join("/")}${queryString(query)}
 export const linkHere = (changes) => link(route.get().parts, { ...route.get().query, ...changes });
 
 export const go = (address) => location.assign(address);
+
+/** For what changes with each key that is typed: it takes effect at once, and Back does not step through it. */
+export function setQuery(changes) {
+  history.replaceState(null, "", linkHere(changes));
+  route.set(current());
+}

@@ -1,14 +1,14 @@
 // The list of goals.
 import { get, path } from "../lib/api.js";
-import { compact, dollars, elapsed, titleOf } from "../lib/format.js";
+import { compact, cost, elapsed, oneLine, visible } from "../lib/format.js";
 import { useData, useTitle } from "../lib/hooks.js";
-import { go, link, linkHere } from "../lib/router.js";
+import { go, link, linkHere, setQuery } from "../lib/router.js";
 import { may } from "../lib/store.js";
 import { html } from "../lib/view.js";
-import { Moment, submitting, Table } from "../parts/blocks.js";
+import { Moment, Table } from "../parts/blocks.js";
 import { Icon } from "../parts/icons.js";
 import { Empty, Loaded } from "../parts/notices.js";
-import { Progress, State } from "../parts/states.js";
+import { Failed, Progress, State } from "../parts/states.js";
 
 const PAGE_SIZE = 25;
 const FILTERS = new Map([
@@ -17,13 +17,26 @@ const FILTERS = new Map([
   ...["waiting", "succeeded", "failed", "cancelled"].map((state) => [state, [state]]),
 ]);
 
-export function GoalsPage({ query: { state = "all", label = "", cursors = "" } }) {
+/** The start of a day in the browser's time zone. What is no day goes to the service, which says what is wrong with it. */
+function midnight(day, daysLater = 0) {
+  const moment = new Date(`${day}T00:00`);
+  moment.setDate(moment.getDate() + daysLater);
+  // While a year is being typed, it is 2, then 20, then 202.
+  return moment.getFullYear() <= 1970 ? null : (moment.toJSON() ?? day);
+}
+
+export function GoalsPage({ query: { state = "all", q = "", since = "", until = "", label, cursors = "" } }) {
   useTitle("Goals");
   // The cursors of all pages so far are kept, because the API pages one way only.
   const trail = cursors.split(",").filter(Boolean);
-  const labels = label.split(",").map((each) => each.trim());
-  const asked = { state: FILTERS.get(state), label: labels, cursor: trail.at(-1), limit: PAGE_SIZE };
-  const goals = useData(() => get(path("goals"), asked), [state, label, cursors], { everyMs: 2000 });
+  const asked = { state: FILTERS.get(state) ?? state, label, since: midnight(since), until: midnight(until, 1), cursor: trail.at(-1), limit: PAGE_SIZE };
+  const goals = useData(() => get(path("goals"), { ...asked, q }), [JSON.stringify(asked)], { everyMs: 2000, version: q });
+  const isFiltered = Boolean(state !== "all" || q || since || until || label.length || cursors);
+  const filter = (name, value) => ({ value, onInput: (event) => setQuery({ [name]: event.target.value, cursors: null }) });
+  function addLabel({ target }) {
+    if (target.reportValidity() && target.value) go(linkHere({ label: [...new Set([...label, target.value])], cursors: null }));
+    if (target.validity.valid) target.value = "";
+  }
   const pageLink = (text, to) => html`<a class="button" href=${linkHere({ cursors: to.join(",") })}>${text}</a>`;
   return html`<div class="page">
     <div class="heading">
@@ -34,12 +47,19 @@ export function GoalsPage({ query: { state = "all", label = "", cursors = "" } }
       <nav class="segments" aria-label="Filter by state">
         ${[...FILTERS.keys()].map((name) => html`<a href=${linkHere({ state: name, cursors: null })} aria-current=${name === state}>${name}</a>`)}
       </nav>
-      <form key=${label} role="search" onSubmit=${submitting((fields) => go(linkHere({ ...fields, cursors: null })))}>
-        <input name="label" type="search" aria-label="Filter by label" placeholder="Filter by label: name=value" defaultValue=${label} />
-      </form>
+      <input type="search" maxlength="200" aria-label="Search the goals" placeholder="Search by words or id" ...${filter("q", q)} />
+    </div>
+    <div class="buttons filters">
+      <label class="line">From<input type="date" min="1971-01-01" max="8998-12-31" ...${filter("since", since)} /></label>
+      <label class="line">To<input type="date" min="1971-01-01" max="8998-12-31" ...${filter("until", until)} /></label>
+      <input class="short" maxlength="200" pattern="[^=]+=.*" title="name=value" aria-label="Filter by label" placeholder="Label: name=value" onChange=${addLabel} />
+      ${label.map((each) => html`<a class="chip line" aria-label=${`Remove the filter ${each}`} href=${linkHere({ label: label.filter((other) => other !== each), cursors: null })}>
+        ${visible(each)}<${Icon} name="close" />
+      </a>`)}
+      ${isFiltered && html`<a href="#/goals">Clear the filters</a>`}
     </div>
     <${Loaded} from=${goals}>${({ items, next }) => html`
-      <div class="card">${items.length ? html`<${GoalTable} goals=${items} />` : html`<${NoGoals} isFiltered=${state !== "all" || label || cursors} />`}</div>
+      <div class="card">${items.length ? html`<${GoalTable} goals=${items} />` : html`<${NoGoals} isFiltered=${isFiltered} />`}</div>
       <div class="buttons end">${trail.length > 0 && pageLink("Newer", trail.slice(0, -1))}${next && pageLink("Older", [...trail, next])}</div>`}
     <//>
   </div>`;
@@ -47,20 +67,20 @@ export function GoalsPage({ query: { state = "all", label = "", cursors = "" } }
 
 export const Labels = ({ labels }) =>
   Object.entries(labels).map(
-    ([name, value]) => html`<a class="chip" href=${link(["goals"], { label: `${name}=${value}` })}>${name}=${value}</a>`,
+    ([name, value]) => html`<a class="chip" href=${link(["goals"], { label: `${name}=${value}` })}>${visible(`${name}=${value}`)}</a>`,
   );
 
 const GoalTable = ({ goals }) =>
-  html`<${Table} label="Goals" class="goals" headings=${["Goal", "State", "Tasks", ">Tokens", ">Cost", ">Time", ">Submitted"]}>
+  html`<${Table} label="Goals" class="goals folding" headings=${["Goal", "State", "Tasks", ">Tokens", ">Cost", ">Time", ">Submitted"]}>
     ${goals.map((goal) => html`<tr key=${goal.id}>
       <td class="wide">
-        <a class="title" href=${link(["goals", goal.id])}>${titleOf(goal, 140)}</a>
+        <a class="title" href=${link(["goals", goal.id])}>${oneLine(goal.title, 140)}</a>
         <div class="chips"><span class="mono muted">${goal.id}</span><${Labels} labels=${goal.labels} /></div>
       </td>
-      <td><${State} state=${goal.state} /></td>
+      <td><span class="chips"><${State} state=${goal.state} /><${Failed} goal=${goal} /></span></td>
       <td><${Progress} counts=${goal.progress} /></td>
       <td class="number optional">${compact(goal.usage.tokens)}</td>
-      <td class="number">${dollars(goal.usage.cost_usd)}</td>
+      <td class="number">${cost(goal.usage)}</td>
       <td class="number optional">${elapsed({ started_at: goal.created_at, ended_at: goal.ended_at })}</td>
       <td class="number muted"><${Moment} at=${goal.created_at} /></td>
     </tr>`)}

@@ -1,10 +1,12 @@
 // Each role's backlog, workers and slots.
+import { useState } from "preact/hooks";
 import { get, path, post } from "../lib/api.js";
-import { count, duration, percent } from "../lib/format.js";
+import { count, duration, percent, plural } from "../lib/format.js";
 import { useAction, useData, useTitle } from "../lib/hooks.js";
 import { identity } from "../lib/store.js";
 import { html } from "../lib/view.js";
 import { Table } from "../parts/blocks.js";
+import { Dialog } from "../parts/dialog.js";
 import { Icon } from "../parts/icons.js";
 import { OutwardLink } from "../parts/markdown.js";
 import { ErrorNotice, Loaded } from "../parts/notices.js";
@@ -13,7 +15,13 @@ export function PoolsPage() {
   useTitle("Pools");
   const queues = useData(() => get(path("queues")), [], { everyMs: 2000 });
   const action = useAction();
-  const scale = (role, processes) => action.isBusy || action.run(() => post(path("queues", role, "scale"), { processes }));
+  const [leaving, setLeaving] = useState(null);
+  const resize = (pool, processes) => post(path("queues", pool.role, "scale"), { processes });
+  function scale(pool, processes) {
+    const mayShrink = processes === null || processes < pool.processes;
+    if (processes === 0 || (mayShrink && pool.running > 0)) setLeaving({ pool, processes });
+    else action.run(() => resize(pool, processes));
+  }
   const flower = queues.data?.flower_url;
   return html`<div class="page">
     <div class="heading">
@@ -23,13 +31,20 @@ export function PoolsPage() {
     <${ErrorNotice} error=${action.error} />
     <${Loaded} from=${queues}>${({ items }) => html`
       <div class="card">
-        <${Table} label="Pools" class="pools" headings=${["Role", "State", ">Backlog", ">Longest wait", "Slots in use", ">Workers", "Processes"]}>
-          ${items.map((pool) => html`<${Pool} key=${pool.role} pool=${pool} scale=${(processes) => scale(pool.role, processes)} />`)}
+        <${Table} label="Pools" class="pools folding" headings=${["Role", "State", ">Backlog", ">Longest wait", "Slots in use", ">Workers", "Processes"]}>
+          ${items.map((pool) => html`<${Pool} key=${pool.role} pool=${pool} scale=${(processes) => scale(pool, processes)} />`)}
         <//>
       </div>
       ${!items.some((pool) => pool.scalable) &&
       html`<p class="muted">These pools do not run under <code>goalgraph up</code>. Scale them where they run, by starting or stopping <code>goalgraph worker</code>.</p>`}`}
     <//>
+    ${leaving && html`<${Dialog} title=${`Scale ${leaving.pool.role} down?`} confirm="Scale down" onClose=${() => setLeaving(null)} onConfirm=${() => resize(leaving.pool, leaving.processes)}>
+      ${leaving.pool.running > 0 && html`<p>
+        The pool runs ${plural(leaving.pool.running, "task")}. An idle process stops first. A busy one waits up to ${duration(queues.data.drain_seconds)} for
+        its calls to end, and then hands its tasks back. A call that takes longer is cut off.
+      </p>`}
+      ${leaving.processes === 0 && html`<p>With no process left, this role's tasks wait until you add one.</p>`}
+    <//>`}
   </div>`;
 }
 
@@ -43,16 +58,16 @@ function Pool({ pool, scale }) {
   const [tone, icon, word] = healthOf(pool);
   const held = pool.ready - pool.claimable;
   return html`<tr>
-    <td><strong>${pool.role}</strong></td>
+    <td class="name"><strong>${pool.role}</strong></td>
     <td><span class=${`state tone-${tone}`}><${Icon} name=${icon} />${word}</span></td>
-    <td class="number">${count(pool.ready)}${held > 0 && html`<small class="muted"> (${count(held)} held by a limit)</small>`}</td>
-    <td class="number">${pool.ready ? duration(pool.oldest_wait_seconds) : "–"}</td>
-    <td><span class="progress">
+    <td class="number" data-label="Backlog">${count(pool.ready)}${held > 0 && html`<small class="muted"> (${count(held)} held by a limit)</small>`}</td>
+    <td class="number" data-label="Longest wait">${pool.ready ? duration(pool.oldest_wait_seconds) : "–"}</td>
+    <td data-label="Slots"><span class="progress">
       <span class="bar"><i class="tone-busy" style=${{ width: percent(pool.slots && pool.running / pool.slots) }} /></span>
       <span class="figure">${count(pool.running)}/${count(pool.slots)}</span>
     </span></td>
-    <td class="number">${pool.workers}</td>
-    <td>${pool.scalable && identity.get().is_operator ? html`<${Stepper} pool=${pool} scale=${scale} />` : (pool.processes ?? "–")}</td>
+    <td class="number" data-label="Workers">${pool.workers}</td>
+    <td data-label="Processes">${pool.scalable && identity.get().is_operator ? html`<${Stepper} pool=${pool} scale=${scale} />` : (pool.processes ?? "–")}</td>
   </tr>`;
 }
 

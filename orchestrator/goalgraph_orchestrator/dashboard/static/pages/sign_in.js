@@ -1,13 +1,10 @@
 // Signing in with a key, or with the code of a one-time link.
 import { useEffect } from "preact/hooks";
-import { send } from "../lib/api.js";
+import { signIn } from "../lib/api.js";
 import { useAction, useTitle } from "../lib/hooks.js";
-import { identity } from "../lib/store.js";
 import { html } from "../lib/view.js";
 import { Field, submitting, takeFocus } from "../parts/blocks.js";
 import { ErrorNotice } from "../parts/notices.js";
-
-const signIn = async (json) => identity.set(await (await send("POST", "session", { json })).json());
 
 export function SignInPage({ code }) {
   useTitle("Sign in");

@@ -1,6 +1,6 @@
 // Small pieces that many pages are made of. Long content is drawn a part at a time.
 import { useState } from "preact/hooks";
-import { age, asText, count, visible } from "../lib/format.js";
+import { age, asText, count, localTime, visible } from "../lib/format.js";
 import { classes, html } from "../lib/view.js";
 import { Icon } from "./icons.js";
 
@@ -59,7 +59,7 @@ export function Chips({ names }) {
   return html`<span class="chips">${first.map((name) => html`<span class="chip">${visible(name)}</span>`)}${more}</span>`;
 }
 
-export const Moment = ({ at }) => html`<time datetime=${at} title=${new Date(at).toLocaleString()}>${age(at)}</time>`;
+export const Moment = ({ at }) => html`<time datetime=${at} title=${localTime(at)}>${age(at)}</time>`;
 
 /** A heading that starts with ">" stands over numbers. */
 export const Table = ({ label, headings, class: name, children }) =>
@@ -72,6 +72,10 @@ export const Table = ({ label, headings, class: name, children }) =>
 
 export const Field = ({ label, hint, children }) =>
   html`<label class="field"><span>${label}</span>${children}${hint && html`<small>${hint}</small>`}</label>`;
+
+export const Code = (attributes) => html`<textarea class="mono" spellcheck=${false} ...${attributes} />`;
+
+export const submitOnControlEnter = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit();
 
 /** A `ref`. The attribute `autofocus` works only as the page loads. */
 export const takeFocus = (element) => void (element && queueMicrotask(() => element.focus()));

@@ -8,11 +8,11 @@ import { ErrorNotice } from "./notices.js";
 
 export function ConfirmButton({ label, icon, ...question }) {
   const [isOpen, setOpen] = useState(false);
-  return html`<button onClick=${() => setOpen(true)}><${Icon} name=${icon} />${label}</button>
+  return html`<button onClick=${() => setOpen(true)}>${icon && html`<${Icon} name=${icon} />`}${label}</button>
     ${isOpen && html`<${Dialog} ...${question} onClose=${() => setOpen(false)} />`}`;
 }
 
-function Dialog({ title, confirm, isDangerous, onConfirm, onClose, children }) {
+export function Dialog({ title, confirm, isDangerous, onConfirm, onClose, children }) {
   const dialog = useRef();
   const action = useAction();
   useLayoutEffect(() => dialog.current.showModal(), []);

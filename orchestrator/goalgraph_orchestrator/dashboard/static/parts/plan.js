@@ -1,28 +1,45 @@
-// A plan as a person reads it before approving, or as a revision left it.
-import { checksOf, visible } from "../lib/format.js";
+// A plan and a call's arguments, as a person reads them before approving. Only `isWhole` is sure to leave nothing out.
+import { asText, checksOf, exact, UNSEEN, words } from "../lib/format.js";
 import { html } from "../lib/view.js";
 import { Facts, Table, useFirst } from "./blocks.js";
 
-const listed = (names) => names && visible([names].flat().join(", ") || "none");
+const ABRIDGED_CHARS = 300;
+const ABRIDGED_TASKS = 10;
 
-export function PlanTable({ plan }) {
-  const [tasks, more] = useFirst(plan.tasks, 30);
-  return html`<${Table} label="Plan" headings=${["Task", "Role", "Job"]}>
-      ${tasks.map((spec) => html`<tr>
-        <td class="mono">${spec.id}</td>
-        <td>${spec.role}</td>
-        <td class="wide">
-          <span class="lines">${visible(spec.objective ?? `${spec.tool} ${JSON.stringify(spec.args ?? {})}`)}</span>
-          <${Facts} facts=${{
-            needs: listed(spec.needs),
-            "for each": spec.for_each,
-            when: spec.when,
-            tools: listed(spec.tools),
-            reads: listed(spec.reads),
-            writes: listed(spec.writes),
-            checks: spec.checks && listed(checksOf(spec)),
-          }} />
-        </td>
-      </tr>`)}
-    <//>${more}`;
+/** Text with every character that cannot be seen spelled out and marked. */
+function Exact({ text, isWhole }) {
+  const shown = isWhole || text.length <= ABRIDGED_CHARS ? text : `${text.slice(0, ABRIDGED_CHARS)}…`;
+  return html`<span class="lines">${shown.split(UNSEEN).map((part, index) => (index % 2 ? html`<mark title="An invisible character">${exact(part)}</mark>` : part))}</span>`;
+}
+
+// As JSON, so that "5" differs from 5 and a space at the end shows. A text's lines still break.
+const spelled = (value) => JSON.stringify(value, null, 2).replace(/\\./g, (escape) => (escape === "\\n" ? "\\n\n" : escape));
+
+export function Arguments({ args = {}, defaults = {}, isWhole = true }) {
+  const row = ([name, value], note) => html`<dt><${Exact} text=${name} isWhole /></dt><dd><${Exact} text=${spelled(value)} isWhole=${isWhole} />${note}</dd>`;
+  return html`<dl class="facts arguments">
+    ${Object.entries(args).map((each) => row(each))}
+    ${Object.entries(defaults).filter(([name]) => !Object.hasOwn(args, name)).map((each) => row(each, html` <span class="chip">default</span>`))}
+  </dl>`;
+}
+
+const stated = (value) => (Array.isArray(value) ? value.join(", ") || "none" : typeof value === "object" ? JSON.stringify(value) : asText(value));
+
+export function PlanTable({ plan, defaults = {}, isWhole }) {
+  const [first, more] = useFirst(plan.tasks, ABRIDGED_TASKS);
+  const factsOf = (fields) =>
+    Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null).map(([name, value]) => [words(name), html`<${Exact} text=${stated(value)} isWhole=${isWhole ?? true} />`]));
+  // Every other field is listed, so that one which plans gain later cannot pass unseen.
+  const row = ({ id, role, objective, tool, args, ...rest }) => html`<tr>
+    <td class="mono">${id}</td>
+    <td>${role}</td>
+    <td class="wide">
+      ${objective && html`<${Exact} text=${objective} isWhole=${isWhole ?? true} />`}
+      ${tool && html`<strong class="mono">${exact(tool)}</strong><${Arguments} args=${args} defaults=${defaults[id]} isWhole=${isWhole} />`}
+      <${Facts} facts=${factsOf({ ...rest, checks: rest.checks && checksOf(rest) })} />
+    </td>
+  </tr>`;
+  return html`<${Table} label="Plan" class="folding" headings=${["Task", "Role", "Job"]}>${(isWhole ? plan.tasks : first).map(row)}<//>
+    ${!isWhole && more}
+    <${Facts} facts=${factsOf({ Result: plan.result && JSON.stringify(plan.result) })} />`;
 }

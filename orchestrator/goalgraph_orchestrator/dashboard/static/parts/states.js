@@ -24,6 +24,9 @@ const LOOKS = {
   rejected: ["bad", "cross"],
   done: ["good", "check"],
   unknown: ["warn", "warning"],
+  active: ["good", "clock"],
+  paused: ["quiet", "pause"],
+  stopped: ["bad", "cross"],
 };
 
 const lookOf = (state) => LOOKS[state] ?? ["quiet", "barred"];
@@ -35,6 +38,10 @@ export const StateIcon = ({ state }) =>
 
 export const State = ({ state }) =>
   html`<span class=${`state ${toneOf(state)}`}><${Icon} name=${lookOf(state)[1]} />${wordOf(state)}</span>`;
+
+/** A goal can go on past failed tasks, and even succeed, so its own state does not tell of them. */
+export const Failed = ({ goal: { state, progress } }) =>
+  progress.failed > 0 && state !== "failed" && html`<span class="state tone-bad"><${Icon} name="warning" />${count(progress.failed)} failed</span>`;
 
 export function countStates(tasks) {
   const counts = {};

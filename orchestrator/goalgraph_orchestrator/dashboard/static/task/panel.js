@@ -1,23 +1,24 @@
 // One task, beside its goal.
 import { useEffect, useRef } from "preact/hooks";
 import { RerunButton } from "../goal/actions.js";
+import { TaskActivity } from "../goal/activity.js";
 import { hasEnded } from "../goal/live.js";
 import { Basis } from "../goal/why.js";
 import { get, path } from "../lib/api.js";
-import { compact, dollars, elapsed, plural, visible, words } from "../lib/format.js";
+import { compact, cost, elapsed, namesRead, oneLine, plural, visible, words } from "../lib/format.js";
 import { useData } from "../lib/hooks.js";
 import { go, linkHere } from "../lib/router.js";
 import { html } from "../lib/view.js";
-import { Chips, Disclosure, List, Part } from "../parts/blocks.js";
+import { Chips, Disclosure, List, Part, Value } from "../parts/blocks.js";
 import { Caveats, Failure, Sources, TaskLink } from "../parts/evidence.js";
 import { Icon } from "../parts/icons.js";
-import { Markdown } from "../parts/markdown.js";
+import { Answer } from "../parts/markdown.js";
 import { Loaded } from "../parts/notices.js";
 import { State, StateIcon } from "../parts/states.js";
 import { Contract, Inputs, Permissions } from "./contract.js";
 import { Steps } from "./steps.js";
 
-export function TaskPanel({ goal, tree, id }) {
+export function TaskPanel({ goal, tree, activity, id }) {
   const listed = tree.tasks.get(id);
   const version = listed && hasEnded(listed) ? listed.ended_at : goal.last_event;
   const loaded = useData(() => get(path("goals", goal.id, "tasks", id)), [id], { version });
@@ -38,23 +39,32 @@ export function TaskPanel({ goal, tree, id }) {
       <span class="grow">${listed && html`<${State} state=${listed.state} />`}</span>
       <a class="button plain" href=${linkHere({ task: null })} aria-label="Close the task" title="Close (Esc)"><${Icon} name="close" /></a>
     </header>
-    <div class="card-body" key=${id}><${Loaded} from=${loaded}>${(task) => html`<${Task} goal=${goal} tree=${tree} task=${task} />`}<//></div>
+    <div class="card-body" key=${id}><${Loaded} from=${loaded}>${(task) => html`<${Task} goal=${goal} tree=${tree} activity=${activity} task=${task} />`}<//></div>
   </aside>`;
 }
 
-function Task({ goal, tree, task }) {
+function Task({ goal, tree, activity, task }) {
   const { usage } = task;
-  const read = [...new Set(task.steps.flatMap((step) => step.reads.map((each) => each.source)))];
-  const facts = [task.role, elapsed(task), usage.tokens && `${compact(usage.tokens)} tokens`, usage.cost_usd && dollars(usage.cost_usd), task.attempts && plural(task.attempts, "attempt")];
+  const read = namesRead(task.steps.flatMap((step) => step.reads));
+  const elements = task.kind === "for_each" ? tree.childrenOf(task.id).toSorted((a, b) => (b.state === "failed") - (a.state === "failed")) : [];
+  const facts = [task.role, elapsed(task), usage.tokens && `${compact(usage.tokens)} tokens`, (usage.cost_usd || usage.unpriced_calls) && cost(usage), task.attempts && plural(task.attempts, "attempt")];
   return html`<div class="stack">
       <p class="muted">${facts.filter(Boolean).join(" · ")}</p>
       ${task.spec.objective && html`<p class="lines">${visible(task.spec.objective)}</p>`}
       ${task.reused_from && html`<p>Reused from <${TaskLink} id=${task.id} goal=${task.reused_from} /> of an earlier goal.</p>`}
       ${task.failure && html`<${Failure} failure=${task.failure} />`}
     </div>
+    <${TaskActivity} task=${task} activity=${activity} />
+    <${Part} title="Item" when=${task.item != null}><${Value} value=${task.item} /><//>
     <${Part} title="Output" when=${task.state === "succeeded"}>
-      <${Markdown} value=${task.output} />
+      <${Answer} value=${task.output} />
       ${task.unchecked && html`<p class="muted">Unchecked: the plan gives this task no check and no schema.</p>`}
+    <//>
+    <${Part} title="Elements" when=${elements.length}>
+      <${List} items=${elements} step=${10}>${({ id, state, item, failure }) => html`
+        <div class="line"><${StateIcon} state=${state} /><${TaskLink} id=${id} /><span class="mono clip grow">${item != null && oneLine(item)}</span></div>
+        ${state === "failed" && failure && html`<p class="indented danger">${oneLine(failure.message, 300)}</p>`}`}
+      <//>
     <//>
     <${Part} title="Checks" when=${task.checks.length}>
       <${List} items=${task.checks}>${({ check, passed, detail }) => html`
@@ -74,7 +84,7 @@ function Task({ goal, tree, task }) {
       <${List} items=${task.attempt_log}>${(attempt) => html`<div class="line">
         <strong>${attempt.number}</strong><span>${words(attempt.outcome ?? "running")}</span>
         <span class="muted clip grow">round ${attempt.round} on ${attempt.worker}</span><span class="figure">${elapsed(attempt)}</span>
-      </div>`}<//>
+      </div>${attempt.failure && html`<${Failure} failure=${{ ...attempt.failure, task: null }} />`}`}<//>
     <//>
     <${RerunButton} goal=${goal} task=${task} />`;
 }
