@@ -1,5 +1,7 @@
 """Refusals that are no fault of the input's form."""
 
+from goalgraph_shared.problems import InvalidInput
+
 
 class NotFound(Exception):
     """There is no such thing, or it belongs to another tenant."""
@@ -22,3 +24,23 @@ class StoreUnavailable(Exception):
 
 class Overloaded(Exception):
     """There is no room just now. Nothing was done, and the same request may be sent again."""
+
+
+class Unreadable(Conflict):
+    """A stored record is damaged. Reading it again will not help."""
+
+
+class Unstorable(InvalidInput):
+    """The database refuses these very values. Sending them again will not help."""
+
+
+class TooNew(StoreUnavailable):
+    """A newer version wrote the record, and a replica of that version can read it."""
+
+
+class Bulky(StoreUnavailable):
+    """The work on this goal would hold up the others, so it has to be done on the side."""
+
+    def __init__(self, goal_id: str) -> None:
+        super().__init__(f"a large change to {goal_id} is under way")
+        self.goal_id = goal_id

@@ -7,7 +7,8 @@ from typing import Any
 
 import structlog
 
-from goalgraph_orchestrator.coordinator.commit import Command, Committed, Coordinator, GroupCommit
+from goalgraph_orchestrator.coordinator.commit import Command, Committed, Coordinator
+from goalgraph_orchestrator.coordinator.committer import Committer
 from goalgraph_orchestrator.coordinator.dispatch import claimable
 from goalgraph_orchestrator.coordinator.feeds import Feeds
 from goalgraph_orchestrator.coordinator.grants import Grants
@@ -21,6 +22,7 @@ from goalgraph_orchestrator.goals import ticks
 from goalgraph_orchestrator.goals.follow_ups import due_follow_ups
 from goalgraph_orchestrator.goals.intake import Intake
 from goalgraph_orchestrator.goals.retention import Pruner
+from goalgraph_orchestrator.lanes import Lanes
 from goalgraph_orchestrator.reporting.goal_log import log_commit
 from goalgraph_orchestrator.reporting.metrics import Metrics
 from goalgraph_orchestrator.store import backlog
@@ -56,7 +58,7 @@ class Service(Stores):
         self.metrics = Metrics(settings)
         self.keyring = Keyring(database)
         self.coordinator = Coordinator(database, settings)
-        self.commits = GroupCommit(self.coordinator)
+        self.commits = Committer(self.coordinator)
         self.sweeper = Sweeper(self.coordinator)
         self.intake = Intake(self, self.commits, self.metrics)
         self.grants = Grants(self, self.coordinator.world)
@@ -65,6 +67,7 @@ class Service(Stores):
         self.tickets = Tickets(broker_url(settings), self._count_claimable)
         self._preparer = Preparer(self.commits, self.blobs, self.coordinator)
         self._loop = asyncio.get_running_loop()
+        self._loop.set_default_executor(Lanes())
         self._sweep_now = asyncio.Event()
         self.coordinator.listeners += [
             self.tickets.on_commit,

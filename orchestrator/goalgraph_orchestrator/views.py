@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import accumulate
 from typing import Any, overload
 
 from goalgraph_orchestrator.engine.goals import TITLE_CHARS
@@ -18,8 +19,9 @@ from goalgraph_orchestrator.engine.records import (
     goal_of,
 )
 from goalgraph_orchestrator.engine.waits import waits_of
+from goalgraph_orchestrator.files.splices import marked
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value
-from goalgraph_orchestrator.store import backlog, commits, queries, workers
+from goalgraph_orchestrator.store import backlog, queries, workers, wrecks
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts import views
@@ -30,6 +32,8 @@ from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.text import shorten
+
+_MAX_PAGE_BYTES = 5_000_000
 
 
 @overload
@@ -58,21 +62,20 @@ def goal_summary(goal: GoalRecord, brief: Brief) -> views.GoalSummary:
 
 def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views.GoalView:
     storage, now = stores.blobs.of(goal.tenant), stores.database.now()
-    result = load_value(storage, goal.result)
     unserved = set(backlog.ready_roles(connection, goal.id)) if goal.progress.get("ready") else set()
     if unserved:
         live = workers.live_workers(connection, now - stores.settings.lease_seconds)
         unserved -= {role for worker in live for role in worker.roles}
-    brief = commits.load_brief(connection, goal.id)
+    brief = wrecks.readable_brief(connection, goal.id)
     return views.GoalView(
         **goal_summary(goal, brief).__dict__,
-        result=as_text(result) if goal.answers_in_text and goal.state == "succeeded" else result,
+        result=result_view(storage, goal),
         sources=goal.summary.sources,
         caveats=goal.summary.caveats,
         failures=goal.summary.failures,
         effects=[effect_view(storage, each) for each in queries.effects(connection, goal.id) if each.state != "absent"],
         files=produced_files(storage, goal),
-        partial={name: load_value(storage, value) for name, value in goal.summary.partial.items()},
+        partial={name: marked(value) for name, value in goal.summary.partial.items()},
         budget=Budget.model_validate(goal.budget),
         usage_by_role=goal.usage_by_role,
         seconds=goal.seconds(now),
@@ -88,6 +91,10 @@ def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views
         warnings=goal.warnings,
         last_event=goal.events,
     )
+
+
+def result_view(storage: Storage, goal: GoalRecord) -> Any:
+    return as_text(load_value(storage, goal.result)) if goal.answers_in_text and goal.result else marked(goal.result)
 
 
 def produced_files(storage: Storage, goal: GoalRecord) -> list[views.ProducedFile]:
@@ -114,11 +121,11 @@ def effect_view(storage: Storage, effect: EffectRecord) -> views.EffectView:
         key=effect.key,
         task=effect.task,
         tool=effect.tool,
-        args=load_value(storage, effect.args),
+        args=marked(effect.args),
         state=effect.state,
         irreversible=effect.is_irreversible,
         abandoned=effect.is_abandoned,
-        result=load_value(storage, effect.outcome.result) if effect.outcome else None,
+        result=marked(effect.outcome.result) if effect.outcome else None,
         error=(effect.outcome.error or effect.outcome.lost) if effect.outcome else None,
     )
 
@@ -137,7 +144,7 @@ def task_view(storage: Storage, task: TaskRecord, attempts: Iterable[AttemptReco
         attempt_log=list(map(attempt_view, attempts)),
         round=task.round,
         revision=task.revision,
-        output=load_value(storage, task.output) if task.state == "succeeded" else None,
+        output=marked(task.output) if task.state == "succeeded" else None,
         failure=task.failure,
         checks=task.checks,
         unchecked=not task.is_helper and not task.spec.checks and task.spec.output_schema is None,
@@ -149,6 +156,14 @@ def task_view(storage: Storage, task: TaskRecord, attempts: Iterable[AttemptReco
         started_at=moment(task.started_at),
         ended_at=moment(task.ended_at),
     )
+
+
+def page_size(tasks: list[TaskRecord], limit: int) -> int:
+    """Each element shows the spec that it shares with the others, so large ones end a page early."""
+    shared = {task.spec_key: task.spec for task in tasks if task.spec_key}
+    sizes = {key: len(spec.model_dump_json()) for key, spec in shared.items()}
+    totals = accumulate(sizes.get(task.spec_key or "", 0) for task in tasks[:limit])
+    return next((count for count, total in enumerate(totals, 1) if total > _MAX_PAGE_BYTES), limit)
 
 
 def attempt_view(attempt: AttemptRecord) -> views.AttemptView:
@@ -173,7 +188,7 @@ def task_detail(stores: Stores, connection: Connection, goal: GoalRecord, task_i
         lineage[above.id] = above
     access = files_of(lineage, task, goal.tree)
     view = task_view(storage, task, queries.attempts(connection, goal.id, task.id))
-    view.item = None if task.is_helper else load_value(storage, task.item)
+    view.item = None if task.is_helper else marked(task.item)
     return views.TaskDetail(
         **view.__dict__,
         tools=tools_of(lineage, task, stores.settings.roles.get(task.spec.role) or Role()),
@@ -184,16 +199,17 @@ def task_detail(stores: Stores, connection: Connection, goal: GoalRecord, task_i
 
 
 def step_view(storage: Storage, round_number: int, step: Step) -> views.StepView:
-    result = load_value(storage, step.result)
+    result = marked(step.result)
     if step.kind == "model":
+        result = load_value(storage, step.result)
         result = {"text": result["text"], "calls": result["calls"]}
     return views.StepView(
         round=round_number,
         index=step.index,
         kind=step.kind,
         name=step.name,
-        args=load_value(storage, step.args),
         told=load_value(storage, step.told),
+        args=marked(step.args),
         result=result,
         error=step.error,
         refused=step.refused,
@@ -242,5 +258,5 @@ def _request_detail(storage: Storage, request: RequestRecord) -> dict[str, Any]:
 
 def submission_view(storage: Storage, brief: Brief, root: TaskRecord) -> dict[str, Any]:
     """Without `context`, which is for tools alone and may hold credentials."""
-    inputs = {name: load_value(storage, each) for name, each in planned_of(root).variables.items()}
+    inputs = {name: marked(each) for name, each in planned_of(root).variables.items()}
     return brief.model_dump(mode="json", exclude={"context"}, exclude_defaults=True) | {"inputs": inputs}

@@ -25,7 +25,7 @@ class FolderRules:
         for line in decode_text(content).split("\n"):
             with suppress(ValueError):  # As git does, pass over a line that is no pattern.
                 patterns += compile_globs([for_matching(line)]).patterns
-        self._ignored[folder] = GitIgnoreSpec(patterns)
+        self._ignored[folder] = GitIgnoreSpec(patterns, backend="simple")
 
     def why_not(self, path: str) -> str | None:
         """For a file or a folder whose own folder is sent."""

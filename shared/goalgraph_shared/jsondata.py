@@ -3,9 +3,16 @@
 import hashlib
 import json
 import math
+import re
+from collections.abc import Iterator
 from typing import Any
 
-from goalgraph_shared.problems import InvalidInput, Place, Problem
+from goalgraph_shared.problems import InvalidInput, Problem
+
+MAX_VALUES = 8_000_000
+_CONTAINER_WEIGHT = 4
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_ALWAYS_JSON = frozenset({int, bool, type(None)})
 
 
 def encode(data: Any, *, sort_keys: bool = False) -> bytes:
@@ -31,22 +38,47 @@ def as_text(data: Any) -> str:
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
 
 
+def require_few_values(content: bytes) -> None:
+    """Parsed, JSON can take thirty times its size in memory, so it is weighed first."""
+
+    def weight(text: bytes) -> int:
+        return text.count(b",") + text.count(b":") + _CONTAINER_WEIGHT * (text.count(b"[") + text.count(b"{"))
+
+    if weight(content) <= MAX_VALUES:
+        return
+    total = start = 0
+    for text in _STRING.finditer(content):
+        total, start = total + weight(content[start : text.start()]), text.end()
+        if total > MAX_VALUES:
+            break
+    if total + weight(content[start:]) > MAX_VALUES:
+        raise InvalidInput(
+            f"holds more than the limit of {MAX_VALUES:,} values, where a list or an object counts as "
+            f"{_CONTAINER_WEIGHT} more; pass such data as a file"
+        )
+
+
 def require_json(data: Any, max_depth: int = 64) -> None:
     """Refuse, by name and place, whatever JSON cannot carry."""
-    stack: list[tuple[Place, Any]] = [((), data)]
-    while stack:
-        place, value = stack.pop()
-        if len(place) > max_depth:
-            raise InvalidInput([Problem(place[:4], f"is nested deeper than the limit of {max_depth} levels")])
-        if isinstance(value, dict):
-            for key, child in value.items():
-                if fault := _fault(key):
-                    raise InvalidInput([Problem(place, f"has a key that {fault}")])
-                stack.append(((*place, key), child))
-        elif isinstance(value, list | tuple):
-            stack.extend(((*place, index), child) for index, child in enumerate(value))
-        elif fault := _fault(value):
-            raise InvalidInput([Problem(place, fault)])
+    place: list[Any] = []
+    unseen: list[Iterator[tuple[Any, Any]]] = [iter([(None, data)])]
+    while unseen:
+        if (entry := next(unseen[-1], None)) is None:
+            unseen.pop()
+            continue
+        key, value = entry
+        place[len(unseen) - 1 :] = [key]
+        if not isinstance(value, dict | list | tuple):
+            if fault := _fault(value):
+                raise InvalidInput([Problem(tuple(place[1:]), fault)])
+        elif value and len(place) > max_depth:
+            raise InvalidInput([Problem(tuple(place[1:5]), f"is nested deeper than the limit of {max_depth} levels")])
+        elif isinstance(value, dict):
+            if fault := next(filter(None, map(_fault, value)), None):
+                raise InvalidInput([Problem(tuple(place[1:]), f"has a key that {fault}")])
+            unseen.append(iter(value.items()))
+        elif not _ALWAYS_JSON.issuperset(map(type, value)):
+            unseen.append(enumerate(value))
 
 
 def _fault(value: object) -> str | None:

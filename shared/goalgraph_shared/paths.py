@@ -6,12 +6,16 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
+import re2  # type: ignore[import-untyped]
 from pathspec import GitIgnoreSpec
 
 from goalgraph_shared.problems import InvalidInput
 
 MAX_PATH_BYTES = 1_024
 _MAX_NAME_BYTES = 255
+_MAX_PLAIN_WILDCARDS = 2
+_QUIET = re2.Options()
+_QUIET.log_errors = False
 
 
 def clean_path(path: str) -> str:
@@ -41,15 +45,21 @@ def folders_of(path: str) -> Iterator[str]:
 
 def for_matching(text: str) -> str:
     """macOS spells accents in names as two characters, and a wildcard would stop at a line break."""
-    return (text if text.isascii() else unicodedata.normalize("NFC", text)).replace("\n", "\x01")
+    plain = text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+    return plain.replace("\n", "\x01")
 
 
 def compile_globs(lines: Iterable[str]) -> GitIgnoreSpec:
     """Raises `ValueError` for a line that is no pattern."""
     try:
-        return GitIgnoreSpec.from_lines(lines)
-    except re.error as error:
-        raise ValueError(f"a pattern is malformed: {error.msg}") from None
+        spec = GitIgnoreSpec.from_lines(lines, backend="simple")
+        for pattern in spec.patterns:
+            # Python's engine is the quicker on plain patterns, but its time grows as a power of the wildcards.
+            if pattern.regex is not None and str(pattern.pattern).count("*") > _MAX_PLAIN_WILDCARDS:
+                pattern.regex = re2.compile(pattern.regex.pattern.replace("[:", r"[\:"), _QUIET)
+    except (re.error, re2.error) as error:
+        raise ValueError(f"a pattern is malformed: {error}") from None
+    return spec
 
 
 class Patterns:

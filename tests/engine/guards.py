@@ -128,7 +128,7 @@ GUARDS = [
     Guard("a frozen replica expires no lease", "coordinator/sweeper.py", "self._lease_seconds * 2 / 3", "1e18", RULES),
     Guard("a heartbeat renews its leases", "store/workers.py", " if token not in renewed", "", RULES),
     Guard("a goal is locked", "store/commits.py", ".with_for_update(key_share=True)", "", RACES),
-    Guard("a replica catches up", "coordinator/cache.py", "elif graph.goal.version < version:", "elif False:"),
+    Guard("a replica catches up", "coordinator/cache.py", " or graph.goal.version < version:", ":"),
     Guard(
         "a rollback leaves no trace",
         "coordinator/cache.py",

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from goalgraph import ToolError
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.plans.graph import plan_digest, remaining_seconds
@@ -23,7 +24,7 @@ def plan(*tasks, **fields):
 def test_a_reference_keeps_its_type_alone_and_is_text_within_text():
     values = {"a": {"n": 1.5, "list": [True, None], "text": "${b}"}, "b": "never"}
     template = {"alone": "${a.list}", "within": "${a.list}!", "nested": ["${a.n}"], "once": "${a.text} $${b}"}
-    assert resolve(template, values) == {
+    assert resolve(template, values, Limits()) == {
         "alone": [True, None],
         "within": "[true, null]!",
         "nested": [1.5],
@@ -33,12 +34,12 @@ def test_a_reference_keeps_its_type_alone_and_is_text_within_text():
 
 @pytest.mark.parametrize("text", ["${a}", "$${a}", "$$${a} ${", "$5"])
 def test_escaped_text_resolves_to_itself(text):
-    assert resolve(escape(text), {}) == text
+    assert resolve(escape(text), {}, Limits()) == text
 
 
 def test_a_missing_field_suggests_the_nearest():
     with pytest.raises(InvalidInput, match="did you mean 'price'"):
-        resolve("${a.prize}", {"a": {"price": 1}})
+        resolve("${a.prize}", {"a": {"price": 1}}, Limits())
 
 
 @pytest.mark.parametrize(

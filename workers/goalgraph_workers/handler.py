@@ -80,7 +80,8 @@ class RoleHandler:
     async def _work(self, caller: Caller, values: dict[str, Any]) -> Draft:
         assignment = caller.attempt.assignment
         if assignment.kind == "tool":
-            step = await caller.call(str(assignment.spec.tool), args := resolve(assignment.spec.args, values))
+            args = resolve(assignment.spec.args, values, caller.attempt.settings.limits)
+            step = await caller.call(str(assignment.spec.tool), args)
             args = await caller.attempt.load(step.args) if step.amended else args
             if step.error is not None:
                 raise TaskFailed("invalid_arguments" if step.refused else "tool_error", f"{step.name}: {step.error}")
@@ -94,7 +95,7 @@ class RoleHandler:
             sources = [source for each in assignment.inputs.values() for source in each.sources]
             return Draft(values["item"], stored=assignment.item, sources=sources)
         if assignment.kind == "survey":
-            query = resolve(assignment.spec.objective, values)
+            query = resolve(assignment.spec.objective, values, caller.attempt.settings.limits)
             return Draft(await self.threads.run(lambda: survey(caller.workspace, query)))
         # Model code takes seconds to import. Tool tasks never need it, and must not wait behind it.
         with caller.attempt.outside_deadline():

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 from typing import Any, TypeVar
@@ -11,19 +11,29 @@ from typing import Any, TypeVar
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.files.splices import has_marks, spliced
 from goalgraph_orchestrator.store.blob_backends import CHUNK_BYTES
 from goalgraph_orchestrator.store.blobs import TenantBlobs
 from goalgraph_shared.contracts.base import Written
-from goalgraph_shared.jsondata import require_json
+from goalgraph_shared.jsondata import require_few_values, require_json
 from goalgraph_shared.problems import InvalidInput
 
 Body = TypeVar("Body", bound=Written)
 SMALL_BODY_BYTES = 1_000_000
+_MAX_PARSED_ON_LOOP_BYTES = 20_000
 documented_models: list[type[BaseModel]] = []
 """The app adds their schemas to the OpenAPI document."""
 BYTES = "application/octet-stream"
+_IS_JSON = (b"content-type", b"application/json")
+
+
+def is_large(request: Request) -> bool:
+    """Or of unknown size."""
+    return int(request.headers.get("content-length", 0)) > SMALL_BODY_BYTES or "transfer-encoding" in request.headers
 
 
 async def read_chunks(request: Request, max_bytes: int) -> AsyncIterator[bytes]:
@@ -45,6 +55,10 @@ async def read_bytes(request: Request, max_bytes: int) -> bytes:
 
 def parse_json(content: bytes, max_depth: int = 64) -> Any:
     try:
+        require_few_values(content)
+    except InvalidInput as error:
+        raise InvalidInput(f"the body {error}") from None
+    try:
         data = json.loads(content or b"{}")
     except RecursionError:
         raise InvalidInput(f"the body is nested deeper than the limit of {max_depth} levels") from None
@@ -56,7 +70,10 @@ def parse_json(content: bytes, max_depth: int = 64) -> Any:
 
 async def read_body(request: Request, model: type[Body], max_bytes: int = SMALL_BODY_BYTES) -> Body:
     """An empty body counts as `{}`."""
-    return model.parse(parse_json(await read_bytes(request, max_bytes)))
+    content = await read_bytes(request, max_bytes)
+    if len(content) <= _MAX_PARSED_ON_LOOP_BYTES:
+        return model.parse(parse_json(content))
+    return await asyncio.to_thread(lambda: model.parse(parse_json(content)))
 
 
 def documented(model: type[BaseModel], *, required: bool = False) -> dict[str, Any]:
@@ -90,9 +107,44 @@ async def receive_blob(request: Request, blobs: TenantBlobs, name: str, max_byte
 
 
 async def send_blob(blobs: TenantBlobs, name: str, headers: Mapping[str, str] | None = None) -> Response:
-    chunks = blobs.space.chunks(name)
-    # Read ahead, so that a missing blob is still an error and a small one is a plain response.
-    first, second = await asyncio.to_thread(lambda: (next(chunks, b""), next(chunks, b"")))
-    if not second:
-        return Response(first, media_type=BYTES, headers=headers)
-    return StreamingResponse(chain((first, second), chunks), media_type=BYTES, headers=headers)
+    return await _sending(blobs.chunks(name), 200, {**(headers or {}), "content-type": BYTES})
+
+
+async def _sending(chunks: Iterator[bytes], status: int, headers: Mapping[str, str]) -> Response:
+    def take() -> bytes:
+        taken = bytearray()
+        while len(taken) < CHUNK_BYTES and (chunk := next(chunks, None)) is not None:
+            taken += chunk
+        return bytes(taken)
+
+    # Read ahead, so that a missing blob is still an error and a small body is a plain response.
+    if len(first := await asyncio.to_thread(take)) < CHUNK_BYTES:
+        return Response(first, status, headers)
+    return StreamingResponse(chain([first], iter(take, b"")), status, headers)
+
+
+class Splicing:
+    """Middleware that puts the caller's blobs in place of their marks, so that no large value is ever parsed."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        starts: list[Message] = []
+
+        async def splice(message: Message) -> None:
+            if message["type"] == "http.response.start" and _IS_JSON in message["headers"]:
+                starts.append(message)
+            elif starts and has_marks(message["body"]):
+                start, blobs = starts.pop(), scope["app"].state.service.blobs.of(scope["state"]["tenant"])
+                headers = {
+                    name: value for name, value in Headers(raw=start["headers"]).items() if name != "content-length"
+                }
+                response = await _sending(spliced(blobs, message["body"]), start["status"], headers)
+                await response(scope, receive, send)
+            else:
+                if starts:
+                    await send(starts.pop())
+                await send(message)
+
+        await self._app(scope, receive, splice)

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import socket
+import sys
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -20,7 +21,7 @@ from starlette.types import Receive, Scope, Send
 
 from goalgraph_orchestrator.api import routes
 from goalgraph_orchestrator.api.access import Caller, Unauthorised, authenticate
-from goalgraph_orchestrator.api.bodies import documented_models
+from goalgraph_orchestrator.api.bodies import Splicing, documented_models
 from goalgraph_orchestrator.api.problems import ProblemDocument, answer_with_problems, as_problem
 from goalgraph_orchestrator.api.routes.work import carry_out
 from goalgraph_orchestrator.errors import Forbidden, StoreUnavailable
@@ -41,6 +42,8 @@ _PROBLEM: dict[str, Any] = {
 log = structlog.get_logger()
 _KEEP_ALIVE_SECONDS = 75
 _SHUTDOWN_SECONDS = 10
+_SWITCH_SECONDS = 0.0005
+"""A commit lets go of the interpreter at each statement, and waits this long to get it back from a busy thread."""
 
 
 class _App(FastAPI):
@@ -74,6 +77,7 @@ def create_app(settings: Settings, database: Database, expected_roles: Sequence[
         responses={"4XX": _PROBLEM, "5XX": _PROBLEM},
     )
     answer_with_problems(app)
+    app.add_middleware(Splicing)
     # Routes are tried in order, and the workers' are by far the busiest.
     for module in sorted(pkgutil.iter_modules(routes.__path__), key=lambda each: each.name != "work"):
         app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
@@ -134,6 +138,7 @@ class _Server(uvicorn.Server):
 
 def serve(settings: Settings, expected_roles: Sequence[str] = ()) -> None:
     check_settings(settings)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     configure_traces(settings.trace_url, "serve")
     if settings.admin_key is None:
         settings = settings.model_copy(update={"admin_key": SecretStr(Home(settings.home).secret("admin.key"))})

@@ -1,12 +1,14 @@
 """Which task a claim gets: within the limits, by priority, in turn among tenants and goals, longest path first."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
+from contextlib import AbstractContextManager
 from functools import cached_property
 
 from goalgraph_orchestrator.engine.attempts import claim, claim_again
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import goal_of
+from goalgraph_orchestrator.errors import Bulky
 from goalgraph_orchestrator.store import backlog
 from goalgraph_orchestrator.store.backlog import Total
 from goalgraph_orchestrator.store.database import Connection, Database
@@ -68,9 +70,15 @@ class Picker:
     """The claims of one batch. It names the goals to lock, and chooses among them once they are."""
 
     def __init__(
-        self, database: Database, connection: Connection, settings: Settings, turns: Turns, claims: list[Claim]
+        self,
+        database: Database,
+        connection: Connection,
+        settings: Settings,
+        turns: Turns,
+        claims: list[Claim],
+        avoided: Set[str],
     ) -> None:
-        self._connection, self._turns = connection, turns
+        self._connection, self._turns, self._avoided = connection, turns, avoided
         self._tokens = backlog.tokens_by_ticket(connection, {each.ticket for each in claims}) if claims else {}
         wanted = Counter(each.role for each in claims if each.ticket not in self._tokens)
         self._capacity = Capacity(settings)
@@ -79,10 +87,18 @@ class Picker:
             self._capacity = Capacity(settings, backlog.totals(connection))
         self._picks: Counter[str] = Counter()
         self.goal_ids = set(map(goal_of, self._tokens.values()))
+        if held_up := next(iter(self.goal_ids & avoided), None):
+            raise Bulky(held_up)
         for role, count in wanted.items():
             self.goal_ids.update(self._candidates(role, count))
 
-    def pick(self, claimed: Claim, graphs: dict[str, Graph], new_secret: Callable[[], str]) -> Assignment | None:
+    def pick(
+        self,
+        claimed: Claim,
+        graphs: dict[str, Graph],
+        new_secret: Callable[[], str],
+        blaming: Callable[[str], AbstractContextManager[None]],
+    ) -> Assignment | None:
         if (token := self._tokens.get(claimed.ticket)) is not None:
             return claim_again(graphs[goal_of(token)], token) if goal_of(token) in graphs else None
         role = claimed.role
@@ -99,7 +115,8 @@ class Picker:
                 self._capacity.take(role, graph.goal.tenant)
                 self._turns.serve(role, graph.goal.tenant)
                 self._picks[graph.goal.id] += 1
-                assignment = claim(graph, graph.tasks[name], claimed, new_secret())
+                with blaming(graph.goal.id):
+                    assignment = claim(graph, graph.tasks[name], claimed, new_secret())
                 self._tokens[claimed.ticket] = assignment.token
                 return assignment
         return None
@@ -120,7 +137,8 @@ class Picker:
         )
 
     def _candidates(self, role: str, count: int) -> Iterable[str]:
-        found = backlog.candidates(self._connection, role, count)
+        found = backlog.candidates(self._connection, role, count + len(self._avoided))
+        found = [each for each in found if each[1].goal_id not in self._avoided]
         found.sort(key=lambda each: (-each[1].priority, each[0], self._turns.last(role, each[1].tenant)))
         open_ = [entry for _, entry in found if self._capacity.free(role, entry.tenant)]
         for only_suspects in (False, True):

@@ -1,15 +1,17 @@
 """An attempt's token opens only the blobs of its own assignment."""
 
 import asyncio
-import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from goalgraph_orchestrator.coordinator.cache import GraphCache
 from goalgraph_orchestrator.engine.attempts import assignment_of
 from goalgraph_orchestrator.engine.graph import Graph, World
+from goalgraph_orchestrator.engine.inputs import evidence_for
+from goalgraph_orchestrator.engine.preparations import Evidence
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.errors import NotFound
 from goalgraph_orchestrator.files.layers import add_layer
@@ -34,10 +36,11 @@ class Grant:
     assignment: Assignment
     is_live: bool
     blobs: set[str | None]
+    evidence: Evidence
     made_at: float
 
     def opens(self, name: str, path: str | None) -> bool:
-        if not self.is_live or name in self.blobs:
+        if not self.is_live or name in self.blobs or name in self.evidence.blobs:
             return self.is_live
         files = self.assignment.files
         view = View(load_tree(self.storage, files.tree), load_changes(self.storage, files.changes), files.reads)
@@ -63,28 +66,34 @@ class Grants:
 
     def __init__(self, stores: Stores, world: Callable[[], World]) -> None:
         self._stores, self._world = stores, world
-        self._copies, self._one_reader = GraphCache(), threading.Lock()
+        self._copies = GraphCache()
+        self._readers: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._grants: OrderedDict[str, Grant] = OrderedDict()
 
     async def get(self, token: str, *, fresh: bool = False) -> Grant:
         grant = self._grants.get(token)
         if fresh or grant is None or time.monotonic() - grant.made_at > _FRESH_SECONDS:
-            grant = self._grants[token] = await asyncio.to_thread(self._make, token)
+            async with self._readers.setdefault(goal_of(token), asyncio.Lock()):
+                grant = self._grants[token] = await asyncio.to_thread(self._make, token)
             if len(self._grants) > _MAX_GRANTS:
                 self._grants.popitem(last=False)
         return grant
 
     def _make(self, token: str) -> Grant:
         goal_id = goal_of(token)
-        with self._one_reader, self._stores.database.snapshot() as connection:
+        with self._stores.database.snapshot() as connection:
             if (stored := queries.versions(connection, [goal_id]).get(goal_id)) is None:
                 raise NotFound("attempt", "with this token")
             graph = self._copies.take(connection, goal_id, stored[0], self._world())
-            self._copies.keep(graph)
-            tenant, assignment, is_live, steps = _look_up(token, graph)
+            try:
+                tenant, assignment, is_live, steps = _look_up(token, graph)
+                evidence = evidence_for(graph, graph.tasks[assignment.task_id])
+            finally:
+                if not graph.has_ended:
+                    self._copies.keep(graph)
             steps += commits.load_journal(connection, goal_id, assignment.task_id, assignment.round)
         blobs = _named_blobs(assignment, steps)
-        return Grant(tenant, self._stores.blobs.of(tenant), assignment, is_live, blobs, time.monotonic())
+        return Grant(tenant, self._stores.blobs.of(tenant), assignment, is_live, blobs, evidence, time.monotonic())
 
 
 def _look_up(token: str, graph: Graph) -> tuple[str, Assignment, bool, list[Step]]:
@@ -102,5 +111,4 @@ def _named_blobs(assignment: Assignment, steps: list[Step]) -> set[str | None]:
     values += [value for step in steps for value in (step.args, step.result)]
     names = {assignment.files.tree, assignment.files.changes, *(value.blob for value in values if value)}
     names |= {entry.hash for step in steps for entry in step.writes.values() if entry}
-    reads = [*assignment.ancestors_read, *(read for step in steps for read in step.reads)]
-    return names | {read.hash for read in reads if read.kind in ("file", "page")}
+    return names | {read.hash for step in steps for read in step.reads if read.kind in ("file", "page")}

@@ -1,51 +1,76 @@
 """Runs preparations beside the coordinator, and hands their outcomes back to it."""
 
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import structlog
 
-from goalgraph_orchestrator.coordinator.commit import Change, Committed, Coordinator, GroupCommit
+from goalgraph_orchestrator.coordinator.commit import Committed, Coordinator, Routine
+from goalgraph_orchestrator.coordinator.committer import Committer
 from goalgraph_orchestrator.engine.flow import prepared
 from goalgraph_orchestrator.engine.preparations import Preparation, Prepared, prepare
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.provenance.earlier import EarlierGoals
 from goalgraph_orchestrator.store.blobs import BlobStore
 from goalgraph_shared.contracts.outcome import Failure
+from goalgraph_shared.plans.expressions import EvaluatorLost
 from goalgraph_shared.text import describe_error
 
 log = structlog.get_logger()
+_THREADS_A_TENANT = 3
 
 
 class Preparer:
-    def __init__(self, commits: GroupCommit, blobs: BlobStore, coordinator: Coordinator) -> None:
+    def __init__(self, commits: Committer, blobs: BlobStore, coordinator: Coordinator) -> None:
         self._commits, self._blobs, self._limits = commits, blobs, coordinator.settings.limits
         self._earlier = EarlierGoals(coordinator.database, coordinator.world)
-        self._pool = ThreadPoolExecutor(4, thread_name_prefix="prepare")
-        self._under_way: set[tuple[str, str, int]] = set()
+        self._pools: dict[str, ThreadPoolExecutor] = {}
+        self._waiting: dict[str, dict[tuple[str, int], Preparation]] = {}
+        """By goal. The first of each is under way."""
+        self._lock = threading.Lock()
 
     def on_commit(self, committed: Sequence[Committed]) -> None:
-        for each in committed:
-            for job in each.outbox.preparations:
-                if (key := (job.goal_id, job.task, job.number)) not in self._under_way:
-                    self._under_way.add(key)
-                    self._pool.submit(self._run, job).add_done_callback(partial(self._forget, key))
+        for ended in (each.goal.id for each in committed if each.goal.ended_at and each.goal.id in self._waiting):
+            with self._lock:
+                self._waiting.get(ended, {}).clear()
+        for job in (job for each in committed for job in each.outbox.preparations):
+            with self._lock:
+                if is_first := job.goal_id not in self._waiting:
+                    self._waiting[job.goal_id] = {}
+                self._waiting[job.goal_id].setdefault((job.task, job.number), job)
+                if is_first:
+                    self._queue(job)
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        for pool in list(self._pools.values()):
+            pool.shutdown(wait=False, cancel_futures=True)
 
-    def _forget(self, key: tuple[str, str, int], _: object) -> None:
-        self._under_way.discard(key)
+    def _queue(self, job: Preparation) -> None:
+        """Each tenant has threads of its own, on which its goals take turns."""
+        if job.tenant not in self._pools:
+            self._pools[job.tenant] = ThreadPoolExecutor(_THREADS_A_TENANT, thread_name_prefix="prepare")
+        self._pools[job.tenant].submit(self._take_turn, job)
+
+    def _take_turn(self, job: Preparation) -> None:
+        self._run(job)
+        with self._lock:
+            waiting = self._waiting[job.goal_id]
+            waiting.pop((job.task, job.number), None)
+            if waiting:
+                self._queue(next(iter(waiting.values())))
+            else:
+                del self._waiting[job.goal_id]
 
     def _run(self, job: Preparation) -> None:
         try:
             storage = self._blobs.of(job.tenant)
             outcome = self._earlier.with_verdict(job, prepare(job, storage, self._limits), storage)
-        except StoreUnavailable as error:
+        except (StoreUnavailable, EvaluatorLost) as error:
             log.warning("a preparation will be tried again", goal=job.goal_id, task=job.task, reason=str(error))
             return
         except Exception as error:
             log.exception("a preparation crashed", goal=job.goal_id, task=job.task)
             outcome = Prepared(failure=Failure(code="internal_error", message=describe_error(error), fault="final"))
-        self._commits.submit([Change(job.goal_id, partial(prepared, job=job, outcome=outcome))])
+        self._commits.submit([Routine(job.goal_id, partial(prepared, job=job, outcome=outcome))])

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commit import Change, Committed, Coordinator, Turn
+from goalgraph_orchestrator.coordinator.commit import Change, Committed, Coordinator, Routine, Turn
 from goalgraph_orchestrator.engine.attempts import expire_lease
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.engine.timers import wake
@@ -38,7 +38,7 @@ class Sweeper:
             now = self._database.now()
             self.refresh_catalogue()
             with self._database.read() as connection:
-                changes = [Change(name, wake) for name in workers.due_goals(connection, now, MAX_WOKEN)]
+                changes: list[Change] = [Routine(name, wake) for name in workers.due_goals(connection, now, MAX_WOKEN)]
                 changes += map(Turn, holds.next_in_line(connection, MAX_WOKEN))
                 lapsed = workers.lapsed_tokens(connection, now - self._lease_seconds)
             # Leases are about to be held against workers, so make sure that heartbeats can be written.
@@ -56,7 +56,7 @@ class Sweeper:
         if now - self._healthy_since >= self._lease_seconds:
             before = now - self._lease_seconds
             changes += [
-                Change(goal_of(token), partial(expire_lease, token=token, claimed_before=before)) for token in lapsed
+                Routine(goal_of(token), partial(expire_lease, token=token, claimed_before=before)) for token in lapsed
             ]
         return changes
 

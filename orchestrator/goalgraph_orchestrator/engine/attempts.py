@@ -4,7 +4,7 @@ from goalgraph_orchestrator.engine import budget, effects
 from goalgraph_orchestrator.engine.callbacks import defer
 from goalgraph_orchestrator.engine.failures import blame_attempt, fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.inputs import ancestors, background_of, inputs_of, variables_of
+from goalgraph_orchestrator.engine.inputs import background_of, evidence_for, inputs_of, variables_of
 from goalgraph_orchestrator.engine.outages import note_answer
 from goalgraph_orchestrator.engine.permissions import files_of, planners_above, tools_of
 from goalgraph_orchestrator.engine.plans import planned_of, planning_for, proposal_fault
@@ -102,11 +102,8 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         _brief_model(graph, task, assignment)
     if task.kind == "plan":
         assignment.planning = planning_for(graph, graph.tasks[str(task.parent)])
-    if task.kind == "check" or any(check.quotes for check in task.spec.checks):
-        earlier = ancestors(graph, task)
-        assignment.ancestors_read = list(dict.fromkeys(read for each in earlier for read in each.reads))
-        if task.kind == "check":
-            assignment.ancestors_called = list(dict.fromkeys(name for each in earlier for name in each.called))
+    if task.kind == "check":
+        assignment.ancestors_called = sorted(evidence_for(graph, task).called)
     return assignment
 
 

@@ -27,11 +27,13 @@ from goalgraph_orchestrator.engine.states import OPEN
 from goalgraph_orchestrator.engine.steering import has_calls_under_way, is_due_for_planner
 from goalgraph_orchestrator.engine.tasks import add_helper, add_task
 from goalgraph_shared.contracts.outcome import Failure, Value
+from goalgraph_shared.jsondata import content_hash
 
 PREPARATION_SECONDS = 5.0
 """A preparation with no answer by then is handed out again, in case its replica died."""
 PLANNER_PAUSE_SECONDS = 0.5
 """A replan waits this long, so that failures that arrive together lead to one."""
+_MAX_COPIED_SPEC_BYTES = 1_000
 
 
 def settle(graph: Graph) -> None:
@@ -216,8 +218,11 @@ def _fan_out(graph: Graph, task: TaskRecord, items: list[Value]) -> None:
     goal.planned_tasks = needed
     task.is_launched, task.started_at = True, graph.now
     graph.move(task, "expanded", items=len(items))
+    content = element.model_dump_json(exclude_defaults=True).encode()
+    if spec_key := content_hash(content)[:16] if len(content) > _MAX_COPIED_SPEC_BYTES else None:
+        graph.outbox.rows.specs[spec_key] = element
     seen: Counter[str] = Counter()
     for number, item in enumerate(items):
         child, name = add_task(graph, task, f"{task.id}[{number}]", element, item=item), item.blob or repr(item.inline)
-        child.feedback, child.occurrence = task.feedback, seen[name]
+        child.feedback, child.occurrence, child.spec_key = task.feedback, seen[name], spec_key
         seen[name] += 1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from goalgraph_orchestrator.engine.budget import ceiling, initial_budget
+from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.engine.plans import accept_persons_plan, planned_of
 from goalgraph_orchestrator.engine.records import (
@@ -19,7 +20,7 @@ from goalgraph_orchestrator.engine.requests import waiting_on
 from goalgraph_orchestrator.engine.results import summarise
 from goalgraph_orchestrator.engine.states import OPEN, WORKING
 from goalgraph_orchestrator.engine.tasks import close_request
-from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import GoalState, Reason
@@ -166,6 +167,19 @@ def take_turn(graph: Graph) -> None:
     if graph.goal.is_queued and not graph.has_ended:
         graph.goal.is_queued = False
         _release(graph)
+
+
+def set_aside(graph: Graph, cause: str) -> None:
+    """The goal keeps breaking the coordinator. Without tasks, which could not be read, only its own record changes."""
+    message = f"the goal was set aside: {cause}; the service's log has more, and `retry` goes on once that is mended"
+    if graph.tasks:
+        fail(graph, graph.root, Failure(code="internal_error", message=message, fault="final"))
+        return
+    goal = graph.goal
+    goal.state, goal.reason = "failed", Reason(code="internal_error", message=message)
+    goal.spent_seconds, goal.counting_since = goal.seconds(graph.now), None
+    goal.ended_at, goal.wake_at = graph.now, None
+    graph.emit("goal.failed", **goal.reason.model_dump())
 
 
 def _take_legacy(graph: Graph, legacy: Legacy) -> None:

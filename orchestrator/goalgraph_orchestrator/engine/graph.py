@@ -1,13 +1,14 @@
 """One goal's state in memory, the few ways to change it, and an index so that no transition scans its tasks."""
 
 import heapq
+import math
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from goalgraph_orchestrator.engine.preparations import Preparation
+from goalgraph_orchestrator.engine.preparations import Evidence, Preparation
 from goalgraph_orchestrator.engine.records import (
     ROOT,
     AttemptRecord,
@@ -22,6 +23,7 @@ from goalgraph_orchestrator.engine.records import (
     Wait,
 )
 from goalgraph_orchestrator.engine.states import ACTIVE, NEXT, OPEN, IllegalTransition
+from goalgraph_orchestrator.errors import Bulky
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES, TaskState
@@ -150,6 +152,8 @@ class World:
     durations: Mapping[tuple[str, str | None], float] = field(default_factory=dict)
     """Seconds that tasks have taken before, by role and tool."""
     catalogue_changed_at: float = 0.0
+    max_events: float = math.inf
+    """A commit that would do more to one goal is given up with `Bulky`."""
 
 
 @dataclass
@@ -177,6 +181,8 @@ class Graph:
         self.open_requests: dict[str, None] = {}
         self.request_about: dict[str, str] = {}
         """The latest request, by subject."""
+        self.evidence: dict[tuple[str, int], Evidence] = {}
+        """By `for_each` and round, once an element has needed it."""
         self.agenda: deque[str] = deque()
         """Tasks that `settle` should look at."""
         self.outbox = Outbox()
@@ -240,6 +246,8 @@ class Graph:
                 self.agenda.append(task.parent)
 
     def emit(self, event_type: str, task: str | None = None, **data: Any) -> None:
+        if len(self.outbox.rows.events) > self.world.max_events:
+            raise Bulky(self.goal.id)
         self.goal.events += 1
         self.outbox.changes += 1
         self.outbox.rows.events.append(EventRecord(self.goal.events, event_type, self.now, task, data))

@@ -2,6 +2,7 @@
 
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.permissions import planners_above
+from goalgraph_orchestrator.engine.preparations import Evidence
 from goalgraph_orchestrator.engine.records import TaskRecord
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.work import SURVEY, Input, describe_call
@@ -91,3 +92,24 @@ def ancestors(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
         return [*each.needs, *(other.id for other in (*inherited, *inside))]
 
     return [graph.tasks[name] for name in reachable([task.id], sources)[1:]]
+
+
+def evidence_for(graph: Graph, task: TaskRecord) -> Evidence:
+    """For a `quotes` check, and the final check of a plan. The elements of a `for_each` share theirs."""
+    if task.kind != "check" and not any(check.quotes for check in task.spec.checks):
+        return Evidence()
+    parent = graph.tasks[task.parent or task.id]
+    if (evidence := graph.evidence.get(key := (parent.id, parent.round))) is not None:
+        return evidence
+    evidence = Evidence()
+    for each in ancestors(graph, task):
+        evidence.called.update(each.called)
+        for read in each.reads:
+            evidence.reads.setdefault(read.source, set()).add(read)
+            if read.kind == "scan":
+                evidence.scans.add(read)
+            elif read.kind in ("file", "page"):
+                evidence.blobs.add(read.hash)
+    if parent.kind == "for_each":
+        graph.evidence[key] = evidence
+    return evidence

@@ -1,11 +1,13 @@
 """Work between tasks that may need blobs or take long, and so is done outside the goal's lock."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from goalgraph_orchestrator.engine.records import Refresh, RequestRecord, TaskRecord
 from goalgraph_orchestrator.files.layers import merge_changes
-from goalgraph_orchestrator.files.storage import Storage, load_value, store_value
+from goalgraph_orchestrator.files.storage import Storage, load_value, store_list, store_value
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed, Value
@@ -13,12 +15,24 @@ from goalgraph_shared.contracts.plan import Plan, TaskSpec, WaitSpec
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import FileAccess, Input, Step
 from goalgraph_shared.plans.expressions import holds
-from goalgraph_shared.plans.references import ABSENT, resolve
+from goalgraph_shared.plans.references import ABSENT, find_references, resolve, whole_reference
 from goalgraph_shared.problems import InvalidInput
 
 Place = tuple[str, ...]
 """Where a task stands in its goal. An element goes by its item, so it keeps its place when the list shifts."""
 _MAX_LIGHT_VALUES = 8
+_MAX_LIGHT_REFERENCES = 32
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the tasks before one have read and called."""
+
+    reads: dict[str, set[Read]] = field(default_factory=dict)
+    """By source."""
+    scans: set[Read] = field(default_factory=set)
+    blobs: set[str] = field(default_factory=set)
+    called: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -34,8 +48,7 @@ class Given:
     files: FileAccess
     tools: dict[str, ToolInfo | None]
     setup: dict[str, str]
-    ancestors_read: list[Read]
-    ancestors_called: list[str]
+    evidence: Evidence
 
 
 @dataclass(frozen=True)
@@ -91,7 +104,12 @@ class Preparation:
             return False
         values = [*(each.value for each in (*self.inputs.values(), *(self.elements or ()))), *self.variables.values()]
         values += [self.item] if self.item else []
-        return len(values) <= _MAX_LIGHT_VALUES and not any(value.blob for value in values)
+        if len(values) > _MAX_LIGHT_VALUES or any(value.blob for value in values):
+            return False
+        return (
+            len(list(islice(find_references([self.result, self.stated]), _MAX_LIGHT_REFERENCES)))
+            < _MAX_LIGHT_REFERENCES
+        )
 
 
 @dataclass(frozen=True)
@@ -113,17 +131,17 @@ def prepare(job: Preparation, storage: Storage | None, limits: Limits) -> Prepar
         if storage is not None and len(job.changes) > 1:
             changes = merge_changes(storage, job.tree, job.changes)
         if job.is_gathering:
-            return Prepared(changes, output=store_value(storage, _gather(job, storage), limits))
+            return Prepared(changes, output=_gather(job, storage, limits))
         if job.skip or not (job.when or job.for_each or job.stated):
             return Prepared(changes, skip=job.skip)
-        values = _values(job, storage)
+        values = Values(storage, job.inputs, job.variables, job.item)
         if job.when is not None and not holds(job.when, values):
             return Prepared(changes, skip=True)
         if job.for_each is None:
-            stated = resolve(job.stated or {}, values | {"item": load_value(storage, job.item)})
+            stated = resolve(job.stated or {}, values, limits)
             wait = _filled_wait(stated["wait"]) if "wait" in stated else None
             return Prepared(changes, stated=store_value(storage, stated, limits), wait=wait)
-        items = resolve(job.for_each, values)
+        items = resolve(job.for_each, values, limits)
         if not isinstance(items, list):
             raise InvalidInput(f"for_each needs a list, but {job.for_each} is {items!r:.200}")
         if excess := limits.excess("tasks", len(items)):
@@ -146,12 +164,41 @@ def _filled_wait(fields: dict[str, Any]) -> WaitSpec:
         raise error.under("wait") from None
 
 
-def _gather(job: Preparation, storage: Storage | None) -> Any:
+def _gather(job: Preparation, storage: Storage | None, limits: Limits) -> Value:
     if job.elements is not None:
-        return [load_value(storage, each.value) for each in job.elements]
-    return resolve(job.result, _values(job, storage))
+        return store_list(storage, [each.value for each in job.elements], limits, job.task)
+    whole = whole_reference(job.result)
+    if whole and not whole.path and whole.name in job.inputs and not job.inputs[whole.name].value.excess:
+        return job.inputs[whole.name].value
+    return store_value(storage, resolve(job.result, Values(storage, job.inputs, job.variables), limits), limits)
 
 
-def _values(job: Preparation, storage: Storage | None) -> dict[str, Any]:
-    values = {name: ABSENT if each.absent else load_value(storage, each.value) for name, each in job.inputs.items()}
-    return values | {"inputs": {name: load_value(storage, value) for name, value in job.variables.items()}}
+class Values(Mapping[str, Any]):
+    """What references and expressions can name. Each is loaded when it is asked for, and only the last is kept."""
+
+    def __init__(
+        self, storage: Storage | None, inputs: dict[str, Input], variables: dict[str, Value], item: Value | None = None
+    ) -> None:
+        self._storage, self._variables = storage, variables
+        self._inputs = {**inputs, "item": Input(value=item or Value())}
+        self._last: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._last:
+            self._last.clear()
+            if name == "inputs":
+                self._last[name] = {each: self._load(value) for each, value in self._variables.items()}
+            else:
+                self._last[name] = ABSENT if self._inputs[name].absent else self._load(self._inputs[name].value)
+        return self._last[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._inputs, "inputs"])
+
+    def __len__(self) -> int:
+        return len(self._inputs) + 1
+
+    def _load(self, value: Value) -> Any:
+        if value.excess is not None:
+            raise InvalidInput(value.excess)
+        return load_value(self._storage, value)

@@ -204,6 +204,8 @@ class TaskRecord:
     """What the person who approved a tool task changed its arguments to."""
     preparation: int = 0
     item: Value | None = None
+    spec_key: str | None = None
+    """Set if its spec is large, and so is stored once for all the elements that share it."""
     occurrence: int = 0
     """How many elements before this one have the same item."""
     base: str | None = None
@@ -370,6 +372,7 @@ class Rows:
     steps: list[tuple[str, int, Step]] = field(default_factory=list)
     """With their task and round."""
     revisions: list[RevisionView] = field(default_factory=list)
+    specs: dict[str, TaskSpec] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     backlog: list[Backlog] = field(default_factory=list)
 

@@ -44,7 +44,9 @@ def gather_job(graph: Graph, group: TaskRecord) -> Preparation:
     planned = planned_of(group)
     job.result = planned.result
     if job.result is None:
-        job.result = {task.spec.id: f"${{{task.spec.id}}}" for task in ends}
+        job.result = {
+            task.spec.id: None if task.output and task.output.excess else f"${{{task.spec.id}}}" for task in ends
+        }
     used = {reference.name for _, reference in find_references(job.result)}
     job.inputs = {task.spec.id: as_input(task) for task in tasks if task.spec.id in used}
     job.variables = planned.variables if "inputs" in used else {}
@@ -55,6 +57,8 @@ def gathered(graph: Graph, group: TaskRecord, prepared: Prepared) -> None:
     group.output, group.changes = prepared.output, prepared.changes
     tasks = plan_tasks(graph, group)
     group.sources, group.caveats = notes_of(tasks)
+    if group.output is not None and group.output.excess:
+        group.caveats.append(f"Each element keeps its own output, but {group.output.excess}")
     spec = group.spec
     if group.kind != "planner" or (spec.output_schema is None and not spec.checks):
         succeed(graph, group)

@@ -46,6 +46,7 @@ def reopen(graph: Graph, by: str) -> None:
     goal.state, goal.ended_at, goal.result, goal.changes, goal.cancelled_by = ("waiting", None, None, None, None)
     goal.rejected, goal.is_queued = {}, goal.concurrency_key is not None
     graph.emit("goal.retried", by=by)
+    cancel_open(graph, list(graph.tasks.values()))  # One that was set aside unread still has some.
     if root.is_launched:
         reopen_group(graph, root)
     else:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.inputs import ancestors, inputs_of, variables_of
+from goalgraph_orchestrator.engine.inputs import evidence_for, inputs_of, variables_of
 from goalgraph_orchestrator.engine.permissions import files_of, tools_of
 from goalgraph_orchestrator.engine.plans import planned_of, require_valid
 from goalgraph_orchestrator.engine.preparations import Given, Place, Verdict, Work
@@ -39,8 +39,6 @@ def place_of(graph: Graph, task: TaskRecord) -> Place:
 
 
 def given_to(graph: Graph, task: TaskRecord) -> Given:
-    sees_ancestors = task.kind == "check" or any(check.quotes for check in task.spec.checks)
-    earlier = ancestors(graph, task) if sees_ancestors else []
     return Given(
         place=place_of(graph, task),
         round=task.round,
@@ -51,8 +49,7 @@ def given_to(graph: Graph, task: TaskRecord) -> Given:
         files=files_of(graph.tasks, task, graph.goal.tree),
         tools=_tools(graph, task),
         setup=_setup(graph, task),
-        ancestors_read=[read for each in earlier for read in each.reads],
-        ancestors_called=[name for each in earlier for name in each.called],
+        evidence=evidence_for(graph, task),
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from merge3 import Merge3
+from patiencediff import PatienceSequenceMatcher
 
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, store_changes
 from goalgraph_shared.contracts.files import Changes, Edit, Entry, Layer, Version
@@ -97,7 +98,8 @@ def _merge_lines(storage: Storage, *entries: Entry) -> bytes:
         raise _Conflict("both changed it, and it cannot be merged line by line")
     lines: list[bytes] = []
     base, ours, theirs = (content.splitlines(keepends=True) for content in contents)
-    for kind, *groups in Merge3(base, ours, theirs).merge_groups():
+    merge = Merge3(base, ours, theirs, sequence_matcher=PatienceSequenceMatcher)  # type: ignore[arg-type]
+    for kind, *groups in merge.merge_groups():
         if kind == "conflict":
             raise _Conflict(f"both changed it at line {len(lines) + 1}")
         lines += groups[0]

@@ -1,28 +1,32 @@
 """A goal's changes as a patch that `git apply` takes. The patch is always UTF-8."""
 
 import base64
-import difflib
 import hashlib
 import io
 import string
 import zlib
 from collections.abc import Iterator
+from itertools import chain, islice
+
+from patiencediff import PatienceSequenceMatcher
 
 from goalgraph_orchestrator.files.storage import Storage
 from goalgraph_shared.contracts.files import Changes, Entry, Tree
 
 _MAX_TEXT_BYTES = 20_000_000
-_MAX_COMPARED_LINES = 20_000
+_LINES_A_PIECE = 10_000
 _CONTEXT_LINES = 3
 _LENGTH_SIGNS = string.ascii_uppercase + string.ascii_lowercase
 _ESCAPES = {ord('"'): '\\"', ord("\\"): "\\\\", ord("\t"): "\\t", ord("\n"): "\\n"}
 
 
 def patch(storage: Storage, tree: Tree, changes: Changes) -> Iterator[str]:
-    """One file at a time."""
+    """In pieces of bounded size."""
     for path, version in sorted(changes.items()):
         if version.entry != tree.get(path):
-            yield "".join(_file_patch(storage, path, tree.get(path), version.entry))
+            lines = _file_patch(storage, path, tree.get(path), version.entry)
+            while piece := "".join(islice(lines, _LINES_A_PIECE)):
+                yield piece
 
 
 def _file_patch(storage: Storage, path: str, old: Entry | None, new: Entry | None) -> Iterator[str]:
@@ -34,24 +38,25 @@ def _file_patch(storage: Storage, path: str, old: Entry | None, new: Entry | Non
         yield f"old mode {_mode(old)}\nnew mode {_mode(new)}\n"
     if old and new and old.hash == new.hash:
         return
-    before, after = (storage.get(each.hash) if each else b"" for each in (old, new))
     same_mode = f" {_mode(old)}" if old and new and old.executable == new.executable else ""
-    yield f"index {_object_id(old, before)}..{_object_id(new, after)}{same_mode}\n"
-    old_lines, new_lines = _lines(before), _lines(after)
+    yield f"index {_object_id(storage, old)}..{_object_id(storage, new)}{same_mode}\n"
+    old_lines, new_lines = _lines(storage, old), _lines(storage, new)
     if old_lines is None or new_lines is None:
         yield "GIT binary patch\n"
-        yield from _literal(after)
-        yield from _literal(before)  # For `git apply --reverse`.
-    elif before != after:
+        yield from _literal(storage, new)
+        yield from _literal(storage, old)  # For `git apply --reverse`.
+    elif old_lines != new_lines:
         end = "\t\n" if " " in path else "\n"
         yield f"--- {old_name}{end}" if old else "--- /dev/null\n"
         yield f"+++ {new_name}{end}" if new else "+++ /dev/null\n"
         yield from _hunks(old_lines, new_lines)
 
 
-def _lines(content: bytes) -> list[str] | None:
+def _lines(storage: Storage, entry: Entry | None) -> list[str] | None:
     """Cut at line feeds only, as git does. None for what must travel as binary."""
-    if len(content) > _MAX_TEXT_BYTES or b"\0" in content:
+    if entry is None:
+        return []
+    if entry.size > _MAX_TEXT_BYTES or b"\0" in (content := storage.get(entry.hash)):
         return None
     try:
         return [line.decode() for line in io.BytesIO(content)]
@@ -60,13 +65,10 @@ def _lines(content: bytes) -> list[str] | None:
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    # Comparing can take quadratic time, so the equal ends are cut off and a huge middle is replaced whole.
+    # The equal ends are cut off first, since the matcher anchors only on lines that occur once.
     head = _equal_lines(old, new)
     tail = _equal_lines(old[head:][::-1], new[head:][::-1])
-    old_end, new_end = len(old) - tail, len(new) - tail
-    middle: list[tuple[str, int, int, int, int]] = [("replace", 0, old_end - head, 0, new_end - head)]
-    if max(old_end, new_end) - head <= _MAX_COMPARED_LINES:
-        middle = list(difflib.SequenceMatcher(None, old[head:old_end], new[head:new_end]).get_opcodes())
+    middle = PatienceSequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail]).get_opcodes()
     groups: list[list[tuple[slice, slice]]] = []
     for kind, old_from, old_to, new_from, new_to in middle:
         if kind != "equal":
@@ -105,19 +107,25 @@ def _marked(mark: str, lines: list[str]) -> Iterator[str]:
         yield mark + line if line.endswith("\n") else f"{mark}{line}\n\\ No newline at end of file\n"
 
 
-def _literal(content: bytes) -> Iterator[str]:
-    yield f"literal {len(content)}\n"
-    packed, width = zlib.compress(content), len(_LENGTH_SIGNS)
-    for at in range(0, len(packed), width):
-        piece = packed[at : at + width]
-        yield f"{_LENGTH_SIGNS[len(piece) - 1]}{base64.b85encode(piece, pad=True).decode()}\n"
+def _literal(storage: Storage, entry: Entry | None) -> Iterator[str]:
+    yield f"literal {entry.size if entry else 0}\n"
+    packer, packed, width = zlib.compressobj(), b"", len(_LENGTH_SIGNS)
+    for chunk in chain(storage.chunks(entry.hash) if entry else (), [None]):
+        packed += packer.flush() if chunk is None else packer.compress(chunk)
+        ready = len(packed) if chunk is None else len(packed) - len(packed) % width
+        for piece in (packed[at : at + width] for at in range(0, ready, width)):
+            yield f"{_LENGTH_SIGNS[len(piece) - 1]}{base64.b85encode(piece, pad=True).decode()}\n"
+        packed = packed[ready:]
     yield "\n"
 
 
-def _object_id(entry: Entry | None, content: bytes) -> str:
-    return (
-        hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest() if entry else "0" * 40
-    )
+def _object_id(storage: Storage, entry: Entry | None) -> str:
+    if entry is None:
+        return "0" * 40
+    digest = hashlib.sha1(b"blob %d\0" % entry.size, usedforsecurity=False)
+    for chunk in storage.chunks(entry.hash):
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
 def _mode(entry: Entry | None) -> str:

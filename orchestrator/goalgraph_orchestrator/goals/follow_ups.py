@@ -3,16 +3,17 @@
 from dataclasses import replace
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commit import Change
-from goalgraph_orchestrator.engine.goals import Legacy, follow
+from goalgraph_orchestrator.coordinator.commit import Change, Routine
+from goalgraph_orchestrator.engine.goals import Legacy, follow, set_aside
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import ROOT, Exchange, GoalRecord
-from goalgraph_orchestrator.errors import NotFound
+from goalgraph_orchestrator.errors import NotFound, TooNew, Unreadable
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value, store_tree
 from goalgraph_orchestrator.store import commits, holds, queries
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
 
 _CHARS_BY_AGE = (6_000, 2_000, 1_000, 500, 500, 300, 300, 300, 300, 300)
@@ -43,15 +44,25 @@ def legacy_of(stores: Stores, tenant: str, earlier_id: str, own_tree: str | None
 def due_follow_ups(stores: Stores) -> list[Change]:
     with stores.database.read() as connection:
         followers = holds.due_followers(connection, _MAX_AT_ONCE)
-    changes = []
-    for goal in followers:
+    changes: list[Change] = []
+    for goal_id, tenant in followers:
         try:
-            legacy = legacy_of(stores, goal.tenant, str(goal.awaits), goal.tree)
-        except NotFound:  # It was deleted while the follow-up lay cancelled.
-            legacy = Legacy([Exchange(str(goal.awaits), "unknown", "It was deleted.")], goal.tree)
-        if legacy is not None:
-            changes.append(Change(goal.id, partial(follow, legacy=legacy)))
+            if (legacy := _legacy_for(stores, tenant, goal_id)) is not None:
+                changes.append(Routine(goal_id, partial(follow, legacy=legacy)))
+        except (Unreadable, InvalidInput) as error:
+            changes.append(Routine(goal_id, partial(set_aside, cause=str(error))))
+        except (NotFound, TooNew):
+            continue
     return changes
+
+
+def _legacy_for(stores: Stores, tenant: str, goal_id: str) -> Legacy | None:
+    with stores.database.read() as connection:
+        goal = queries.goal(connection, tenant, goal_id)
+    try:
+        return legacy_of(stores, tenant, str(goal.awaits), goal.tree)
+    except NotFound:  # It was deleted while the follow-up lay cancelled.
+        return Legacy([Exchange(str(goal.awaits), "unknown", "It was deleted.")], goal.tree)
 
 
 def _condensed(exchange: Exchange, chars: int) -> Exchange:

@@ -1,10 +1,11 @@
 """Turning new goals away when there are too many. Work that was accepted is never refused."""
 
-from collections import Counter
+import asyncio
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
-from goalgraph_orchestrator.coordinator.commit import GroupCommit
+from goalgraph_orchestrator.coordinator.committer import Committer
 from goalgraph_orchestrator.errors import Overloaded
 from goalgraph_orchestrator.reporting.metrics import Metrics
 from goalgraph_orchestrator.store import commits, queries
@@ -19,13 +20,16 @@ _MAX_WAITING_COMMITS = 2_000
 class Intake:
     """Lives on the API's event loop."""
 
-    def __init__(self, stores: Stores, commits: GroupCommit, metrics: Metrics) -> None:
+    def __init__(self, stores: Stores, commits: Committer, metrics: Metrics) -> None:
         self._stores, self._commits, self._metrics = stores, commits, metrics
         self._under_way: Counter[str] = Counter()
+        self._large: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @asynccontextmanager
-    async def room_for_goal(self, tenant: str, idempotency_key: str | None = None) -> AsyncIterator[None]:
-        """Enter before reading the body, and leave once the goal is stored."""
+    async def room_for_goal(
+        self, tenant: str, idempotency_key: str | None = None, *, is_large: bool = False
+    ) -> AsyncIterator[None]:
+        """Enter before reading the body, and leave once the goal is stored. A tenant's large ones take turns."""
         stores, others = self._stores, self._under_way[tenant]
         self._under_way[tenant] += 1
         try:
@@ -42,7 +46,8 @@ class Intake:
                     f"this tenant is at its limit of {most:,} open goals; wait for one to end, "
                     f"or raise the setting tenants.{tenant}.max_open_goals"
                 )
-            yield
+            async with self._large[tenant] if is_large else nullcontext():
+                yield
         except Overloaded:
             self._metrics.overloads.labels(tenant).inc()
             raise

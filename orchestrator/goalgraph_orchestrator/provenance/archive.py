@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from goalgraph_orchestrator import views
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import ROOT
+from goalgraph_orchestrator.files.splices import spliced
 from goalgraph_orchestrator.files.storage import load_changes, load_tree
 from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
@@ -34,24 +35,29 @@ def write_archive(stores: Stores, connection: Connection, graph: Graph, target: 
 
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
 
-        def add(name: str, content: bytes, *, executable: bool = False) -> None:
+        def add(name: str, chunks: Iterable[bytes], *, executable: bool = False) -> None:
             member = zipfile.ZipInfo(name, views.moment(goal.created_at).timetuple()[:6])
             member.external_attr = (stat.S_IFREG | (0o755 if executable else 0o644)) << 16
-            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
+            member.compress_type = zipfile.ZIP_DEFLATED
+            with archive.open(member, "w", force_zip64=True) as file:
+                file.writelines(chunks)
+
+        def add_json(name: str, item: Any) -> None:
+            add(f"{name}.json", spliced(storage, to_json(item, indent=2)))
 
         def add_lines(name: str, items: Iterable[Any]) -> None:
-            add(f"{name}.jsonl", b"".join(to_json(item) + b"\n" for item in items))
+            add(f"{name}.jsonl", (chunk for item in items for chunk in spliced(storage, to_json(item) + b"\n")))
 
         hashes = {name: entry.hash for name, entry in files.items()}
-        add("manifest.json", to_json({"format": FORMAT, "goal": goal.id, "files": hashes}, indent=2))
-        add("goal.json", to_json(views.goal_view(stores, connection, goal), indent=2))
-        add("submission.json", to_json(submission, indent=2))
+        add_json("manifest", {"format": FORMAT, "goal": goal.id, "files": hashes})
+        add_json("goal", views.goal_view(stores, connection, goal))
+        add_json("submission", submission)
         add_lines("tasks", (views.task_detail(stores, connection, goal, task.id) for task in tasks))
         add_lines("revisions", queries.revisions(connection, goal.id, 0, _ALL))
         add_lines("requests", (views.request_view(storage, each) for each in graph.requests.values()))
         add_lines("events", map(views.event_view, queries.events(connection, goal.id, 0, _ALL)))
         for name, entry in files.items():
-            add(name, storage.get(entry.hash), executable=entry.executable)
+            add(name, storage.chunks(entry.hash), executable=entry.executable)
         for name in sorted(passing):
             if storage.size(name) is not None:
-                add(f"blobs/{name}", storage.get(name))
+                add(f"blobs/{name}", storage.chunks(name))

@@ -8,16 +8,17 @@ from goalgraph_orchestrator.engine.goals import NewGoal, create, take_turn
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.engine.preparations import prepare
 from goalgraph_orchestrator.engine.records import GoalRecord
-from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value
+from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
 from goalgraph_orchestrator.provenance.earlier import Earlier
 from goalgraph_orchestrator.provenance.explanation import spread
 from goalgraph_orchestrator.provenance.staleness import differs
+from goalgraph_orchestrator.views import result_view
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.contracts.provenance import Comparison, Forecast, Outlook
 from goalgraph_shared.contracts.views import ProducedFile
 from goalgraph_shared.file_view import View
-from goalgraph_shared.jsondata import as_text, content_hash
+from goalgraph_shared.jsondata import content_hash
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,9 @@ class Scratch:
 
     def get(self, name: str) -> bytes:
         return self.written[name] if name in self.written else self.stored.get(name)
+
+    def chunks(self, name: str) -> Iterator[bytes]:
+        yield self.get(name)
 
     def put(self, content: bytes) -> str:
         self.written[name := content_hash(content)] = content
@@ -79,8 +83,7 @@ def compare(storage: Storage, graph: Graph, earlier_id: str, earlier: GoalRecord
     comparison = Comparison(earlier=earlier_id, earlier_exists=earlier is not None, tasks=tasks, saved=saved)
     if earlier is None:
         return comparison
-    result = load_value(storage, earlier.result)
-    comparison.earlier_result = as_text(result) if earlier.answers_in_text and earlier.result else result
+    comparison.earlier_result = result_view(storage, earlier)
     comparison.input_files = _differences(load_tree(storage, earlier.tree), load_tree(storage, goal.tree))
     if goal.state == "succeeded":
         comparison.result_changed = differs(earlier.result, goal.result)

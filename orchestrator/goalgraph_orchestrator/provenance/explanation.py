@@ -6,7 +6,8 @@ from collections.abc import Collection
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
 from goalgraph_orchestrator.engine.waits import wait_view, waits_of
-from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value
+from goalgraph_orchestrator.files.splices import marked
+from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
 from goalgraph_orchestrator.provenance.record import journal_of, layer_of
 from goalgraph_orchestrator.store import workers
 from goalgraph_orchestrator.store.database import Connection
@@ -172,7 +173,7 @@ def _basis(storage: Storage, task: TaskRecord, steps: list[Step], approvals: lis
         reads=[read for read in task.reads if read.kind in ("file", "page") or read.pattern],
         writes=sorted(layer_of(storage, task)),
         calls=[
-            CallMade(tool=step.name, args=load_value(storage, step.args), error=step.error, definition=step.definition)
+            CallMade(tool=step.name, args=marked(step.args), error=step.error, definition=step.definition)
             for step in steps
             if step.kind == "tool"
         ],

@@ -17,8 +17,7 @@ from goalgraph_shared.contracts.work import Step
 
 def load_graph(connection: Connection, tenant: str, goal_id: str, world: World) -> Graph:
     """Raises `NotFound`, also for another tenant's goal."""
-    queries.goal(connection, tenant, goal_id)
-    goal, rows = commits.load_since(connection, goal_id, 0)
+    goal, rows = queries.goal(connection, tenant, goal_id), commits.load_since(connection, goal_id, 0)
     graph = Graph(goal, commits.load_brief(connection, goal_id), world)
     graph.catch_up(goal, rows)
     return graph

@@ -6,15 +6,16 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from goalgraph_orchestrator.engine.preparations import Given
+from goalgraph_orchestrator.engine.preparations import Given, Values
 from goalgraph_orchestrator.engine.records import TaskRecord
 from goalgraph_orchestrator.files.storage import Storage, load_value
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.work import SURVEY, Step
 from goalgraph_shared.file_view import View
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.plans.references import ABSENT, map_text, resolve
+from goalgraph_shared.plans.references import map_text, resolve
 from goalgraph_shared.problems import InvalidInput
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+")
@@ -72,12 +73,12 @@ def changed_evidence(task: TaskRecord, old: Given, new: Given) -> str | None:
     cited = {each.source for each in task.sources} | {
         source.source for each in new.inputs.values() for source in each.sources if task.kind == "check"
     }
-    lost = set(old.ancestors_read) - set(new.ancestors_read)
-    if cited - {read.source for read in old.ancestors_read} and any(read.kind == "scan" for read in lost):
+    before, after = old.evidence, new.evidence
+    if cited - before.reads.keys() and before.scans - after.scans:
         return "the files that it quotes from changed"
-    if names := sorted(cited & {read.source for read in lost}):
+    if names := sorted(name for name in cited if before.reads.get(name, set()) - after.reads.get(name, set())):
         return f"{names[0]}, which it quotes, changed"
-    if any(check.called in {*old.ancestors_called} - {*new.ancestors_called} for check in new.spec.checks):
+    if any(check.called in before.called - after.called for check in new.spec.checks):
         return "a call that it checks for was not made"
     return None
 
@@ -108,9 +109,7 @@ def _words(data: Any, *, with_numbers: bool = False) -> set[str]:
 
 
 def _arguments(storage: Storage, given: Given) -> Any:
-    values = {name: ABSENT if each.absent else load_value(storage, each.value) for name, each in given.inputs.items()}
-    values["inputs"] = {name: load_value(storage, each) for name, each in given.variables.items()}
     try:
-        return resolve(given.spec.args, values | {"item": load_value(storage, given.item)})
+        return resolve(given.spec.args, Values(storage, given.inputs, given.variables, given.item), Limits())
     except InvalidInput:
-        return None
+        return object()  # Equal to nothing, so the task runs, and says what is wrong.

@@ -34,6 +34,9 @@ class TenantBlobs:
     def get(self, name: str) -> bytes:
         return b"".join(self.space.chunks(name))
 
+    def chunks(self, name: str) -> Iterator[bytes]:
+        return self.space.chunks(name)
+
     def put(self, content: bytes) -> str:
         name = content_hash(content)
         self.put_file(name, io.BytesIO(content))

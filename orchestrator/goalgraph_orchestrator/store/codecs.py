@@ -13,13 +13,15 @@ from typing import Any, Generic, TypeVar
 from pydantic import TypeAdapter
 
 from goalgraph_orchestrator.engine import records
-from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.errors import TooNew, Unreadable
 from goalgraph_shared.contracts.library import Note, RecipeView
+from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import RevisionView
 from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.prompts import as_data
+from goalgraph_shared.text import shorten
 
 Record = TypeVar("Record")
 
@@ -40,15 +42,23 @@ class Codec(Generic[Record]):
         return self._head + (fields if fields == "}" else f",{fields}")
 
     def load(self, body: str) -> Record:
-        if not body.startswith(f"{self._head},"):
-            body = self._upgraded(body)
-        return self.adapter.validate_json(body, extra="ignore", context=_STORED)
+        try:
+            current = body if body.startswith(f"{self._head},") else self._upgraded(body)
+            return self.adapter.validate_json(current, extra="ignore", context=_STORED)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise Unreadable(f"a stored record cannot be read: {shorten(' '.join(str(error).split()), 300)}") from None
+
+    def load_or(self, body: str, stand_in: Callable[[], Record]) -> Record:
+        try:
+            return self.load(body)
+        except Unreadable:
+            return stand_in()
 
     def _upgraded(self, body: str) -> str:
         data = json.loads(body)
         version = data.pop("v", 0) if isinstance(data, dict) else 0
         if version > self.version:
-            raise StoreUnavailable(f"a record has version {version}, which a newer goalgraph wrote; upgrade this one")
+            raise TooNew(f"a record has version {version}, which a newer goalgraph wrote; upgrade this one")
         for upgrade in self._upgrades[version:]:
             data = upgrade(data)
         return json.dumps(data)
@@ -74,6 +84,7 @@ EFFECT = Codec(records.EffectRecord)
 REQUEST = Codec(records.RequestRecord)
 SIGNAL = Codec(records.SignalRecord)
 EVENT = Codec(records.EventRecord)
+SPEC = Codec(TaskSpec)
 STEP = Codec(Step)
 REVISION = Codec(RevisionView)
 TOOLS = Codec(RoleTools, lambda tools: {"tools": tools})

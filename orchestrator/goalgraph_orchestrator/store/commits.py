@@ -1,12 +1,13 @@
 """The coordinator's statements: lock goals, catch up with them, and store what changed. Each is built once."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from sqlalchemy import Table, bindparam, delete, select
 
-from goalgraph_orchestrator.engine.records import GoalRecord, Rows
+from goalgraph_orchestrator.engine.records import GoalRecord, Rows, TaskRecord
+from goalgraph_orchestrator.errors import NotFound
 from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store import tables as tables
 from goalgraph_orchestrator.store.database import Connection
@@ -14,6 +15,7 @@ from goalgraph_orchestrator.store.notes import note_row, notes
 from goalgraph_orchestrator.store.statements import Put, Statement, among, listed, put_all
 from goalgraph_orchestrator.store.tables import table_of
 from goalgraph_orchestrator.store.words import words, words_of
+from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.work import Step
 
@@ -21,7 +23,8 @@ goals, briefs, labels = table_of(tables.GoalRow), table_of(tables.BriefRow), tab
 tasks, attempts, steps = table_of(tables.TaskRow), table_of(tables.AttemptRow), table_of(tables.StepRow)
 effects, requests, events = table_of(tables.EffectRow), table_of(tables.RequestRow), table_of(tables.EventRow)
 revisions, backlog = table_of(tables.RevisionRow), table_of(tables.BacklogRow)
-signals = table_of(tables.SignalRow)
+signals, specs = table_of(tables.SignalRow), table_of(tables.SpecRow)
+Writes = dict[Put, list[dict[str, Any]]]
 
 
 def _newer(table: Table) -> Statement:
@@ -31,7 +34,7 @@ def _newer(table: Table) -> Statement:
 
 # Without this lock, two parents that finish together would each see the other unfinished.
 _LOCK = Statement(
-    select(goals.c.id, goals.c.version)
+    select(goals.c.id, goals.c.version, goals.c.tenant, goals.c.ended_at)
     .where(among(goals.c.id, "ids"))
     .order_by(goals.c.id)
     .with_for_update(key_share=True)
@@ -47,6 +50,7 @@ _JOURNAL = Statement(
         steps.c.goal_id == bindparam("goal"), steps.c.task_id == bindparam("task"), steps.c.round == bindparam("round")
     )
 )
+_SPEC = Statement(select(specs.c.body).where(specs.c.goal_id == bindparam("goal"), specs.c.key == bindparam("key")))
 _CLEAR_BACKLOG = Statement(delete(backlog).where(among(backlog.c.goal_id, "ids")))
 
 
@@ -58,21 +62,48 @@ class Commit:
     """Only for a new goal."""
 
 
-def lock_goals(connection: Connection, ids: Collection[str]) -> dict[str, int]:
-    """The version of each goal that exists."""
-    return dict(_LOCK.rows(connection, ids=listed(ids))) if ids else {}
+class Locked(NamedTuple):
+    version: int
+    tenant: str
+    ended_at: float | None
+
+
+def lock_goals(connection: Connection, ids: Collection[str]) -> dict[str, Locked]:
+    """Each goal that exists."""
+    return {name: Locked(*row) for name, *row in _LOCK.rows(connection, ids=listed(ids))} if ids else {}
+
+
+def _body(statement: Statement, connection: Connection, goal_id: str, **values: str) -> str:
+    """A read that takes no lock may find that the goal has just been deleted."""
+    body: str | None = statement.first(connection, goal=goal_id, **values)
+    if body is None:
+        raise NotFound("goal", goal_id)
+    return body
+
+
+def load_goal(connection: Connection, goal_id: str) -> GoalRecord:
+    return codecs.GOAL.load(_body(_GOAL, connection, goal_id))
 
 
 def load_brief(connection: Connection, goal_id: str) -> Brief:
-    return codecs.BRIEF.load(_BRIEF.first(connection, goal=goal_id))
+    return codecs.BRIEF.load(_body(_BRIEF, connection, goal_id))
 
 
-def load_since(connection: Connection, goal_id: str, version: int) -> tuple[GoalRecord, Rows]:
+def load_tasks(connection: Connection, goal_id: str, bodies: Iterable[str]) -> list[TaskRecord]:
+    loaded = list(map(codecs.TASK.load, bodies))
+    keys = {task.spec_key for task in loaded if task.spec_key}
+    shared = {key: codecs.SPEC.load(_body(_SPEC, connection, goal_id, key=key)) for key in keys}
+    for task in loaded if shared else ():
+        task.spec = shared.get(task.spec_key or "", task.spec)
+    return loaded
+
+
+def load_since(connection: Connection, goal_id: str, version: int) -> Rows:
     def bodies(table: Table) -> Sequence[str]:
         return _NEWER[table.name].column(connection, goal=goal_id, version=version)
 
-    loaded_tasks = sorted(map(codecs.TASK.load, bodies(tasks)), key=lambda task: task.position)
-    return codecs.GOAL.load(_GOAL.first(connection, goal=goal_id)), Rows(
+    loaded_tasks = sorted(load_tasks(connection, goal_id, bodies(tasks)), key=lambda task: task.position)
+    return Rows(
         tasks={each.id: each for each in loaded_tasks},
         attempts={each.token: each for each in map(codecs.ATTEMPT.load, bodies(attempts))},
         effects={each.key: each for each in map(codecs.EFFECT.load, bodies(effects))},
@@ -91,6 +122,7 @@ def load_journal(connection: Connection, goal_id: str, task_id: str, round_numbe
     return [codecs.STEP.load(body) for body in bodies]
 
 
+_SHARED_SPEC = TaskSpec(id="shared", role="shared", tool="shared")
 _NEW_GOALS = Put(goals)
 _GOALS = Put(goals, ("state", "wake_at", "ended_at", "version", "body", "awaits", "concurrency_key", "is_queued"))
 _BRIEFS, _LABELS, _WORDS, _REVISIONS, _EVENTS = Put(briefs), Put(labels), Put(words), Put(revisions), Put(events)
@@ -99,21 +131,26 @@ _ATTEMPTS = Put(attempts, ("claimed_at", "ended_at", "version", "body"))
 _EFFECTS = Put(effects, ("version", "body"))
 _REQUESTS = Put(requests, ("state", "version", "body", "decided_at"))
 _SIGNALS = Put(signals, ("version", "body"))
-_STEPS = Put(steps, ())
+_STEPS, _SPECS = Put(steps, ()), Put(specs, ())
 _NOTES = Put(notes, ("words", "body"))
 _BACKLOG = Put(backlog, ("ready", "suspect", "running", "served_at", "ready_since"))
 
 
-def store(connection: Connection, commits: Sequence[Commit]) -> None:
-    rows: dict[Put, list[dict[str, Any]]] = {_NEW_GOALS: []}
+def as_rows(commits: Sequence[Commit]) -> Writes:
+    """Apart from `store`, because it takes the longer, and needs no lock."""
+    rows: Writes = {_NEW_GOALS: []}
     for commit in commits:
         for put, row in _rows(commit):
             rows.setdefault(put, []).append(row)
     # One statement cannot change a row twice, so of two notes with one key only the later is sent.
     if noted := {(each.goal.tenant, note.key): note for each in commits for note in each.rows.notes}:
         rows[_NOTES] = [note_row(tenant, noted[tenant, key]) for tenant, key in sorted(noted)]
+    return rows
+
+
+def store(connection: Connection, rows: Writes) -> None:
     put_all(connection, rows)
-    if ended := [commit.goal.id for commit in commits if commit.goal.ended_at is not None]:
+    if ended := [goal["id"] for goal in rows.get(_GOALS, ()) if goal["ended_at"] is not None]:
         _CLEAR_BACKLOG.rows(connection, ids=listed(ended))
 
 
@@ -139,7 +176,10 @@ def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:
             yield _LABELS, {**owner, "name": name, "value": value}
     for task in rows.tasks.values():
         columns = {"id": task.id, "position": task.position, "state": task.state}
-        yield _TASKS, {**versioned, **columns, "body": codecs.TASK.dump(task)}
+        own = task if task.spec_key is None else replace(task, spec=_SHARED_SPEC)
+        yield _TASKS, {**versioned, **columns, "body": codecs.TASK.dump(own)}
+    for key, spec in rows.specs.items():
+        yield _SPECS, {**owner, "key": key, "body": codecs.SPEC.dump(spec)}
     for attempt in rows.attempts.values():
         columns = {"token": attempt.token, "task_id": attempt.task, "ticket": attempt.ticket, "worker": attempt.worker}
         lease = {"is_suspect": attempt.is_suspect, "claimed_at": attempt.claimed_at, "ended_at": attempt.ended_at}

@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from sqlite3 import DataError
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Insert, Table, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 
-from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.errors import StoreUnavailable, Unstorable
 from goalgraph_orchestrator.store.statements import run
 from goalgraph_shared.problems import InvalidInput
 
@@ -70,6 +71,9 @@ class Database:
             with connection:
                 yield connection
         except exc.DBAPIError as error:
+            # Bad data, and past a limit of the server's.
+            if str(getattr(error.orig, "sqlstate", "")).startswith(("22", "54")) or isinstance(error.orig, DataError):
+                raise Unstorable(f"the database cannot hold this: {error.orig}") from error
             kind = Disconnected if error.connection_invalidated else StoreUnavailable
             raise kind(f"the database failed: {error.orig}") from error
         except exc.TimeoutError as error:
@@ -129,6 +133,6 @@ def _postgres_engine(url: Any) -> Engine:
         url.set(drivername="postgresql+psycopg"),
         connect_args={name: value for name, value in options.items() if name not in url.query},
         pool_size=8,
-        max_overflow=8,
+        max_overflow=16,
         pool_use_lifo=True,
     )

@@ -4,8 +4,6 @@ from collections.abc import Collection
 
 from sqlalchemy import bindparam, exists, or_, select
 
-from goalgraph_orchestrator.engine.records import GoalRecord
-from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store.commits import goals
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.statements import Statement, among, listed
@@ -21,7 +19,7 @@ _NEXT_IN_LINE = Statement(_next_in_line.limit(bindparam("most")).offset(0))
 _NEXT_AMONG = Statement(_next_in_line.where(among(goals.c.id, "ids")))
 _is_open = exists().where(_other.c.id == goals.c.awaits, _other.c.ended_at.is_(None))
 _FOLLOWERS = Statement(
-    select(goals.c.body).where(goals.c.awaits.is_not(None), ~_is_open).limit(bindparam("most")).offset(0)
+    select(goals.c.id, goals.c.tenant).where(goals.c.awaits.is_not(None), ~_is_open).limit(bindparam("most")).offset(0)
 )
 
 IS_AWAITED = exists().where(_other.c.awaits == goals.c.id)
@@ -37,6 +35,6 @@ def still_next(connection: Connection, ids: Collection[str]) -> set[str]:
     return set(_NEXT_AMONG.column(connection, ids=listed(ids)))
 
 
-def due_followers(connection: Connection, most: int) -> list[GoalRecord]:
-    """The follow-ups whose earlier goal has now ended."""
-    return list(map(codecs.GOAL.load, _FOLLOWERS.column(connection, most=most)))
+def due_followers(connection: Connection, most: int) -> list[tuple[str, str]]:
+    """The follow-ups whose earlier goal has now ended, with their tenants."""
+    return _FOLLOWERS.rows(connection, most=most)

@@ -14,6 +14,7 @@ from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.deliveries import deliveries
 from goalgraph_orchestrator.store.holds import IS_AWAITED
 from goalgraph_orchestrator.store.tables import OriginRow, table_of
+from goalgraph_orchestrator.store.wrecks import stand_in
 
 _BATCH_GOALS = 100
 _BATCH_COMMITS = 5_000
@@ -55,7 +56,8 @@ def _being_refreshed(connection: Connection) -> list[str]:
     bodies = connection.scalars(
         select(goals.c.body).where(goals.c.ended_at.is_(None), goals.c.body.like('%"refresh":%'))
     )
-    return [goal.refresh.earlier for goal in map(codecs.GOAL.load, bodies) if goal.refresh]
+    refreshing = (codecs.GOAL.load_or(body, lambda: stand_in("", "")) for body in bodies)
+    return [goal.refresh.earlier for goal in refreshing if goal.refresh]
 
 
 def give_space_back(database: Database) -> bool:

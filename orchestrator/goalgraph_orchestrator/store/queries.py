@@ -1,6 +1,7 @@
 """Reads for the API and the metrics. They take no lock. Check a goal's tenant with `goal` before reading its parts."""
 
 from collections.abc import Collection
+from functools import partial
 
 from sqlalchemy import bindparam, exists, func, select, tuple_
 
@@ -15,7 +16,7 @@ from goalgraph_orchestrator.engine.records import (
     goal_of,
 )
 from goalgraph_orchestrator.errors import NotFound
-from goalgraph_orchestrator.store import codecs
+from goalgraph_orchestrator.store import codecs, wrecks
 from goalgraph_orchestrator.store import commits as tables
 from goalgraph_orchestrator.store.commits import briefs, goals, labels, requests
 from goalgraph_orchestrator.store.database import Connection
@@ -54,7 +55,7 @@ def goal_page(
     follows: str | None = None,
 ) -> list[tuple[GoalRecord, Brief]]:
     """Newest first: ids sort by time, so `before` and `since` are ids."""
-    query = select(goals.c.body, briefs.c.body).join(briefs).where(goals.c.tenant == tenant)
+    query = select(goals.c.id, goals.c.body, briefs.c.body).join(briefs).where(goals.c.tenant == tenant)
     query = query.where(*matching(connection, words))
     if follows is not None:
         query = query.where(briefs.c.follows == follows)
@@ -69,7 +70,10 @@ def goal_page(
             exists().where(labels.c.goal_id == goals.c.id, labels.c.name == name, labels.c.value == value)
         )
     rows = connection.execute(query.order_by(goals.c.id.desc()).limit(limit))
-    return [(codecs.GOAL.load(record), codecs.BRIEF.load(brief)) for record, brief in rows]
+    return [
+        (codecs.GOAL.load_or(record, partial(wrecks.stand_in, name, tenant)), codecs.BRIEF.load_or(brief, Brief))
+        for name, record, brief in rows
+    ]
 
 
 def versions(connection: Connection, goal_ids: Collection[str]) -> dict[str, tuple[int, str]]:
@@ -85,7 +89,7 @@ def task_page(
     query = select(table.c.body).where(table.c.goal_id == goal_id, table.c.position > after, table.c.id != ROOT)
     if states:
         query = query.where(table.c.state.in_(states))
-    return list(map(codecs.TASK.load, connection.scalars(query.order_by(table.c.position).limit(limit))))
+    return tables.load_tasks(connection, goal_id, connection.scalars(query.order_by(table.c.position).limit(limit)))
 
 
 def task(connection: Connection, goal_id: str, task_id: str) -> TaskRecord:
@@ -93,7 +97,7 @@ def task(connection: Connection, goal_id: str, task_id: str) -> TaskRecord:
     body = connection.scalar(query) if task_id.isprintable() else None
     if body is None:
         raise NotFound("task", task_id)
-    return codecs.TASK.load(body)
+    return tables.load_tasks(connection, goal_id, [body])[0]
 
 
 def tasks(connection: Connection, goal_id: str, task_ids: Collection[str]) -> list[TaskRecord]:

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, select
 from goalgraph_orchestrator.engine.invariants import check_goal
 from goalgraph_orchestrator.engine.records import Backlog, GoalRecord, Rows
 from goalgraph_orchestrator.store import codecs
-from goalgraph_orchestrator.store.commits import backlog, events, goals, load_since
+from goalgraph_orchestrator.store.commits import backlog, events, goals, load_goal, load_since
 from goalgraph_orchestrator.store.database import Database
 
 _VERSIONS = select(goals.c.id, goals.c.version).order_by(goals.c.id)
@@ -34,7 +34,7 @@ def snapshot(database: Database, goal_id: str) -> Snapshot | None:
     with database.snapshot() as connection:
         if connection.scalar(_EXISTS, named) is None:
             return None
-        goal, rows = load_since(connection, goal_id, 0)
+        goal, rows = load_goal(connection, goal_id), load_since(connection, goal_id, 0)
         rows.events = list(map(codecs.EVENT.load, connection.scalars(_EVENTS, named)))
         rows.backlog = [Backlog(*row) for row in connection.execute(_BACKLOG, named)]
     return Snapshot(goal, rows)

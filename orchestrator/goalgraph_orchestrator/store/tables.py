@@ -102,6 +102,15 @@ class TaskRow(SQLModel, table=True):
     body: str
 
 
+class SpecRow(SQLModel, table=True):
+    """What the elements of a `for_each` share, if it is large."""
+
+    __tablename__ = "specs"
+    goal_id: str = goal_key()
+    key: str = Field(primary_key=True)
+    body: str
+
+
 class AttemptRow(SQLModel, table=True):
     __tablename__ = "attempts"
     __table_args__ = (
@@ -214,11 +223,22 @@ class WorkerRow(SQLModel, table=True):
     slots: int
     roles: str
     tokens: str
+    toolsets: str | None
 
 
 class RoleToolsRow(SQLModel, table=True):
     __tablename__ = "role_tools"
     role: str = Field(primary_key=True)
+    body: str
+
+
+class ToolsetRow(SQLModel, table=True):
+    """One version of a role's tools. During a deploy several are in use."""
+
+    __tablename__ = "toolsets"
+    id: str = Field(primary_key=True)
+    role: str
+    registered_at: float
     body: str
 
 

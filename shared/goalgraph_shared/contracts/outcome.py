@@ -48,6 +48,8 @@ class Value(Contract):
 
     inline: Any = None
     blob: Hash | None = None
+    excess: str | None = None
+    """The outputs of a `for_each` were too large to gather. That fails only whatever reads them."""
 
 
 def fits_inline(content: bytes) -> bool:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from goalgraph_shared.contracts.base import Contract
 from goalgraph_shared.contracts.budget import Usage
+from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.roles import EffectKind, ToolInfo
 from goalgraph_shared.contracts.submission import Label
@@ -101,6 +102,13 @@ class Batch(Contract):
 
 class Replies(Contract):
     replies: list[Reply]
+
+
+class Cited(Contract):
+    """Asks what the tasks before this one have read of these sources, and which patterns they searched."""
+
+    sources: list[str] = Field(default_factory=list)
+    reads: list[Read] = Field(default_factory=list)
 
 
 class Heartbeat(Contract):

@@ -117,9 +117,8 @@ class Assignment(Contract):
     item: Value | None = None
     context: dict[str, Any] = Field(default_factory=dict)
     files: FileAccess
-    ancestors_read: list[Read] = Field(default_factory=list)
-    """Sent only for a `quotes` check, or the final check of a plan."""
     ancestors_called: list[str] = Field(default_factory=list)
+    """For the final check of a plan."""
     feedback: list[str] = Field(default_factory=list)
     """Instructions. What they quote is already marked as data."""
     effects: list[str] = Field(default_factory=list)

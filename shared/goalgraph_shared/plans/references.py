@@ -1,12 +1,14 @@
 """`${id.a[0].b}` references: finding them, and substituting them once."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.plan import ID_PATTERN
-from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.jsondata import as_text, encode
 from goalgraph_shared.problems import InvalidInput, Place, Problem, format_place, unknown
 
 _TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
@@ -71,23 +73,30 @@ def escape(text: str) -> str:
     return text.replace("${", "$${")
 
 
-def fill(text: str, values: Mapping[str, Any], show: Callable[[Reference, Any], str]) -> str:
+def fill(text: str, values: Mapping[str, Any], show: Callable[[Reference, Any], str], limits: Limits) -> str:
     """The text, with each reference replaced by what `show` makes of its value."""
-
-    def replace(token: re.Match[str]) -> str:
-        return "${" if token[0] == "$${" else show(reference := _parse(token), _look_up(reference, values))
-
-    return _TOKEN.sub(replace, text)
+    return _filled(text, _gather(text, lambda reference: show(reference, _look_up(reference, values)), limits))
 
 
-def resolve(template: Any, values: Mapping[str, Any]) -> Any:
+def resolve(template: Any, values: Mapping[str, Any], limits: Limits) -> Any:
     """A reference alone keeps its JSON type; within text it becomes text."""
+    found = _gather(template, lambda reference: _look_up(reference, values), limits)
+    return map_text(template, lambda text: found[whole] if (whole := whole_reference(text)) else _filled(text, found))
 
-    def resolve_text(text: str) -> Any:
-        reference = whole_reference(text)
-        return _look_up(reference, values) if reference else fill(text, values, lambda _, value: as_text(value))
 
-    return map_text(template, resolve_text)
+def _filled(text: str, found: Mapping[Reference, Any]) -> str:
+    return _TOKEN.sub(lambda token: "${" if token[0] == "$${" else as_text(found[_parse(token)]), text)
+
+
+def _gather(template: Any, value_of: Callable[[Reference], Any], limits: Limits) -> dict[Reference, Any]:
+    """Weighed before anything is copied, and name by name, so that `values` need hold only one at a time."""
+    counts, found, size = Counter(reference for _, reference in find_references(template)), {}, 0
+    for reference in sorted(counts, key=lambda each: each.name):
+        value = found[reference] = value_of(reference)
+        size += counts[reference] * len(value if isinstance(value, str) else encode(value))
+        if excess := limits.excess("output_bytes", size):
+            raise InvalidInput(f"what the references stand for is too large: {excess}")
+    return found
 
 
 def _look_up(reference: Reference, values: Mapping[str, Any]) -> Any:

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commit import Change, Coordinator
+from goalgraph_orchestrator.coordinator.commit import Change, Coordinator, Routine
 from goalgraph_orchestrator.coordinator.dispatch import claimable
 from goalgraph_orchestrator.coordinator.sweeper import Sweeper
 from goalgraph_orchestrator.engine.flow import prepared
 from goalgraph_orchestrator.engine.preparations import prepare
-from goalgraph_orchestrator.errors import Conflict, StoreUnavailable
+from goalgraph_orchestrator.errors import Conflict, NotFound, StoreUnavailable
 from goalgraph_orchestrator.store import backlog, workers
 from goalgraph_shared.problems import InvalidInput
 from tests.engine.simulation.plans import LEASE_SECONDS, SETTINGS
@@ -66,7 +66,9 @@ class Replica:
             self.database.next_fault = None
         if self._broken:
             raise self._broken
-        for result in results:
+        for (command, _), result in zip(batch, results, strict=True):
+            if isinstance(command, Routine) and isinstance(result, NotFound):
+                continue  # It came after the goal had ended.
             if isinstance(result, Exception) and not isinstance(result, StoreUnavailable | Conflict | InvalidInput):
                 raise result
         for (_, answer), result in zip(batch, results, strict=True):

@@ -73,6 +73,9 @@ class MemoryBlobs:
     def get(self, name):
         return self._blobs[name]
 
+    def chunks(self, name):
+        yield self._blobs[name]
+
     def put(self, content):
         self._blobs[name := content_hash(content)] = content
         return name

@@ -12,23 +12,10 @@ from goalgraph_orchestrator.files.patches import patch
 from goalgraph_orchestrator.files.storage import load_changes, store_tree
 from goalgraph_shared.contracts.files import Entry, Version
 from goalgraph_shared.contracts.outcome import TaskFailed
-from goalgraph_shared.jsondata import content_hash
+from tests.engine.simulation.store import MemoryBlobs
 from tests.support import require
 
-
-class Memory:
-    def __init__(self):
-        self.blobs = {}
-
-    def get(self, name):
-        return self.blobs[name]
-
-    def put(self, content):
-        self.blobs[content_hash(content)] = content
-        return content_hash(content)
-
-
-storage = Memory()
+storage = MemoryBlobs()
 
 
 def file(content, executable=False):

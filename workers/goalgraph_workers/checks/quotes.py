@@ -28,10 +28,11 @@ def note_cited_files(workspace: Workspace, sources: list[Source]) -> None:
             workspace.reads[read] = None
 
 
-def quotes_fault(workspace: Workspace, ancestors_read: list[Read], sources: list[Source]) -> str | None:
+def quotes_fault(workspace: Workspace, sources: list[Source]) -> str | None:
     if not sources:
         return "nothing is cited; give each source with an exact quote"
-    reads = [*workspace.reads, *ancestors_read]
+    cited = [form for source in sources for name in _names(source) for form in (name, f"./{name}", f"{name}/")]
+    reads = [*workspace.reads, *workspace.blobs.read_before(cited)]
 
     @cache
     def text_of(read: Read) -> str:

@@ -56,7 +56,7 @@ async def _fault(check: Check, caller: Caller, draft: Draft, values: dict[str, A
         if not await asyncio.to_thread(holds, check.expr, {**values, "output": draft.output}):
             return f"it is false for the output {shorten(as_text(draft.output), 500)}"
     elif check.file is not None:
-        path = as_text(resolve(check.file, values))
+        path = as_text(resolve(check.file, values, caller.attempt.settings.limits))
         entry = await asyncio.to_thread(caller.workspace.entry, path)
         if entry is None or entry.size == 0:
             return f"{path} is {'empty' if entry else 'missing'}"
@@ -67,8 +67,7 @@ async def _fault(check: Check, caller: Caller, draft: Draft, values: dict[str, A
     elif check.command is not None:
         return await _command_fault(check.command, caller)
     elif check.quotes and not draft.is_not_found:
-        ancestors_read = caller.attempt.assignment.ancestors_read
-        return await caller.threads.run(lambda: quotes_fault(caller.workspace, ancestors_read, draft.sources))
+        return await caller.threads.run(lambda: quotes_fault(caller.workspace, draft.sources))
     return None
 
 

@@ -48,7 +48,7 @@ class PlannerFunctions:
             return None
         values = await attempt.values()
         known = {
-            "goal": as_text(resolve(attempt.assignment.spec.objective, values)),
+            "goal": as_text(resolve(attempt.assignment.spec.objective, values, attempt.settings.limits)),
             "inputs": values["inputs"],
             "files": await asyncio.to_thread(visible_paths, attempt),
         }

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.roles import AGENT, ToolInfo
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.jsondata import as_text, digest
@@ -46,7 +47,7 @@ def objective(assignment: Assignment, values: dict[str, Any]) -> str:
         is_a_persons = reference.name == "inputs" and not any(name in assignment.data_variables for name in named)
         return as_inline_data(text) if isinstance(value, str | list | dict) and not is_a_persons else text
 
-    return fill(assignment.spec.objective or "", values, show)
+    return fill(assignment.spec.objective or "", values, show, Limits())  # No model takes more.
 
 
 def is_whole_goal(assignment: Assignment, task: str) -> bool:

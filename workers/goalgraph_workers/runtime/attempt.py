@@ -121,6 +121,9 @@ class Attempt:
     async def values(self) -> dict[str, Any]:
         """What references and expressions can name."""
         assignment = self.assignment
+        for value in [*(each.value for each in assignment.inputs.values()), *assignment.variables.values()]:
+            if value.excess is not None:
+                raise TaskFailed("invalid_arguments", value.excess)
         values: dict[str, Any] = {
             name: ABSENT if each.absent else await self.load(each.value) for name, each in assignment.inputs.items()
         }

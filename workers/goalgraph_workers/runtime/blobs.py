@@ -7,7 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlencode
 
-from goalgraph_shared.contracts.files import CHANGES, TREE, Changes, Tree
+from goalgraph_shared.contracts.files import CHANGES, TREE, Changes, Read, Tree
+from goalgraph_shared.contracts.protocol import Cited
 from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.process.home import write_private
 from goalgraph_workers.runtime.api import Api, Refused
@@ -90,6 +91,11 @@ class Blobs:
 
     def changes(self, name: str | None) -> Changes:
         return CHANGES.validate_json(self.get(name)) if name else {}
+
+    def read_before(self, sources: list[str]) -> list[Read]:
+        """What the tasks before this one have read of these sources, and their searches."""
+        reply = self.send("POST", "/worker/evidence", Cited(sources=sources).model_dump_json().encode())
+        return Cited.model_validate_json(reply).reads
 
     def send(self, method: str, path: str, body: bytes | None = None) -> bytes:
         return self._api.send(method, path, body, token=self._token, is_wanted=self._is_live)

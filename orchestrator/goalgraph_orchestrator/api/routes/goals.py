@@ -13,7 +13,7 @@ from fastapi import APIRouter, Path, Query, Request
 
 from goalgraph_orchestrator import views
 from goalgraph_orchestrator.api.access import Reader, Serving, Submitter
-from goalgraph_orchestrator.api.bodies import documented, parse_json, read_body, read_bytes
+from goalgraph_orchestrator.api.bodies import documented, is_large, parse_json, read_body, read_bytes
 from goalgraph_orchestrator.api.parameters import (
     GoalId,
     IdCursor,
@@ -31,6 +31,7 @@ from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import ROOT
 from goalgraph_orchestrator.engine.retries import retry, roll_back
+from goalgraph_orchestrator.errors import Unreadable
 from goalgraph_orchestrator.files.storage import store_value
 from goalgraph_orchestrator.goals.admission import admit, first_id_at, max_submission_bytes, parse_submission
 from goalgraph_orchestrator.store import commits, queries
@@ -66,7 +67,7 @@ async def submit_goal(
         submission = parse_submission(parse_json(content, limits.nesting + 1), limits)
         return admit(service, service.coordinator.catalogue, caller, submission, idempotency_key or None)
 
-    async with service.intake.room_for_goal(caller.tenant, idempotency_key):
+    async with service.intake.room_for_goal(caller.tenant, idempotency_key, is_large=is_large(request)):
         content = await read_bytes(request, max_submission_bytes(limits))
         goal_id = await service.commits.run(await asyncio.to_thread(check, content))
     return await show_goal(service, caller, goal_id)
@@ -141,11 +142,12 @@ async def list_tasks(
     def query(connection: Connection) -> Page[TaskView]:
         queries.goal(connection, caller.tenant, goal_id)
         found = queries.task_page(connection, goal_id, state, int(cursor or 0), limit + 1)
+        size = views.page_size(found, limit)
         found = found if outputs else [replace(task, output=None) for task in found]
         storage, logs = service.blobs.of(caller.tenant), defaultdict(list)
         for attempt in queries.attempts(connection, goal_id, *(task.id for task in found)) if attempts else ():
             logs[attempt.task].append(attempt)
-        return page(found, limit, lambda task: views.task_view(storage, task, logs[task.id]), attrgetter("position"))
+        return page(found, size, lambda task: views.task_view(storage, task, logs[task.id]), attrgetter("position"))
 
     return await service.read(query)
 
@@ -174,7 +176,8 @@ async def list_revisions(
 @router.post("/{id}/cancel")
 async def cancel_goal(caller: Submitter, service: Serving, goal_id: GoalId) -> GoalView:
     """A goal that has already ended stays as it is."""
-    await service.commits.change(goal_id, partial(retries.cancel, by=caller.name), caller.tenant)
+    with suppress(Unreadable):  # The coordinator has ended it for that.
+        await service.commits.change(goal_id, partial(retries.cancel, by=caller.name), caller.tenant)
     return await show_goal(service, caller, goal_id)
 
 

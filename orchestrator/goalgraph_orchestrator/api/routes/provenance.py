@@ -8,8 +8,9 @@ from typing import IO, Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from goalgraph_orchestrator import lanes
 from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter
-from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
+from goalgraph_orchestrator.api.bodies import documented, is_large, parse_json, read_bytes
 from goalgraph_orchestrator.api.parameters import GoalId, show_goal
 from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.engine.graph import Graph
@@ -80,7 +81,7 @@ async def refresh_goal(
         scratch = Scratch(service.blobs.of(caller.tenant))
         return forecast(new, Earlier(earlier, service.database, scratch), scratch, earlier.world)
 
-    async with service.intake.room_for_goal(caller.tenant, idempotency_key):
+    async with service.intake.room_for_goal(caller.tenant, idempotency_key, is_large=is_large(request)):
         content = await read_bytes(request, limits.plan_bytes + limits.files * _BYTES_A_FILE)
         outcome = await asyncio.to_thread(check, content)
         if isinstance(outcome, Forecast):
@@ -110,6 +111,7 @@ async def compare_goal(caller: Reader, service: Serving, goal_id: GoalId) -> Com
 @router.get("/{id}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
 async def export_goal(caller: Reader, service: Serving, goal_id: GoalId) -> Response:
     """The goal's whole record, as a ZIP archive."""
+    lanes.enter(caller.tenant, "bulk")
     file = tempfile.TemporaryFile()  # noqa: SIM115 - `_chunks` closes it.
     try:
         await service.read(

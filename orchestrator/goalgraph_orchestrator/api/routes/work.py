@@ -7,9 +7,10 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Header, Path, Request, Response
 from pydantic import BaseModel, ValidationError
 
+from goalgraph_orchestrator import lanes
 from goalgraph_orchestrator.api.access import Serving, Worker
 from goalgraph_orchestrator.api.bodies import read_bytes, receive_blob, send_blob
-from goalgraph_orchestrator.coordinator.commit import Change, Command
+from goalgraph_orchestrator.coordinator.commit import Command, Routine
 from goalgraph_orchestrator.coordinator.grants import Grants
 from goalgraph_orchestrator.engine.attempts import STALE, begin, finish, record
 from goalgraph_orchestrator.engine.records import goal_of
@@ -20,6 +21,7 @@ from goalgraph_shared.contracts.files import Hash
 from goalgraph_shared.contracts.protocol import (
     Batch,
     Begin,
+    Cited,
     Claim,
     Heartbeat,
     HeartbeatReply,
@@ -41,6 +43,7 @@ _MAX_MESSAGE_BYTES = 64_000_000
 
 @router.post("/batch")
 async def carry_out(request: Request, caller: Worker, service: Serving) -> Response:
+    lanes.enter(None, "work")
     operations = (await _read(request, Batch)).operations
     for operation in operations:
         if isinstance(operation, Claim):
@@ -53,6 +56,7 @@ async def carry_out(request: Request, caller: Worker, service: Serving) -> Respo
 
 @router.post("/heartbeat")
 async def renew_leases(request: Request, caller: Worker, service: Serving) -> HeartbeatReply:
+    lanes.enter(None, "heartbeats")
     beat, database = await _read(request, Heartbeat), service.database
     for role in (*beat.roles, *(beat.tools or ())):
         caller.require_role(role)
@@ -72,6 +76,13 @@ async def renew_leases(request: Request, caller: Worker, service: Serving) -> He
         raise
     wants_tools = any(role not in service.coordinator.catalogue.tools for role in beat.roles)
     return HeartbeatReply(revoked=revoked, lease_seconds=service.settings.lease_seconds, wants_tools=wants_tools)
+
+
+@router.post("/evidence")
+async def find_evidence(request: Request, _: Worker, service: Serving, token: Token) -> Cited:
+    cited, evidence = await _read(request, Cited), (await service.grants.get(token)).evidence
+    reads = {read for source in cited.sources for read in evidence.reads.get(source, ())}
+    return Cited(reads=[*reads, *evidence.scans])
 
 
 @router.get("/blobs/{hash}")
@@ -106,16 +117,18 @@ async def _command(grants: Grants, operation: Operation) -> Command:
         return operation
     goal_id, token = goal_of(operation.token), operation.token
     if isinstance(operation, Begin):
-        return Change(goal_id, partial(begin, asked=operation))
+        return Routine(goal_id, partial(begin, asked=operation))
     if isinstance(operation, Record):
-        return Change(goal_id, partial(record, token=token, step=operation.step))
+        return Routine(
+            goal_id, partial(record, token=token, step=operation.step), is_for_ended=bool(operation.step.effect)
+        )
     report, changes = operation.report, None
     if report.layer or (report.output and report.output.blob):
         try:
             changes = await asyncio.to_thread((await grants.get(token)).accept_layer, report)
         except NotFound:
-            return Change(goal_id, lambda _: STALE)
-    return Change(goal_id, partial(finish, token=token, report=report, changes=changes))
+            return Routine(goal_id, lambda _: STALE)
+    return Routine(goal_id, partial(finish, token=token, report=report, changes=changes))
 
 
 def _reply(result: Any) -> Reply:
