@@ -3,7 +3,7 @@ VENV ?= .venv
 GOAL ?= Which quote is cheapest over a year? Give each one's total.
 BIN := $(VENV)/bin
 
-.PHONY: install test test-slow test-all lint demo
+.PHONY: install test test-slow test-all lint tour demo
 
 install: $(VENV)/installed
 
@@ -12,10 +12,19 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,local]"
 	touch $@
 
+$(VENV)/installed-for-tour: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
 $(VENV)/installed-for-demo: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[local]"
 	touch $@
+
+# Exit code 3 says that the goal waits for a person, as it must where there is no terminal.
+tour: $(VENV)/installed-for-tour
+	GOALGRAPH_CONFIG=examples/tour/goalgraph.toml $(BIN)/goalgraph run --plan examples/tour/plan.yaml || test $$? = 3
 
 demo: $(VENV)/installed-for-demo
 	$(BIN)/goalgraph run "$(GOAL)" --files examples/quotes

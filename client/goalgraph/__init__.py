@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from goalgraph.celery_tools import celery_tool
     from goalgraph.client import AsyncClient, AsyncGoal, Client, Goal
     from goalgraph.errors import ApiError, GoalFailed, GoalgraphError, GoalNotSucceeded, GoalWaiting, Unreachable
     from goalgraph_shared.problems import InvalidInput
@@ -25,6 +26,7 @@ __all__ = [
     "ToolContext",
     "ToolError",
     "Unreachable",
+    "celery_tool",
     "tool",
 ]
 
@@ -32,6 +34,7 @@ _MODULES = {
     "goalgraph.client": ("AsyncClient", "AsyncGoal", "Client", "Goal"),
     "goalgraph.errors": ("ApiError", "GoalFailed", "GoalgraphError", "GoalNotSucceeded", "GoalWaiting", "Unreachable"),
     "goalgraph_shared.problems": ("InvalidInput",),
+    "goalgraph.celery_tools": ("celery_tool",),
     "goalgraph_workers.toolkit": ("Deferred", "RetryableError", "ToolContext", "ToolError", "tool"),
 }
 

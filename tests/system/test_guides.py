@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,9 +17,11 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("guide", ["docs/tutorial.md", "CONTRIBUTING.md"])
+@pytest.mark.parametrize("guide", ["docs/tutorial.md", "examples/support-desk/README.md", "CONTRIBUTING.md"])
 def test_each_command_works_and_prints_what_the_guide_shows(guide, tmp_path):
-    text, folder = (ROOT / guide).read_text(), tmp_path if "tutorial" in guide else ROOT
+    text, folder = (ROOT / guide).read_text(), ROOT if guide == "CONTRIBUTING.md" else tmp_path
+    if guide.startswith("examples"):
+        shutil.copytree((ROOT / guide).parent, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.txt"))
     for content, name in re.findall(r"```\w+\n(# ([\w.]+)\n.*?)```", text, re.DOTALL):
         (folder / name).write_text(content)
     lines = "".join(re.findall(r"```console\n(.*?)```", text, re.DOTALL)).splitlines()

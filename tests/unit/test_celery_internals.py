@@ -32,3 +32,11 @@ def test_what_we_override_in_the_worker_is_still_called():
     assert "safe_say(" in inspect.getsource(celery.apps.worker._shutdown_handler)
     assert "c.on_send_event_buffered" in inspect.getsource(celery.worker.consumer.events)
     assert all(callable(vars(Consumer).get(name)) for name in ("on_send_event_buffered", "on_ready", "shutdown"))
+
+
+def test_our_app_leaves_the_variables_and_the_place_of_the_current_app_to_the_users(monkeypatch):
+    for name in ("CELERY_BROKER_URL", "CELERY_RESULT_BACKEND", "CELERY_CONFIG_MODULE", "CELERY_LOADER"):
+        monkeypatch.setenv(name, "theirs")
+    app = create_app("memory://")
+    assert app.connection_for_read().transport_cls == app.connection().transport_cls == "memory"
+    assert type(app.backend).__name__ == "DisabledBackend" and celery.current_app.main != app.main

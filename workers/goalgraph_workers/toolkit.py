@@ -52,6 +52,8 @@ class Declaration:
     effect: EffectKind
     approval: bool
     reconcile: Callable[..., Any] | None
+    poll: Callable[..., Any] | None = None
+    """For work that cannot call back. Once the call was made, this gives its result or raises `Deferred`."""
 
 
 @overload

@@ -38,6 +38,10 @@ COMMANDS = {
         "memory": ("memory:app", "List and delete the notes that goals keep."),
         "eval": ("evaluation:evaluate", "Compare arrangements and models on your own goals."),
     },
+    "Build on it": {
+        "init": ("projects:init", "Write a small working project."),
+        "mcp": ("projects:mcp", "Offer goals and recipes to an editor or a chat client."),
+    },
     "Processes": {
         "up": ("up:up", "Run the whole service on this machine."),
         "serve": ("processes:serve", "Run the API and the coordinator."),

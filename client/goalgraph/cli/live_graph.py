@@ -53,6 +53,8 @@ class LiveGraph:
             self._texts[task] = self._texts.get(task, "") + event.data["text"]
         elif event.type == "task.progress":
             self._notes[task] = event.data["text"]
+        elif event.type == "lease.expired":
+            self._live.console.print(Text(f"{printable(task)} lost its worker, and goes on with another", "yellow"))
         elif event.type == "output.reset" or event.type.startswith("task."):
             self._texts.pop(task, None)
             self._notes.pop(task, None)

@@ -1,4 +1,7 @@
-"""Calls that finish later. The outcome goes into the ledger, where the task's next attempt finds it."""
+"""Calls that finish later. The outcome goes into the ledger, where the task's next attempt finds it.
+
+Work that cannot call back is polled: its task wakes now and then, and a worker looks for the result.
+"""
 
 import base64
 import hmac
@@ -12,6 +15,8 @@ from goalgraph_orchestrator.errors import NotFound
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.protocol import callback_token
 from goalgraph_shared.contracts.work import Deferral, Step
+
+_POLL_SECONDS, _MAX_POLL_SECONDS = 1.0, 300.0
 
 
 class Address(NamedTuple):
@@ -43,11 +48,22 @@ def defer(graph: Graph, task: TaskRecord, deferral: Deferral) -> None:
     effect.callback_round = task.round
     if effect.outcome is None:
         effect.state = "open"
-        suspend(graph, task, Wait("callback", task.id, step.name, graph.now + deferral.timeout_seconds, effect.key))
+        suspend(graph, task, _wait_for(graph, effect, deferral.timeout_seconds))
     else:
         effect.state = "done" if effect.outcome.error is None else "failed"
         graph.move(task, "ready")
     graph.save(effect)
+
+
+def _wait_for(graph: Graph, effect: EffectRecord, timeout_seconds: float) -> Wait:
+    if effect.polled_since is None:
+        return Wait("callback", effect.task, effect.tool, graph.now + timeout_seconds, effect.key)
+    age = graph.now - effect.polled_since
+    # A result is found a quarter late at most, and a day's work takes a few hundred attempts.
+    pause = min(max(_POLL_SECONDS, age / 4), _MAX_POLL_SECONDS, timeout_seconds - age)
+    if pause <= 0:
+        effect.polled_since = None
+    return Wait("result", effect.task, effect.tool, graph.now + max(0.0, pause), effect.key)
 
 
 def call_back(graph: Graph, address: Address, result: Value | None, error: str | None) -> None:
@@ -66,12 +82,12 @@ def call_back(graph: Graph, address: Address, result: Value | None, error: str |
 
 
 def time_out(graph: Graph, task: TaskRecord) -> None:
-    """An irreversible call then goes the way of any unknown effect. Any other has failed."""
+    """An irreversible call then goes the way of any unknown effect. Any other has failed, or is polled."""
     assert task.wait is not None
     effect = graph.effects[str(task.wait.key)]
     effect.state = "unknown"
-    if not effect.is_irreversible:
-        error = "it did not call back before its timeout"
+    if not effect.is_irreversible and effect.polled_since is None:
+        error = f"it did not {'finish' if task.wait.kind == 'result' else 'call back'} before its timeout"
         effect.outcome = Step(index=effect.index, kind="tool", name=effect.tool, error=error)
     graph.save(effect)
     resume(graph, task)

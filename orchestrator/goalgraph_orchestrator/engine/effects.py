@@ -29,6 +29,8 @@ def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
         and (_is_final(effect, call) or effect.callback_round == task.round)
     ):
         return Reply(verdict="recorded", key=key, step=effect.outcome)
+    if effect is not None and effect.state == "unknown" and effect.polled_since is not None:
+        return Reply(verdict="poll", key=key)
     if graph.is_steered and call.effect in CHANGING:
         suspend(graph, task, Wait("revision", task.id))
         return _PAUSED
@@ -122,6 +124,7 @@ def record_intent(graph: Graph, task: TaskRecord, attempt: AttemptRecord, begin:
             revision=graph.goal.revision,
             created_at=earlier.created_at if earlier else graph.now,
             may_have_happened=is_repeat and call.effect == "idempotent",
+            polled_since=graph.now if call.is_polled else None,
         )
     )
     return key

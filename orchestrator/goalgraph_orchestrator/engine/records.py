@@ -298,6 +298,8 @@ class EffectRecord:
     outcome: Step | None = None
     callback_round: int | None = None
     """The round of its task in which it was deferred, or called back."""
+    polled_since: float | None = None
+    """When the call was made, if its result is still being looked for."""
 
 
 @dataclass(slots=True)

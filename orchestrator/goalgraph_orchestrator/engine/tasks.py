@@ -87,6 +87,7 @@ def end_attempt(graph: Graph, task: TaskRecord, outcome: str, unspent: Collectio
         effect = graph.effects[key]
         if effect.state == "open":
             effect.state = "absent" if effect.index in unspent and not effect.may_have_happened else "unknown"
+            effect.polled_since = None if effect.index in unspent else effect.polled_since
             graph.save(effect)
     attempt.outcome, attempt.ended_at, task.token = outcome, graph.now, None
     graph.save(attempt)

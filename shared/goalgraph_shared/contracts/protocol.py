@@ -35,6 +35,8 @@ class ToolCall(Contract):
     definition: str
     reconcile: Literal["possible", "absent"] | None = None
     """The tool can find out what became of an open intent, or has found that nothing did."""
+    is_polled: bool = False
+    """Once made, the call is never made again: its tool looks for the result instead."""
 
     def key(self, goal_id: str, task_id: str) -> str:
         """The same for this call in every attempt and round."""
@@ -74,7 +76,9 @@ class Finish(Contract):
 
 Operation = Annotated[Claim | Begin | Record | Finish, Field(discriminator="op")]
 
-Verdict = Literal["ok", "stale", "paused", "wait", "recorded", "reconcile", "declined", "refused", "unavailable"]
+Verdict = Literal[
+    "ok", "stale", "paused", "wait", "recorded", "reconcile", "poll", "declined", "refused", "unavailable"
+]
 
 
 class Reply(Contract):

@@ -29,7 +29,7 @@ TaskState = Literal[
     "dropped",
 ]
 TaskKind = Literal["agent", "tool", "for_each", "planner", "survey", "plan", "review", "check", "wait"]
-WaitKind = Literal["time", "signal", "callback", "revision", "goal", "turn", "model"]
+WaitKind = Literal["time", "signal", "callback", "revision", "goal", "turn", "model", "result"]
 RequestKind = Literal["tool_call", "task", "plan", "question", "budget", "effect", "failure"]
 RequestState = Literal["open", "approved", "rejected", "answered", "expired", "withdrawn"]
 EffectState = Literal["open", "done", "failed", "unknown", "absent"]
@@ -82,7 +82,7 @@ class EffectView(Contract):
 class WaitView(Contract):
     kind: WaitKind
     name: str | None = None
-    """The signal, the tool that calls back, the goal that is followed, the concurrency key, or the model."""
+    """The signal, the tool, the goal that is followed, the concurrency key, or the model."""
     task: str | None = None
     until: datetime | None = None
     reason: str | None = None
@@ -91,6 +91,8 @@ class WaitView(Contract):
     def __str__(self) -> str:
         if self.kind == "model":
             return f"waits for its model, and tries again by {self.until:%H:%M:%S %Z}: {self.reason}"
+        if self.kind == "result":
+            return f"waits for {self.name} to finish, and looks again at {self.until:%H:%M:%S %Z}"
         what = {
             "time": "",
             "signal": f" for the signal {self.name}",

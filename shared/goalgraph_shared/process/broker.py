@@ -3,6 +3,7 @@
 from typing import Any
 
 from celery import Celery
+from celery.loaders.app import AppLoader
 from kombu import Connection
 
 TICKET_TASK = "goalgraph.attempt"
@@ -16,8 +17,32 @@ class _EagerConnection(Connection):
         return super().ensure_connection(*args, **(RECONNECT_PAUSES | options))
 
 
+class _Loader(AppLoader):
+    def read_configuration(self, env: str = "") -> dict[str, Any]:
+        return {}
+
+
+class _GuestApp(Celery):
+    """Users' tools may have a Celery app of their own. `@shared_task` and the `CELERY_` variables are for that one."""
+
+    backend_cls = "disabled"
+
+    def __init__(self, broker_url: str) -> None:
+        super().__init__("goalgraph", broker=broker_url, loader=_Loader, fixups=[])
+        self._broker_url = broker_url
+
+    def set_current(self) -> None:
+        pass
+
+    def set_default(self) -> None:
+        pass
+
+    def _connection(self, url: str, *args: Any, **options: Any) -> Any:
+        return super()._connection(self._broker_url, *args, **options)  # type: ignore[misc]
+
+
 def create_app(broker_url: str) -> Celery:
-    app = Celery("goalgraph", broker=broker_url)
+    app = _GuestApp(broker_url)
     app.conf.update(
         accept_content=["json"],
         task_ignore_result=True,

@@ -7,8 +7,10 @@ import threading
 import warnings
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, Literal
 
+import celery._state
 import celery.apps.worker
 from celery import Celery, Task, signals
 from celery.exceptions import SecurityWarning
@@ -35,13 +37,15 @@ _FAREWELL_SECONDS = 1.0
 
 def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, pool: PoolKind = "threads") -> int:
     """Serve the roles' queues until SIGTERM. Returns the exit code."""
-    app = create_app(broker_url(settings))
+    app, yield_to_users_app = create_app(broker_url(settings)), partial(_yield_to, celery._state.get_current_app())
+    yield_to_users_app()
+    signals.worker_process_init.connect(yield_to_users_app, weak=False)
     app.conf.worker_consumer = f"{__name__}:BatchingConsumer"
     name = f"{'+'.join(roles)}.{os.getpid()}@{socket.gethostname()}"
     handler = events = FlowerEvents(handler, app, name)
     host = ForkedHosts(settings, handler, roles) if pool == "prefork" else Host(settings, handler, roles, slots)
 
-    @app.task(name=TICKET_TASK, bind=True, throws=(AttemptFailed,))
+    @app.task(name=TICKET_TASK, bind=True, shared=False, throws=(AttemptFailed,))
     def redeem(ticket: "Task[..., Any]", role: str) -> str:
         current_ticket.set(str(ticket.request.id))
         ended = host.redeem(role, current_ticket.get())
@@ -52,6 +56,8 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, 
         with suppress(OSError):
             (settings.home / "worker.alive").touch()
 
+    for shared in set(app.tasks) - {TICKET_TASK}:
+        del app.tasks[shared]  # Celery gives every app every task, but our broker must not be able to start them.
     _quieten_celery()
     signals.worker_shutting_down.connect(lambda **_: host.drain(), weak=False)
     signals.heartbeat_sent.connect(show_life, weak=False)
@@ -65,6 +71,7 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, 
         without_gossip=True,
         quiet=True,
     )
+    yield_to_users_app()
     settle_collector()
     try:
         worker.start()
@@ -73,6 +80,13 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, 
         host.close()
     events.say_farewell()
     return int(worker.exitcode or 0)
+
+
+def _yield_to(users_app: Celery, **_: Any) -> None:
+    """Tools run in threads of their own, which know only the default app. They may wait for its tasks."""
+    users_app.set_current()
+    users_app.set_default()
+    celery._state._set_task_join_will_block(False)  # type: ignore[attr-defined]
 
 
 def _quieten_celery() -> None:

@@ -5,6 +5,7 @@ import inspect
 import time
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -109,9 +110,10 @@ class Caller:
             is_repeat=is_guarded and occurrence > 0,
             definition=info.definition,
             reconcile="possible" if tool.reconcile else None,
+            is_polled=tool.poll is not None,
         )
         key = call.key(assignment.goal_id, assignment.task_id)
-        if assignment.prepaid and info.effect in ("pure", "read") and not info.approval:
+        if assignment.prepaid and info.effect in ("pure", "read") and not (info.approval or tool.poll):
             await self._run(tool, arguments, step, key, self.attempt.permit(step.index))
             self.attempt.unsent_steps.append(step)
             return
@@ -131,6 +133,9 @@ class Caller:
             except InvalidInput as error:
                 step.error, step.refused, step.usage = f"the approver's arguments do not fit: {error}", True, Usage()
                 return
+        if reply.verdict == "poll":
+            await self._run(replace(tool, reconcile=tool.poll), {}, step, key, None)
+            return
         if reply.verdict == "reconcile" and tool.reconcile is not None:
             found = step.model_copy()
             await self._run(tool, arguments, found, key, None)

@@ -28,6 +28,7 @@ class Tool:
     context_parameter: str | None = None
     reconcile: Callable[..., Any] | None = None
     obstacle: Obstacle | None = None
+    poll: Callable[..., Any] | None = None
 
 
 class _WithoutTitles(GenerateJsonSchema):
@@ -82,7 +83,7 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         approval=declared.approval,
         definition=digest([_source(function), schema, declared.effect, declared.approval]),
     )
-    return Tool(info, function, parse, context, declared.reconcile, getattr(function, OBSTACLE, None))
+    return Tool(info, function, parse, context, declared.reconcile, getattr(function, OBSTACLE, None), declared.poll)
 
 
 def _result_schema(annotation: Any) -> JsonSchema | None:

@@ -1,0 +1,30 @@
+from goalgraph import Deferred, ToolContext, celery_tool, tool
+from tests.system.applications.company import add, app
+from tests.tools import log_call, wait_for_gate
+
+invoice = celery_tool(app, "billing.invoice")
+look_up = celery_tool(app, "billing.invoice", name="look_up", effect="read")
+overdue = celery_tool(app, "billing.invoice", name="overdue", timeout_seconds=1)
+
+
+@tool(effect="pure")
+def add_by_hand(a: int, b: int) -> int:
+    return add.delay(a, b).get(timeout=30)
+
+
+@tool(effect="read")
+def chatter(ctx: ToolContext, gate: str) -> None:
+    ctx.progress(f"signing in with {ctx.secret('BANK_KEY')}")
+    wait_for_gate(ctx, gate)
+
+
+@tool
+def render(ctx: ToolContext, gate: str | None = None) -> str:
+    log_call(ctx, "render", url=ctx.callback_url)
+    wait_for_gate(ctx, gate)
+    raise Deferred(600)
+
+
+@tool(effect="pure")
+def copy(ctx: ToolContext, source: str, target: str) -> None:
+    ctx.write_bytes(target, ctx.read_bytes(source)[::-1])
