@@ -3,6 +3,7 @@
     python -m benchmarks.table_loading WIKITABLEQUESTIONS_FOLDER
 
 Those tables are standard CSV with one header row, so Python's own reader gives the count to expect.
+A row that repeats the header does not count.
 """
 
 import csv
@@ -21,13 +22,14 @@ def main(folder: Path) -> int:
     for path in paths:
         with path.open(encoding="utf-8", newline="") as file:
             header, *rows = csv.reader(file)
-        [loaded] = run_query(workspace, f'SELECT count(*) AS n FROM "{path.stem}"')
+        rows = [row for row in rows if row != header]
+        loaded = len(run_query(workspace, f'FROM "{path.stem}"'))
         columns = run_query(workspace, f'DESCRIBE "{path.stem}"')
         types.update(each["column_type"].partition("(")[0] for each in columns)
-        if (loaded["n"], len(columns)) == (len(rows), len(header)):
+        if (loaded, len(columns)) == (len(rows), len(header)):
             right += 1
         else:
-            print(f"{path.name}: {loaded['n']} by {len(columns)}, not {len(rows)} by {len(header)}")
+            print(f"{path.name}: {loaded} by {len(columns)}, not {len(rows)} by {len(header)}")
     print(f"{right} of {len(paths)} tables have the right numbers of rows and columns; types: {dict(types)}")
     return 0 if paths and right == len(paths) else 1
 

@@ -1,11 +1,20 @@
 """Small documents, made on the spot."""
 
 import io
+import struct
+import zipfile
+from pathlib import Path
 
 import docx
 import openpyxl
+from PIL import Image, ImageDraw
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+
+def saved(name):
+    """A file as an office program saved it."""
+    return (Path(__file__).parent / "saved" / name).read_bytes()
 
 
 def _saved(save):
@@ -17,19 +26,102 @@ def _named(**fields):
     return DictionaryObject({NameObject(f"/{name}"): value for name, value in fields.items()})
 
 
-def pdf(*pages, password=None):
-    """A page that is None holds only a picture."""
+PICTURE = b"q 600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q "
+
+
+def at(x, y, text, size=12):
+    return f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET ".encode()
+
+
+def pdf(*pages, password=None, annotations=()):
+    """A page is a line of text, or the bytes that draw it."""
     writer = PdfWriter()
     font = _named(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    for text in pages:
+    for content in pages:
         page, stream = writer.add_blank_page(600, 800), DecodedStreamObject()
-        picture = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI "
-        stream.set_data((picture if text is None else f"BT /F 12 Tf 50 700 Td ({text}) Tj ET").encode())
+        stream.set_data(content if isinstance(content, bytes) else at(50, 700, content))
         page[NameObject("/Resources")] = _named(Font=_named(F=font))
         page.replace_contents(stream)
+    for each in annotations:
+        writer.add_annotation(0, each)
     if password is not None:
         writer.encrypt(password, "owner", algorithm="AES-128")
     return _saved(writer.write)
+
+
+def archive(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as packed:
+        for name, content in files.items():
+            packed.writestr(name, content)
+    return buffer.getvalue()
+
+
+def edited(content, *changes):
+    """An Office file with pairs of old and new bytes replaced in all of its parts."""
+    packed = zipfile.ZipFile(io.BytesIO(content))
+    parts = {name: packed.read(name) for name in packed.namelist()}
+    for old, new in changes:
+        assert any(old in part for part in parts.values())
+        parts = {name: part.replace(old, new) for name, part in parts.items()}
+    return archive(parts)
+
+
+def strict(content):
+    return edited(
+        content,
+        (
+            b"schemas.openxmlformats.org/officeDocument/2006/relationships",
+            b"purl.oclc.org/ooxml/officeDocument/relationships",
+        ),
+        (b"ml/2006/main", b"ml/main"),
+        *(
+            (b"schemas.openxmlformats.org/%bml/main" % kind, b"purl.oclc.org/ooxml/%bml/main" % kind)
+            for folder, kind in (
+                (b"word/", b"wordprocessing"),
+                (b"xl/", b"spreadsheet"),
+                (b"ppt/", b"presentation"),
+                (b"ppt/", b"drawing"),
+            )
+            if folder + b"_rels" in content
+        ),
+    )
+
+
+def image(text="", kind="PNG", size=(640, 240)):
+    picture = Image.new("RGB", size, "white")
+    ImageDraw.Draw(picture).multiline_text((30, 30), text, "black", font_size=32, spacing=16)
+    return _saved(lambda buffer: picture.save(buffer, kind))
+
+
+def binary_workbook(*rows):
+    """XLSB, which no free program writes: records of a type, a length and a body."""
+
+    def record(kind, body=b""):
+        return bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) + bytes([len(body)]) + body
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    cells = b"".join(
+        record(0, struct.pack("<I13x", number))
+        + b"".join(
+            record(6, struct.pack("<I4x", column) + text(cell))
+            if isinstance(cell, str)
+            else record(5, struct.pack("<I4xd", column, cell))
+            for column, cell in enumerate(row)
+        )
+        for number, row in enumerate(rows)
+    )
+    size = record(148, struct.pack("<4I", 0, len(rows) - 1, 0, len(rows[0]) - 1))
+    link = '<Relationships><Relationship Id="r" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/{}" Target="{}"/></Relationships>'  # noqa: E501
+    return archive(
+        {
+            "_rels/.rels": link.format("officeDocument", "xl/workbook.bin"),
+            "xl/_rels/workbook.bin.rels": link.format("worksheet", "worksheets/sheet1.bin"),
+            "xl/workbook.bin": record(156, bytes(8) + text("r") + text("Data")) + record(144) + record(132),
+            "xl/worksheets/sheet1.bin": record(129) + size + record(145) + cells + record(146) + record(130),
+        }
+    )
 
 
 def word(heading, paragraph, *rows):
@@ -42,7 +134,7 @@ def word(heading, paragraph, *rows):
     return _saved(document.save)
 
 
-def workbook(**sheets):
+def workbook(*merged, **sheets):
     """A cell may be a pair of a value and its number format."""
     book = openpyxl.Workbook()
     book.remove(book.active)
@@ -52,4 +144,6 @@ def workbook(**sheets):
             for column, given in enumerate(row, 1):
                 cell = sheet.cell(number, column)
                 cell.value, cell.number_format = given if isinstance(given, tuple) else (given, "General")
+        for cells in merged:
+            sheet.merge_cells(cells)
     return _saved(book.save)

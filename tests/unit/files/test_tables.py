@@ -10,7 +10,7 @@ import pytest
 from goalgraph import ToolError
 from goalgraph_workers.files.tables import describe_tables, query
 from goalgraph_workers.tools.builtin.files import query_tables, write_table
-from tests.unit.files.samples import workbook
+from tests.unit.files.samples import binary_workbook, strict, workbook
 from tests.unit.files.workspaces import Store, context_of, workspace_of
 
 CLEAN = "name,zip,day,amount\nCafé,01234,2024-01-15,1250.50\nB & B,90210,2024-02-03,-0.25\n"
@@ -45,6 +45,11 @@ FORMS = {
     "decomposed.csv": unicodedata.normalize("NFD", CLEAN),
     "fenced.csv": f"```csv\n{CLEAN}```\n",
     "records.json": json.dumps({"count": 2, "items": ROWS}).encode("utf-16"),
+    "wrapped.json": json.dumps({"ok": True, "data": {"page": {"items": ROWS}}}),
+    "export.txt": CLEAN.replace(",", "\t").encode("utf-16"),
+    "page.xls": "<html><table><tr><td>" + GERMAN.replace(";", "<td>").replace("\n", "<tr><td>"),
+    "packed.xlsb": binary_workbook(list(ROWS[0]), *(row.values() for row in ROWS)),
+    "strict.xlsx": strict(workbook(Data=SHEET)),
     "lines.jsonl": "\n".join(map(json.dumps, ROWS)),
     "book.xlsx": workbook(Cover=[["Read me"], ["Some words"]], Data=SHEET),
 }
@@ -103,13 +108,6 @@ def test_an_ambiguous_column_is_not_guessed(content, doubt, said, answer):
     with pytest.raises(ToolError, match=f"column x of t.csv is ambiguous.*{doubt}"):
         ask("SELECT max(x) FROM t", t=content)
     assert ask(f"SELECT {said} AS x FROM t", t=content) == [{"x": answer}]
-
-
-def test_a_row_of_totals_is_not_summed_up_unawares():
-    table = "item,n\na,1\nb,2\nTotal,3\n"
-    with pytest.raises(ToolError, match="looks like a total"):
-        ask("SELECT sum(n) FROM t", t=table)
-    assert ask("SELECT sum(n) AS n FROM t WHERE item != 'Total'", t=table) == [{"n": 3}]
 
 
 @pytest.mark.parametrize(

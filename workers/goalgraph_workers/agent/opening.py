@@ -10,6 +10,7 @@ from goalgraph_workers.agent.condenser import fit_inputs
 from goalgraph_workers.agent.material import find_material
 from goalgraph_workers.files.tables import describe_tables
 from goalgraph_workers.prompts import is_whole_goal, read_prompt, today
+from goalgraph_workers.sandbox.environment import Environment
 from goalgraph_workers.tools.calls import Caller
 
 _READING = ("list_files", "read_file", "search_files")
@@ -52,6 +53,9 @@ async def opening(caller: Caller, task: str, values: dict[str, Any], tokens: int
         sections.append("Results of earlier tasks:\n" + "\n".join(inputs))
     if assignment.spec.writes and assignment.spec.writes != ["**"]:
         sections.append(f"You may write: {', '.join(assignment.spec.writes)}")
+    if "run_python" in assignment.tools:
+        libraries = ", ".join(Environment.of_role(attempt.settings, assignment.role.environment).libraries())
+        sections.append(f"run_python has the standard library{f' and: {libraries}' if libraries else ' only'}")
     if assignment.spec.checks:
         sections.append("Checks that must pass: " + "; ".join(map(str, assignment.spec.checks)))
     if assignment.feedback:

@@ -14,9 +14,11 @@ from goalgraph_workers.files.workspace import Workspace
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", "\u00ad\u200b")
 _MARKDOWN = re.compile(
-    r"^ *(?:#{1,6}|>+|[-+*]) +|[*`]|~~|(?<![^\W_])_+|_+(?![^\W_])|\[(?=[^\]\n]{0,300}\]\()|\]\([^)\n]{0,500}\)",
+    r"^ *(?:#{1,6}|>+|[-+*]) +|[*`|]|~~|(?<![^\W_])_+|_+(?![^\W_])|\[(?=[^\]\n]{0,300}\]\()|\]\([^)\n]{0,500}\)",
     re.MULTILINE,
 )
+# A quote may run over the end of a page, and may leave out the mark of a footnote.
+_READERS_MARK = re.compile(r"\[(?:page|slide) \d+\]|\[\^\d+\]|\^\d+")
 _ELLIPSIS = re.compile(r"\[?\.\.\.\]?")
 _PLACE_START = re.compile(r"[\s#,:;(\[]")
 
@@ -35,9 +37,10 @@ def quotes_fault(workspace: Workspace, sources: list[Source]) -> str | None:
     reads = [*workspace.reads, *workspace.blobs.read_before(cited)]
 
     @cache
-    def text_of(read: Read) -> str:
+    def texts_of(read: Read) -> set[str]:
         content = workspace.blobs.get(read.hash, read.source if read.kind == "file" else None)
-        return _plain(content.decode() if read.kind == "page" else document_text(read.source, content))
+        text = content.decode() if read.kind == "page" else document_text(read.source, content)
+        return set(map(_plain, {text, _READERS_MARK.sub("", text)}))
 
     faults = []
     for source in sources:
@@ -49,7 +52,7 @@ def quotes_fault(workspace: Workspace, sources: list[Source]) -> str | None:
             faults.append(f"{source.source} was not read by this task or by one before it")
         elif not quote:
             faults.append(f"{source.source} is cited without a quote")
-        elif not any(_says(text_of(each), quote) for each in found):
+        elif not any(_says(text, quote) for each in found for text in texts_of(each)):
             faults.append(f"{source.source} does not say {shorten(source.quote, 200)!r}; quote it word for word")
     return "; ".join(faults) or None
 

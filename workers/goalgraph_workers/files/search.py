@@ -5,47 +5,45 @@ import posixpath
 import re
 import sqlite3
 import threading
-import unicodedata
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import count
 from typing import TypedDict
 
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.text import shorten
 from goalgraph_workers.files.readers import Unreadable, load_document
-from goalgraph_workers.files.readers.document import Document, NotText, suffix_of
+from goalgraph_workers.files.readers.document import Document, no_reader, suffix_of
+from goalgraph_workers.files.readers.formats import reader_of
+from goalgraph_workers.files.terms import exact_expression, related_expression, spaced, telling_words, words_of
 from goalgraph_workers.files.workspace import Workspace
 
 _MIN_CHARS = 200
 _MAX_CHARS = 900
 _HEADING = re.compile(r"#{1,6} +(\S.*)")
-_WITH_HEADINGS = {".md", ".markdown", ".html", ".htm", ".xhtml", ".docx"}
-_WITH_COLUMNS = {".csv", ".tsv", ".xlsx", ".xlsm"}
 _MAX_INDEXES = 16
-_MAX_QUERY_WORDS = 64
 _GLANCE_FILES = 2_000
 _GLANCE_BYTES = 50_000_000
 _FETCHERS = 4
 _FILES_A_BATCH = 16
-_NEVER_TEXT = re.compile(r"\.(png|jpe?g|gif|webp|ico|mp[34]|mov|wav|zip|gz|xz|whl|jar|so|pyc|woff2?|ttf|parquet)")
-_FILLER = re.compile(
-    "an?|the|and|or|of|in|on|at|to|for|from|by|with|as|is|are|was|were|be|been|do|does|did|has|have|had|it|its|s"
-    "|this|that|these|those|what|which|who|whom|whose|when|where|why|how|both|there|their|than"
-)
-_CAMEL_CASE = re.compile(r"\b[A-Za-z]*?[a-z]{2}[A-Z][a-z][A-Za-z]*")
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_GLANCE_PICTURES = 10
+_NEVER_TEXT = re.compile(r"\.(ico|mp[34]|mov|wav|gz|xz|whl|jar|so|pyc|woff2?|ttf|parquet)")
 _SCHEMA = """
     PRAGMA journal_mode = MEMORY;
     CREATE TABLE passages (id INTEGER PRIMARY KEY, path, place, text);
     CREATE INDEX by_path ON passages (path);
     CREATE VIRTUAL TABLE words USING fts5(name, heading, text, tokenize='porter unicode61 remove_diacritics 2');
+    CREATE VIRTUAL TABLE terms USING fts5vocab(words, row);
 """
+# A related word counts for less than the word itself.
 _BEST = """
-    SELECT path, place, passages.text FROM words JOIN passages ON id = words.rowid
-    WHERE words MATCH ? ORDER BY bm25(words, 5, 2, 1), path, id LIMIT ?
+    WITH scores AS MATERIALIZED (
+        SELECT rowid AS id, bm25(words, 5, 2, 1) AS score FROM words WHERE words MATCH ?
+        UNION ALL SELECT rowid, 0.15 * bm25(words, 5, 2, 1) FROM words WHERE words MATCH ?
+    )
+    SELECT path, place, text FROM scores JOIN passages USING (id) GROUP BY id ORDER BY sum(score), path, id LIMIT ?
 """
 
 
@@ -58,14 +56,14 @@ class Piece:
 
 
 def cut(path: str, document: Document) -> Iterator[Piece]:
-    lines, suffix = document.text.split("\n"), suffix_of(path)
-    parts = document.parts or {"": 0}
-    for (label, start), end in zip(parts.items(), [*list(parts.values())[1:], len(lines)], strict=True):
+    lines, suffix, reader = document.text.split("\n"), suffix_of(path), reader_of(path)
+    has_headings = suffix in (".md", ".markdown") or reader in ("html", "office")
+    for label, start, end in document.parts():
         heading = ""
-        if suffix in _WITH_COLUMNS:
+        if suffix in (".csv", ".tsv") or reader == "workbook":
             heading = next((line for line in lines[start:end][:20] if re.search(r"\w.*[,;|\t].*\w", line)), "")
-        for first, last in _spans(lines, start, end, suffix in _WITH_HEADINGS):
-            if suffix in _WITH_HEADINGS and (match := _HEADING.match(lines[first])):
+        for first, last in _spans(lines, start, end, has_headings):
+            if has_headings and (match := _HEADING.match(lines[first])):
                 heading = match[1]
             text = "\n".join(lines[first : last + 1]).rstrip()
             span = f"line {first + 1}" if first == last else f"lines {first + 1}-{last + 1}"
@@ -117,10 +115,11 @@ def search(workspace: Workspace, query: str, limit: int) -> list[Passage]:
 def glance(workspace: Workspace, query: str, limit: int, files: Tree) -> list[Passage]:
     """`search` among some files, at a bounded cost. Of many it takes those whose paths best match the query."""
     is_sample = len(files) < len(workspace.scan()) or len(files) > _GLANCE_FILES
-    words = {word for word in _words(query) if not _FILLER.fullmatch(word)}
-    chosen, room = {}, _GLANCE_BYTES
-    for path in heapq.nlargest(_GLANCE_FILES, files, key=lambda path: len(words.intersection(_words(path)))):
-        if files[path].size <= room and not _NEVER_TEXT.fullmatch(suffix_of(path)):
+    words = set(telling_words(query))
+    chosen, room, pictures = {}, _GLANCE_BYTES, count(1)
+    for path in heapq.nlargest(_GLANCE_FILES, files, key=lambda path: len(words.intersection(words_of(path)))):
+        is_too_slow = reader_of(path) == "picture" and next(pictures) > _GLANCE_PICTURES
+        if files[path].size <= room and not is_too_slow and not _NEVER_TEXT.fullmatch(suffix_of(path)):
             chosen[path] = files[path]
             room -= files[path].size
     return search_among(workspace, chosen, query, limit, is_sample=is_sample)[0]
@@ -129,7 +128,7 @@ def glance(workspace: Workspace, query: str, limit: int, files: Tree) -> list[Pa
 def search_among(
     workspace: Workspace, files: Tree, query: str, limit: int, *, is_sample: bool = False
 ) -> tuple[list[Passage], dict[str, str]]:
-    """Search only these files. Also says, by path, why documents among them could not be searched."""
+    """Search only these files. Also says, by path, what among them could not be searched, and why."""
     index = _index_for(workspace.access.tree, tuple(map(tuple, workspace.access.reads)), is_sample)
     with index.lock:
         index.hold_exactly(workspace, files)
@@ -147,6 +146,7 @@ class _Index:
         self.lock = threading.Lock()
         self.faults: dict[str, str] = {}
         self._hashes: dict[str, str] = {}
+        self._vocabulary: str | None = None
         # With no name, SQLite spills to a temporary file that it deletes by itself.
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.executescript(_SCHEMA)
@@ -155,23 +155,25 @@ class _Index:
         for path in [path for path, name in self._hashes.items() if path not in files or files[path].hash != name]:
             self._remove(path)
         new = {path: entry for path, entry in files.items() if path not in self._hashes}
-        for path, outcome in _read_all(workspace, new):
-            if not isinstance(outcome, Unreadable):
-                self._add(path, outcome)
-            elif not isinstance(outcome, NotText):
-                self.faults[path] = str(outcome)
+        for path, (pieces, fault) in _read_all(workspace, new):
+            self._add(path, pieces)
+            self.faults |= {path: fault} if fault else {}
             self._hashes[path] = files[path].hash
 
     def best(self, query: str, limit: int) -> list[Passage]:
-        rows = self._database.execute(_BEST, (_expression(query), limit))
+        if self._vocabulary is None:
+            terms = self._database.execute("SELECT term FROM terms WHERE term >= 'a'")
+            self._vocabulary = "\n".join(["", *(term for (term,) in terms), ""])
+        expressions = exact_expression(query), related_expression(query, self._vocabulary)
+        rows = self._database.execute(_BEST, (*expressions, limit))
         return [Passage(path=path, place=place, text=text) for path, place, text in rows]
 
     def _add(self, path: str, pieces: list[Piece]) -> None:
-        name = _spaced(posixpath.splitext(path)[0])
+        name, self._vocabulary = spaced(posixpath.splitext(path)[0]), None
         with self._database as database:
             for piece in pieces:
                 added = database.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (path, piece.place, piece.text))
-                values = (added.lastrowid, name, _spaced(piece.heading), _spaced(piece.text))
+                values = (added.lastrowid, name, spaced(piece.heading), spaced(piece.text))
                 database.execute("INSERT INTO words (rowid, name, heading, text) VALUES (?, ?, ?, ?)", values)
 
     def _remove(self, path: str) -> None:
@@ -179,6 +181,7 @@ class _Index:
             database.execute("DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE path = ?)", (path,))
             database.execute("DELETE FROM passages WHERE path = ?", (path,))
         del self._hashes[path]
+        self._vocabulary = None
         self.faults.pop(path, None)
 
 
@@ -188,36 +191,21 @@ def _index_for(tree: str | None, reads: tuple[tuple[str, ...], ...], is_sample: 
     return _Index()
 
 
-def _read_all(workspace: Workspace, files: Tree) -> Iterator[tuple[str, list[Piece] | Unreadable]]:
-    def read(path: str) -> list[Piece] | Unreadable:
+def _read_all(workspace: Workspace, files: Tree) -> Iterator[tuple[str, tuple[list[Piece], str]]]:
+    """Each file's pieces, and what of it was not read."""
+
+    def read(path: str) -> tuple[list[Piece], str]:
         try:
             if _NEVER_TEXT.fullmatch(suffix_of(path)):
-                return []
-            return list(cut(path, load_document(workspace, path, files[path])))
+                raise no_reader(path)
+            document = load_document(workspace, path, files[path])
         except Unreadable as error:
-            return error
+            return [], str(error)
+        gaps = "; ".join(dict.fromkeys(document.gaps()))
+        return list(cut(path, document)), gaps and f"not read in {path}: {shorten(gaps, _MAX_CHARS)}"
 
     paths = list(files)
     with ThreadPoolExecutor(_FETCHERS) as pool:
         for start in range(0, len(paths), _FILES_A_BATCH):
             batch = paths[start : start + _FILES_A_BATCH]
             yield from zip(batch, pool.map(read, batch), strict=True)
-
-
-def _spaced(text: str) -> str:
-    """camelCase counts whole and as its words. In scripts without spaces, each character is a word."""
-    if not text.isascii():
-        text = _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
-    return _CAMEL_CASE.sub(lambda match: match[0] + re.sub("^|(?=[A-Z][a-z])", " ", match[0]), text)
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\s!-/:-@\[-`{-~\0]+", _spaced(text).lower())[:_MAX_QUERY_WORDS]
-
-
-def _expression(query: str) -> str:
-    """Any word that carries meaning, and neighbours again as a phrase. Nothing in a query is syntax."""
-    words = _words(query)
-    telling = [word for word in words if not _FILLER.fullmatch(word)] or words
-    pairs = [f"{first} {second}" for first, second in pairwise(words) if first in telling and second in telling]
-    return " OR ".join(f'"{term}"' for term in dict.fromkeys([*telling, *pairs])) or '""'

@@ -3,6 +3,8 @@
 import os
 import sys
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from importlib.metadata import distributions
 from pathlib import Path
 
 from goalgraph_shared.settings import Settings
@@ -13,6 +15,11 @@ _PREFIX_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "
 _ETC_PARTS = (
     *("alternatives", "fonts", "group", "hosts", "ld.so.cache", "localtime", "mime.types"),
     *("nsswitch.conf", "os-release", "passwd", "ssl/openssl.cnf"),
+)
+# A worker has some two hundred libraries, of which few are of use to a task.
+_USEFUL = (
+    *("bs4", "docx", "duckdb", "lxml", "matplotlib", "numpy", "openpyxl", "pandas", "PIL", "polars", "pptx"),
+    *("pypdf", "pytest", "reportlab", "scipy", "sklearn", "sympy", "yaml"),
 )
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
@@ -49,6 +56,19 @@ class Environment:
         """Those that exist, and are not inside another."""
         found = dict.fromkeys(path for path in self.readable if path.exists())
         return [str(path) for path in found if not any(parent in found for parent in path.parents)]
+
+    def libraries(self) -> list[str]:
+        """The well-known ones that Python has here, and in a role's own environment all that were asked for."""
+        is_own = self.python != Path(sys.executable)
+        folders = self.python.parent.parent.glob("lib/python*/site-packages") if is_own else map(Path, sys.path)
+        path = list(map(str, folders))
+        names = {name for name in _USEFUL if PathFinder.find_spec(name, path)}
+        asked = (
+            [each.name for each in distributions(path=path) if each.read_text("REQUESTED") is not None]
+            if is_own
+            else []
+        )
+        return sorted(names.union(asked) - {"pip", "setuptools"}, key=str.lower)
 
     def variables(self, task: str, temporary: str) -> dict[str, str]:
         """None comes from the worker's own environment."""

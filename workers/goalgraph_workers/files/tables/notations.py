@@ -26,6 +26,8 @@ _DIGITS = {
 _CLOCK = r"(?:,?[ T](\d{1,2}):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)? ?([ap]m)?)?"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*(?:Z|[-+]\d\d:?\d\d)")
 _DATE = re.compile(r"([^\W_]{1,9})\.?[-/. ]([^\W_]{1,9})[.,]?[-/. ](\d{1,4})" + _CLOCK, re.IGNORECASE)
+_EAST_ASIAN_DATE = re.compile(r"(\d{4}) ?[年년.] ?(\d\d?) ?[月월.] ?(\d\d?)[日일.]?")
+_SHORT_DOTTED_DATE = re.compile(r"\d\d\.\d\d\.\d\d\b")
 _MONTHS = {
     name[:length].lower(): number for number, name in enumerate(calendar.month_name) if name for length in (3, 4, 9)
 }
@@ -54,17 +56,17 @@ def _date(is_day_first: bool, cell: str) -> str | None:
     try:
         if _ISO.fullmatch(cell):
             return datetime.fromisoformat(cell).astimezone(UTC).replace(tzinfo=None).isoformat(" ")
-        if (match := _DATE.fullmatch(cell)) is None:
+        if (match := _DATE.fullmatch(cell := _EAST_ASIAN_DATE.sub(r"\1-\2-\3", cell))) is None:
             return None
         first, second, third, hour, minute, seconds, fraction, half = match.groups("")
         if len(first) == 4 and first.isdigit():
             year, month, day = first, second, third
-        elif len(third) == 4 or (len(third) == 2 and "." not in cell[:6]):  # 1.2.10 is a version.
+        elif len(third) == 4 or (len(third) == 2 and ("." not in cell[:6] or _SHORT_DOTTED_DATE.match(cell))):
             # Nobody writes the month first with dots.
             swap = first.isdigit() and (is_day_first or not second[0].isdigit() or cell[len(first)] == ".")
             year, month, day = (third, second, first) if swap else (third, first, second)
         else:
-            return None
+            return None  # 1.2.10 is a version.
         century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
         hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour or 0)
         moment = datetime(

@@ -4,6 +4,7 @@ import re
 import tempfile
 import threading
 import unicodedata
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from goalgraph_workers.files.readers.document import Unreadable
 from goalgraph_workers.files.tables.catalog import Catalog, Table
 from goalgraph_workers.files.tables.columns import quoted, unique_names
 from goalgraph_workers.files.tables.engine import connect, json_value, literal
+from goalgraph_workers.files.tables.guards import is_used, refuse_counted_totals, refuse_doubtful_columns, sums_up
+from goalgraph_workers.files.tables.sheets import Sheet
 from goalgraph_workers.files.workspace import Workspace
 from goalgraph_workers.toolkit import ToolError
 
@@ -22,9 +25,7 @@ MAX_SECONDS = 60.0
 MAX_ROWS = 100_000
 _MAX_LISTED_FILES = 200
 _LISTS_TABLES = re.compile(r"^\s*show\s+(all\s+)?tables|information_schema|duckdb_(tables|views|columns)", re.I)
-_READS_AS_TEXT = re.compile(r"strptime|replace|split|substr|regexp|varchar|\blike\b", re.I)
 _QUERY_START = re.compile(r"[\s(]*(select|from|with|pivot)\b", re.I)
-_PICKS_ROWS = re.compile(r"\b(where|having|case|limit|join)\b", re.I)
 _MISSING_TABLE = re.compile(r'Table with name "?(.*?)"? does not exist')
 
 
@@ -32,15 +33,24 @@ def run_query(workspace: Workspace, sql: str) -> list[dict[str, Any]]:
     catalog, sql = Catalog(workspace), unicodedata.normalize("NFC", sql)
     paths = catalog.named_in(sql)
     if _LISTS_TABLES.search(sql):
-        paths = list(dict.fromkeys([*paths, *list(catalog.names)[:_MAX_LISTED_FILES]]))
+        paths = list(dict.fromkeys([*paths, *list(catalog.certain)[:_MAX_LISTED_FILES]]))
     with tempfile.TemporaryDirectory(prefix="goalgraph-query-") as folder, connect() as database:
-        tables, faults = _attach(database, catalog, paths, Path(folder))
-        _refuse_guesses(sql, tables)
+        files, faults = _fetch(catalog, paths, Path(folder))
+        tables = [table for table, _ in files]
+        _attach(database, catalog, files)
+        database.execute(f"SET allowed_paths = [{', '.join(file for _, file in files)}]")
+        database.execute("SET enable_external_access = false; SET lock_configuration = true")
+        used = [table for table in tables if is_used(table, sql)]
+        refuse_doubtful_columns(sql, used)
         timer = threading.Timer(MAX_SECONDS, database.interrupt)
         timer.daemon = True
         timer.start()
         try:
-            return _rows(database, sql)
+            rows = _rows(database, sql)
+            if (totalled := [table for table in used if table.sheet.totals]) and sums_up(sql):
+                _attach(database, catalog, files, has_totals=False)
+                refuse_counted_totals(rows, _rows(database, sql), totalled)
+            return rows
         except duckdb.InterruptException:
             raise ToolError(f"the query took more than {MAX_SECONDS:g} seconds; make it simpler") from None
         except duckdb.Error as error:
@@ -49,47 +59,42 @@ def run_query(workspace: Workspace, sql: str) -> list[dict[str, Any]]:
             timer.cancel()
 
 
-def _attach(
-    database: duckdb.DuckDBPyConnection, catalog: Catalog, paths: list[str], root: Path
-) -> tuple[list[Table], list[str]]:
-    """A file that cannot be read matters only if the query turns out to need it."""
-    tables, faults, files = [], [], []
+def _fetch(catalog: Catalog, paths: list[str], root: Path) -> tuple[list[tuple[Table, str]], list[str]]:
+    """Each table with its data's file. One that cannot be read matters only if the query turns out to need it."""
+    files, faults = [], []
     for number, path in enumerate(paths):
         (folder := root / str(number)).mkdir()
         try:
-            found = catalog.tables(path, folder)
+            files += [(table, literal(folder / f"{table.number}.parquet")) for table in catalog.tables(path, folder)]
         except Unreadable as error:
             faults.append(str(error))
-            continue
-        for table in found:
-            tables.append(table)
-            files.append(literal(folder / f"{table.number}.parquet"))
-            for name in table.names:
-                # DuckDB tells upper from lower case outside ASCII, so the file's own spelling is kept too.
-                for spelling in {name, *re.findall(re.escape(name), unicodedata.normalize("NFC", path), re.I)}:
-                    verb = "OR REPLACE VIEW" if name in catalog.names[path] else "VIEW IF NOT EXISTS"
-                    database.execute(f"CREATE {verb} {quoted(spelling)} AS FROM read_parquet({files[-1]})")
-    database.execute(f"SET allowed_paths = [{', '.join(files)}]")
-    database.execute("SET enable_external_access = false; SET lock_configuration = true")
-    return tables, faults
+    return files, faults
 
 
-def _refuse_guesses(sql: str, tables: list[Table]) -> None:
-    """A total that is summed up again, or an ambiguous column that is sorted as text, is wrong without a word."""
-    if re.search(r"\b(sum|avg)\s*\(", sql, re.I) and not _PICKS_ROWS.search(sql):
-        for table in tables:
-            if (total := table.sheet.notes.get("total")) and re.search(rf"\b{re.escape(table.names[0])}\b", sql, re.I):
-                raise ToolError(f"in {table.path}, {total} with WHERE, or keep it with WHERE true")
-    if _READS_AS_TEXT.search(sql):
-        return
-    computing = sql
-    if listed := re.match(r"\s*select\s(.*?)\sfrom\b", sql, re.I | re.S):
-        items = [item for item in listed[1].split(",") if not re.fullmatch(r'\s*(\w+\.)?(\w+|"[^"]*")\s*', item)]
-        computing = ",".join(items) + sql[listed.end(1) :]
-    for table in tables:
-        for column in table.sheet.columns:
-            if column.is_ambiguous and re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", computing, re.I):
-                raise ToolError(f"the column {column.name} of {table.path} is {column.note}")
+def _attach(
+    database: duckdb.DuckDBPyConnection, catalog: Catalog, files: list[tuple[Table, str]], *, has_totals: bool = True
+) -> None:
+    """Of two tables with one name, a file's own wins over a sheet's, and that over a text file's."""
+    views: list[tuple[int, str, str]] = []
+    for table, file in files:
+        select = partial(_select, table.sheet, file)
+        for name in table.names:
+            rank = (table.path in catalog.certain) * (1 + (name in catalog.names[table.path]))
+            # DuckDB tells upper from lower case outside ASCII, so the file's own spelling is kept too.
+            for spelling in {name, *re.findall(re.escape(name), unicodedata.normalize("NFC", table.path), re.I)}:
+                views.append((rank, spelling, select(has_totals=has_totals, has_words=True)))
+        if table.sheet.totals or table.sheet.typed:
+            views.append((0, f"{table.names[0]}_raw", select(has_totals=True, has_words=True)))
+            views.append((0, f"{table.names[0]}_clean", select(has_totals=False, has_words=False)))
+    for _, name, query in sorted(views, key=lambda view: view[0], reverse=True)[::-1]:
+        database.execute(f"CREATE OR REPLACE VIEW {quoted(name)} AS {query}")
+
+
+def _select(sheet: Sheet, file: str, *, has_totals: bool, has_words: bool) -> str:
+    typed = {} if has_words else sheet.typed
+    columns = ", ".join(f"{quoted(typed.get(each.name, each.name))} AS {quoted(each.name)}" for each in sheet.columns)
+    rows = f" WHERE file_row_number NOT IN {sheet.totals}" if sheet.totals and not has_totals else ""
+    return f"SELECT {columns} FROM read_parquet({file}){rows}"
 
 
 def _rows(database: duckdb.DuckDBPyConnection, sql: str) -> list[dict[str, Any]]:
@@ -107,7 +112,7 @@ def _rows(database: duckdb.DuckDBPyConnection, sql: str) -> list[dict[str, Any]]
 
 
 def _explain(error: duckdb.Error, catalog: Catalog, tables: list[Table], faults: list[str]) -> str:
-    known = list(dict.fromkeys(names[0] for names in (*catalog.names.values(), *(each.names for each in tables))))
+    known = list(dict.fromkeys(names[0] for names in (*catalog.certain.values(), *(each.names for each in tables))))
     missing = _MISSING_TABLE.search(str(error))
     if faults and (missing or isinstance(error, duckdb.PermissionException)):
         return "\n".join(faults)

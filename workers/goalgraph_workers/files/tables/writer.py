@@ -71,13 +71,13 @@ def _workbook(grid: list[list[Any]]) -> bytes:
                 cell.font = Font(name="Calibri", size=11, bold=True)
         sheet.append(cells)
     workbook.save(saved := io.BytesIO())
-    return _without_times(saved)
+    return without_times(saved)
 
 
 def _excel_value(value: Any) -> Any:
     if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < _MAX_EXACT_INTEGER):
         return value
-    text = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", as_text(value))
+    text = xml_safe(as_text(value))
     if len(text) > _MAX_CELL_CHARS:
         raise ToolError(f"a cell has {len(text):,} characters, and Excel holds {_MAX_CELL_CHARS:,}; write it as .csv")
     try:
@@ -86,8 +86,12 @@ def _excel_value(value: Any) -> Any:
         return text
 
 
-def _without_times(saved: io.BytesIO) -> bytes:
-    """The same rows must give the same bytes, or a repeat would look like a change."""
+def xml_safe(text: str) -> str:
+    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", text)
+
+
+def without_times(saved: io.BytesIO) -> bytes:
+    """The same content must give the same bytes, or a repeat would look like a change."""
     result = io.BytesIO()
     with zipfile.ZipFile(saved) as source, zipfile.ZipFile(result, "w") as target:
         for name in source.namelist():

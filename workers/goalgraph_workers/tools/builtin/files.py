@@ -4,8 +4,9 @@ import io
 from itertools import islice
 from typing import Any
 
-from goalgraph_workers.files.readers import is_binary, load_document, plain_text
-from goalgraph_workers.files.readers.document import MAX_FILE_BYTES, require_size, suffix_of
+from goalgraph_workers.files.readers import is_converted, load_document
+from goalgraph_workers.files.readers.document import MAX_FILE_BYTES, is_binary, plain_text, require_size, suffix_of
+from goalgraph_workers.files.readers.formats import reader_of
 from goalgraph_workers.files.search import Passage, search_among
 from goalgraph_workers.files.text_file import TextFile
 from goalgraph_workers.toolkit import ToolContext, ToolError, tool
@@ -24,10 +25,10 @@ def list_files(ctx: ToolContext, pattern: str = "**") -> list[str]:
 def read_file(
     ctx: ToolContext, path: str, start_line: int | None = None, end_line: int | None = None, raw: bool = False
 ) -> str:
-    """Read a text, HTML, PDF, DOCX or XLSX file as text, whole or between two lines. `raw` keeps HTML's tags."""
+    """Read a text file, document, mail, ZIP or picture as text, whole or between two lines. `raw` keeps HTML's tags."""
     path, entry = ctx._workspace.find(path)
     require_size(path, entry.size)
-    if raw and suffix_of(path) not in (".pdf", ".docx", ".xlsx", ".xlsm"):
+    if raw and _is_text(path):
         text = plain_text(path, ctx.read_bytes(path))
     else:
         text = load_document(ctx._workspace, path, entry).text
@@ -44,15 +45,23 @@ def read_file(
 def search_files(ctx: ToolContext, query: str) -> list[Passage]:
     """Find the passages that best match a question or some keywords."""
     passages, faults = search_among(ctx._workspace, ctx._workspace.scan(), query, _PASSAGES)
-    # Otherwise a fact in a scan would seem not to exist.
-    place = "not searched" if len(faults) <= _MAX_FAULTS else f"not searched, one of {len(faults):,} such files"
-    return passages + [Passage(path=path, place=place, text=why) for path, why in islice(faults.items(), _MAX_FAULTS)]
+    # Otherwise a fact in a scan would seem not to exist. Documents come before programs and fonts.
+    paths = sorted(faults, key=lambda path: (not is_converted(path), reader_of(path) == "picture"))
+    passages += [Passage(path=path, place="not searched", text=faults[path]) for path in paths[:_MAX_FAULTS]]
+    if rest := paths[_MAX_FAULTS:]:
+        passages.append(Passage(path=rest[0], place="not searched", text=f"not read, or not whole: {', '.join(rest)}"))
+    return passages
 
 
 @tool(effect="pure")
 def write_file(ctx: ToolContext, path: str, content: str) -> str:
-    """Create or replace a text file."""
+    """Create or replace a text file. For .docx, give Markdown."""
     workspace = ctx._workspace
+    if suffix_of(path) == ".docx":
+        from goalgraph_workers.files.word_writer import word_bytes
+
+        ctx._secrets.refuse_in(path, content.encode())  # Once it is packed, a secret would not show.
+        return ctx.write_bytes(path, word_bytes(content))
     path = _text_path(workspace.writable(path))
     entry = workspace.entry(path)
     before = workspace.content(path, entry) if entry and entry.size <= MAX_FILE_BYTES else b""
@@ -70,9 +79,13 @@ def edit_file(ctx: ToolContext, path: str, old: str, new: str) -> str:
     return ctx.write_bytes(path, TextFile(path, content).with_replacement(old, new))
 
 
+def _is_text(path: str) -> bool:
+    return reader_of(path) in (None, "html") or suffix_of(path) in (".eml", ".mbox", ".mht", ".mhtml", ".rtf")
+
+
 def _text_path(path: str) -> str:
-    if suffix_of(path) in (".pdf", ".docx", ".xlsx", ".xlsm", ".parquet"):
-        raise ToolError(f"{path} would not open if it held plain text; write .md or .html, or use write_table")
+    if not _is_text(path) or suffix_of(path) == ".parquet":
+        raise ToolError(f"{path} would not open if it held plain text; write a whole .md or .docx, or use write_table")
     return path
 
 

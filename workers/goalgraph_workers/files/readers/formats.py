@@ -1,0 +1,65 @@
+"""Which reader takes which file. Readers are heavy, so each is imported when first needed."""
+
+import importlib
+import re
+
+from goalgraph_workers.files.readers.document import (
+    ENCRYPTED,
+    OLE_MAGIC,
+    ZIP_MAGIC,
+    Mark,
+    Unreadable,
+    parsing,
+    plain_text,
+    require_size,
+    suffix_of,
+)
+from goalgraph_workers.files.readers.reading import Reading
+
+_SUFFIXES = {
+    "pdf": "pdf",
+    "office": "docx docm dotx doc odt rtf epub pptx pptm ppsx ppt pps odp",
+    "workbook": "xlsx xlsm xlsb xls ods",
+    "html": "html htm xhtml",
+    "mail": "eml mbox msg mht mhtml",
+    "archive": "zip",
+    "picture": "png jpg jpeg gif webp bmp tif tiff",
+}
+_READERS = {f".{suffix}": reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+
+def reader_of(path: str, content: bytes | None = None) -> str | None:
+    """Many programs export a web page or plain text under the name `.doc` or `.xls`, which the content shows."""
+    reader = _READERS.get(suffix_of(path))
+    if content and suffix_of(path) in (".doc", ".xls", ".msg") and not content.startswith((OLE_MAGIC, ZIP_MAGIC)):
+        head = content[:2_000].replace(b"\0", b"")
+        if re.search(rb"(?im)^MIME-Version:", head):
+            return "mail"
+        if re.search(rb"(?i)<(html|table)\b", head):
+            return "html"
+        return reader if re.search(rb"{\\rtf|<\?xml", head) else None
+    return reader
+
+
+def is_converted(path: str) -> bool:
+    """Whether the file's text is something other than its bytes."""
+    return reader_of(path) is not None
+
+
+def convert(path: str, content: bytes, reading: Reading | None = None) -> str:
+    text = _read(path, content, reading or Reading(_read))
+    for mark in Mark:
+        text = mark.spell(text)
+    require_size(path, len(text))
+    return re.sub("\r\n?", "\n", text.encode(errors="replace").decode()).replace("\0", "").strip("\n") + "\n"
+
+
+def _read(path: str, content: bytes, reading: Reading) -> str:
+    if (reader := reader_of(path, content)) is None:
+        return plain_text(path, content)
+    if not content and reader != "html":
+        raise Unreadable(path, "it is empty")
+    if content.startswith(OLE_MAGIC) and "EncryptedPackage".encode("utf-16-le") in content:
+        raise Unreadable(path, ENCRYPTED)
+    with parsing(path):
+        return str(importlib.import_module(f"{__package__}.{reader}").read(path, content, reading))

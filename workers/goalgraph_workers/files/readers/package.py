@@ -1,0 +1,64 @@
+"""The ZIP of XML parts that an Office, OpenDocument or EPUB file is, opened so that parts can be changed."""
+
+import io
+import posixpath
+import zipfile
+from typing import Any
+
+from lxml import etree
+
+from goalgraph_workers.files.readers.document import ENCRYPTED, Unreadable, open_archive
+
+Element = Any
+
+
+class Package:
+    def __init__(self, path: str, content: bytes) -> None:
+        archive = open_archive(path, content)
+        self.parts = {name: archive.read(name) for name in archive.namelist()}
+        if b"encryption-data" in self.parts.get("META-INF/manifest.xml", b""):
+            raise Unreadable(path, ENCRYPTED)
+        self._trees: dict[str, Element] = {}
+
+    def tree(self, name: str) -> Element:
+        """Changes to it are saved."""
+        if name not in self._trees:
+            parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
+            self._trees[name] = etree.fromstring(self.parts[name], parser)
+        return self._trees[name]
+
+    def related(self, name: str, *kinds: str) -> dict[str, str]:
+        """The parts that a part refers to, by the reference's id. The package itself has the name ""."""
+        folder, file = posixpath.split(name)
+        listing = posixpath.join(folder, "_rels", f"{file}.rels")
+        targets = {
+            each.get("Id"): posixpath.normpath(posixpath.join(folder, each.get("Target"))).lstrip("/")
+            for each in (self.tree(listing).iter("{*}Relationship") if listing in self.parts else [])
+            if each.get("Type").rpartition("/")[2] in kinds
+        }
+        return {key: target for key, target in targets.items() if target in self.parts}
+
+    def find(self, name: str, tag: str, *kinds: str) -> list[Element]:
+        """The elements with this tag in the parts that a part refers to."""
+        return [each for part in self.related(name, *kinds).values() for each in self.tree(part).iter(f"{{*}}{tag}")]
+
+    @property
+    def main(self) -> str:
+        return next(iter(self.related("", "officeDocument").values()))
+
+    def save(self) -> bytes:
+        with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+            for name, content in self.parts.items():
+                archive.writestr(name, etree.tostring(self._trees[name]) if name in self._trees else content)
+        return saved.getvalue()
+
+
+def value(element: Element, name: str = "val", default: str = "") -> str:
+    """An attribute in any namespace, since Strict Open XML has its own."""
+    attributes = [] if element is None else element.items()
+    return next((each for key, each in attributes if key.rpartition("}")[2] == name), default)
+
+
+def words(element: Element) -> str:
+    paragraphs = element.findall(".//{*}p") or element.findall("{*}text") or [element]
+    return " ".join("".join(each.itertext()) for each in paragraphs)

@@ -1,0 +1,84 @@
+"""Readers run in processes of their own, so that one that crashes or hangs fails only its file."""
+
+import gc
+import os
+import pickle
+import resource
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from goalgraph_workers.files.readers.document import Unreadable, parsing
+
+Result = TypeVar("Result")
+
+MAX_SECONDS = 120.0
+_MAX_MEMORY_BYTES = 4_000_000_000
+_turns = threading.Semaphore(4)
+_idle: list["subprocess.Popen[bytes]"] = []
+
+
+def isolated(read: Callable[..., Result], path: str, *arguments: Any) -> Result:
+    """`read(path, *arguments)` in a reader's process, which then waits for the next file. Raises `Unreadable`."""
+    with _turns:
+        process = _take()
+        assert process.stdin and process.stdout
+        try:
+            pickle.dump((MAX_SECONDS, read, path, arguments), process.stdin)
+            process.stdin.flush()
+            outcome: Result | Unreadable = pickle.load(process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            process.kill()
+            process.communicate()
+            is_late = process.returncode == -signal.SIGALRM
+            cause = f"took more than {MAX_SECONDS:g} seconds" if is_late else "crashed or ran out of memory"
+            raise Unreadable(path, f"its reader {cause}; split it, or save it again") from None
+        _idle.append(process)
+    if isinstance(outcome, Unreadable):
+        raise outcome
+    return outcome
+
+
+def allow_longer(seconds: int) -> None:
+    """For a reader whose work is slow by nature."""
+    if remaining := signal.alarm(0):
+        signal.alarm(remaining + seconds)
+
+
+def _take() -> "subprocess.Popen[bytes]":
+    with suppress(IndexError):
+        while (process := _idle.pop()).poll() is not None:
+            process.communicate()
+        return process
+    # Parsers' warnings quote the file, and users' text stays out of the logs.
+    command = [sys.executable, "-P", "-c", f"import {__name__} as process; process.serve()"]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
+
+
+def serve() -> None:
+    """Ends with an `EOFError` when the worker does."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(ValueError):  # A lower limit is set already.
+        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    gc.set_threshold(100_000)  # Cells come by the million, and none is garbage.
+    while True:
+        seconds, read, path, arguments = pickle.load(sys.stdin.buffer)
+        # With no handler, the signal ends the process even inside a library's native code.
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            with parsing(path):
+                outcome = read(path, *arguments)
+        except Unreadable as error:
+            outcome = error
+        signal.alarm(0)
+        pickle.dump(outcome, answers)
+        answers.flush()
+        del arguments, outcome
