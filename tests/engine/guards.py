@@ -85,9 +85,9 @@ GUARDS = [
     Guard("a task waits for its inputs", "engine/flow.py", "if not graph.index.unmet[task.id]:", "if True:"),
     Guard("a decision counts once", "engine/decisions.py", 'if request.state != "open":', "if False:", RACES),
     Guard(
-        "only a suspect's deaths count",
+        "only a lone task's deaths count",
         "engine/attempts.py",
-        "task.deaths += attempt.is_suspect",
+        "task.deaths += attempt.is_alone if task.deaths else attempt.is_suspect",
         "task.deaths += 1",
         RULES,
     ),

@@ -96,13 +96,16 @@ def test_a_late_copy_of_a_claim_does_not_revive_its_attempt(driver):
     assert driver.do(claim(ticket="same")) is None
 
 
-def test_a_process_holds_one_suspect_and_only_such_deaths_count(driver):
+def test_a_process_holds_one_suspect_and_only_its_deaths_alone_fail_it(driver):
     goal = driver.do(new_goal(task("a"), task("b")))
     driver.execute([expire(each) for each in driver.execute([claim(), claim()])])
-    for _ in range(3):
+    for number, is_alone in enumerate([False] * 5 + [True] * 2):
         assert driver.states(goal) == {"a": "ready", "b": "ready"}
         held = driver.do(claim())
         assert driver.do(claim()) is None
+        assert held.must_run_alone == (number > 0)
+        if is_alone:
+            driver.change(goal, attempts.note_alone, held.token)
         driver.do(expire(held))
     assert driver.states(goal) == {"a": "failed", "b": "ready"}
 

@@ -2,14 +2,12 @@
 
 import asyncio
 import importlib
-import os
-import signal
+from functools import partial
+from itertools import chain
 from typing import Any
 
-import structlog
-
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed
-from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.contracts.work import Report, describe_call
 from goalgraph_shared.plans.references import resolve
 from goalgraph_shared.problems import InvalidInput
@@ -19,25 +17,27 @@ from goalgraph_workers.checks.runner import run_checks
 from goalgraph_workers.files.survey import survey
 from goalgraph_workers.prompts import describe_agent
 from goalgraph_workers.runtime.attempt import Attempt
+from goalgraph_workers.runtime.heartbeat import retire
+from goalgraph_workers.runtime.host import Offer
 from goalgraph_workers.tools.calls import Caller
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox
-
-log = structlog.get_logger()
 
 
 class RoleHandler:
     def __init__(self, settings: Settings, roles: list[str], slots: int) -> None:
         self.roles = roles
         self.toolbox = Toolbox(settings, roles)
-        self.threads = ToolThreads(max_lost=slots, on_too_many_lost=self._retire)
-        self.is_retired = False
-        """Too many tools hang in this process, so it drains and a new one should take its place."""
+        self.threads = ToolThreads(
+            max_lost=slots, on_too_many_lost=partial(retire, "too many tools hang in this process")
+        )
 
-    async def start(self) -> dict[str, list[ToolInfo]]:
+    async def start(self) -> Offer:
         await self.toolbox.open()
         agent = describe_agent(self.toolbox.settings, ["agent", "condense", "critique"])
-        return {role: [*self.toolbox.describe(role), agent] for role in self.roles}
+        configured = (self.toolbox.settings.roles.get(role, Role()).tools for role in self.roles)
+        named = sorted({*self.toolbox.tools, *chain(*configured)})
+        return Offer({role: [*self.toolbox.describe(role), agent] for role in self.roles}, named)
 
     async def stop(self) -> None:
         await self.toolbox.close()
@@ -105,9 +105,3 @@ class RoleHandler:
         draft = await run_agent(caller, values)
         draft.output = self.toolbox.secrets.hide(draft.output)
         return draft
-
-    def _retire(self) -> None:
-        if not self.is_retired:
-            self.is_retired = True
-            log.error("too many tools hang in this process; it drains and replaces itself")
-            os.kill(os.getpid(), signal.SIGTERM)

@@ -1,7 +1,5 @@
 """`serve`, `planner`, `worker` and `flower`: one process each."""
 
-import os
-import sys
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
@@ -76,10 +74,7 @@ def worker(
             raise InvalidInput(unknown("role", name, settings.roles))
     slots = concurrency or max(settings.roles.get(name, Role()).concurrency for name in roles)
     handler = RoleHandler(settings, roles, 1 if pool == "prefork" else slots)
-    code = consume(settings, handler, roles, slots, pool)
-    if handler.is_retired:
-        os.execv(sys.executable, sys.orig_argv)
-    return code
+    return consume(settings, handler, roles, slots, pool)
 
 
 def flower(*, port: int | None = None, host: str | None = None) -> None:

@@ -103,9 +103,10 @@ class Deployment:
 
     def stop(self, grace_seconds: float) -> None:
         """Workers go first, while the coordinator can still take their reports."""
+        deadline = time.monotonic() + grace_seconds
         try:
             self.supervisor.stop([name for name in self.supervisor.children if "." in name], grace_seconds)
-            self.supervisor.wait_for_retiring()
+            self.supervisor.wait_for_retiring(deadline)
             self.supervisor.stop([name for name in self.supervisor.children if name != "broker"], grace_seconds)
         finally:
             self.supervisor.close()

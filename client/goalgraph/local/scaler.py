@@ -120,7 +120,7 @@ class Scaler:
         leaving = [name for name in reversed(children) if children[name] not in busy]
         if not pool.is_autoscaled:
             leaving += [name for name in reversed(children) if name not in leaving]
-        self._supervisor.retire(leaving[: max(0, len(children) - pool.size)], self._deployment.grace_seconds)
+        self._supervisor.retire(leaving[: max(0, len(children) - pool.size)])
 
 
 def _process_groups(workers: list[str]) -> set[int]:

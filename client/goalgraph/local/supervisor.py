@@ -1,6 +1,5 @@
 """Child processes that are restarted when they die, and never outlive this one."""
 
-import math
 import os
 import signal
 import subprocess
@@ -36,7 +35,7 @@ class Supervisor:
         """Children run in `folder`. They write to files in `log_folder`, or else to this process's stderr."""
         self.log_folder, self.folder = log_folder, folder
         self.children: dict[str, Child] = {}
-        self._retiring: list[tuple[Child, float]] = []
+        self._retiring: list[Child] = []
         self._lock = threading.RLock()
         self._closed = threading.Event()
         self._keeper = subprocess.Popen(
@@ -64,23 +63,23 @@ class Supervisor:
             self._bury(child, process)
         return children
 
-    def retire(self, names: Iterable[str], grace_seconds: float) -> None:
-        """As `stop`, but it does not wait."""
+    def retire(self, names: Iterable[str]) -> None:
+        """Signal these children, and let them take their time: a worker bounds its own draining."""
         with self._lock:
             for child in [self.children.pop(name) for name in names]:
                 if child.process is not None:
                     child.process.terminate()
-                    self._retiring.append((child, time.monotonic() + grace_seconds))
+                    self._retiring.append(child)
 
-    def wait_for_retiring(self) -> None:
-        while self._retiring:
+    def wait_for_retiring(self, deadline: float) -> None:
+        while self._retiring and time.monotonic() < deadline:
             time.sleep(_CHECK_SECONDS / 2)
 
     def close(self) -> None:
         self._closed.set()
         self.stop(self.children, 0)
         with self._lock:
-            self._bury_retired(math.inf)
+            self._bury_retired(even_if_running=True)
         self._keeper.communicate()
 
     def log_of(self, name: str) -> str:
@@ -119,13 +118,13 @@ class Supervisor:
             with self._lock:
                 for child in self.children.values():
                     self._check(child, time.monotonic())
-                self._bury_retired(time.monotonic())
+                self._bury_retired(even_if_running=False)
 
-    def _bury_retired(self, now: float) -> None:
-        for child, deadline in self._retiring:
-            if child.process is not None and (child.process.poll() is not None or now >= deadline):
+    def _bury_retired(self, *, even_if_running: bool) -> None:
+        for child in self._retiring:
+            if child.process is not None and (child.process.poll() is not None or even_if_running):
                 self._bury(child, child.process)
-        self._retiring = [each for each in self._retiring if each[0].process is not None]
+        self._retiring = [each for each in self._retiring if each.process is not None]
 
     def _check(self, child: Child, now: float) -> None:
         if child.process is not None and child.process.poll() is not None:

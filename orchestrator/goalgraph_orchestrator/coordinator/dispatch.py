@@ -6,17 +6,20 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 
 from goalgraph_orchestrator.engine.attempts import claim, claim_again
+from goalgraph_orchestrator.engine.flow import settle
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.records import goal_of
+from goalgraph_orchestrator.engine.records import TaskRecord, goal_of
+from goalgraph_orchestrator.engine.toolsets import lack_of, pass_on
 from goalgraph_orchestrator.errors import Bulky
 from goalgraph_orchestrator.store import backlog
 from goalgraph_orchestrator.store.backlog import Total
 from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_shared.contracts.protocol import Claim
+from goalgraph_shared.contracts.protocol import Claim, Reply
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.settings import Settings
 
 _UNLIMITED = 10**9
+_NOT_FOR_THIS_WORKER = Reply(verdict="wait")
 
 
 class Capacity:
@@ -66,6 +69,14 @@ class Turns:
         self._served[role, tenant] = self._count
 
 
+def _can_run(claimed: Claim, graph: Graph, task: TaskRecord) -> bool:
+    versions = graph.world.catalogue.toolsets.get(claimed.role)
+    if claimed.toolset is None or not versions:
+        return True
+    # A version that is not known yet comes with the worker's first heartbeat.
+    return claimed.toolset in versions and lack_of(graph, task, versions[claimed.toolset]) is None
+
+
 class Picker:
     """The claims of one batch. It names the goals to lock, and chooses among them once they are."""
 
@@ -80,7 +91,9 @@ class Picker:
     ) -> None:
         self._connection, self._turns, self._avoided = connection, turns, avoided
         self._tokens = backlog.tokens_by_ticket(connection, {each.ticket for each in claims}) if claims else {}
-        wanted = Counter(each.role for each in claims if each.ticket not in self._tokens)
+        wanted = Counter(
+            each.role for each in claims if each.ticket not in self._tokens and each.role in settings.roles
+        )
         self._capacity = Capacity(settings)
         if any(map(self._capacity.limits, wanted)):
             backlog.lock(database, connection, "capacity")
@@ -98,18 +111,25 @@ class Picker:
         graphs: dict[str, Graph],
         new_secret: Callable[[], str],
         blaming: Callable[[str], AbstractContextManager[None]],
-    ) -> Assignment | None:
+    ) -> Assignment | Reply | None:
         if (token := self._tokens.get(claimed.ticket)) is not None:
             return claim_again(graphs[goal_of(token)], token) if goal_of(token) in graphs else None
         role = claimed.role
         ready = [
             each
             for each in graphs.values()
-            if each.index.ready.get(role) and self._capacity.free(role, each.goal.tenant)
+            if each.index.ready.get(role)
+            and role in each.world.catalogue.roles
+            and self._capacity.free(role, each.goal.tenant)
         ]
         for graph in sorted(ready, key=lambda each: self._order(role, each)):
             with_suspects = graph.index.suspects[role] > 0 and claimed.worker not in self._suspect_holders
             if (name := graph.index.best_ready(role, with_suspects=with_suspects)) is not None:
+                with blaming(graph.goal.id):
+                    if not _can_run(claimed, graph, graph.tasks[name]):
+                        pass_on(graph, graph.tasks[name])
+                        settle(graph)
+                        return _NOT_FOR_THIS_WORKER
                 if graph.tasks[name].is_suspect:
                     self._suspect_holders.add(claimed.worker)
                 self._capacity.take(role, graph.goal.tenant)

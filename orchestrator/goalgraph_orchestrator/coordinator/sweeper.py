@@ -8,9 +8,9 @@ from goalgraph_orchestrator.coordinator.commit import Change, Committed, Coordin
 from goalgraph_orchestrator.engine.attempts import expire_lease
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.engine.timers import wake
+from goalgraph_orchestrator.engine.toolsets import fail_unserved
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.store import holds, workers
-from goalgraph_shared.contracts.roles import Catalogue
+from goalgraph_orchestrator.store import backlog, holds, workers
 
 MAX_WOKEN = 500
 _FORGET_WORKERS_SECONDS = 3_600.0
@@ -21,7 +21,7 @@ class Sweeper:
     def __init__(self, coordinator: Coordinator) -> None:
         self._coordinator, self._database = coordinator, coordinator.database
         self._lease_seconds = coordinator.settings.lease_seconds
-        self._tool_bodies: dict[str, str] = {}
+        self._offers = workers.Offers({}, [], set())
         self._one_refresh = threading.Lock()
         self._healthy_since: float | None = None
         self._last_pass = 0.0
@@ -40,6 +40,11 @@ class Sweeper:
             with self._database.read() as connection:
                 changes: list[Change] = [Routine(name, wake) for name in workers.due_goals(connection, now, MAX_WOKEN)]
                 changes += map(Turn, holds.next_in_line(connection, MAX_WOKEN))
+                # Not at once: another replica, with newer settings, may know the role.
+                unserved = backlog.unserved(
+                    connection, self._coordinator.settings.roles, now - self._lease_seconds, MAX_WOKEN
+                )
+                changes += [Routine(name, partial(fail_unserved, role=role)) for name, role in unserved]
                 lapsed = workers.lapsed_tokens(connection, now - self._lease_seconds)
             # Leases are about to be held against workers, so make sure that heartbeats can be written.
             if lapsed or now - self._last_tidy > _FORGET_WORKERS_SECONDS:
@@ -67,9 +72,12 @@ class Sweeper:
     def refresh_catalogue(self) -> None:
         # Heartbeats and the sweep call this from several threads, and an older read must not land last.
         with self._one_refresh, self._database.read() as connection:
-            if (bodies := workers.tool_bodies(connection)) != self._tool_bodies:
-                self._coordinator.catalogue = Catalogue(self._coordinator.settings.roles, workers.parse_tools(bodies))
-                self._tool_bodies, self._coordinator.catalogue_changed_at = bodies, self._database.now()
+            coordinator, now = self._coordinator, self._database.now()
+            if (offers := workers.offers(connection, now - self._lease_seconds)) != self._offers:
+                coordinator.catalogue = workers.catalogue(connection, coordinator.settings.roles, offers)
+                if offers.latest != self._offers.latest:
+                    coordinator.catalogue_changed_at = now
+                self._offers = offers
 
     def learn_durations(self, committed: Sequence[Committed]) -> None:
         """Keep a running mean for each role and tool, to order tasks that have no estimate."""

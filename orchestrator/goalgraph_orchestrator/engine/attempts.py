@@ -16,7 +16,6 @@ from goalgraph_orchestrator.engine.tasks import end_attempt
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.protocol import Begin, Claim, Reply
-from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.contracts.work import Assignment, Report, Step, describe_call
 from goalgraph_shared.jsondata import as_text, digest
 from goalgraph_shared.plans.references import escape, map_text
@@ -74,7 +73,7 @@ def claim_again(graph: Graph, token: str) -> Assignment | None:
 def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
     """Without the journal, which the shell reads."""
     task = graph.tasks[attempt.task]
-    role = graph.world.catalogue.roles.get(task.spec.role) or Role()
+    role = graph.world.catalogue.role(task.spec.role)
     assignment = Assignment(
         token=attempt.token,
         goal_id=graph.goal.id,
@@ -92,6 +91,7 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         context={} if task.kind == "plan" else graph.brief.context,
         files=files_of(graph.tasks, task, graph.goal.tree),
         feedback=task.feedback,
+        must_run_alone=task.deaths > 0,
         prepaid=task.kind == "tool" and 0 in attempt.reserved,
         callback_secret=task.callback_secret,
         public_url=graph.world.settings.public_url,
@@ -137,6 +137,14 @@ def live_attempt(graph: Graph, token: str) -> AttemptRecord | None:
     return attempt if attempt is not None and attempt.outcome is None else None
 
 
+def note_alone(graph: Graph, token: str) -> Reply:
+    if (attempt := live_attempt(graph, token)) is None:
+        return STALE
+    attempt.is_alone = True
+    graph.save(attempt)
+    return OK
+
+
 def begin(graph: Graph, asked: Begin) -> Reply:
     reply = _permit(graph, asked)
     if asked.call is not None and reply.verdict in ("ok", "recorded", "reconcile"):
@@ -158,7 +166,7 @@ def _permit(graph: Graph, asked: Begin) -> Reply:
         )
     budget.release(graph, attempt, asked.index)
     if call is not None:
-        if call.tool not in tools_of(graph.tasks, task, graph.world.catalogue.roles.get(task.spec.role) or Role()):
+        if call.tool not in tools_of(graph.tasks, task, graph.world.catalogue.role(task.spec.role)):
             return Reply(
                 verdict="refused",
                 failure=Failure(code="tool_unavailable", message=f"the task may not call {call.tool}"),
@@ -253,17 +261,17 @@ def _take_proposal(graph: Graph, task: TaskRecord, report: Report) -> None:
 
 
 def expire_lease(graph: Graph, token: str, claimed_before: float) -> None:
-    """A death costs no retry. It counts only if the task was the one suspect that its worker held."""
+    """A death costs no retry. After one as its worker's only suspect the task runs alone, and only then they count."""
     attempt = live_attempt(graph, token)
     if attempt is None or attempt.claimed_at >= claimed_before:
         return
     task = graph.tasks[attempt.task]
     end_attempt(graph, task, "lost")
     graph.emit("lease.expired", task.id, role=task.spec.role, worker=attempt.worker)
-    task.deaths += attempt.is_suspect
+    task.deaths += attempt.is_alone if task.deaths else attempt.is_suspect
     task.is_suspect = True
     if task.deaths >= MAX_DEATHS:
-        message = f"{task.deaths + 1} workers died or froze while they ran this task; look at their logs"
+        message = "workers died or froze on this task, also when they ran no other; look at their logs"
         fail(graph, task, Failure(code="worker_killed", message=message))
     else:
         graph.move(task, "ready")

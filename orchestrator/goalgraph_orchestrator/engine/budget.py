@@ -42,7 +42,7 @@ def needs_price(asked: Iterable[str], settings: Settings, tenant: str) -> bool:
 def _most_counts(graph: Graph, specs: Iterable[TaskSpec]) -> dict[str, int]:
     extra = {"tasks": 0, "model_calls": 0, "tool_calls": 0}
     for spec in specs:
-        steps = 0 if spec.objective is None else graph.world.catalogue.roles[spec.role].max_steps
+        steps = 0 if spec.objective is None else graph.world.catalogue.role(spec.role).max_steps
         extra["tasks"] += 1
         extra["model_calls"] += steps
         extra["tool_calls"] += steps or spec.wait is None

@@ -53,7 +53,7 @@ def plan_authority(plan: Plan, catalogue: Catalogue) -> set[str]:
         if spec.wait is not None:
             continue
         if spec.role != PLANNER:  # A sub-plan is put to the person when it exists.
-            usable = catalogue.roles[spec.role].tools if spec.tools is None else spec.tools
+            usable = catalogue.role(spec.role).tools if spec.tools is None else spec.tools
             granted |= {f"tool {name}" for name in ([spec.tool] if spec.tool else usable)}
             granted.add(f"role {spec.role}")
         # Patterns are kept together, because an exclusion belongs to its list.
@@ -66,7 +66,7 @@ def irreversible_calls(specs: Iterable[TaskSpec], catalogue: Catalogue) -> list[
     """Those that the tasks may make, for the person who approves them."""
     calls = []
     for spec in (each for each in specs if each.role in catalogue.roles):
-        usable = catalogue.roles[spec.role].tools if spec.tools is None else spec.tools
+        usable = catalogue.role(spec.role).tools if spec.tools is None else spec.tools
         for name in [spec.tool] if spec.tool else usable:
             if (info := catalogue.tool(spec.role, name)) and info.effect == "irreversible":
                 calls.append({"task": spec.id, "tool": name})

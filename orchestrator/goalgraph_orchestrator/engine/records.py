@@ -59,7 +59,7 @@ class Wait:
     kind: WaitKind
     task: str
     name: str | None = None
-    """The signal, the tool that calls back, or the model."""
+    """The signal, the tool that calls back, the model, or the role."""
     until: float | None = None
     key: str | None = None
     """Of the call in the ledger."""
@@ -271,6 +271,7 @@ class AttemptRecord:
     started_at: float
     claimed_at: float
     is_suspect: bool = False
+    is_alone: bool = False
     ready_at: float | None = None
     outcome: str | None = None
     failure: Failure | None = None

@@ -108,7 +108,7 @@ def _copy(graph: Graph, task: TaskRecord, work: Work) -> None:
 
 
 def _role(graph: Graph, task: TaskRecord) -> Role:
-    return graph.world.catalogue.roles.get(task.spec.role) or Role()
+    return graph.world.catalogue.role(task.spec.role)
 
 
 def _tools(graph: Graph, task: TaskRecord) -> dict[str, ToolInfo | None]:

@@ -14,7 +14,7 @@ _LAUNCHED: set[TaskState] = {"ready", "delayed", "waiting", "expanded", "skipped
 NEXT: dict[TaskState, set[TaskState]] = {
     "pending": {"preparing", *_LAUNCHED, *_STOPPED},
     "preparing": {"succeeded", "checking", *_LAUNCHED, *_STOPPED},
-    "ready": {"running", "waiting", *_STOPPED},
+    "ready": {"running", "delayed", "waiting", *_STOPPED},
     "running": {"succeeded", "checking", "ready", "delayed", "waiting", *_STOPPED},
     "delayed": {"succeeded", "ready", "waiting", *_STOPPED},
     "waiting": {"ready", "delayed", "expanded", *_STOPPED},

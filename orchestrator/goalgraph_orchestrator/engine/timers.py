@@ -11,6 +11,7 @@ from goalgraph_orchestrator.engine.requests import ask_for_budget
 from goalgraph_orchestrator.engine.signals import end_wait
 from goalgraph_orchestrator.engine.states import OPEN
 from goalgraph_orchestrator.engine.tasks import close_request
+from goalgraph_orchestrator.engine.toolsets import look_for_worker
 from goalgraph_shared.contracts.outcome import Failure
 
 
@@ -19,6 +20,8 @@ def wake(graph: Graph) -> None:
         task = graph.tasks[timer[1]]
         if task.state == "preparing":
             prepare_again(graph, task)
+        elif task.wait is not None and task.wait.kind == "worker":
+            look_for_worker(graph, task)
         elif task.is_at_rest:
             (end_wait if task.kind == "wait" else time_out)(graph, task)
         elif task.kind == "plan" and not has_catalogue(graph, task):

@@ -6,10 +6,14 @@ import random
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import NamedTuple
 
 import httpx2
 import structlog
 from standardwebhooks import Webhook as Signer
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 from goalgraph_orchestrator.coordinator.commit import Committed
 from goalgraph_orchestrator.engine.records import EventRecord
@@ -31,6 +35,12 @@ _HOLD_SECONDS = 30.0
 _POLL_SECONDS = 1.0
 _AT_ONCE = 32
 _MIN_SECRET_BYTES = 24
+
+
+class _Fault(NamedTuple):
+    reason: str
+    is_final: bool = False
+    retry_after_seconds: float = 0.0
 
 
 def signer_of(name: str, settings: Settings) -> Signer:
@@ -102,7 +112,7 @@ class Sender:
             await asyncio.to_thread(deliveries.settle, self._database, outcomes)
         return len(due)
 
-    async def _post(self, http: httpx2.AsyncClient, delivery: Delivery) -> str | None:
+    async def _post(self, http: httpx2.AsyncClient, delivery: Delivery) -> _Fault | None:
         """What went wrong, if anything. The reply's body is never read."""
         message_id, now = f"{delivery.goal_id}_{delivery.event}", datetime.now(UTC)
         headers = {
@@ -116,17 +126,32 @@ class Sender:
                 asyncio.timeout(_TIMEOUT_SECONDS),
                 http.stream("POST", str(self._webhook.url), content=delivery.body, headers=headers) as reply,
             ):
-                return None if reply.is_success else f"status {reply.status_code}"
+                return None if reply.is_success else _refusal(reply)
         except (TimeoutError, httpx2.HTTPError) as error:
-            return type(error).__name__  # Its text may quote the address, which may hold a token.
+            return _Fault(type(error).__name__)  # Its text may quote the address, which may hold a token.
 
-    def _next_pause(self, delivery: Delivery, fault: str | None) -> float | None:
-        outcome = "delivered" if fault is None else "failed" if delivery.tries < len(PAUSES_SECONDS) else "abandoned"
+    def _next_pause(self, delivery: Delivery, fault: _Fault | None) -> float | None:
+        goes_again = fault is not None and not fault.is_final and delivery.tries < len(PAUSES_SECONDS)
+        outcome = "delivered" if fault is None else "failed" if goes_again else "abandoned"
         self._metrics.webhook_tries.labels(self._name, outcome).inc()
         if fault is not None:
-            facts = {"webhook": self._name, "goal": delivery.goal_id, "tries": delivery.tries + 1, "reason": fault}
+            facts = {
+                "webhook": self._name,
+                "goal": delivery.goal_id,
+                "tries": delivery.tries + 1,
+                "reason": fault.reason,
+            }
             log.warning("a webhook was not accepted", outcome=outcome, **facts)
-        return PAUSES_SECONDS[delivery.tries] * random.uniform(0.8, 1.2) if outcome == "failed" else None
+        if fault is None or not goes_again:
+            return None
+        return max(PAUSES_SECONDS[delivery.tries] * random.uniform(0.8, 1.2), fault.retry_after_seconds)
+
+
+def _refusal(reply: httpx2.Response) -> _Fault:
+    seconds = 0.0
+    with suppress(InvalidHeader):
+        seconds = min(Retry().parse_retry_after(reply.headers.get("retry-after", "0")), PAUSES_SECONDS[-1])
+    return _Fault(f"status {reply.status_code}", reply.status_code == HTTPStatus.GONE, seconds)
 
 
 def _message(committed: Committed, event: EventRecord) -> str:

@@ -51,6 +51,12 @@ def totals(connection: Connection) -> list[Total]:
     return [Total(*row) for row in connection.execute(_TOTALS)]
 
 
+def unserved(connection: Connection, roles: Collection[str], ready_before: float, limit: int) -> list[tuple[str, str]]:
+    """The goals that have long had ready tasks for some other role, each with that role."""
+    query = select(backlog.c.goal_id, backlog.c.role).where(backlog.c.role.not_in(roles), backlog.c.ready > 0)
+    return list(map(tuple, connection.execute(query.where(backlog.c.ready_since < ready_before).limit(limit))))
+
+
 def ready_roles(connection: Connection, goal_id: str) -> list[str]:
     return _READY_ROLES.column(connection, goal=goal_id)
 

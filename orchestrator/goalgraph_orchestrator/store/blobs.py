@@ -78,6 +78,7 @@ class TenantBlobs:
 class BlobStore:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._backend, self._database = open_backend(settings), database
+        self.folder = self._backend.root if isinstance(self._backend, Folders) else None
         self._grace_seconds = settings.retention.blob_grace_seconds
         self._tenants: dict[str, TenantBlobs] = {}
 

@@ -7,7 +7,7 @@ append one to the codec. A test holds the stored defaults to that.
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
@@ -67,6 +67,7 @@ class Codec(Generic[Record]):
 @dataclass
 class RoleTools:
     tools: list[ToolInfo]
+    named: list[str] = field(default_factory=list)
 
 
 def _mark_quoted_output(task: dict[str, Any]) -> dict[str, Any]:

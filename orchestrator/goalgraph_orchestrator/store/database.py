@@ -1,5 +1,6 @@
 """Connections, transactions and the clock, the same on SQLite and PostgreSQL."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -7,8 +8,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from sqlite3 import DataError
 from typing import Any
+from urllib.parse import urlsplit
 
-from sqlalchemy import Connection, Engine, Insert, Table, create_engine, event, exc, make_url, text
+from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 
 from goalgraph_orchestrator.errors import StoreUnavailable, Unstorable
@@ -17,6 +19,8 @@ from goalgraph_shared.problems import InvalidInput
 
 __all__ = ["Connection", "Database", "Disconnected"]
 
+_SEVERAL_HOSTS = re.compile(r"(postgres[\w+]*://(?:[^/?]*@)?)([^/?@,]*,[^/?@]*)(?=/)")
+_SET_UNLESS_GIVEN = "SELECT set_config(name, %s, false) FROM pg_settings WHERE name = %s AND source <> 'client'"
 _POSTGRES_CLOCK = text("SELECT extract(epoch FROM clock_timestamp())")
 _POSTGRES_SETTINGS = {
     # A frozen replica must not hold a goal's lock for ever.
@@ -33,10 +37,7 @@ class Disconnected(StoreUnavailable):
 
 class Database:
     def __init__(self, url: str) -> None:
-        try:
-            parsed = make_url(url)
-        except exc.ArgumentError:
-            parsed = None
+        parsed = _parse(url)
         backend = parsed.get_backend_name() if parsed else ""
         if parsed is None or backend not in ("sqlite", "postgresql", "postgres") or not parsed.database:
             raise InvalidInput("GOALGRAPH_DATABASE_URL must look like postgresql://host/name or sqlite:///path")
@@ -83,7 +84,7 @@ class Database:
     def write(self) -> Iterator[Connection]:
         with self._one_writer, self.read() as connection, connection.begin():
             # SQLite would take its lock late, at the first write, and lose concurrent updates.
-            run(connection, "BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            run(connection, "BEGIN IMMEDIATE" if self.is_sqlite else f"BEGIN{connection.info.get('local', '')}")
             yield connection
 
     @contextmanager
@@ -106,6 +107,20 @@ class Database:
         self.engine.dispose()
 
 
+def _parse(url: str) -> URL | None:
+    """SQLAlchemy takes libpq's list of hosts only as parameters."""
+    try:
+        if not (several := _SEVERAL_HOSTS.match(url)):
+            return make_url(url)
+        hosts = [urlsplit(f"//{each}") for each in several[2].split(",")]
+        places = {"host": [each.hostname or "" for each in hosts], "port": [str(each.port or 5432) for each in hosts]}
+        return make_url(several[1] + url[several.end() :]).update_query_dict(
+            {name: ",".join(each) for name, each in places.items()}
+        )
+    except (exc.ArgumentError, ValueError):
+        return None
+
+
 def _sqlite_engine(file: Path) -> Engine:
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     engine = create_engine(
@@ -125,14 +140,27 @@ def _sqlite_engine(file: Path) -> Engine:
     return engine
 
 
-def _postgres_engine(url: Any) -> Engine:
-    settings = " ".join(f"-c {name}={value}" for name, value in _POSTGRES_SETTINGS.items())
+def _postgres_engine(url: URL) -> Engine:
     # Without autocommit each read would end in a rollback, which makes psycopg drop its prepared statements.
-    options = {"connect_timeout": 5, "tcp_user_timeout": 20_000, "options": settings, "autocommit": True}
-    return create_engine(
+    options = {"connect_timeout": 5, "tcp_user_timeout": 20_000, "autocommit": True}
+    engine = create_engine(
         url.set(drivername="postgresql+psycopg"),
         connect_args={name: value for name, value in options.items() if name not in url.query},
         pool_size=8,
         max_overflow=16,
         pool_use_lifo=True,
     )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, record: Any) -> None:
+        if connection.execute("SELECT pg_backend_pid()").fetchone()[0] == connection.info.backend_pid:
+            for name, value in _POSTGRES_SETTINGS.items():
+                connection.execute(_SET_UNLESS_GIVEN, (value, name))
+        else:
+            # A pooler answered. Each transaction may get another session, so nothing may be left in one.
+            connection.prepare_threshold = None
+            record.info["local"] = "".join(
+                f"; SET LOCAL {name} = '{value}'" for name, value in _POSTGRES_SETTINGS.items()
+            )
+
+    return engine

@@ -2,18 +2,34 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 from typing import TypeVar
 
+from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store.blobs import BlobStore
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_shared.settings import Settings
 
 Result = TypeVar("Result")
+_PROBE_BYTES = 65_536
 
 
 class Stores:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database, self.blobs = settings, database, BlobStore(settings, database)
+
+    def require_room(self) -> None:
+        """A full disk shows only to a write."""
+        for folder in filter(
+            None, (self.database.file and self.database.file.parent, self.blobs.folder, Path(gettempdir()))
+        ):
+            try:
+                with suppress(FileNotFoundError), TemporaryFile(dir=folder) as file:
+                    file.write(bytes(_PROBE_BYTES))
+            except OSError as error:
+                raise StoreUnavailable(f"a disk of the service takes no more: {error.strerror}") from None
 
     async def read(self, query: Callable[[Connection], Result]) -> Result:
         def run() -> Result:

@@ -1,7 +1,7 @@
 """The base of every contract, and validation errors in plain words."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
@@ -37,6 +37,14 @@ class Written(Contract):
             return cls.model_validate(data)
         except ValidationError as error:
             raise InvalidInput([problem_from(each) for each in error.errors()]) from None
+
+
+Message = TypeVar("Message", bound=Contract)
+
+
+def read_message(kind: type[Message], content: bytes) -> Message:
+    """From another process, which may be of a newer version. Its plans and roles have been checked there."""
+    return kind.model_validate_json(content, extra="ignore", context={"stored": True})
 
 
 def problem_from(error: Mapping[str, Any]) -> Problem:

@@ -1,4 +1,7 @@
-"""The messages between workers and the coordinator. Each may be sent twice without harm."""
+"""The messages between workers and the coordinator. Each may be sent twice without harm.
+
+Neighbouring versions run together, so a new field has a default, and a reader passes over those that it does not know.
+"""
 
 import base64
 import hmac
@@ -21,6 +24,7 @@ class Claim(Contract):
     role: Label
     ticket: Label
     worker: Label
+    toolset: Label | None = None
 
 
 class ToolCall(Contract):
@@ -62,6 +66,13 @@ class Begin(Contract):
     """If the budget has no room for this, the verdict is `declined`, and no person is asked."""
 
 
+class Alone(Contract):
+    """The worker runs nothing but this attempt from now on, so its death would be this task's doing."""
+
+    op: Literal["alone"]
+    token: Label
+
+
 class Record(Contract):
     op: Literal["record"]
     token: Label
@@ -74,7 +85,7 @@ class Finish(Contract):
     report: Report
 
 
-Operation = Annotated[Claim | Begin | Record | Finish, Field(discriminator="op")]
+Operation = Annotated[Claim | Alone | Begin | Record | Finish, Field(discriminator="op")]
 
 Verdict = Literal[
     "ok", "stale", "paused", "wait", "recorded", "reconcile", "poll", "declined", "refused", "unavailable"
@@ -84,7 +95,8 @@ Verdict = Literal[
 class Reply(Contract):
     """
     - `stale`: the attempt is over. `paused`: it has just been ended, to wait.
-    - `wait`: other calls hold the budget; ask again. `unavailable`: nothing is known; send it again.
+    - `wait`: other calls hold the budget, or the ready tasks need another version of the tools.
+    - `unavailable`: nothing is known; send it again.
     - `recorded`: the ledger has this call's outcome, in `step`.
     - `reconcile`: an earlier attempt may have made this call.
     - `declined`: a person does not want it made again, and `note` says why. The agent goes on without it.
@@ -122,6 +134,10 @@ class Heartbeat(Contract):
     tokens: list[Label]
     tools: dict[str, list[ToolInfo]] | None = None
     """By role. Sent once, and again if the reply asks for it."""
+    named: list[str] = Field(default_factory=list)
+    """Sent with `tools`: all that the worker has or is configured for, whether or not it offers them."""
+    toolsets: dict[Label, Label] = Field(default_factory=dict)
+    """By role: the id of this version of its tools."""
     leaving: bool = False
 
 

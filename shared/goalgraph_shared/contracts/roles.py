@@ -116,11 +116,32 @@ class ToolInfo(Contract):
 
 
 @dataclass(frozen=True)
+class Toolset:
+    """One version of a role's tools, as its workers have it."""
+
+    tools: dict[str, ToolInfo]
+    named: frozenset[str] = frozenset()
+    """Those that such a worker has heard of. If it does not offer one, it can say why."""
+    is_live: bool = True
+
+
+@dataclass(frozen=True)
 class Catalogue:
     """The configured roles, and the tools that their workers have registered so far."""
 
     roles: dict[str, Role]
     tools: dict[str, dict[str, ToolInfo]] = field(default_factory=dict)
+    toolsets: dict[str, dict[str, Toolset]] = field(default_factory=dict)
+    """By role and id, oldest first. During a deploy several are live."""
+
+    def role(self, name: str) -> Role:
+        """One that has left the settings has no tools."""
+        return self.roles.get(name) or Role()
+
+    def versions(self, role: str, name: str) -> list[ToolInfo]:
+        """The tool as the planner sees it, and then as other live workers have it."""
+        live = (each.tools.get(name) for each in self.toolsets.get(role, {}).values() if each.is_live)
+        return list({each.definition: each for each in (self.tool(role, name), *live) if each}.values())
 
     def tool(self, role: str, name: str) -> ToolInfo | None:
         return self.tools.get(role, {}).get(name)
@@ -129,4 +150,4 @@ class Catalogue:
         kept = {name: role for name, role in self.roles.items() if roles is None or name in roles}
         if tools is not None:
             kept = {name: role.with_only(tools) for name, role in kept.items()}
-        return Catalogue(kept, {name: known for name, known in self.tools.items() if name in kept})
+        return Catalogue(kept, {name: known for name, known in self.tools.items() if name in kept}, self.toolsets)

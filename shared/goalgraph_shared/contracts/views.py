@@ -29,7 +29,7 @@ TaskState = Literal[
     "dropped",
 ]
 TaskKind = Literal["agent", "tool", "for_each", "planner", "survey", "plan", "review", "check", "wait"]
-WaitKind = Literal["time", "signal", "callback", "revision", "goal", "turn", "model", "result"]
+WaitKind = Literal["time", "signal", "callback", "revision", "goal", "turn", "model", "result", "worker"]
 RequestKind = Literal["tool_call", "task", "plan", "question", "budget", "effect", "failure"]
 RequestState = Literal["open", "approved", "rejected", "answered", "expired", "withdrawn"]
 EffectState = Literal["open", "done", "failed", "unknown", "absent"]
@@ -86,7 +86,7 @@ class WaitView(Contract):
     task: str | None = None
     until: datetime | None = None
     reason: str | None = None
-    """What the model's server last said."""
+    """What the model's server last said, or what the live workers lack."""
 
     def __str__(self) -> str:
         if self.kind == "model":
@@ -97,6 +97,7 @@ class WaitView(Contract):
             "time": "",
             "signal": f" for the signal {self.name}",
             "callback": f" for {self.name} to call back",
+            "worker": f" for a worker that has {self.reason}",
             "revision": " for the plan to be revised",
             "goal": f" for {self.name} to end",
             "turn": f" for its turn with the concurrency key {self.name}",

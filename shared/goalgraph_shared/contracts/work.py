@@ -125,6 +125,8 @@ class Assignment(Contract):
     """The calls that earlier rounds made, and the tasks that this one replaces."""
     journal: list[Step] = Field(default_factory=list)
     planning: Planning | None = None
+    must_run_alone: bool = False
+    """It has lost workers before. Alone, it takes no other task with it, and is blamed for no other's crash."""
     prepaid: bool = False
     """The one call of this tool task is reserved, so a harmless tool needs no permit."""
     public_url: str | None = None

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from goalgraph_shared.contracts.plan import PLANNER, Check, JsonSchema, Plan, TaskSpec
-from goalgraph_shared.contracts.roles import Catalogue
+from goalgraph_shared.contracts.roles import Catalogue, ToolInfo
 from goalgraph_shared.plans.expressions import FUNCTIONS, names_in, unknown_functions
 from goalgraph_shared.plans.graph import edges_of, expressions_of, find_cycle, reachable, references_of
 from goalgraph_shared.plans.references import Reference, find_references, whole_reference
@@ -95,6 +95,11 @@ def bind_inputs(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
     if problems:
         raise InvalidInput(problems).under("inputs")
     return bound
+
+
+def call_problems(spec: TaskSpec, tool: ToolInfo) -> list[Problem]:
+    undecided = frozenset(str(place[0]) for place, _ in find_references(spec.args))
+    return argument_problems(spec.args, tool.parameters, ("args",), undecided=undecided)
 
 
 def contract_problems(schema: JsonSchema | None, checks: list[Check], place: Place = ()) -> Iterator[Problem]:
@@ -217,9 +222,9 @@ class _Validation:
         usable = granted if spec.tools is None else spec.tools
         if spec.tool is not None and spec.tool not in usable:
             yield Problem(("tool",), _not_granted(spec.tool, spec.role, usable, catalogue))
-        elif spec.tool is not None and (info := catalogue.tool(spec.role, spec.tool)):
-            undecided = frozenset(str(place[0]) for place, _ in find_references(spec.args))
-            yield from argument_problems(spec.args, info.parameters, ("args",), undecided=undecided)
+        elif spec.tool is not None and (versions := catalogue.versions(spec.role, spec.tool)):
+            misfits = [call_problems(spec, each) for each in versions]
+            yield from misfits[0] if all(misfits) else ()
         for index, check in enumerate(spec.checks):
             place = ("checks", index, check.kind)
             if check.called is not None and check.called not in usable:

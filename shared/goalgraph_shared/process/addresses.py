@@ -40,10 +40,18 @@ def broker_url(settings: "Settings") -> str:
     if settings.broker_url:
         if not settings.broker_url.startswith(("redis://", "rediss://")):
             raise InvalidInput("GOALGRAPH_BROKER_URL must start with redis:// or rediss://")
-        return settings.broker_url
+        return _verifying(settings.broker_url)
     if running := Home(settings.home).running():
         return running.broker_url
     raise InvalidInput("no broker is set; set GOALGRAPH_BROKER_URL to a Redis, or use `goalgraph up`")
+
+
+def _verifying(url: str) -> str:
+    """Left to itself, Celery takes any certificate."""
+    address = urlsplit(url)
+    if address.scheme != "rediss" or "ssl_cert_reqs=" in address.query:
+        return url
+    return address._replace(query="&".join(filter(None, [address.query, "ssl_cert_reqs=required"]))).geturl()
 
 
 def listen(host: str, port: int, flag: str) -> socket.socket:

@@ -5,6 +5,7 @@ from typing import Any
 from celery import Celery
 from celery.loaders.app import AppLoader
 from kombu import Connection
+from kombu.utils.url import parse_url
 
 TICKET_TASK = "goalgraph.attempt"
 RECONNECT_PAUSES: dict[str, Any] = {"interval_start": 0.25, "interval_step": 0.25, "interval_max": 3}
@@ -66,5 +67,7 @@ def create_app(broker_url: str) -> Celery:
             "socket_keepalive": True,
         },
     )
+    if tls := parse_url(broker_url).get("ssl"):
+        app.conf.broker_use_ssl = tls  # Flower reads only this.
     vars(app.amqp)["Connection"] = _EagerConnection
     return app

@@ -67,6 +67,7 @@ class Settings(BaseSettings):
     models: dict[str, ModelSettings] = Field(default_factory=dict)
     lease_seconds: float = Field(15, gt=0)
     drain_seconds: float = Field(25, ge=0)
+    worker_memory_bytes: int | None = Field(None, gt=0)
     scale_down_seconds: float = Field(60, ge=0)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = "info"
     tool_modules: CommaList = Field(default_factory=list)

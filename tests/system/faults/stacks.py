@@ -29,14 +29,14 @@ def is_ready(port):
     return False
 
 
-def start_worker(service, name, role, *arguments, url=None):
-    environment = service.deployment.worker_environment | ({"GOALGRAPH_URL": url} if url else {})
+def start_worker(service, name, role, *arguments, url=None, **variables):
+    environment = service.deployment.worker_environment | variables | ({"GOALGRAPH_URL": url} if url else {})
     service.supervisor.start(name, command("worker", "--role", role, *arguments), environment)
 
 
 @contextmanager
-def extra_worker(service, role, *arguments, url=None):
-    start_worker(service, name := f"{role}.2", role, *arguments, url=url)
+def extra_worker(service, role, *arguments, **options):
+    start_worker(service, name := f"{role}.2", role, *arguments, **options)
     try:
         yield name
     finally:

@@ -36,6 +36,8 @@ def test_a_full_disk_refuses_new_goals_and_loses_no_running_one(service):
         service.open_gate("full")
         without_blob = http.post("/v1/goals", json={"plan": plan, "files": {"a.txt": "never stored"}})
         without_row = http.post("/v1/goals", json={"plan": plan})
+        readiness = http.get("/readyz")
+    assert readiness.status_code == 503 and "takes no more" in readiness.json()["detail"]
     assert (without_blob.status_code, without_row.status_code) == (503, 503)
     assert "cannot store a blob" in without_blob.json()["detail"]
     assert [each.id for each in service.client.list()] == before

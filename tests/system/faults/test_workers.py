@@ -47,6 +47,49 @@ def test_a_draining_worker_finishes_or_hands_back_and_exits_0(service):
     assert (len(service.model.calls), service.client.get(agent.id).usage.model_calls) == (3, 3)
 
 
+def test_a_draining_worker_waits_for_an_irreversible_call_past_its_grace(service):
+    paying = service.submit(tool_task("a", "refund", args={"cents": 1, "gate": "slow"}), result="${a}")
+    harmless = service.submit(echo_task("a", gate="slow"))
+    eventually(lambda: service.calls(paying) and service.calls(harmless))
+
+    def open_after_cut_off():
+        eventually(lambda: service.outcomes(harmless, "a") == ["handed_back"])
+        service.open_gate("slow")
+
+    (opener := threading.Thread(target=open_after_cut_off)).start()
+    with service.stopped("workers.1", signal.SIGTERM) as exit_code:
+        opener.join()
+        assert (exit_code, service.outcomes(paying, "a")) == (0, ["succeeded"])
+    assert (service.settle(paying).result, len(service.calls(paying))) == ("refunded 1", 1)
+
+
+def test_a_worker_past_its_memory_limit_finishes_its_task_and_replaces_itself(service):
+    with extra_worker(service, "fragile", GOALGRAPH_WORKER_MEMORY_BYTES="1000000"):
+        goals = [service.run(echo_task("a", role="fragile"))]
+        first = service.client.task(goals[0].id, "a").attempt_log[0].worker
+        eventually(lambda: "replaces itself" in service.supervisor.log_of("fragile.2"))
+        goals.append(service.run(echo_task("a", role="fragile")))
+    assert [goal.state for goal in goals] == ["succeeded", "succeeded"]
+    assert service.client.task(goals[1].id, "a").attempt_log[-1].worker != first
+
+
+def test_a_slow_task_is_not_blamed_for_the_crashes_of_many_neighbours(service):
+    innocent = service.submit(echo_task("a", gate="innocent", role="fragile"))
+    with extra_worker(service, "fragile"):
+        eventually(lambda: service.calls(innocent))
+        deadly = []
+        for deaths in (1, 2):
+            deadly.append(service.submit(tool_task("a", "poison", role="fragile")))
+            eventually(lambda deaths=deaths: service.outcomes(innocent, "a").count("lost") >= deaths)
+            service.client.cancel(deadly[-1].id)
+            eventually(lambda deaths=deaths: len(service.calls(innocent)) > deaths)
+        deadly.append(service.submit(tool_task("a", "poison", role="fragile")))
+        time.sleep(1)  # Its ticket is taken at once, by a slot that must not claim.
+        assert service.outcomes(deadly[-1], "a") == []
+        service.open_gate("innocent")
+        assert service.settle(innocent).state == "succeeded"
+
+
 def test_a_task_that_kills_every_worker_fails_and_its_neighbours_go_on(service):
     neighbour = service.submit(echo_task("a", gate="poison", role="fragile"))
     with extra_worker(service, "fragile"):

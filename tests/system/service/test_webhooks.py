@@ -47,6 +47,19 @@ def test_a_refused_message_is_sent_again_with_the_same_id_and_a_redirect_is_not_
     assert json.loads(body)["data"]["state"] == "failed"
 
 
+def test_a_receiver_can_say_that_it_is_gone_or_when_to_come_again(shared, hooked):
+    shared.webhook.answer = lambda body: (410, {})
+    gone = hooked.submit(plan=plan(echo_task("a"))).wait()
+    eventually(lambda: not unsent(shared, gone))
+    shared.webhook.answer = lambda body: (429, {"Retry-After": "7200"})
+    later = hooked.submit(plan=plan(echo_task("a"))).wait()
+    query = "SELECT due_at FROM deliveries WHERE goal_id = :goal AND tries = 1"
+    [[due_at]] = eventually(lambda: shared.sql(query, goal=later.id))
+    assert len(shared.webhook.about(gone)) == 1
+    assert due_at >= later.ended_at.timestamp() + 7_200
+    hooked.delete(later.id)
+
+
 def test_a_message_is_stored_with_the_goals_end_and_given_up_after_the_last_try(shared, hooked):
     shared.webhook.answer = lambda body: (500, {})
     goal = hooked.submit(plan=plan(echo_task("a"))).wait()

@@ -4,19 +4,19 @@ import asyncio
 import importlib
 
 from goalgraph_shared.contracts.plan import PLANNER
-from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import Report
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.planner.functions import PlannerFunctions
 from goalgraph_workers.runtime.attempt import Attempt
+from goalgraph_workers.runtime.host import Offer
 
 
 class PlannerHandler:
     def __init__(self, settings: Settings) -> None:
         self._functions = PlannerFunctions(settings)
 
-    async def start(self) -> dict[str, list[ToolInfo]]:
-        return {PLANNER: [self._functions.describe()]}
+    async def start(self) -> Offer:
+        return Offer({PLANNER: [self._functions.describe()]})
 
     async def run(self, attempt: Attempt) -> Report:
         if report := await self._functions.propose(attempt):

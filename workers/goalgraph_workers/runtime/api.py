@@ -66,7 +66,8 @@ class Api:
         return target
 
     def accepted(self, status: int, body: bytes) -> bytes:
-        if status >= 500 or status in _PASSING_STATUSES:
+        # The coordinator's own 500 is a bug that this request meets every time. A proxy's is an outage.
+        if (status >= 500 and b'"status":500' not in body) or status in _PASSING_STATUSES:
             raise self.away(f"the coordinator answered {status}: {body[:300].decode(errors='replace')}")
         self._is_away, self._quiet_until = False, 0.0
         if status >= 300:

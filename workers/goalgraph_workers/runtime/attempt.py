@@ -53,6 +53,8 @@ class Attempt:
         self.deadline: asyncio.Timeout | None = None
         self.unsent_steps: list[Step] = []
         """Steps that travel with the report."""
+        self.irreversible_steps: set[int] = set()
+        """Those that have a permit, and are not recorded yet."""
         self._permits: list[Permit] = []
         self._link = link
         self._indexes = count()
@@ -103,6 +105,7 @@ class Attempt:
         operation = Record(op="record", token=self.assignment.token, step=step)
         with self.outside_deadline():
             _checked(await asyncio.shield(self._link.send(operation)))
+        self.irreversible_steps.discard(step.index)
 
     async def load(self, value: Value | None) -> Any:
         if value is None or value.blob is None:
@@ -186,6 +189,8 @@ class Permit:
                 waits += 1
             # A process that was frozen while the permit for an effect was on its way may have been replaced.
             elif reply.key is None or time.monotonic() - asked_at < link.api.lease_seconds * 2 / 3:
+                if call is not None and call.effect == "irreversible":
+                    attempt.irreversible_steps.add(self.index)
                 return reply
 
     def start(self, most: Usage) -> None:

@@ -16,14 +16,14 @@ from celery import Celery, Task, signals
 from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 
-from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import Report
 from goalgraph_shared.process import settle_collector
 from goalgraph_shared.process.addresses import broker_url
 from goalgraph_shared.process.broker import TICKET_TASK, create_app
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.runtime.attempt import Attempt
-from goalgraph_workers.runtime.host import AttemptFailed, Handler, Host
+from goalgraph_workers.runtime.heartbeat import is_retired, replace_process
+from goalgraph_workers.runtime.host import AttemptFailed, Handler, Host, Offer
 from goalgraph_workers.runtime.prefork import ForkedHosts
 
 PoolKind = Literal["threads", "prefork"]
@@ -79,6 +79,8 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, 
         host.drain()
         host.close()
     events.say_farewell()
+    if is_retired.is_set():
+        replace_process()
     return int(worker.exitcode or 0)
 
 
@@ -136,7 +138,7 @@ class FlowerEvents:
     def __init__(self, handler: Handler, app: Celery, worker: str) -> None:
         self._handler, self._app, self._worker = handler, app, worker
 
-    async def start(self) -> dict[str, list[ToolInfo]]:
+    async def start(self) -> Offer:
         return await self._handler.start()
 
     async def stop(self) -> None:

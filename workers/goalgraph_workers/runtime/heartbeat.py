@@ -1,6 +1,7 @@
-"""One heartbeat a process renews all its leases, and brings back cancellations."""
+"""One heartbeat a process renews all its leases and brings back cancellations. A sick process replaces itself."""
 
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable
@@ -8,7 +9,6 @@ from collections.abc import Callable
 import structlog
 
 from goalgraph_shared.contracts.protocol import Heartbeat, HeartbeatReply
-from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_workers.runtime.api import Api, Refused, Unavailable
 
 log = structlog.get_logger()
@@ -17,6 +17,8 @@ _MAX_INTERVAL_SECONDS = 1.0
 _BEATS_A_LEASE = 5
 _STUCK_LEASES = 2
 _FIRST_PID = os.getpid()
+is_retired = threading.Event()
+"""This process drains, and a new one should then take its place."""
 
 
 class Heart:
@@ -26,12 +28,12 @@ class Heart:
         self,
         api: Api,
         identity: Heartbeat,
-        tools: dict[str, list[ToolInfo]],
         held_tokens: Callable[[], list[str]],
         revoke: Callable[[str], None],
         is_overdue: Callable[[], bool],
     ) -> None:
-        self._api, self._identity, self._tools = api, identity, tools
+        self._api, self._identity = api, identity
+        self.is_leaving = False
         self._held_tokens, self._revoke, self._is_overdue = held_tokens, revoke, is_overdue
         self._sends_tools = True
         self._was_refused = False
@@ -55,13 +57,18 @@ class Heart:
             # Counted in beats, so that time spent frozen is left out.
             overdue_seconds = overdue_seconds + interval if self._is_overdue() else 0.0
             if overdue_seconds > _STUCK_LEASES * self._api.lease_seconds:
-                _replace_process()
+                # Otherwise these beats would keep its leases alive for ever.
+                log.error("an async tool blocks the event loop or ignores its deadline; this process replaces itself")
+                if self.is_leaving and not is_retired.is_set():
+                    os._exit(1)
+                replace_process()
             if self._api.closed.wait(min(interval, 0.2) if self._sends_tools else interval):
                 return
 
     def _beat(self, *, leaving: bool = False) -> None:
-        tools = self._tools if self._sends_tools else None
-        beat = self._identity.model_copy(update={"tokens": self._held_tokens(), "tools": tools, "leaving": leaving})
+        beat = self._identity.model_copy(update={"tokens": self._held_tokens(), "leaving": leaving})
+        if not self._sends_tools:
+            beat.tools, beat.named = None, []
         try:
             body = self._api.send_once(
                 "POST",
@@ -83,9 +90,14 @@ class Heart:
             self._revoke(token)
 
 
-def _replace_process() -> None:
-    """Otherwise these beats would keep its leases alive for ever."""
-    log.error("an async tool blocks the event loop or ignores its deadline; this process replaces itself")
+def retire(reason: str) -> None:
+    if not is_retired.is_set():
+        is_retired.set()
+        log.warning(f"{reason}; it drains and replaces itself")
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def replace_process() -> None:
     if os.getpid() != _FIRST_PID:
         os._exit(1)  # A child of the prefork pool, which starts another.
     os.execv(sys.executable, sys.orig_argv)

@@ -9,18 +9,20 @@ import tempfile
 import threading
 from collections.abc import Coroutine
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+import psutil
 import structlog
 import uvloop
 
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed
-from goalgraph_shared.contracts.protocol import Claim, Finish, Heartbeat
+from goalgraph_shared.contracts.protocol import Alone, Claim, Finish, Heartbeat
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import Assignment, Report
+from goalgraph_shared.jsondata import digest
 from goalgraph_shared.process import tracing
 from goalgraph_shared.process.addresses import broker_url
 from goalgraph_shared.settings import Settings
@@ -28,7 +30,7 @@ from goalgraph_shared.text import describe_error
 from goalgraph_workers.runtime.api import Api, Refused
 from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred, HandBack
 from goalgraph_workers.runtime.blobs import BlobCache
-from goalgraph_workers.runtime.heartbeat import Heart
+from goalgraph_workers.runtime.heartbeat import Heart, retire
 from goalgraph_workers.runtime.link import Link
 from goalgraph_workers.runtime.live import LiveOutput, Publisher
 
@@ -37,12 +39,23 @@ log = structlog.get_logger()
 Result = TypeVar("Result")
 
 _LAST_REPORT_SECONDS = 3.0
+_LOOK_SECONDS = 0.05
+_LEAVE_TICKET_SECONDS = 0.2
+"""Time for a worker that can run the task to take the ticket that replaces this one."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    tools: dict[str, list[ToolInfo]]
+    """By role."""
+    named: list[str] = field(default_factory=list)
+    """Every tool that the process has or is configured for."""
 
 
 class Handler(Protocol):
     """What a kind of worker does with an attempt."""
 
-    async def start(self) -> dict[str, list[ToolInfo]]:
+    async def start(self) -> Offer:
         """Set up, once a process, and describe each role's tools."""
 
     async def run(self, attempt: Attempt) -> Report: ...
@@ -68,15 +81,30 @@ class Host:
         self.name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
         self._held: dict[str, _Held] = {}
         self._draining = threading.Event()
+        self._busy_slots = 0
+        self._lone: set[str] = set()
+        """The tokens of attempts that must run alone. While there is one, nothing is claimed."""
         self._api = Api(settings)
         self._link, self._publisher = Link(self._api), Publisher(broker_url(settings))
         self._cache = BlobCache(Path(tempfile.mkdtemp(prefix="goalgraph-blobs-")))
         # Model clients must not be shared between threads, so one loop owns them all.
         self._loop = uvloop.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="attempts", daemon=True).start()
-        identity = Heartbeat(worker=self.name, roles=roles, slots=slots, tokens=[])
-        tools = self._wait(handler.start())
-        self._heart = Heart(self._api, identity, tools, lambda: list(self._held), self._revoke, self._is_overdue)
+        offer = self._wait(handler.start())
+        self._toolsets = {
+            role: digest([role, [each.model_dump() for each in tools], offer.named])[:32]
+            for role, tools in offer.tools.items()
+        }
+        identity = Heartbeat(
+            worker=self.name,
+            roles=roles,
+            slots=slots,
+            tokens=[],
+            tools=offer.tools,
+            named=offer.named,
+            toolsets=self._toolsets,
+        )
+        self._heart = Heart(self._api, identity, lambda: list(self._held), self._revoke, self._is_overdue)
         self._heart.start()
 
     def redeem(self, role: str, ticket: str) -> dict[str, Any] | None:
@@ -91,9 +119,13 @@ class Host:
         return {"goal": assignment.goal_id, "task": assignment.task_id, "outcome": outcome}
 
     def drain(self) -> None:
-        """Stop claiming. Tasks finish, or hand back at their next step, or are cut off after the grace period."""
+        """Stop claiming. Tasks finish, or hand back at their next step, or are cut off after the grace period.
+
+        An irreversible call is waited for, up to its task's deadline: cut off, its outcome would be unknown.
+        """
         if not self._draining.is_set():
             self._draining.set()
+            self._heart.is_leaving = True
             self._loop.call_soon_threadsafe(self._start_grace)
 
     def close(self) -> None:
@@ -107,8 +139,16 @@ class Host:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _redeem(self, role: str, ticket: str) -> tuple[Assignment, Report | None] | None:
-        if (assignment := await self._claim(role, ticket)) is None:
-            return None
+        while self._lone:
+            await asyncio.sleep(_LOOK_SECONDS)
+        self._busy_slots += 1
+        try:
+            assignment = await self._claim(role, ticket)
+            return await self._hold(assignment) if assignment else None
+        finally:
+            self._busy_slots -= 1
+
+    async def _hold(self, assignment: Assignment) -> tuple[Assignment, Report | None]:
         attempt = Attempt(assignment, self.settings, self._link, self._cache, LiveOutput(assignment, self._publisher))
         held = self._held[assignment.token] = _Held(attempt)
         try:
@@ -116,13 +156,17 @@ class Host:
         finally:
             attempt.is_live = False
             del self._held[assignment.token]
+            self._lone.discard(assignment.token)
+            self._mind_memory()
 
     async def _claim(self, role: str, ticket: str) -> Assignment | None:
-        claim = Claim(op="claim", role=role, ticket=ticket, worker=self.name)
+        claim = Claim(op="claim", role=role, ticket=ticket, worker=self.name, toolset=self._toolsets.get(role))
         for failures in count():
             if self._draining.is_set():
                 break
             reply = await self._link.send_once(claim)
+            if reply.verdict == "wait":
+                await asyncio.sleep(_LEAVE_TICKET_SECONDS)
             if reply.verdict != "unavailable":
                 return reply.assignment
             await asyncio.sleep(self._api.pause_seconds(failures))
@@ -136,6 +180,8 @@ class Host:
             goal=assignment.goal_id, task=assignment.task_id, attempt=assignment.attempt
         )
         try:
+            if assignment.must_run_alone:
+                await self._be_alone(assignment.token)
             with tracing.attempt_span(assignment) as span:
                 report = await self._run(attempt)
                 if report.failure is not None:
@@ -188,6 +234,18 @@ class Host:
         log.info("the attempt failed", code=failure.code)
         return Report(outcome="failed", failure=failure)
 
+    async def _be_alone(self, token: str) -> None:
+        self._lone.add(token)
+        while self._busy_slots > len(self._lone) or token != min(self._lone):
+            await asyncio.sleep(_LOOK_SECONDS)
+        await self._link.send(Alone(op="alone", token=token))
+
+    def _mind_memory(self) -> None:
+        """Only after a task, so that a limit that is too low still lets work get done."""
+        limit = self.settings.worker_memory_bytes
+        if limit is not None and psutil.Process().memory_info().rss > limit:
+            retire(f"this process holds more than worker_memory_bytes, {limit:,}")
+
     def _is_overdue(self) -> bool:
         return any(held.attempt.is_overdue for held in list(self._held.values()))
 
@@ -207,7 +265,7 @@ class Host:
 
     def _cut_off(self) -> None:
         for held in list(self._held.values()):
-            if held.task is not None:
+            if held.task is not None and not held.attempt.irreversible_steps:
                 held.task.cancel()
         # Whoever cannot report by then leaves the task to its lease.
         self._loop.call_later(_LAST_REPORT_SECONDS, self._cut_off)

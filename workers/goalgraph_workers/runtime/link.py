@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
+from goalgraph_shared.contracts.base import read_message
 from goalgraph_shared.contracts.protocol import Operation, Replies, Reply
 from goalgraph_workers.runtime.api import REQUEST_TIMEOUT_SECONDS, Api, Refused, Unavailable
 
@@ -131,7 +132,7 @@ class Link:
     async def _exchange(self, batch: list[_Outgoing]) -> None:
         body = b'{"operations":[' + b",".join(each.body for each in batch) + b"]}"
         try:
-            replies = Replies.model_validate_json(await self._post(body)).replies
+            replies = read_message(Replies, await self._post(body)).replies
         except (Unavailable, ValueError):
             replies = [Reply(verdict="unavailable")] * len(batch)
         except Refused as error:

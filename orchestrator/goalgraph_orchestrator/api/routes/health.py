@@ -1,5 +1,7 @@
 """Whether the service is alive and ready, which needs no key, and its metrics for Prometheus."""
 
+import asyncio
+
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
@@ -17,10 +19,11 @@ async def is_alive() -> dict[str, str]:
 
 @router.get("/readyz")
 async def is_ready(request: Request, service: Serving) -> dict[str, str]:
-    """The database and the broker answer. Under `up`, every pool that is not scaled to zero has a worker too."""
+    """The database and the broker answer, and the disks have room. Under `up`, each pool has a worker too."""
     # Workers of an earlier run may have been seen within a lease, but they are gone.
     since = max(request.app.state.started_at, service.database.now() - service.settings.lease_seconds)
     live = await service.read(lambda connection: workers.live_workers(connection, since))
+    await asyncio.to_thread(service.require_room)
     if not service.tickets.is_connected:
         raise StoreUnavailable("the broker cannot be reached")
     emptied = {role for role, pool in service.pools.pools.items() if not pool.processes}

@@ -2,23 +2,24 @@
 
 import asyncio
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Path, Request, Response
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from goalgraph_orchestrator import lanes
 from goalgraph_orchestrator.api.access import Serving, Worker
 from goalgraph_orchestrator.api.bodies import read_bytes, receive_blob, send_blob
 from goalgraph_orchestrator.coordinator.commit import Command, Routine
 from goalgraph_orchestrator.coordinator.grants import Grants
-from goalgraph_orchestrator.engine.attempts import STALE, begin, finish, record
+from goalgraph_orchestrator.engine.attempts import STALE, begin, finish, note_alone, record
 from goalgraph_orchestrator.engine.records import goal_of
-from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
+from goalgraph_orchestrator.errors import NotFound, StoreUnavailable, Unreadable
 from goalgraph_orchestrator.store import workers
-from goalgraph_shared.contracts.base import problem_from
+from goalgraph_shared.contracts.base import Message, problem_from, read_message
 from goalgraph_shared.contracts.files import Hash
 from goalgraph_shared.contracts.protocol import (
+    Alone,
     Batch,
     Begin,
     Cited,
@@ -35,7 +36,6 @@ from goalgraph_shared.problems import InvalidInput
 
 router = APIRouter(prefix="/worker", include_in_schema=False)
 
-Message = TypeVar("Message", bound=BaseModel)
 Token = Annotated[Label, Header(alias="Attempt-Token")]
 
 _MAX_MESSAGE_BYTES = 64_000_000
@@ -65,7 +65,7 @@ async def renew_leases(request: Request, caller: Worker, service: Serving) -> He
         with database.write() as connection:
             workers.record_heartbeat(database, connection, beat, database.now())
             revoked = workers.ended_tokens(connection, beat.worker, beat.tokens)
-        if beat.tools is not None:
+        if beat.tools is not None or beat.leaving:
             service.sweeper.refresh_catalogue()
         return revoked
 
@@ -74,7 +74,10 @@ async def renew_leases(request: Request, caller: Worker, service: Serving) -> He
     except StoreUnavailable:
         service.sweeper.note_outage()
         raise
-    wants_tools = any(role not in service.coordinator.catalogue.tools for role in beat.roles)
+    known = service.coordinator.catalogue
+    wants_tools = any(role not in known.tools for role in beat.roles) or any(
+        toolset not in known.toolsets.get(role, ()) for role, toolset in beat.toolsets.items()
+    )
     return HeartbeatReply(revoked=revoked, lease_seconds=service.settings.lease_seconds, wants_tools=wants_tools)
 
 
@@ -107,7 +110,7 @@ async def store_output(
 
 async def _read(request: Request, model: type[Message]) -> Message:
     try:
-        return model.model_validate_json(await read_bytes(request, _MAX_MESSAGE_BYTES))
+        return read_message(model, await read_bytes(request, _MAX_MESSAGE_BYTES))
     except ValidationError as error:
         raise InvalidInput([problem_from(each) for each in error.errors()]) from None
 
@@ -116,6 +119,8 @@ async def _command(grants: Grants, operation: Operation) -> Command:
     if isinstance(operation, Claim):
         return operation
     goal_id, token = goal_of(operation.token), operation.token
+    if isinstance(operation, Alone):
+        return Routine(goal_id, partial(note_alone, token=token))
     if isinstance(operation, Begin):
         return Routine(goal_id, partial(begin, asked=operation))
     if isinstance(operation, Record):
@@ -135,5 +140,5 @@ def _reply(result: Any) -> Reply:
     if isinstance(result, Reply):
         return result
     if isinstance(result, Exception):
-        return STALE if isinstance(result, NotFound) else Reply(verdict="unavailable")
+        return STALE if isinstance(result, NotFound | Unreadable) else Reply(verdict="unavailable")
     return Reply(assignment=result)
