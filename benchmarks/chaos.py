@@ -7,6 +7,7 @@ The exit code is 1 if a goal was lost, a result was wrong or an irreversible cal
 import argparse
 import json
 import random
+import signal
 import statistics
 import sys
 import time
@@ -19,7 +20,7 @@ from typing import Any, TypeVar
 
 import redis
 
-from benchmarks.chaos_tools import LOG
+from benchmarks.chaos_tools import LOG, OLD_TOOLS
 from goalgraph import ApiError, Client, GoalNotSucceeded, Unreachable
 from goalgraph.testing import call, finish
 from tests.servers import Postgres
@@ -29,9 +30,11 @@ from tests.system.faults.stacks import Balancer, start_replica, start_worker
 Result = TypeVar("Result")
 
 WORKERS, REPLICAS = ["tester.1", "tester.2", "tester.3"], ["serve", "replica"]
-_ROLES = json.dumps({"tester": {"tools": ["add", "store", "pay"], "concurrency": 8}})
+_ROLES = json.dumps({"tester": {"tools": ["add", "store", "pay", "pay_oddly"], "concurrency": 8}})
 _LOST_AFTER_SECONDS = 300
 _ONE_AGENT_IN = 10
+_ODD_RECEIPT, _NEW_ARGUMENT = 1, 2
+"""Of each ten goals, the one whose payment returns what cannot be stored, and the one that old workers cannot run."""
 
 
 def plan_of(number: int) -> dict[str, Any]:
@@ -44,6 +47,10 @@ def plan_of(number: int) -> dict[str, Any]:
         paying if number % _ONE_AGENT_IN else agent_task("paid", "Pay ${sum}"),
         tool_task("stored", "store", args={"cents": "${paid}"}),
     ]
+    if number % _ONE_AGENT_IN == _ODD_RECEIPT:
+        tasks[3:] = [{**paying, "tool": "pay_oddly"}, {**tasks[4], "args": {"cents": "${sum}"}, "needs": ["paid"]}]
+    if number % _ONE_AGENT_IN == _NEW_ARGUMENT:
+        tasks[0]["args"] = {"a": number, "b": 1, "c": number}
     return {"tasks": tasks, "result": "${stored}"}
 
 
@@ -59,7 +66,7 @@ def insist(action: Callable[[], Result]) -> Result:
 
 class Faults:
     def __init__(self, service: Service, postgres: Postgres, rng: random.Random) -> None:
-        self._service, self._postgres, self._rng = service, postgres, rng
+        self._service, self._postgres, self._rng, self._deploys = service, postgres, rng, 0
         self.by_name: dict[str, Callable[[], None]] = {
             "kill a worker": partial(self._kill, WORKERS),
             "freeze a worker": partial(self._freeze, WORKERS),
@@ -70,6 +77,7 @@ class Faults:
             "empty Redis": self._empty_redis,
             "crash the database": self._crash_database,
             "kill a worker and crash the database": self._both,
+            "a rolling deploy": self._deploy,
         }
 
     def _kill(self, names: list[str]) -> None:
@@ -87,6 +95,17 @@ class Faults:
     def _crash_database(self) -> None:
         self._postgres.stop()
         self._postgres.start()
+
+    def _deploy(self) -> None:
+        """Each process drains and is replaced in turn. Beside the first worker, the others change their version."""
+        self._deploys += 1
+        for name in REPLICAS:
+            with self._service.stopped(name, signal.SIGTERM):
+                pass
+        for name in WORKERS:
+            [old] = self._service.supervisor.stop([name], 60)
+            is_old = name != WORKERS[0] and self._deploys % 2
+            self._service.supervisor.start(name, old.command, old.environment | {OLD_TOOLS: "1" if is_old else ""})
 
     def _both(self) -> None:
         self._kill(WORKERS)
@@ -195,6 +214,7 @@ def main() -> int:
         balancer = exits.enter_context(Balancer([service.deployment.port, start_replica(service, "replica")]))
         for name in WORKERS:
             start_worker(service, name, "tester", url=balancer.url)
+        eventually(lambda: any(each.workers == len(WORKERS) for each in service.client.queues()), 120)
         run = Run(service, exits.enter_context(Client(balancer.url, service.api_key)), rng)
         faults = {"no fault": lambda: None, **Faults(service, postgres, rng).by_name}
         kinds = list(faults)[1:]

@@ -1,18 +1,27 @@
 """The tools of the chaos run. The log that they write is the record of what really happened."""
 
 import json
+import os
 import time
 from pathlib import Path
 
 from goalgraph import ToolContext, tool
 
 LOG = "effects.jsonl"
+OLD_TOOLS = "CHAOS_OLD_TOOLS"
 _WORK_SECONDS = 0.3
 
 
-@tool(effect="pure")
-def add(a: int, b: int) -> int:
-    return a + b
+if os.environ.get(OLD_TOOLS):
+
+    @tool(effect="pure")
+    def add(a: int, b: int) -> int:
+        return a + b
+else:
+
+    @tool(effect="pure")
+    def add(a: int, b: int, c: int = 0) -> int:
+        return a + b + c
 
 
 @tool(effect="idempotent")
@@ -23,6 +32,11 @@ def store(ctx: ToolContext, cents: int) -> int:
 @tool(effect="irreversible")
 def pay(ctx: ToolContext, cents: int) -> int:
     return _take_effect(ctx, "pay", cents)
+
+
+@tool(effect="irreversible")
+def pay_oddly(ctx: ToolContext, cents: int) -> object:
+    return [float("nan"), b"\xff", object()][_take_effect(ctx, "pay", cents) % 3]
 
 
 def _take_effect(ctx: ToolContext, name: str, cents: int) -> int:

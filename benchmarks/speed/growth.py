@@ -13,7 +13,7 @@ from benchmarks.speed.workloads import diamond, fan
 from goalgraph import Client
 from goalgraph.testing import Stack
 from goalgraph_orchestrator.store import commits
-from goalgraph_orchestrator.store.commits import Commit, store
+from goalgraph_orchestrator.store.commits import Commit, as_rows, store
 from goalgraph_orchestrator.store.database import Database
 
 _COPIES_A_COMMIT = 1_000
@@ -63,7 +63,7 @@ def _measure_for_each(name: str, service: Stack, *sizes: int) -> None:
 def _copy_goal(database: Database, goal_id: str, count: int) -> None:
     """Running that many goals would take too long, so store copies of one, with its tasks and attempts."""
     with database.read() as connection:
-        goal, rows = commits.load_since(connection, goal_id, 0)
+        goal, rows = commits.load_goal(connection, goal_id), commits.load_since(connection, goal_id, 0)
         brief = commits.load_brief(connection, goal_id)
 
     def copy(number: int) -> Commit:
@@ -76,5 +76,5 @@ def _copy_goal(database: Database, goal_id: str, count: int) -> None:
 
     for start in range(0, count, _COPIES_A_COMMIT):
         with database.write() as connection:
-            store(connection, [copy(number) for number in range(start, min(count, start + _COPIES_A_COMMIT))])
+            store(connection, as_rows([copy(number) for number in range(start, min(count, start + _COPIES_A_COMMIT))]))
     database.close()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from goalgraph.testing import call, finish, propose
-from tests.support import Service, agent_task, echo_task, lend, tool_task
+from tests.support import Service, agent_task, echo_task, eventually, lend, tool_task
 
 FILES = {"acme.md": "Acme costs **$140** a month, plus a fee of $300.", "birch.md": "Birch costs $155 a month."}
 
@@ -46,6 +46,20 @@ def test_a_lone_task_gets_the_goals_own_words_and_its_files(either):
     assert all(text in working.text and text not in outside_data(working.text) for text in FILES.values())
     assert all(f"{datetime.now(UTC):%Y-%m}" in each.last for each in (planning, working))
     assert "500 model_calls" in planning.last and "It cannot be undone. A person must approve" in planning.text
+
+
+def test_the_planner_is_offered_waits_and_can_plan_one(service):
+    tasks = [
+        {"id": "parcel", "wait": {"signal": "arrived"}},
+        tool_task("pay", "refund", args={"cents": "${parcel.payload}"}),
+    ]
+    service.model.on_goal("Refund", call("propose", tasks=tasks, result="${pay}"))
+    goal = service.client.submit("Refund when the parcel arrives")
+    [wait] = eventually(lambda: service.client.get(goal.id).waits)
+    assert (wait.name, service.calls(goal)) == ("arrived", [])
+    service.client.signal(goal.id, "arrived", 7)
+    assert service.settle(goal).result == "refunded 7"
+    assert "{signal, timeout_seconds?}" in json.dumps(service.model.calls[0].body)
 
 
 def test_the_planners_request_is_short_and_begins_the_same_for_every_goal(service):

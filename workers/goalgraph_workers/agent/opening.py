@@ -59,7 +59,7 @@ async def opening(caller: Caller, task: str, values: dict[str, Any], tokens: int
     if assignment.spec.checks:
         sections.append("Checks that must pass: " + "; ".join(map(str, assignment.spec.checks)))
     if assignment.feedback:
-        sections.append("Feedback on earlier tries:\n" + "\n".join(assignment.feedback))
+        sections.append("Take this into account:\n" + "\n".join(assignment.feedback))
     if assignment.round > 1 and assignment.spec.writes:
         sections.append("This is a new try. The files that earlier tries wrote are gone, so write them again.")
     if assignment.effects:

@@ -32,6 +32,10 @@ _TASK_FIELDS: dict[str, JsonSchema] = {
     "objective": _field("string", "What an agent is to find or make. ${id} or ${id.field} is another task's output"),
     "tool": _field("string", "Instead of an objective, where no judgement is needed, as in all arithmetic"),
     "args": _field("object", "For `tool`. May hold references. Give run_python data as `data`, never within `code`"),
+    "wait": _field(
+        "object",
+        "Alone, with no role: {seconds}, {until: ISO time} or {signal, timeout_seconds?} -> {received, payload}",
+    ),
     "needs": _field("array", "Tasks whose outputs it sees. Tasks with no need or reference between them run at once"),
     "writes": _field("array", "Globs of the files that it may write. Default: none"),
     "output_schema": _field("object", "JSON Schema. Default: text"),
@@ -50,7 +54,7 @@ _TASK_FIELDS: dict[str, JsonSchema] = {
 
 
 def propose_choice(planning: Planning) -> Choice:
-    task = {"type": "object", "properties": _TASK_FIELDS, "required": ["id", "role"]}
+    task = {"type": "object", "properties": _TASK_FIELDS, "required": ["id"]}
     fields = {"tasks": {"type": "array", "items": task}, "result": {"description": "${id}, or an object of them"}}
     changes = {"reason": _LINE, "drop": {"type": "array", "items": _ID}} if planning.plan else {}
     whole = {"type": "object", "properties": changes | fields, "required": ["tasks"]}

@@ -103,7 +103,7 @@ def _read(call: Call, planning: Planning, goal: str, inputs: list[str], paths: l
 def _with_goal(args: dict[str, Any], goal: str) -> dict[str, Any]:
     """A lone task that states no job does the whole goal, in the goal's own words, and gives the result."""
     match args.get("tasks"):
-        case [dict(task)] if not task.get("objective") and not task.get("tool"):
+        case [dict(task)] if not any(map(task.get, ("objective", "tool", "wait"))):
             writes = [] if task.get("reasoning") == "single" else ["**"]
             task = {"id": "task", "writes": writes, **task, "objective": escape(goal)}
             return {**args, "tasks": [task], "result": args.get("result") or f"${{{task['id']}}}"}
