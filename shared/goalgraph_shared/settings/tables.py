@@ -113,6 +113,8 @@ class McpServer(Written):
     effects: dict[str, EffectKind] = Field(default_factory=dict)
     """By the server's own name for a tool. One that is not listed is irreversible."""
     approval: Names = Field(default_factory=list)
+    unwrap_results: bool = False
+    """Servers wrap a list, a number or a text as `{"result": ...}`. This takes it out again."""
     seconds: PositiveFloat = 120
 
     @model_validator(mode="after")

@@ -58,7 +58,7 @@ def read_native(response: ModelResponse, tools: Mapping[str, JsonSchema]) -> tup
             is_taken = any(call.id == part.tool_call_id for call in calls)
             call_id = f"{part.tool_call_id}_{len(calls)}" if is_taken else part.tool_call_id
             calls.append(Call(names.get(part.tool_name, part.tool_name), _arguments(part.args), call_id))
-            args = part.args if calls[-1].args else {}
+            args: Any = part.args if calls[-1].args else {}
             sent_back: ToolCallPart[Any] = copy.copy(part)
             sent_back.tool_name, sent_back.args, sent_back.tool_call_id = wire_name(part.tool_name), args, call_id
             parts.append(sent_back)

@@ -1,6 +1,7 @@
 """The tools of an MCP server. This module needs the `mcp` extra, and is imported only where a role uses one."""
 
 import asyncio
+import json
 import os
 import re
 import threading
@@ -16,10 +17,12 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
 
 from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.contracts.roles import ToolInfo
-from goalgraph_shared.jsondata import digest
+from goalgraph_shared.jsondata import as_text, digest
 from goalgraph_shared.plans.schemas import argument_problems
 from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_shared.process.addresses import is_loopback
 from goalgraph_shared.settings.tables import McpServer
 from goalgraph_shared.text import describe_error
 from goalgraph_workers.toolkit import RetryableError, ToolError
@@ -63,15 +66,17 @@ class Connection:
     def _tool(self, listed: mcp.types.Tool) -> Tool:
         # What a server hints about its own tools is not trusted.
         effect, approval = self._server.effects.get(listed.name, "irreversible"), listed.name in self._server.approval
-        schema = listed.input_schema
+        schema, unwrapped = listed.input_schema, ["unwrapped"] * self._server.unwrap_results
         info = ToolInfo(
             name=re.sub(r"[^\w-]", "_", f"{self._name}_{listed.name}"),
             description=listed.description or "",
             parameters=schema,
-            returns=listed.output_schema,
+            returns=self._result_schema(listed.output_schema),
             effect=effect,
             approval=approval,
-            definition=digest([self._server.command, self._server.url, listed.description, schema, effect, approval]),
+            definition=digest(
+                [self._server.command, self._server.url, listed.description, schema, effect, approval, *unwrapped]
+            ),
         )
 
         def parse(args: dict[str, Any]) -> dict[str, Any]:
@@ -84,6 +89,13 @@ class Connection:
 
         return Tool(info, call, parse)
 
+    def _result_schema(self, schema: JsonSchema | None) -> JsonSchema | None:
+        if not schema or not (fields := schema.get("properties")):
+            return schema
+        if self._server.unwrap_results and list(fields) == ["result"]:
+            return None  # It is an object after all when it comes with text.
+        return {**schema, "properties": {**fields, _text_field(fields): {"type": "string"}}}
+
     async def _call(self, name: str, arguments: dict[str, Any]) -> Any:
         client = await self._answering()
         try:
@@ -94,10 +106,17 @@ class Connection:
             raise TaskFailed("tool_error", self._secrets.hide(message), "passing") from None
         except MCPError as error:
             raise ToolError(str(error)) from None
-        text = "\n".join(map(_text, result.content))
+        texts, structure = list(map(_text, result.content)), result.structured_content
         if result.is_error:
-            raise ToolError(text or f"{name} failed")
-        return text if result.structured_content is None else result.structured_content
+            details = [] if structure is None or _repeats(texts, structure) else [as_text(structure)]
+            raise ToolError("\n".join([*texts, *details]) or f"{name} failed")
+        if structure is None:
+            return "\n".join(texts)
+        is_wrapped = isinstance(structure, dict) and list(structure) == ["result"]
+        if not any(texts) or _repeats(texts, structure) or (is_wrapped and _repeats(texts, structure["result"])):
+            return structure["result"] if is_wrapped and self._server.unwrap_results else structure
+        fields = structure if isinstance(structure, dict) else {"result": structure}
+        return {**fields, _text_field(fields): "\n".join(texts)}
 
     async def _answering(self) -> mcp.Client:
         """Find out that the server has gone before the call, when it is still certain that nothing has happened."""
@@ -145,7 +164,8 @@ class Connection:
         if server.url is not None:
             key = server.api_key_variable
             headers = {"Authorization": f"Bearer {self._secrets.value(key)}"} if key else {}
-            http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None))
+            direct = httpx2.AsyncHTTPTransport() if is_loopback(server.url) else None  # One's own has no proxy.
+            http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None), transport=direct)
             await exits.enter_async_context(http)
             return streamable_http_client(server.url, http_client=http, keep_open_on_network_error=True)
         variables = server.variables | {name: self._secrets.value(name) for name in server.secrets}
@@ -160,6 +180,23 @@ class Connection:
         with os.fdopen(descriptor, errors="replace") as lines:
             for line in lines:
                 log.info("an MCP server wrote", server=self._name, line=line.rstrip())
+
+
+def _repeats(texts: list[str], structure: Any) -> bool:
+    """Servers send the structure as text too, for older clients: whole, or a block for each element."""
+    forms = [[structure], structure] if isinstance(structure, list) else [[structure]]
+    return any(len(texts) == len(each) and all(map(_spells, texts, each)) for each in forms)
+
+
+def _spells(text: str, data: Any) -> bool:
+    try:
+        return bool(text == data or json.loads(text) == data)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _text_field(fields: dict[str, Any]) -> str:
+    return "mcp_text" if "text" in fields else "text"
 
 
 def _text(block: Any) -> str:
