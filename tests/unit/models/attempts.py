@@ -5,6 +5,9 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
+
+from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.protocol import Reply
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.jsondata import content_hash
@@ -17,13 +20,15 @@ from goalgraph_workers.runtime.blobs import BlobCache
 
 class _Link:
     api = SimpleNamespace(lease_seconds=15)
+    tokens = 10**9
 
     def __init__(self):
         self.sent = []
 
     async def send(self, operation):
         self.sent.append(operation)
-        return Reply()
+        is_over = operation.op == "begin" and operation.can_do_with_less and operation.reserve.tokens > self.tokens
+        return Reply(verdict="declined" if is_over else "ok")
 
 
 class _Blobs(dict):
@@ -41,7 +46,10 @@ class Agent(Attempt):
     """`shown` has each piece of text that it showed, and None for each reset."""
 
     def __init__(self, url, /, *, table=None, spec=None, role=None, settings=None, tools=("calculate",), **assignment):
-        given = {"model": "m", "model_url": url, "models": {"m": table or {}}, **(settings or {})}
+        given = {"model": "m", "model_url": url, **(settings or {})}
+        given |= {"models": {given["model"]: table or {}, **given.get("models", {})}, "home": "/nonexistent"}
+        self.extra_tools = {each.info.name: each for each in tools if not isinstance(each, str)}
+        tools = [each if isinstance(each, str) else each.info.name for each in tools]
         assignment = Assignment(
             token="t",
             goal_id="g",
@@ -74,11 +82,18 @@ class Agent(Attempt):
     def reservations(self):
         return [each.reserve for each in self.link.sent if each.op == "begin" and each.call is None]
 
+    def failure(self):
+        with pytest.raises(TaskFailed) as failed:
+            self.run()
+        return failed.value.failure
+
     def run(self):
         """The task's output. Raises `TaskFailed`."""
 
         async def work():
-            report = await RoleHandler(self.settings, [], 1).run(self)
+            handler = RoleHandler(self.settings, [], 1)
+            handler.toolbox.tools |= self.extra_tools
+            report = await handler.run(self)
             return await self.load(report.output)
 
         try:

@@ -55,7 +55,7 @@ class Turn:
         """At most. They go back to the model with this turn."""
         has_reasoned = any(isinstance(part, parts.ThinkingPart) for part in self.response.parts)
         used = self.response.usage
-        return has_reasoned * (used.output_reasoning_tokens or used.output_tokens or len(self.response.thinking or ""))
+        return used.output_reasoning_tokens or has_reasoned * (used.output_tokens or len(self.response.thinking or ""))
 
 
 @dataclass

@@ -87,7 +87,7 @@ def classify(target: Endpoint, error: Exception) -> ModelFailed:
         return _failed(target, "model_key_refused", what, "final", was_free=True)
     if isinstance(error, exceptions.ContentFilterError):
         return _failed(target, "model_error", f"declined to answer: {words}", "final")
-    if isinstance(error, exceptions.UserError):
+    if status is None and isinstance(error, exceptions.UserError | exceptions.ModelRequestRejectedError):
         return _failed(target, "model_error", f"cannot take this request: {words}", "final", was_free=True)
     if status is None or not isinstance(error, exceptions.ModelHTTPError):
         return _failed(target, "model_error", f"sent an unusable reply: {words}", "passing")

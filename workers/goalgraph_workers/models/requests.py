@@ -11,6 +11,7 @@ from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.messages import ModelMessage, ModelResponse, ThinkingPart
 from pydantic_ai.models import Model
+from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
 from pydantic_ai.settings import ModelSettings
 
 from goalgraph_shared.contracts.outcome import TaskFailed
@@ -20,6 +21,7 @@ from goalgraph_workers.models.endpoints import Endpoint, Quirk
 from goalgraph_workers.models.errors import classify
 
 _LOOK_SECONDS = 0.03
+_MIN_THINKING_TOKENS = 1_024
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _COMPLAINTS: dict[Quirk, re.Pattern[str]] = {
     "no_streaming": re.compile(r"\bstream(ing|_options)?\b", re.IGNORECASE),
@@ -78,6 +80,10 @@ def _options(target: Endpoint, role: CallOptions, prompt: Prompt, cap: int, quir
         options["temperature"] = temperature
     if (effort := role.reasoning_effort or table.reasoning_effort) and target.url:
         body.setdefault("reasoning_effort", effort)  # No profile says what such a server's model can do.
+    elif effort and effort != "none" and target.model.profile.get("anthropic_supports_adaptive_thinking") is False:
+        # Older models take a number of tokens, which must leave room for the answer.
+        budget = max(_MIN_THINKING_TOKENS, min(ANTHROPIC_THINKING_BUDGET_MAP[effort], cap // 2))
+        options |= {"thinking": effort, "anthropic_thinking": {"type": "enabled", "budget_tokens": budget}}
     elif effort:
         options["thinking"] = effort != "none" and effort
     if not target.url and table.cache:
