@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, overload
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args, overload
 
 from goalgraph_shared.contracts.plan import MAX_WAIT_SECONDS
 from goalgraph_shared.contracts.roles import EffectKind, Role
@@ -88,6 +89,8 @@ def tool(
     def declare(function: Function) -> Function:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"the tool {function.__name__} is a generator; return a list instead")
+        if inspect.ismethod(function):  # A bound method takes no attributes.
+            function = cast(Function, wraps(function)(partial(function)))
         setattr(function, DECLARATION, Declaration(name or function.__name__, effect, approval, reconcile))
         return function
 

@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import Any
 
 import regex
-from regex import _regex_core as parser  # type: ignore[attr-defined]
+from regex import _regex_core as parser
 
 from goalgraph_shared.text import shorten
 

@@ -41,8 +41,9 @@ def _validator(text: str) -> tuple[Any, str | None]:
     schema, faults = json.loads(text), []
     name = str(schema.pop("$schema", "")).replace("https://json-schema.org/draft-", "http://json-schema.org/draft-")
     named = validator_for({"$schema": name if "json-schema.org" in name else ""}, default=Draft202012Validator)
+    dialects: list[Any] = [named, Draft202012Validator, Draft7Validator]
     with one_limit():
-        for dialect in dict.fromkeys([named, Draft202012Validator, Draft7Validator]):
+        for dialect in dict.fromkeys(dialects):
             try:
                 dialect.check_schema(schema)
             except SchemaError as error:

@@ -1,17 +1,20 @@
 import json
 import os
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
 
 import pytest
 
 from goalgraph.cli.doctor import doctor
-from goalgraph.testing import HttpFault, ScriptedModel
+from goalgraph.local.broker import redis_program
+from goalgraph.testing import HttpFault, ScriptedModel, finish, propose
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import migrate
 from goalgraph_shared.process.addresses import available_port
-from tests.support import echo_task
+from tests.support import echo_task, require
+from tests.system.models.providers import KEY, Providers
 
 
 @pytest.fixture
@@ -22,11 +25,12 @@ def examine(tmp_path, monkeypatch, capsys):
     for name in [name for name in os.environ if name.startswith("GOALGRAPH_")]:
         monkeypatch.delenv(name)
 
-    def examine(check_state=False, **settings):
+    def examine(check_state=False, deep=False, **settings):
         for name, value in {"home": tmp_path / "home", **settings}.items():
             monkeypatch.setenv(f"GOALGRAPH_{name.upper()}", str(value))
-        code = doctor(check_state=check_state, as_json=True)
-        return code, {each["name"]: each for each in json.loads(capsys.readouterr().out)["checks"]}
+        code = doctor(check_state=check_state, deep=deep, as_json=True)
+        examine.findings = json.loads(capsys.readouterr().out)["checks"]
+        return code, {each["name"]: each for each in examine.findings}
 
     return examine
 
@@ -67,6 +71,66 @@ def test_a_model_is_really_tried(examine):
         refused = examine(model="refusing")[1]["models"]
     assert refused["status"] == "failed" and "GOALGRAPH_MODEL_API_KEY" in refused["remedy"]
     assert "sk-secret" not in refused["detail"]
+
+
+def test_a_hosted_name_that_goes_to_the_endpoint_and_a_retired_model_are_pointed_out(examine, monkeypatch):
+    with Providers() as providers:
+        providers.on_task("", "OK")
+        for name, value in providers.environment.items():
+            monkeypatch.setenv(name, value)
+        tables = {"openai:gpt-5-mini": {"hosted": True, "fallbacks": ["anthropic:claude-x", "mistral:7b"]}}
+        code, _ = examine(
+            model="openai:gpt-5-mini", model_url=providers.url, model_api_key=KEY, models=json.dumps(tables)
+        )
+    retired, misplaced = (each for each in examine.findings if each["name"] == "models" and each["status"] != "ok")
+    assert code == 0 and "is deprecated" in retired["detail"] and "use gpt-" in retired["remedy"]
+    assert "anthropic:claude-x goes by that name to" in misplaced["detail"] and "hosted = true" in misplaced["remedy"]
+
+
+def test_ollamas_small_context_is_pointed_out(examine):
+    def loaded(handler):
+        body = json.dumps({"models": [{"name": "llama:latest", "context_length": 4096}]}).encode()
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+
+    with ScriptedModel() as model:
+        model._server.RequestHandlerClass.do_GET = loaded
+        model.on_task("", "OK")
+        found = examine(model="llama", model_url=model.url)[1]["models"]
+    assert found["status"] == "warning" and "4,096" in found["detail"] and "OLLAMA_CONTEXT_LENGTH" in found["remedy"]
+
+
+def test_deep_says_which_ability_the_model_lacks(examine):
+    with ScriptedModel() as model:
+        model.on_goal("", propose({"role": "analyst"}))
+        model.on_task("", "391")
+        model.on_task("Oslo", finish({"city": "Oslo", "year": 1952}))
+        code, _ = examine(deep=True, model="deep", model_url=model.url)
+    plan, tool, typed = (each for each in examine.findings if each["name"] == "deep")
+    assert (code, plan["status"], tool["status"], typed["status"]) == (1, "ok", "failed", "ok")
+    assert "a tool call failed" in tool["detail"] and "constrained" in tool["remedy"]
+
+
+@pytest.mark.parametrize(
+    ("options", "place", "words"),
+    [
+        (["--cluster-enabled", "yes"], "{}/0", "is a Redis Cluster"),
+        (["--cluster-enabled", "yes"], "{}/2", "is a Redis Cluster"),
+        (["--user", "ada", "on", ">secret", "~*", "resetchannels", "+@all"], "ada:secret@{}", "no channels"),
+        (["--user", "ada", "on", ">secret", "~*", "allchannels", "+@all"], "ada:secret@{}", None),
+    ],
+)
+def test_a_redis_that_celery_cannot_use_is_named(examine, tmp_path, options, place, words):
+    require(redis_program(), "Redis")
+    port = available_port()
+    bus = ["--cluster-port", str(available_port())]
+    command = [redis_program(), "--bind", "127.0.0.1", "--port", str(port), *bus, *options]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert any("Ready to accept" in line for line in server.stdout)
+            found = examine(broker_url="redis://" + place.format(f"127.0.0.1:{port}"))[1]["broker"]
+        finally:
+            server.kill()
+    assert words in found["detail"] if words else found["status"] == "ok"
 
 
 def test_a_newer_schema_fails(examine, tmp_path):

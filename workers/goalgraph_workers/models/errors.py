@@ -17,6 +17,7 @@ _MAX_WORDS_CHARS = 1_000
 _PASSING_STATUSES = frozenset({408, 409, 425, 429})
 _STATUSES_OF_ALL = frozenset({429, 502, 503, 529})
 _CREDENTIAL = re.compile("KEY|TOKEN|SECRET|PASSWORD")
+_KEY = re.compile(r"\b(sk-|gsk_|xai-|hf_|AIza)[\w*-]+")
 # Those of llama.cpp, Anthropic, Bedrock, Gemini, vLLM and LM Studio, which keep their words behind a gateway.
 _OVERFLOW = re.compile(
     r"exceed_context_size|exceeds? the available context|(prompt|input) is too long|input token count"
@@ -53,7 +54,7 @@ def own_words(target: Endpoint, said: Any) -> str:
     keys = [value for name, value in os.environ.items() if _CREDENTIAL.search(name) and len(value) >= 8]
     for key in sorted(filter(None, [target.key, *keys]), key=len, reverse=True):
         text = re.sub(rf"(?<![a-zA-Z0-9]){re.escape(key)}(?![a-zA-Z0-9])", "[key]", text)
-    return shorten(printable(" ".join(text.split())), _MAX_WORDS_CHARS)
+    return shorten(printable(" ".join(_KEY.sub("[key]", text).split())), _MAX_WORDS_CHARS)
 
 
 def outage_of(target: Endpoint) -> Outage | None:

@@ -184,6 +184,8 @@ class Caller:
                 else:
                     on_late = partial(self._record_late, step) if step.effect and is_main else None
                     result = await self.threads.run(partial(function, **arguments), on_late)
+                    if inspect.isawaitable(result):  # A plain decorator round an async function.
+                        result = await result
             await self._keep_result(step, result)
             step.writes = branch.writes
         except ToolError as error:
@@ -232,6 +234,9 @@ class Caller:
                 await self._keep_result(step, result)
                 await self.attempt.record(step)
 
+        if inspect.iscoroutine(result):
+            result.close()  # The tool itself never started.
+            return
         task = asyncio.create_task(record())
         _late_records.add(task)
         task.add_done_callback(_late_records.discard)

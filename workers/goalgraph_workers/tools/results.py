@@ -1,6 +1,6 @@
 """What a tool returned, as JSON data."""
 
-from collections.abc import Mapping, MappingView
+from collections.abc import ItemsView, KeysView, Mapping, ValuesView
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -26,8 +26,8 @@ def _plain(value: Any) -> Any:
             return getattr(value, method)()
     if isinstance(value, Mapping) or (type(value).__module__ == "sqlite3" and hasattr(value, "keys")):
         return dict(value)
-    if isinstance(value, MappingView | range):
-        return list(value)  # type: ignore[call-overload]
+    if isinstance(value, KeysView | ValuesView | ItemsView | range):
+        return list(value)
     raise ValueError(f"a {type(value).__name__} is not JSON; return plain values, a dataclass or a Pydantic model")
 
 

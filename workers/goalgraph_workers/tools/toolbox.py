@@ -17,9 +17,9 @@ from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.text import describe_error, printable, shorten
 from goalgraph_workers.sandbox import probe
-from goalgraph_workers.toolkit import DECLARATION, Declaration, RetryableError
+from goalgraph_workers.toolkit import DECLARATION, RetryableError
 from goalgraph_workers.tools.builtin import BUILTIN_MODULES
-from goalgraph_workers.tools.functions import Tool, constrained, function_tool
+from goalgraph_workers.tools.functions import Tool, constrained, declared_in, function_tool
 from goalgraph_workers.tools.secrets import Secrets
 
 log = structlog.get_logger()
@@ -96,9 +96,8 @@ class Toolbox:
     def _load(self, names: list[str]) -> None:
         for module in map(_import, names):
             self._modules.append(module)
-            for value in vars(module).values():
-                if callable(value) and isinstance(getattr(value, DECLARATION, None), Declaration):
-                    self._add(function_tool(value), module.__name__)
+            for function in declared_in(module):
+                self._add(function_tool(function), module.__name__)
 
     async def _open_server(self, name: str) -> None:
         if find_spec("mcp") is None:
@@ -116,7 +115,7 @@ class Toolbox:
 
     def _add(self, tool: Tool, origin: str) -> None:
         known = self.tools.setdefault(tool.info.name, tool)
-        if known.function is not tool.function:
+        if known.function != tool.function:
             raise InvalidInput(f"{origin} defines a second tool called {tool.info.name!r}; rename it")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
 from goalgraph.cli import FAILED
-from goalgraph.cli.doctor import checks
+from goalgraph.cli.doctor import checks, models
 from goalgraph.cli.doctor.checks import Finding, first_line
 from goalgraph.cli.terminal import Json, say, say_json
 from goalgraph_shared.problems import InvalidInput
@@ -13,17 +13,18 @@ from goalgraph_shared.settings import Settings, load_settings
 Check = Callable[[Settings], Iterator[Finding]]
 
 
-_CHECKS: list[Check] = [checks.database, checks.broker, checks.models, checks.tools, checks.sandbox, checks.pools]
+_CHECKS: list[Check] = [checks.database, checks.broker, models.models, checks.tools, checks.sandbox, checks.pools]
 
 
-def doctor(*, check_state: bool = False, as_json: Json = False) -> int:
+def doctor(*, check_state: bool = False, deep: bool = False, as_json: Json = False) -> int:
     """Check the set-up as this host sees it, and say how to mend it. Each model gets one call of a few tokens.
 
     Args:
         check_state: Also read every stored goal, and test it against the coordinator's rules.
+        deep: Also run a tiny plan, a tool call and a typed output on each model, in a service of their own.
     """
     report = []
-    for name, finding in _examine([*_CHECKS, checks.state] if check_state else _CHECKS):
+    for name, finding in _examine(_CHECKS + [checks.state] * check_state + [models.deep] * deep):
         report.append({"name": name, **asdict(finding)})
         if not as_json:
             say(f"{finding.status:<8} {name:<9} {finding.detail}")

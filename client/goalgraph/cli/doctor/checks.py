@@ -1,16 +1,16 @@
 """The checks: the database, the broker, each model, what workers need on this host, and the pools."""
 
-import asyncio
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
 import redis
 from redis.backoff import NoBackoff
+from redis.exceptions import AskError, ClusterCrossSlotError, ClusterError
 from redis.retry import Retry
 
 from goalgraph.cli.administration import start_command
@@ -21,12 +21,11 @@ from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import current_revision, known_revisions
 from goalgraph_orchestrator.store.snapshots import check_state
+from goalgraph_shared import live
 from goalgraph_shared.contracts.operations import QueueView
-from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.process.addresses import broker_url, service_key, service_url
 from goalgraph_shared.process.home import Home
 from goalgraph_shared.settings import Settings
-from goalgraph_shared.settings.prices import is_local
 from goalgraph_workers.sandbox import probe
 from goalgraph_workers.tools.toolbox import Toolbox
 
@@ -34,8 +33,6 @@ Status = Literal["ok", "skipped", "warning", "failed"]
 _MAX_BROKEN_RULES = 50
 _ON_THE_SERVER = "run `goalgraph doctor` where `serve` runs"
 _LONG_WAIT_SECONDS = 60
-_ANSWER_SECONDS = 30
-_INSTALL_LOCAL = "pip install 'goalgraph[local]'"
 
 
 @dataclass(frozen=True)
@@ -103,14 +100,38 @@ def broker(settings: Settings) -> Iterator[Finding]:
     url = broker_url(settings)
     try:
         with redis.Redis.from_url(url, socket_timeout=5, retry=Retry(NoBackoff(), 0)) as client:
+            client.exists("goalgraph:one", "goalgraph:other")  # A cluster keeps these apart, and refuses.
             client.eval("return 1", 0)  # Queues are set right by a script.
+            _require_channels(client)
     except (redis.AuthenticationError, redis.ResponseError) as error:
-        remedy = "check the password in GOALGRAPH_BROKER_URL, and that its user may run scripts"
-        yield Finding("failed", f"{_place(url)} refuses: {first_line(error)}", remedy)
+        yield _refusal(_place(url), error)
     except redis.RedisError as error:
         yield Finding("failed", first_line(error), "start Redis, or correct GOALGRAPH_BROKER_URL")
     else:
         yield Finding("ok", _place(url))
+
+
+def _require_channels(client: redis.Redis) -> None:
+    """Celery's commands and events, and live output, travel on channels, which a new Redis user may not use."""
+    number = client.get_connection_kwargs().get("db") or 0
+    with client.pubsub() as channels:  # type: ignore[no-untyped-call]
+        channels.psubscribe(f"/{number}.celery.pidbox", f"/{number}.celeryev/*")
+        channels.subscribe(live.READERS)
+        for _ in range(3):
+            channels.get_message(timeout=5)
+    client.publish(f"{live.CHANNEL}doctor", "")
+
+
+def _refusal(place: str, error: Exception) -> Finding:
+    said = first_line(error)
+    if isinstance(error, ClusterError | AskError | ClusterCrossSlotError) or "cluster mode" in said:
+        remedy = "use a single Redis or Valkey, or a managed one with cluster mode turned off"
+        return Finding("failed", f"{place} is a Redis Cluster, which Celery cannot use", remedy)
+    if re.search("channel|subscribe|publish", said):
+        remedy = "give its user the channels: ACL SETUSER NAME allchannels +@pubsub"
+        return Finding("failed", f"{place} lets this user use no channels: {said}", remedy)
+    remedy = "check the password in GOALGRAPH_BROKER_URL, and that its user may use all keys and run scripts"
+    return Finding("failed", f"{place} refuses: {said}", remedy)
 
 
 def _is_absent(settings: Settings) -> bool:
@@ -168,51 +189,3 @@ def _trouble(queue: QueueView) -> Finding | None:
         detail = f"a task of {queue.role} has waited {queue.oldest_wait_seconds:,.0f} s for a slot"
         return Finding("warning", detail, remedy if queue.claimable else "raise the role's or tenant's max_running")
     return None
-
-
-def models(settings: Settings) -> Iterator[Finding]:
-    names = [role.model or settings.model for role in settings.roles.values()]
-    names += [fallback for name in names if name in settings.models for fallback in settings.models[name].fallbacks]
-    for name in dict.fromkeys(names):
-        if name is None:
-            yield _no_model(settings)
-        elif not is_local(name):
-            yield asyncio.run(_try(settings, name))
-        elif find_spec("xllamacpp"):
-            yield Finding("ok", f"{name}: its extra is installed; it starts on first need, and was not tried")
-        else:
-            yield Finding("failed", f"{name}: its extra is not installed", _INSTALL_LOCAL)
-
-
-def _no_model(settings: Settings) -> Finding:
-    if settings.model_url:
-        return Finding("failed", "an endpoint is set, but no model", "set GOALGRAPH_MODEL to the model's name there")
-    if find_spec("xllamacpp") and not settings.url and not settings.broker_url:
-        return Finding("ok", "none is set, so `up` and `run` use the small local one")
-    remedy = f"set GOALGRAPH_MODEL for the workers; for `up` and `run`, {_INSTALL_LOCAL} is enough"
-    return Finding("warning", "none is set here, so only tool tasks can run on this host", remedy)
-
-
-async def _try(settings: Settings, name: str) -> Finding:
-    from pydantic_ai import exceptions as errors
-    from pydantic_ai.direct import model_request
-    from pydantic_ai.messages import ModelRequest
-
-    from goalgraph_workers.models.endpoints import endpoint
-
-    try:
-        model = endpoint(settings, name).model
-        async with asyncio.timeout(_ANSWER_SECONDS):
-            await model_request(model, [ModelRequest.user_text_prompt("Say OK.")], model_settings={"max_tokens": 16})
-    except TaskFailed as error:
-        return Finding("failed", error.failure.message, "check GOALGRAPH_MODEL, and that the provider's key is set")
-    except (TimeoutError, errors.ModelTimeoutError, errors.ModelConnectionError):
-        remedy = "check that its server runs, and the address in GOALGRAPH_MODEL_URL or in the model's table"
-        return Finding("failed", f"{name}: no answer from {model.base_url}", remedy)
-    except errors.AgentRunError as error:
-        status = getattr(error, "status_code", None)
-        if status in (401, 403):  # The provider's own message may quote the key.
-            remedy = "check GOALGRAPH_MODEL_API_KEY, or the provider's variable"
-            return Finding("failed", f"{name}: the API key was refused", remedy)
-        return Finding("failed", f"{name}: {first_line(error)}", "check the model's name, and your quota")
-    return Finding("ok", f"{name} answers")

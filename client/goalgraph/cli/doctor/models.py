@@ -1,0 +1,214 @@
+"""The checks of each configured model: one small call, what is known of it, and with `--deep` a few real goals."""
+
+import asyncio
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from goalgraph.cli.doctor.checks import Finding
+from goalgraph.cli.embedded import run_watched
+from goalgraph.client import Client
+from goalgraph.errors import GoalNotSucceeded
+from goalgraph.local.deployment import Deployment
+from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.contracts.plan import PLANNER
+from goalgraph_shared.contracts.roles import CallOptions, Role
+from goalgraph_shared.contracts.views import Told
+from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.process.addresses import is_loopback
+from goalgraph_shared.settings import PREFIX, Settings
+from goalgraph_shared.settings.prices import is_local
+from goalgraph_shared.settings.tables import ModelSettings
+from goalgraph_shared.text import shorten
+
+if TYPE_CHECKING:
+    from goalgraph_workers.models.endpoints import Endpoint
+
+_ANSWER_SECONDS = 60
+_GOAL_SECONDS = 600
+_INSTALL_LOCAL = "pip install 'goalgraph[local]'"
+_WEAK_MODEL = 'try a larger model or, if its server has no tool calls, set tool_calls = "constrained" in its table'
+_CITY = {
+    "type": "object",
+    "properties": {"city": {"type": "string"}, "year": {"type": "integer"}},
+    "required": ["city", "year"],
+    "additionalProperties": False,
+}
+
+
+def _task(objective: str, **fields: Any) -> dict[str, Any]:
+    return {"plan": {"tasks": [{"id": "a", "role": "analyst", "objective": objective, **fields}], "result": "${a}"}}
+
+
+_TRIALS: dict[str, tuple[dict[str, Any], str]] = {
+    "a plan": ({"goal": "What is 17 times 23?", "replan": False}, "391"),
+    "a tool call": (_task("Use calculate to work out 1234 * 5678.", checks=[{"called": "calculate"}]), "7006652"),
+    "a typed output": (
+        _task("The fair is in Oslo in 1952. Give its city and its year.", output_schema=_CITY, reasoning="single"),
+        "1952",
+    ),
+}
+
+
+def _named(settings: Settings) -> dict[str | None, Role]:
+    """Each model, with the first role that uses it."""
+    found: dict[str | None, Role] = {}
+    for role in settings.roles.values():
+        name = role.model or settings.model
+        for each in (name, *settings.models.get(name or "", ModelSettings()).fallbacks):
+            found.setdefault(each, role)
+    return found
+
+
+def models(settings: Settings) -> Iterator[Finding]:
+    for name, role in _named(settings).items():
+        if name is None:
+            yield _no_model(settings)
+        elif not is_local(name):
+            yield from _examine(settings, name, role)
+        elif find_spec("xllamacpp"):
+            yield Finding("ok", f"{name}: its extra is installed; it starts on first need, and was not tried")
+        else:
+            yield Finding("failed", f"{name}: its extra is not installed", _INSTALL_LOCAL)
+
+
+def _no_model(settings: Settings) -> Finding:
+    if settings.model_url:
+        return Finding("failed", "an endpoint is set, but no model", "set GOALGRAPH_MODEL to the model's name there")
+    if find_spec("xllamacpp") and not settings.url and not settings.broker_url:
+        return Finding("ok", "none is set, so `up` and `run` use the small local one")
+    remedy = f"set GOALGRAPH_MODEL for the workers; for `up` and `run`, {_INSTALL_LOCAL} is enough"
+    return Finding("warning", "none is set here, so only tool tasks can run on this host", remedy)
+
+
+def _examine(settings: Settings, name: str, role: Role) -> Iterator[Finding]:
+    from goalgraph_workers.models.endpoints import endpoint
+
+    try:
+        target = endpoint(settings, name)
+    except TaskFailed as error:
+        yield Finding("failed", str(error), "check GOALGRAPH_MODEL, and that the provider's key is set")
+        return
+    if target.url and not target.table.url and _has_provider(name):
+        remedy = f'to call it at its provider, set hosted = true under [models."{name}"]'
+        yield Finding("warning", f"{name} goes by that name to {target.address}, as GOALGRAPH_MODEL_URL is set", remedy)
+    if not target.url and (end := target.model.profile.get("deprecation")):
+        when = f", with {end.retirement_date} as its last day" if end.retirement_date else ""
+        yield Finding(
+            "warning", f"{name} is deprecated{when}", f"use {end.replacement or 'another'}; see {end.source_url}"
+        )
+    try:
+        asyncio.run(_say_ok(target, role))
+    except TaskFailed as error:
+        remedies = {
+            "model_unreachable": "check that its server runs, and the address in GOALGRAPH_MODEL_URL or in its table",
+            "model_key_refused": "check GOALGRAPH_MODEL_API_KEY, or the provider's variable",
+        }
+        remedy = remedies.get(error.failure.code)
+        yield Finding(
+            "failed",
+            str(error).rpartition("; ")[0] if remedy else str(error),
+            remedy or "check the model's name, its settings and your quota",
+        )
+        return
+    if target.url and (tokens := _ollama_context(target)) and tokens < target.context_tokens:
+        remedy = (
+            "start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more, and set "
+            f'context_tokens under [models."{name}"] to the same number'
+        )
+        yield Finding("warning", f"{name} answers, but Ollama silently drops all past {tokens:,} tokens", remedy)
+    else:
+        yield Finding("ok", f"{name} answers")
+
+
+def _has_provider(name: str) -> bool:
+    from pydantic_ai.providers import infer_provider_class
+
+    provider, _, model = name.partition(":")
+    try:
+        # Ollama's names have a colon too, as in mistral:7b.
+        return bool(model[:1].isalpha() and model != "latest" and infer_provider_class(provider))
+    except ImportError:
+        return True
+    except ValueError:
+        return False
+
+
+async def _say_ok(target: "Endpoint", role: Role) -> None:
+    from pydantic_ai.messages import ModelRequest
+    from pydantic_ai.models import ModelRequestParameters
+
+    from goalgraph_workers.models.context import Prompt
+    from goalgraph_workers.models.requests import request
+
+    prompt = Prompt([ModelRequest.user_text_prompt("Say OK.")], ModelRequestParameters(), [], [], 0, False, Told())
+    cap = 2_048 if target.reasons(role) else 16
+    try:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            with warnings.catch_warnings(action="ignore"):
+                await request(target, role, prompt, cap, lambda _: None, lambda: asyncio.sleep(0))
+    except TimeoutError:
+        message = f"the model {target.name!r} did not answer within {_ANSWER_SECONDS} s; it may still be loading"
+        raise TaskFailed("model_unreachable", message) from None
+
+
+def _ollama_context(target: "Endpoint") -> int | None:
+    """Ollama lists the models that it has loaded, as this one now is. Other servers have no such page."""
+    import httpx2
+
+    url = str(target.url).rstrip("/").removesuffix("/v1") + "/api/ps"
+    with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):
+        for each in httpx2.get(url, trust_env=not is_loopback(url)).json()["models"]:
+            if each["name"] in (target.name, f"{target.name}:latest"):
+                return int(each["context_length"])
+    return None
+
+
+def deep(settings: Settings) -> Iterator[Finding]:
+    for name, role in _named(settings).items():
+        if name is None and not (find_spec("xllamacpp") and not settings.model_url):
+            yield Finding("skipped", "there is no model to try")
+            continue
+        with tempfile.TemporaryDirectory(prefix="goalgraph-doctor-") as folder:
+            with run_watched(_deployment(settings, name or "local", role, Path(folder))) as client:
+                for what, (submission, expected) in _TRIALS.items():
+                    yield _try(client, f"{name or 'local'}: {what}", submission, expected)
+
+
+def _deployment(settings: Settings, name: str, role: Role, folder: Path) -> Deployment:
+    """A service that has this one model, the built-in roles and a database of its own, so none of yours is touched."""
+    options = role.model_dump(include=set(CallOptions.model_fields), exclude_defaults=True)
+    table = settings.models.get(name, ModelSettings())
+    options |= {"headers": table.headers | role.headers, "extra_body": table.extra_body | role.extra_body}
+    table = table.model_copy(update={**options, "fallbacks": [], "outage_seconds": 0})
+    if is_local(name) and (weights := Path(name.removeprefix("local:"))).is_file():
+        name = f"local:{weights.absolute()}"
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
+    key = settings.model_api_key.get_secret_value() if settings.model_api_key else ""
+    own = {"MODELS": as_text({name: table.model_dump()}), "MODEL_URL": settings.model_url or "", "MODEL_API_KEY": key}
+    variables |= {PREFIX + each: value for each, value in own.items()}
+    private = Settings(home=folder / "home", port=0, model=name, models={name: table})
+    roles = [each for each in private.roles if each != PLANNER]
+    deployment = Deployment(private, [], log_folder=folder / "logs", folder=folder, environment=variables)
+    deployment.pools = {"planner": [PLANNER], "workers": roles}
+    return deployment
+
+
+def _try(client: Client, what: str, submission: dict[str, Any], expected: str) -> Finding:
+    budget = {"model_calls": 8, "tokens": 200_000, "seconds": _GOAL_SECONDS}
+    try:
+        goal = client.submit(**submission, unattended=True, budget=budget).wait()
+    except GoalNotSucceeded as error:
+        reason = error.goal.reason
+        is_the_servers = reason is not None and reason.code.startswith(("model_", "no_", "context_"))
+        detail = f"{what} failed: {reason.message if reason else error}"
+        return Finding("failed", shorten(detail, 600), "mend what it names" if is_the_servers else _WEAK_MODEL)
+    spent = f"{goal.seconds:.0f} s, {goal.usage.tokens:,} tokens, {goal.usage.describe_cost()}"
+    if expected not in (result := as_text(goal.result)).replace(",", ""):
+        return Finding("warning", f"{what} gave {shorten(result, 100)!r}, and not {expected} ({spent})", _WEAK_MODEL)
+    return Finding("ok", f"{what} works ({spent})")
