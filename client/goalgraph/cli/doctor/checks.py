@@ -114,7 +114,7 @@ def broker(settings: Settings) -> Iterator[Finding]:
 def _require_channels(client: redis.Redis) -> None:
     """Celery's commands and events, and live output, travel on channels, which a new Redis user may not use."""
     number = client.get_connection_kwargs().get("db") or 0
-    with client.pubsub() as channels:  # type: ignore[no-untyped-call]
+    with client.pubsub() as channels:
         channels.psubscribe(f"/{number}.celery.pidbox", f"/{number}.celeryev/*")
         channels.subscribe(live.READERS)
         for _ in range(3):

@@ -21,7 +21,8 @@ from goalgraph_shared.contracts.roles import CallOptions, Role
 from goalgraph_shared.contracts.views import Told
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.process.addresses import is_loopback
-from goalgraph_shared.settings import PREFIX, Settings
+from goalgraph_shared.setting_sources import PREFIX
+from goalgraph_shared.settings import Settings
 from goalgraph_shared.settings.prices import is_local
 from goalgraph_shared.settings.tables import ModelSettings
 from goalgraph_shared.text import shorten
@@ -33,6 +34,10 @@ _ANSWER_SECONDS = 60
 _GOAL_SECONDS = 600
 _INSTALL_LOCAL = "pip install 'goalgraph[local]'"
 _WEAK_MODEL = 'try a larger model or, if its server has no tool calls, set tool_calls = "constrained" in its table'
+_REMEDIES = {
+    "model_unreachable": "check that its server runs, and the address in GOALGRAPH_MODEL_URL or in its table",
+    "model_key_refused": "check GOALGRAPH_MODEL_API_KEY, or the provider's variable",
+}
 _CITY = {
     "type": "object",
     "properties": {"city": {"type": "string"}, "year": {"type": "integer"}},
@@ -105,16 +110,10 @@ def _examine(settings: Settings, name: str, role: Role) -> Iterator[Finding]:
     try:
         asyncio.run(_say_ok(target, role))
     except TaskFailed as error:
-        remedies = {
-            "model_unreachable": "check that its server runs, and the address in GOALGRAPH_MODEL_URL or in its table",
-            "model_key_refused": "check GOALGRAPH_MODEL_API_KEY, or the provider's variable",
-        }
-        remedy = remedies.get(error.failure.code)
-        yield Finding(
-            "failed",
-            str(error).rpartition("; ")[0] if remedy else str(error),
-            remedy or "check the model's name, its settings and your quota",
-        )
+        if known := _REMEDIES.get(error.failure.code):
+            yield Finding("failed", str(error).rpartition("; ")[0], known)
+        else:
+            yield Finding("failed", str(error), "check the model's name, its settings and your quota")
         return
     if target.url and (tokens := _ollama_context(target)) and tokens < target.context_tokens:
         remedy = (
@@ -174,10 +173,12 @@ def deep(settings: Settings) -> Iterator[Finding]:
         if name is None and not (find_spec("xllamacpp") and not settings.model_url):
             yield Finding("skipped", "there is no model to try")
             continue
-        with tempfile.TemporaryDirectory(prefix="goalgraph-doctor-") as folder:
-            with run_watched(_deployment(settings, name or "local", role, Path(folder))) as client:
-                for what, (submission, expected) in _TRIALS.items():
-                    yield _try(client, f"{name or 'local'}: {what}", submission, expected)
+        with (
+            tempfile.TemporaryDirectory(prefix="goalgraph-doctor-") as folder,
+            run_watched(_deployment(settings, name or "local", role, Path(folder))) as client,
+        ):
+            for what, (submission, expected) in _TRIALS.items():
+                yield _try(client, f"{name or 'local'}: {what}", submission, expected)
 
 
 def _deployment(settings: Settings, name: str, role: Role, folder: Path) -> Deployment:
