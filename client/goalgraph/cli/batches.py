@@ -3,10 +3,11 @@
 import csv
 import io
 import json
+import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count, zip_longest
 from pathlib import Path
@@ -25,10 +26,10 @@ from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.contracts.submission import Submission
 from goalgraph_shared.contracts.views import GoalView
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.problems import InvalidInput, Problem
+from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.prompts import as_data
 from goalgraph_shared.settings import load_settings
-from goalgraph_shared.text import decode_text
+from goalgraph_shared.text import WORLDWIDE, decode_text
 
 Row = dict[str, Any]
 Show = Callable[[str, int], None]
@@ -61,7 +62,7 @@ def batch(
         raise InvalidInput("each row has an idempotency key of its own; use --name to tell batches apart")
     with connect() if detach else service_for(order.settings, order.roles()) as client, _progress(len(rows)) as show:
         declared, sent = order.declared_inputs(client), count(1)
-        items = [_item(row, order, declared, is_text=file.suffix.lower() in (".csv", ".tsv")) for row in rows.values()]
+        items = _items(rows.values(), order, declared, is_text=file.suffix.lower() in (".csv", ".tsv"))
         shared = {field: value for field, value in order.options.items() if field != "goal"}
         try:
             goals: Sequence[GoalView] = client.submit_many(
@@ -88,7 +89,7 @@ def batch(
 def _read_rows(file: Path) -> dict[int, Row]:
     """By line."""
     try:
-        text = decode_text(file.read_bytes())
+        text = decode_text(file.read_bytes(), WORLDWIDE)
     except OSError as error:
         raise InvalidInput(f"cannot read {file}: {error.strerror}") from None
     if file.suffix.lower() not in (".csv", ".tsv", ".jsonl", ".ndjson"):
@@ -100,8 +101,10 @@ def _read_rows(file: Path) -> dict[int, Row]:
 
 
 def _csv_rows(file: Path, text: str) -> Iterator[tuple[int, Row]]:
-    heading = text.lstrip().partition("\n")[0]
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=heading.count), strict=True)
+    text = re.sub(r"\Asep=.$", "", text, flags=re.MULTILINE)  # A hint for Excel.
+    heading = next((line for line in text.split("\n") if line.strip(",;\t| ")), "")
+    delimiter = max(",;\t|", key=re.sub('".*?"', "", heading).count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     names: list[str] = []
     try:
         for cells in ([cell.strip() for cell in each] for each in reader):
@@ -110,7 +113,9 @@ def _csv_rows(file: Path, text: str) -> Iterator[tuple[int, Row]]:
                 if twice := [name for name, times in Counter(filter(None, names)).items() if times > 1]:
                     raise csv.Error(f"two columns are called {twice[0]!r}; rename one")
             elif any(cell and not name for name, cell in zip_longest(names, cells)):
-                raise csv.Error("a cell has no heading; put text that holds the delimiter in double quotes")
+                raise csv.Error(
+                    "a cell has no heading; begin with the headings, and quote text that holds the delimiter"
+                )
             elif any(cells):
                 yield reader.line_num, {name: cell for name, cell in zip(names, cells, strict=False) if cell}
     except csv.Error as error:
@@ -129,17 +134,30 @@ def _json_rows(file: Path, text: str) -> Iterator[tuple[int, Row]]:
             yield number, row if isinstance(row, dict) else {"goal": row}
 
 
-def _item(row: Row, order: Order, declared: dict[str, JsonSchema], *, is_text: bool) -> Row:
+def _items(rows: Collection[Row], order: Order, declared: dict[str, JsonSchema], *, is_text: bool) -> list[Row]:
     """A plan takes the columns that are its inputs. A goal in words gets them all, as data."""
-    fields = _COLUMNS if is_text else (*_COLUMNS, *Submission.model_fields)
-    inputs = {name: value for name, value in row.items() if name in declared}
-    item = {"goal": order.options["goal"]} | {name: row[name] for name in row if name in fields and name not in inputs}
-    if inputs:
-        item["inputs"] = typed(inputs, declared) if is_text else inputs
-    rest = {name: value for name, value in row.items() if name not in fields and name not in inputs}
-    if rest and isinstance(item["goal"], str) and not (order.plan or order.flags.recipe):
-        item["goal"] += f"\n{as_data(rest)}"
-    return item
+    known = [*declared, *_COLUMNS, *(() if is_text else Submission.model_fields)]
+    spellings = {_folded(name): name for name in reversed(known)}
+    columns = dict.fromkeys(column for row in rows for column in row)
+    meant = {each: each if each in known else spellings.get(_folded(each)) for each in columns}
+    meant = {each: None if name != each and name in columns else name for each, name in meant.items()}
+    has_plan, items = bool(order.plan or order.flags.recipe), []
+    for column in (each for each in columns if has_plan and not meant[each]):
+        note(f"warning: a column is not used: {unknown('input', column, declared)}")
+    for row in rows:
+        given = {name: value for column, value in row.items() if (name := meant[column])}
+        inputs = {name: given.pop(name) for name in declared if name in given}
+        items.append(item := {"goal": order.options["goal"], **given})
+        if inputs:
+            item["inputs"] = typed(inputs, declared) if is_text else inputs
+        rest = {column: value for column, value in row.items() if not meant[column]}
+        if rest and isinstance(item["goal"], str) and not has_plan:
+            item["goal"] += f"\n{as_data(rest)}"
+    return items
+
+
+def _folded(heading: str) -> str:
+    return re.sub(r"[\s_-]+", "_", heading).casefold()
 
 
 def _located(error: InvalidInput, file: Path, lines: list[int]) -> InvalidInput:

@@ -132,7 +132,11 @@ def signal(
     data = None if payload is None else json_or_text(payload)
     if isinstance(data, str) and str(payload).lstrip().startswith(("{", "[")):
         raise InvalidInput("""the payload is not valid JSON; quote it for the shell, as in '{"order": "A17"}'""")
-    confirm(connect().signal(id, name, data, idempotency_key=idempotency_key), as_json)
+    goal = connect().signal(id, name, data, idempotency_key=idempotency_key)
+    for wait in goal.waits:
+        if wait.kind == "signal" and wait.name != name:  # A misspelt name is kept like any other.
+            note(f"{wait.task} {wait}")
+    confirm(goal, as_json)
 
 
 def steer(id: str, text: str, /, *, as_json: Json = False) -> None:

@@ -76,7 +76,7 @@ class Transcript:
 
 def _describe(event: Event | LiveEvent) -> str:
     subject, _, what = event.type.partition(".")
-    role = f" ({event.data['role']})" if "role" in event.data else ""
-    who = f"{event.task}{role}" if subject == "task" else " ".join(filter(None, [subject, event.task]))
+    role = f" ({event.data['role']})" if event.data.get("role") else ""
+    who = f"{event.task}{role}" if subject == "task" else subject + (f" of {event.task}" if event.task else "")
     detail = next(filter(None, map(event.data.get, ("message", "correction", "reason", "name"))), "")
     return f"{who} {what}" + (f": {one_line(str(detail), 200)}" if detail else "")

@@ -22,9 +22,10 @@ def require_valid(timing: Timing) -> None:
     try:
         zone = ZoneInfo(timing.timezone)
     except (LookupError, ValueError, OSError):
-        raise InvalidInput(
-            [Problem(("timezone",), unknown("time zone", timing.timezone, available_timezones()))]
-        ) from None
+        zones, city = available_timezones(), f"/{timing.timezone.replace(' ', '_')}".lower()
+        meant = sorted(each for each in zones if f"/{each.lower()}".endswith(city))
+        hint = f"unknown time zone {timing.timezone!r}; did you mean {meant[0]!r}?" if meant else None
+        raise InvalidInput([Problem(("timezone",), hint or unknown("time zone", timing.timezone, zones))]) from None
     try:
         if timing.cron is not None and len(timing.cron.split()) != 5:
             raise CronSimError("it does not have five fields")

@@ -1,0 +1,24 @@
+from types import SimpleNamespace
+
+import pytest
+
+from goalgraph.cli.batches import _items, _read_rows
+
+INPUTS = {"order_id": {"type": "string"}, "who": {"type": "string"}}
+NAME = "Иван Петров из Москвы, вернул лампу"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f'order_id,who,remark\n007,"{NAME}",x\n'.encode(),
+        f"sep=;\r\nOrder ID;Who;remark\r\n007;{NAME};x\r\n".encode("cp1251"),
+        f'\n,,\norder_id, who, remark\n007, "{NAME}", x\n\n'.encode("utf-16"),
+    ],
+)
+def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_inputs(content, tmp_path, capsys):
+    (file := tmp_path / "rows.csv").write_bytes(content)
+    order = SimpleNamespace(plan=True, options={"goal": None})
+    items = _items(_read_rows(file).values(), order, INPUTS, is_text=True)
+    assert items == [{"goal": None, "inputs": {"order_id": "007", "who": NAME}}]
+    assert "a column is not used: unknown input 'remark'" in capsys.readouterr().err
