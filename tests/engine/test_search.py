@@ -25,6 +25,8 @@ def test_goals_are_found_by_the_beginnings_of_their_words_however_common(driver,
         with driver.database.read() as connection:
             found = {each: queries.goal_page(connection, "default", [], {}, None, 9, each) for each in expected}
             assert queries.goal_page(connection, "other", [], {}, None, 9, "refund") == []
+            for team, count in (("North, East", 4), ("North", 0)):
+                assert len(queries.goal_page(connection, "default", [], {"team": team}, None, 9)) == count
         assert {each: [goals.index(goal.id) for goal, _ in page] for each, page in found.items()} == expected
 
 

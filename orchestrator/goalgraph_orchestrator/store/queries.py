@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import partial
 
-from sqlalchemy import bindparam, exists, func, select, tuple_
+from sqlalchemy import bindparam, func, select, tuple_
 
 from goalgraph_orchestrator.engine.records import (
     ROOT,
@@ -22,7 +22,7 @@ from goalgraph_orchestrator.store.commits import briefs, goals, labels, requests
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.deliveries import deliveries
 from goalgraph_orchestrator.store.statements import Statement, among, listed
-from goalgraph_orchestrator.store.words import matching
+from goalgraph_orchestrator.store.words import having, matching
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import RevisionView
 from goalgraph_shared.contracts.work import Step
@@ -66,9 +66,7 @@ def goal_page(
     if before is not None:
         query = query.where(goals.c.id < before)
     for name, value in labelled.items():
-        query = query.where(
-            exists().where(labels.c.goal_id == goals.c.id, labels.c.name == name, labels.c.value == value)
-        )
+        query = query.where(having(connection, labels, (labels.c.name == name) & (labels.c.value == value)))
     rows = connection.execute(query.order_by(goals.c.id.desc()).limit(limit))
     return [
         (codecs.GOAL.load_or(record, partial(wrecks.stand_in, name, tenant)), codecs.BRIEF.load_or(brief, Brief))

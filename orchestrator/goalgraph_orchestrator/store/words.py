@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from sqlalchemy import ColumnElement, exists, false, select
+from sqlalchemy import ColumnElement, Table, exists, false, select
 
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.tables import GoalRow, WordRow, table_of
@@ -38,6 +38,12 @@ def matching(connection: Connection, query: str) -> Iterator[ColumnElement[bool]
         yield false()
     for word in words_of([query]):
         begins = (words.c.word >= word) & (words.c.word < word + "\U0010ffff")
-        # A rare word names its goals. With a common one, walking from the newest goal fills a page sooner.
-        found = connection.scalars(select(words.c.goal_id).where(begins).order_by(words.c.word).limit(_RARE)).all()
-        yield goals.c.id.in_(found) if len(found) < _RARE else exists().where(words.c.goal_id == goals.c.id, begins)
+        yield having(connection, words, begins, words.c.word)
+
+
+def having(
+    connection: Connection, table: Table, condition: ColumnElement[bool], *order: ColumnElement[str]
+) -> ColumnElement[bool]:
+    """The goal has such a row. Rare rows name their goals; else walking from the newest goal fills a page sooner."""
+    found = connection.scalars(select(table.c.goal_id).where(condition).order_by(*order).limit(_RARE)).all()
+    return goals.c.id.in_(found) if len(found) < _RARE else exists().where(table.c.goal_id == goals.c.id, condition)

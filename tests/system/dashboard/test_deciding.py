@@ -92,14 +92,17 @@ def test_a_card_stays_when_someone_else_decides_it_and_tells_whoever_came_late(v
 
 def test_a_card_shows_real_values_defaults_and_invisible_characters_and_all_of_it_before_approval(visitor, service):
     value = {"memo": "x" * 9_000, "to": "${inputs.payee}"}
-    plan = {"inputs": {"payee": {"type": "string"}}, "tasks": [echo_task("pay", value, approval=True)]}
+    plan = {
+        "inputs": {"payee": {"type": "string"}},
+        "tasks": [echo_task("pay", value, approval=True, checks=[{"expr": "true"}])],
+    }
     visitor.open_goal(service.client.submit(plan=plan, inputs={"payee": "ac\u200bme\U000e0041\u00a0"}))
     card = visitor.request("Task")
     expect(visitor.button("Reject")).to_be_enabled()
     expect(visitor.button("Approve")).to_be_disabled()
     card.get_by_role("button", name="Show all").click()
     expect(card.locator("mark")).to_have_text([r"\u200b", r"\udb40\udc41", r"\u00a0"])
-    expect(card).to_contain_text("gatenull default")
+    expect(card).to_contain_text("gatenull defaultchecksexpr: true")
     expect(visitor.button("Approve")).to_be_enabled()
 
 
@@ -121,7 +124,7 @@ def test_a_plan_shows_its_budget_inputs_and_every_field(visitor, service):
     task = tool_task("back", "refund", args={"cents": "${inputs.cents}"}, approval=True, on_failure="continue")
     plan = {"inputs": {"cents": {"type": "integer"}}, "tasks": [task]}
     visitor.open_goal(service.client.submit(plan=plan, inputs={"cents": 70}, approve_plan=True, budget={"cost_usd": 3}))
-    for text in ("approvaltrue", "on failurecontinue", "Inputscents70", "3 cost usd", "null default", "refund in back"):
+    for text in ("approvaltrue", "on failurecontinue", "Inputscents70", "$3, ", "null default", "refund in back"):
         expect(visitor.request("Plan")).to_contain_text(text)
 
 

@@ -108,6 +108,36 @@ def test_a_failed_goal_shows_its_inputs_its_files_and_why_each_attempt_failed(vi
     assert visitor.download("Download in/a.txt").path().read_text() == "given"
 
 
+def test_a_replan_appears_with_what_changed_and_why(visitor, service):
+    first = propose(
+        echo_task("hold", gate="replan"),
+        tool_task("fetch", "fail_if", needs=["hold"]),
+        echo_task("load", "${fetch}"),
+        echo_task("after", "${load}"),
+        result="${load}",
+    )
+    second = propose(
+        echo_task("mirror", "ok"),
+        echo_task("load", "${mirror}"),
+        drop=["fetch"],
+        reason="Use the mirror.",
+        result="${after}",
+    )
+    service.model.on_goal("Import", lambda asked: second if "cannot handle" in asked.text else first)
+    visitor.open_goal(service.client.submit("Import the orders"))
+    expect(visitor.node("fetch", "pending")).to_be_visible()
+    service.open_gate("replan")
+    expect(visitor.node("fetch", "dropped")).to_be_visible()
+    expect(visitor.node("mirror", "succeeded")).to_be_visible()
+    visitor.tab("revisions")
+    revision = visitor.page.get_by_role("article", name="Revision 2")
+    expect(revision).to_contain_text("Use the mirror.")
+    expect(revision.locator(".line:has(.change)")).to_contain_text(["droppedfetch", "changedload", "addedmirror"])
+    expect(visitor.region("Caused by")).to_contain_text("cannot handle")
+    expect(visitor.region("The result changed")).to_contain_text('+result: "${after}"')
+    expect(revision).to_contain_text('+args: {"value":"${mirror}"}')
+
+
 def test_the_timeline_draws_a_run_for_each_attempt_and_none_for_a_task_that_never_ran(visitor, service):
     asked = tool_task("asked", "charge", args={"cents": 1})
     goal = service.run(asked, echo_task("held", approval=True), echo_task("skipped", when="false"))
@@ -128,7 +158,7 @@ def test_a_model_step_shows_what_the_model_was_told_and_no_internal_pattern(visi
     expect(steps).to_be_visible()
     for summary in steps.locator("li > details > summary").all():
         summary.click()
-    for text in ("search_files",):
+    for text in ("Instructions", "Count the <data>apples", "Tools on offer", "read_file", "output == 'three'"):
         expect(steps).to_contain_text(text)
     expect(visitor.region("What the result rests on")).to_contain_text("a.txt")
     expect(visitor.page.locator(".chip", has_text="*")).to_have_count(0)

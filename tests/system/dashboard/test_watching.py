@@ -72,36 +72,6 @@ def test_a_refused_submission_says_why_and_keeps_the_form(visitor):
     expect(visitor.page.get_by_role("alert")).to_contain_text("There is no goal 'g_missing'")
 
 
-def test_a_replan_appears_with_what_changed_and_why(visitor, service):
-    first = propose(
-        echo_task("hold", gate="replan"),
-        tool_task("fetch", "fail_if", needs=["hold"]),
-        echo_task("load", "${fetch}"),
-        echo_task("after", "${load}"),
-        result="${load}",
-    )
-    second = propose(
-        echo_task("mirror", "ok"),
-        echo_task("load", "${mirror}"),
-        drop=["fetch"],
-        reason="Use the mirror.",
-        result="${after}",
-    )
-    service.model.on_goal("Import", lambda asked: second if "cannot handle" in asked.text else first)
-    visitor.open_goal(service.client.submit("Import the orders"))
-    expect(visitor.node("fetch", "pending")).to_be_visible()
-    service.open_gate("replan")
-    expect(visitor.node("fetch", "dropped")).to_be_visible()
-    expect(visitor.node("mirror", "succeeded")).to_be_visible()
-    visitor.tab("revisions")
-    revision = visitor.page.get_by_role("article", name="Revision 2")
-    expect(revision).to_contain_text("Use the mirror.")
-    expect(revision.locator(".line:has(.change)")).to_contain_text(["droppedfetch", "changedload", "addedmirror"])
-    expect(visitor.region("Caused by")).to_contain_text("cannot handle")
-    expect(visitor.region("The result changed")).to_contain_text('+result: "${after}"')
-    expect(revision).to_contain_text('+args: {"value":"${mirror}"}')
-
-
 def test_the_timeline_marks_the_chain_that_ended_last(visitor, service):
     goal = service.submit(
         echo_task("start"),

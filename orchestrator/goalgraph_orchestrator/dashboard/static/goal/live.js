@@ -14,11 +14,20 @@ const CHECK_MS = 5000;
 
 export const hasEnded = ({ state }) => ENDED.includes(state);
 
+/** A list that was read after the event has it already. */
+function attemptsAfter({ attempt_log: log, ready_at }, state, at) {
+  const last = log.at(-1);
+  if (last && Date.parse(last.started_at) >= Date.parse(at)) return log;
+  if (state === "running") return [...log, { ready_at, started_at: at }];
+  return last && !last.ended_at ? log.with(-1, { ...last, ended_at: at }) : log;
+}
+
 function moved(task, { type, at }) {
   const state = type.slice("task.".length);
   return {
     ...task,
     state,
+    attempt_log: attemptsAfter(task, state, at),
     ready_at: state === "ready" ? at : task.ready_at,
     started_at: task.started_at ?? (state === "running" ? at : null),
     ended_at: ENDED.includes(state) ? at : null,
@@ -30,7 +39,7 @@ async function tasksAfter(known, events, goal) {
   const news = events.filter((event) => event.id > known.readAt);
   const moves = news.filter((event) => event.type.startsWith("task."));
   if (!known.tasks || news.some((event) => RESHAPING.test(event.type)) || moves.some((event) => !known.tasks.has(event.task))) {
-    const tasks = await getAll(path("goals", goal.id, "tasks"), { limit: 5000, outputs: false });
+    const tasks = await getAll(path("goals", goal.id, "tasks"), { limit: 5000, outputs: false, attempts: true });
     return { tasks: new Map(tasks.map((task) => [task.id, task])), readAt: goal.last_event };
   }
   const tasks = moves.length ? new Map(known.tasks) : known.tasks;

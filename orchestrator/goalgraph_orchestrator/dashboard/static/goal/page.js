@@ -61,7 +61,7 @@ function Goal({ data, tab, selected }) {
       <${Waiting} goal=${goal} />
       ${goal.progress.failed > 0 && goal.state !== "failed" &&
       html`<${Notice} tone="bad" title=${`${plural(goal.progress.failed, "task")} failed`}>
-        <p>${goal.state === "succeeded" && "The result was made without their work. "}<a href=${link(["goals", goal.id, "tasks"], { state: "failed" })}>See which, and why</a></p>
+        <p>${goal.state === "succeeded" && "The result was made without that work. "}<a href=${link(["goals", goal.id, "tasks"], { state: "failed" })}>See which, and why</a></p>
       <//>`}
       ${goal.reason && goal.state !== "waiting" &&
       html`<${Notice} tone=${goal.state === "failed" ? "bad" : "quiet"} title=${words(goal.reason.code)}><p class="lines">${visible(goal.reason.message)}</p><//>`}

@@ -1,13 +1,12 @@
 // When each task waited in its queue and when it ran, with the critical path marked.
 import { useMemo, useState } from "preact/hooks";
-import { getAll, path } from "../lib/api.js";
 import { count, duration, percent } from "../lib/format.js";
-import { useData, useNow } from "../lib/hooks.js";
+import { useNow } from "../lib/hooks.js";
 import { linkHere, route, setQuery } from "../lib/router.js";
 import { classes, html } from "../lib/view.js";
 import { useFirst } from "../parts/blocks.js";
 import { Icon } from "../parts/icons.js";
-import { Empty, ErrorNotice } from "../parts/notices.js";
+import { Empty } from "../parts/notices.js";
 import { StateIcon, toneOf, wordOf } from "../parts/states.js";
 import { hasEnded } from "./live.js";
 import { beginOf, criticalPath, shortName } from "./tree.js";
@@ -22,7 +21,8 @@ function ticksFor(seconds) {
 }
 
 /** What a task did when: only an attempt is a run, so a pause for a person or before a retry leaves a gap. */
-function stretchesOf(task, attempts, end) {
+function stretchesOf(task, end) {
+  const attempts = task.attempt_log;
   const stretch = (kind, from, to, state) => ({ kind, state, from: Date.parse(from), to: to ? Date.parse(to) : end });
   const found = attempts.flatMap(({ ready_at, started_at, ended_at, failure }, index) => [
     stretch("queued", ready_at, started_at),
@@ -42,8 +42,6 @@ export function Timeline({ goal, tree, selected }) {
   const now = useNow(!hasEnded(goal), 500);
   const [toggled, setToggled] = useState(new Map());
   const onlyCritical = Boolean(route.use().query.critical);
-  const load = async () => new Map((await getAll(path("goals", goal.id, "tasks"), { limit: 5000, outputs: false, attempts: true })).map((task) => [task.id, task.attempt_log]));
-  const attempts = useData(load, [goal.id], { version: goal.last_event });
   const critical = useMemo(() => criticalPath(tree), [tree]);
   const all = useMemo(() => {
     const rowsUnder = (parent, depth) =>
@@ -79,9 +77,8 @@ export function Timeline({ goal, tree, selected }) {
       <span class="track">${ticks.map(({ seconds, left }) => html`<span style=${{ left }}>${seconds ? duration(seconds) : "0"}</span>`)}</span>
       <span class="number">Queued</span><span class="number">Ran</span>
     </div>
-    <${ErrorNotice} error=${attempts.error} />
     ${rows.map(({ task, depth, size, isOpen }) => {
-      const stretches = attempts.data ? stretchesOf(task, attempts.data.get(task.id) ?? [], end) : [];
+      const stretches = stretchesOf(task, end);
       const isCritical = critical.has(task.id);
       return html`<div key=${task.id} class=${classes("lane", isCritical && "is-critical", task.id === selected && "is-selected")}>
         <span class="line" style=${{ paddingLeft: `${depth * 16}px` }}>

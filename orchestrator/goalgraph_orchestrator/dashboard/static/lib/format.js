@@ -37,12 +37,14 @@ export function duration(seconds) {
   return `${count(Math.floor(total / size))} ${large}${total % size ? ` ${total % size} ${small}` : ""}`;
 }
 
-/** The time that a task or an attempt took, or has taken so far. */
-export function elapsed({ started_at, ended_at }, now = Date.now()) {
-  return started_at ? duration(((ended_at ? Date.parse(ended_at) : now) - Date.parse(started_at)) / 1000) : "";
+/** The time that something took, or has taken so far. Of a task with attempts, the pauses between them do not count. */
+export function elapsed(thing, now = Date.now()) {
+  const spans = thing.attempt_log?.length ? thing.attempt_log : [thing].filter((each) => each.started_at);
+  const total = spans.reduce((sum, { started_at, ended_at }) => sum + (ended_at ? Date.parse(ended_at) : now) - Date.parse(started_at), 0);
+  return spans.length ? duration(total / 1000) : "";
 }
 
-export const localTime = (moment) => new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const localTime = (moment) => new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
 
 export function age(moment, now = Date.now()) {
   const minutes = (now - Date.parse(moment)) / 60_000;

@@ -47,7 +47,7 @@ function Schedule({ schedule: { name, state, reason, cron, timezone, every_secon
       ${reason && html`<${Notice} tone="bad" title="It has stopped"><p>${visible(reason)}</p><//>`}
       <${Facts} facts=${{
         When: cron ? html`<code>${cron}</code> in ${timezone}` : `every ${duration(every_seconds)}`,
-        Next: next.slice(0, 3).map(localTime).join(" · "),
+        Next: next.length > 0 && next.slice(0, 3).map((at) => html`<div>${localTime(at)}</div>`),
         "On overlap": overlap,
         "Missed ticks": missed,
         "Acts as": created_by,
@@ -56,8 +56,7 @@ function Schedule({ schedule: { name, state, reason, cron, timezone, every_secon
       <${Part} title="Last runs" when=${runs.length}>
         <${List} items=${runs} step=${3}>${(run) => html`<div class="line">
           <${State} state=${run.state ?? (run.goal ? "pruned" : "skipped")} />
-          <span class="grow">${run.goal ? html`<a class="mono" href=${link(["goals", run.goal])}>${run.goal}</a>` : visible(run.skipped)}</span>
-          <span class="figure">${localTime(run.at)}</span>
+          <span>${run.goal ? html`<a href=${link(["goals", run.goal])}>${localTime(run.at)}</a>` : `${localTime(run.at)}: ${visible(run.skipped)}`}</span>
         </div>`}<//>
       <//>
     </div>

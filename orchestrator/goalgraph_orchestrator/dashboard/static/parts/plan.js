@@ -25,21 +25,24 @@ export function Arguments({ args = {}, defaults = {}, isWhole = true }) {
 
 const stated = (value) => (Array.isArray(value) ? value.join(", ") || "none" : typeof value === "object" ? JSON.stringify(value) : asText(value));
 
+/** Every field that is given, so that one which plans gain later cannot pass unseen. */
+export function Fields({ fields, isWhole = true }) {
+  const given = Object.entries({ ...fields, checks: fields.checks && checksOf(fields) }).filter(([, value]) => value != null);
+  return html`<${Facts} facts=${Object.fromEntries(given.map(([name, value]) => [words(name), html`<${Exact} text=${stated(value)} isWhole=${isWhole} />`]))} />`;
+}
+
 export function PlanTable({ plan, defaults = {}, isWhole }) {
   const [first, more] = useFirst(plan.tasks, ABRIDGED_TASKS);
-  const factsOf = (fields) =>
-    Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null).map(([name, value]) => [words(name), html`<${Exact} text=${stated(value)} isWhole=${isWhole ?? true} />`]));
-  // Every other field is listed, so that one which plans gain later cannot pass unseen.
   const row = ({ id, role, objective, tool, args, ...rest }) => html`<tr>
     <td class="mono">${id}</td>
     <td>${role}</td>
     <td class="wide">
       ${objective && html`<${Exact} text=${objective} isWhole=${isWhole ?? true} />`}
       ${tool && html`<strong class="mono">${exact(tool)}</strong><${Arguments} args=${args} defaults=${defaults[id]} isWhole=${isWhole} />`}
-      <${Facts} facts=${factsOf({ ...rest, checks: rest.checks && checksOf(rest) })} />
+      <${Fields} fields=${rest} isWhole=${isWhole} />
     </td>
   </tr>`;
   return html`<${Table} label="Plan" class="folding" headings=${["Task", "Role", "Job"]}>${(isWhole ? plan.tasks : first).map(row)}<//>
     ${!isWhole && more}
-    <${Facts} facts=${factsOf({ Result: plan.result && JSON.stringify(plan.result) })} />`;
+    <${Fields} fields=${{ Result: plan.result && JSON.stringify(plan.result) }} isWhole=${isWhole} />`;
 }

@@ -59,9 +59,11 @@ export function Reply({ request: { id, kind: name, detail, expires_at }, kind, a
   const original = () => (call ? exact(asText({ ...call.args, ...detail.defaults })) : asText(detail.plan));
   // Enter in a one-line field would press the first button, which approves.
   const ignoreEnter = (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault();
+  // The second half of a double click may come from a dialog that has just closed over the button.
+  const ignoreRepeat = (event) => event.detail > 1 && event.preventDefault();
   // A disabled button would drop the focus, so a busy one only looks it.
   const button = (verdict, label, look, isLive = true) =>
-    label && html`<button class=${look} name="verdict" value=${verdict} disabled=${!isArmed || !isLive} aria-disabled=${action.isBusy}>${label}</button>`;
+    label && html`<button class=${look} name="verdict" value=${verdict} disabled=${!isArmed || !isLive} aria-disabled=${action.isBusy} onClick=${ignoreRepeat}>${label}</button>`;
   return html`<form class="stack reply" onKeyDown=${ignoreEnter} onSubmit=${submitting((fields) => action.run(() => decide(fields)))}>
     ${kind.asks && html`<${Field} label=${kind.asks}><textarea rows="2" ...${draft.field("text")} /><//>`}
     ${isEditing && html`<${Field} label=${editing.label}><${Code} rows=${Math.min(16, draft.values.edited.split("\n").length)} ...${draft.field("edited")} /><//>`}

@@ -5,11 +5,12 @@ import { html } from "../lib/view.js";
 import { Chips, Facts, Part } from "../parts/blocks.js";
 import { Failure } from "../parts/evidence.js";
 import { Notice } from "../parts/notices.js";
-import { Arguments, PlanTable } from "../parts/plan.js";
+import { Arguments, Fields, PlanTable } from "../parts/plan.js";
 
 const MAX_AT_FIRST_CHARS = 8000;
 
-export const limitsOf = (limits) => Object.entries(limits).map(([name, limit]) => `${precise(limit)} ${words(name)}`).join(", ");
+const limitOf = ([name, limit]) => ({ cost_usd: `$${precise(limit)}`, depth: `a depth of ${limit}` })[name] ?? `${precise(limit)} ${words(name)}`;
+export const limitsOf = (limits) => Object.entries(limits).map(limitOf).join(", ");
 
 /** A task whose real values are too large for its request has them beside it, as `args`. */
 const taskOf = (detail) => detail.task && { ...detail.task, ...detail.args };
@@ -31,6 +32,7 @@ export function Subject({ request: { detail, goal }, reading: { chars, isWhole, 
   const calls = detail.irreversible?.map(({ task, tool }) => `${tool} in ${task}`) ?? [];
   return html`
     ${call && html`<div class="value call"><strong>${visible(call.tool)}</strong><${Arguments} args=${call.args} defaults=${detail.defaults} isWhole=${isWhole} /></div>`}
+    ${task && call && html`<${Fields} fields=${{ checks: task.checks, writes: task.writes }} isWhole=${isWhole} />`}
     ${task && !call && html`<${PlanTable} plan=${{ tasks: [task] }} isWhole=${isWhole} />`}
     ${detail.plan && html`<${PlanTable} plan=${detail.plan} defaults=${detail.task_defaults} isWhole=${isWhole} />`}
     <${Part} title="Inputs" when=${Object.keys(detail.inputs ?? {}).length}><${Arguments} args=${detail.inputs} isWhole=${isWhole} /><//>

@@ -49,7 +49,8 @@ function Step({ step }) {
   return html`<${Disclosure} summary=${summary}>
     <${Facts} facts=${{
       Model: isModel && step.name,
-      Spent: isModel && `${compact(step.usage.tokens)} tokens, ${cost(step.usage)}`,
+      Tokens: isModel && compact(step.usage.tokens),
+      Cost: isModel && cost(step.usage),
       Read: read.length > 0 && html`<${Chips} names=${read} />`,
       Wrote: step.writes.length > 0 && html`<${Chips} names=${step.writes} />`,
     }} />
