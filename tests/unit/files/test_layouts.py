@@ -35,6 +35,7 @@ LAYOUTS = {
         GROUPED,
     ),
     "exported header": (",2023,,2024,\nTown,In,Out,In,Out\nAyr,1,2,3,4\nEly,9,8,7,6\n", GROUPED),
+    "needless groups": (",Where,\nNo,Town,Size\n1,Ayr,5\n", [["No", "Town", "Size"], [1, "Ayr", 5]]),
     "merged title": (workbook("A1:B1", S=[["Towns"], *PLAIN]), PLAIN),
     "merged down": (
         workbook("A2:A3", "C2:C3", S=[["Order", "Item", "Postage"], [7, "a", 5], [None, "b"]]),
@@ -75,6 +76,7 @@ def test_a_further_table_has_its_own_name(content):
 
 def test_a_layout_that_may_be_two_tables_says_so():
     assert "may be two tables" in describe_tables(workspace_of({"t.csv": "a,b,,c,d\nx,1,,y,2\n"}))
+    assert "may begin another" in describe_tables(workspace_of({"t.csv": "a,b\nc,d\n\ne,f\ng,h\n"}))
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
@@ -118,12 +120,17 @@ def totals(content):
         ("a,7\nb,2\nNetto,9\nMoms,3\nBrutto,12", [2, 4]),
         ("a,1\nb,2\nTotal,4", [2]),
         ("a,10\nb,20\nc,30", []),
+        ("a,100\nb,-100\nc,40\nd,40", []),
         ("a,7\nb,2\nc,9\nd,4", []),
         ("2024-01-01,7\n2024-01-02,2\n2024-01-03,9", []),
     ],
 )
 def test_totals_are_known_by_their_numbers(rows, found):
     assert totals(f"item,n\n{rows}\n") == found
+
+
+def test_a_total_beside_averages_is_known():
+    assert totals("k,n,p,q\na,5,1.5,3\nb,7,2.5,4\nc,1,3,9\nKopā,13,2.33,5\n") == [3]
 
 
 def test_small_numbers_that_add_up_by_chance_are_no_totals():

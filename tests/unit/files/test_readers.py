@@ -41,6 +41,22 @@ def test_a_printed_contract_keeps_its_marks_and_columns():
     assert [each for each in wanted if each not in text] == []
 
 
+def test_a_pdf_in_arabic_and_hebrew_reads_in_the_order_of_speech():
+    lines = document_text("a.pdf", saved("right_to_left.pdf")).splitlines()
+    assert lines[1:] == ["قيمة العقد 500 دينار سنويا لا غير", "דמי השכירות הם 900 שקל בחודש."]
+
+
+def test_outlook_mail_has_its_addresses_and_attachments():
+    head = 'From: "Ann" <ann@example.com>\nTo: Bo <bo@example.com>\nSubject: Gebühr'
+    assert document_text("a.msg", saved("mail.msg")) == f"{head}\n\nIt is €2.5 a day.\n\n[file terms.txt]\nNet 30.\n"
+
+
+def test_raised_text_in_a_workbook_is_marked():
+    raised = b'<r><t>10</t></r><r><rPr><vertAlign val="superscript"/><sz val="9"/></rPr><t>6</t></r>'
+    book = edited(workbook(S=[["HERE", 1234567890123456]]), (b"<t>HERE</t>", raised))
+    assert document_text("a.xlsx", book) == "[sheet S]\n10^6 | 1234567890123456\n"
+
+
 def test_the_fields_of_a_word_form_show_what_was_chosen():
     field = b'<w:r><w:fldChar w:fldCharType="begin"><w:ffData>%b</w:ffData></w:fldChar></w:r>'
     field += b'<w:r><w:fldChar w:fldCharType="end"/></w:r>'
@@ -167,9 +183,7 @@ def test_without_ocr_each_picture_says_that_it_was_not_read(without_ocr):
     letter.save(buffer := BytesIO())
     files = {"a.pdf": pdf("One", PICTURE + at(9, 9, "Stamp")), "b.docx": buffer.getvalue(), "c.jpg": image(kind="JPEG")}
     ctx = context_of(files)
-    assert "[page 2]\nStamp\n[not read: picture 1, a page that is an image; its text needs OCR" in read_file(
-        ctx, "a.pdf"
-    )
+    assert "[page 2]\nStamp\n[not read: picture 1, a page that is an image; it needs OCR" in read_file(ctx, "a.pdf")
     assert read_file(ctx, "b.docx").count("[not read: picture") == 1
     assert [(each["path"], each["place"]) for each in search_files(ctx, "picture")] == [
         (each, "not searched") for each in files

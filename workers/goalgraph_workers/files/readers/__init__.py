@@ -2,17 +2,22 @@
 
 from goalgraph_shared.contracts.files import Entry
 from goalgraph_workers.files.readers.document import Document, Unreadable, plain_text, require_size, suffix_of
-from goalgraph_workers.files.readers.formats import convert, is_converted
+from goalgraph_workers.files.readers.formats import convert, draw, is_converted
 from goalgraph_workers.files.readers.process import isolated
 from goalgraph_workers.files.workspace import Workspace
 
-__all__ = ["Document", "Unreadable", "document_text", "is_converted", "load_document"]
+__all__ = ["Document", "Unreadable", "document_pictures", "document_text", "is_converted", "load_document"]
 
 
 def document_text(path: str, content: bytes) -> str:
     """The text that `read_file` gives. The path's suffix picks the reader. Raises `Unreadable`."""
     require_size(path, len(content))
     return isolated(convert, path, content) if is_converted(path) else plain_text(path, content)
+
+
+def document_pictures(path: str, content: bytes, numbers: list[int]) -> dict[int, bytes]:
+    """As JPEG, by the numbers that they have in the text. Raises `Unreadable`."""
+    return isolated(draw, path, content, numbers) if numbers else {}
 
 
 def load_document(workspace: Workspace, path: str, entry: Entry) -> Document:

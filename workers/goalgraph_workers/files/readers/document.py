@@ -19,6 +19,7 @@ UNSAVED = "[no saved value]"
 OLE_MAGIC, ZIP_MAGIC = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
 SYMBOLS = {0xF0FE: "☒", 0xF0FD: "☒", 0xF078: "☒", 0xF0A8: "☐", 0xF06F: "☐", 0xF0FC: "✓", 0xF0B7: "•", 0xF0A7: "•"}
 """What the fonts Wingdings and Symbol show for these private characters."""
+PICTURE = re.compile(r"\[(not read: )?picture (\d+), [^\n]*?\](?=$| )", re.MULTILINE)
 _BINARY_SIGN = re.compile(rb"[\x01-\x08]")
 _PART = re.compile(r"\[(?:(file .+)|((?:page|slide|sheet) .+)|(picture \d+, read by OCR)|end of picture)\]")
 _GAP = re.compile(r"\[not read: ([^\n]*?)\](?=$| )", re.MULTILINE)
@@ -104,6 +105,11 @@ def item_label(marker: str, number: int) -> str:
     elif marker.endswith("roman") and 0 < number < 40:
         label = "x" * (number // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
     return "-" if marker == "bullet" else f"{label.upper() if marker.startswith('upper') else label}."
+
+
+def digits(number: float) -> str:
+    """As many as Excel keeps, which hides the error of binary fractions."""
+    return f"{number:.15g}" if abs(number) < 1e15 else f"{number:.17g}"
 
 
 def table_row(cells: Iterable[str]) -> str:

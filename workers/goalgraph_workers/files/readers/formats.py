@@ -54,6 +54,12 @@ def convert(path: str, content: bytes, reading: Reading | None = None) -> str:
     return re.sub("\r\n?", "\n", text.encode(errors="replace").decode()).replace("\0", "").strip("\n") + "\n"
 
 
+def draw(path: str, content: bytes, numbers: list[int]) -> dict[int, bytes]:
+    """The pictures that the text gives these numbers."""
+    _read(path, content, reading := Reading(_read, numbers))
+    return {number: picture for number, picture in reading.wanted.items() if picture}
+
+
 def _read(path: str, content: bytes, reading: Reading) -> str:
     if (reader := reader_of(path, content)) is None:
         return plain_text(path, content)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import median
 
 from goalgraph_workers.files.readers.document import table_row
@@ -42,9 +43,17 @@ def lay_out(runs: Iterable[Run], late: Iterable[Run] = ()) -> str:
         _add(run, lines, lines)
     for line in lines:
         line.sort(key=lambda run: run.left)
-        if len(line) == 2 and _ITEM_LABEL.fullmatch(line[0].text) and line[1].text[0].isalpha():
-            line[:] = [replace(line[1], text=f"{line[0].text} {line[1].text}")]
+        if _is_no_row(line):
+            line[:] = [replace(line[-1], text=" ".join(run.text for run in line))]
     return "\n".join(text for block in _blocks(lines) for text in _rows(block))
+
+
+def _is_no_row(line: list[Run]) -> bool:
+    """An item after its label, or words that are spread evenly to fill their line."""
+    if len(line) == 2:
+        return _ITEM_LABEL.fullmatch(line[0].text) is not None and line[1].text[0].isalpha()
+    gaps = [after.left - before.right for before, after in pairwise(line)]
+    return sum(run.text.islower() for run in line) > 2 and max(gaps) - min(gaps) < 1
 
 
 def _blocks(lines: list[list[Run]]) -> list[list[list[Run]]]:

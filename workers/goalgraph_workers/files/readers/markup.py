@@ -12,6 +12,10 @@ from goalgraph_workers.files.readers.document import SYMBOLS, Mark, check_box, c
 from goalgraph_workers.files.readers.package import Element, Package, value, words
 
 _OFF = ("0", "false", "off")
+_FONTS = {
+    "Symbol": {0xF02D: "-", 0xF06D: "µ", 0xF0A3: "≤", 0xF0B0: "°", 0xF0B1: "±", 0xF0B3: "≥", 0xF0B4: "x", 0xF0B7: "•"},
+    "Wingdings 2": {0xF0A3: "☐", 0xF052: "☒", 0xF053: "☒", 0xF054: "☒"},
+}
 
 
 def spelled_out(path: str, content: bytes, kind: str) -> bytes:
@@ -57,7 +61,9 @@ def _word_run(run: Element, styles: dict[str, Element]) -> None:
         shown = check_box(any(value(each) not in _OFF for each in states))
     elif entries := run.findall("{*}fldChar/{*}ffData/{*}ddList/{*}listEntry"):
         shown = value(entries[int(value(run.find(".//{*}result"), default="0"))])
-    elif shown := SYMBOLS.get(int(value(run.find("{*}sym"), "char", "0"), 16)):
+    elif (symbol := run.find("{*}sym")) is not None:
+        code = int(value(symbol, "char", "0"), 16) | 0xF000
+        shown = _FONTS.get(value(symbol, "font"), SYMBOLS).get(code, "\N{REPLACEMENT CHARACTER}")
         etree.strip_elements(run, "{*}sym")
     if shown:
         (text := _add(run.getparent(), "r", "t")).text = shown

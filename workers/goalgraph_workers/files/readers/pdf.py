@@ -89,12 +89,12 @@ def _area(image: Any) -> float:
 
 
 def _runs(textpage: Any, strokes: list[Box]) -> Iterator[Run]:
-    run, gap, crossing = None, "", []
+    run, gap, crossing, place = None, "", [], (0.0, 0.0)
     for char in _characters(textpage):
         if char.text.isspace():
             gap = gap if char.text in "\r\n" and not char.size else " "
             continue
-        if run is None or not run.is_level_with(char) or -run.overlap(char) > max(run.size, char.size):
+        if run is None or not run.is_level_with(char) or -run.overlap(char) > _reach(run, char):
             yield from [run] if run else []
             run, gap = Run("", char.left, char.right, char.base, char.size), ""
             crossing = [box for box in strokes if 0.15 < ((box[1] + box[3]) / 2 - run.base) / run.size < 0.5]
@@ -105,9 +105,18 @@ def _runs(textpage: Any, strokes: list[Box]) -> Iterator[Run]:
         if -run.overlap(char) > run.size * 0.2:
             gap = " "
         is_struck = any(box[0] < (char.left + char.right) / 2 < box[2] for box in crossing)
+        if (char.left, char.right) == place and unicodedata.bidirectional(char.text[0]) == "AL":
+            run.text, char.text = run.text[:-1], char.text + run.text[-1:]  # PDFium turns an Arabic ligature round.
+        place = char.left, char.right
         run.text += Mark.STRUCK.around(gap + char.text) if is_struck else gap + char.text
         run.left, run.right, gap = min(run.left, char.left), max(run.right, char.right), ""
     yield from [run] if run else []
+
+
+def _reach(run: Run, char: Run) -> float:
+    """The widest gap within a run. In text that runs to the left, a number begins at its far end."""
+    is_far_end = char.right < run.left and char.text.isascii() and not run.text[-1].isascii()
+    return max(run.size, char.size) * (6 if is_far_end else 1)
 
 
 def _characters(textpage: Any) -> Iterator[Run]:

@@ -1,12 +1,12 @@
 """The reading of one file with all that is packed or pictured in it, which share its limits."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from goalgraph_workers.files.readers.document import MAX_UNPACKED_BYTES, Unreadable, not_read, require_size
-from goalgraph_workers.files.readers.ocr import is_installed, recognise
+from goalgraph_workers.files.readers.ocr import is_installed, recognise, upright
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -15,11 +15,14 @@ _MAX_DEPTH = 4
 _MAX_PACKED_FILES = 2_000
 _MAX_OCR_PICTURES = 100
 _MIN_PICTURE_PIXELS = 100_000
+_MODEL_PICTURE_SIZE = (1_568, 1_568)
 
 
 class Reading:
-    def __init__(self, read: Callable[[str, bytes, "Reading"], str]) -> None:
+    def __init__(self, read: Callable[[str, bytes, "Reading"], str], wanted: Iterable[int] = ()) -> None:
         self._read = read
+        self.wanted = dict.fromkeys(wanted, b"")
+        """If there are any, the reading is only for these pictures, which it puts here by their numbers."""
         self.room_bytes = MAX_UNPACKED_BYTES
         self._within: list[str] = []
         self._files = self._pictures = 0
@@ -43,8 +46,12 @@ class Reading:
     def picture(self, what: str, draw: Callable[[], "Image"]) -> str:
         self._pictures += 1
         name = f"picture {self._pictures}"
+        if self.wanted:
+            if self._pictures in self.wanted:
+                self.wanted[self._pictures] = _for_a_model(draw())
+            return ""
         if not is_installed():
-            return not_read(f"{name}, {what}; its text needs OCR, which the extra goalgraph[ocr] installs")
+            return not_read(f"{name}, {what}; it needs OCR (goalgraph[ocr]), or read_file by a model that takes images")
         if self._pictures > _MAX_OCR_PICTURES:
             return not_read(f"{name}, {what}; OCR reads {_MAX_OCR_PICTURES} pictures of a file, so split it")
         if not (text := recognise(draw())):
@@ -59,3 +66,10 @@ class Reading:
             image = Image.open(io.BytesIO(content))
             return self.picture("an image", lambda: image) if image.width * image.height >= _MIN_PICTURE_PIXELS else ""
         return not_read("a drawing or an object in a format that has no reader")
+
+
+def _for_a_model(image: "Image") -> bytes:
+    """As JPEG, which every provider takes, and no larger than they look at."""
+    (image := upright(image)).thumbnail(_MODEL_PICTURE_SIZE)
+    image.save(saved := io.BytesIO(), "JPEG", quality=85)
+    return saved.getvalue()

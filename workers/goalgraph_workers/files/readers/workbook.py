@@ -16,8 +16,10 @@ from goalgraph_workers.files.readers.document import (
     ENCRYPTED,
     UNSAVED,
     ZIP_MAGIC,
+    Mark,
     Unreadable,
     comment,
+    digits,
     not_read,
     table_row,
 )
@@ -31,6 +33,9 @@ _MAX_CELLS = 5_000_000
 _FORMULA = rb"<c\b([^>]*)><f\b[^>]*?(?:/>|>([^<]*)</f>)"
 _UNSAVED = re.compile(_FORMULA + rb"(?:<v ?/>|<v></v>)?</c>")
 _ZERO = re.compile(_FORMULA + rb"<v>0</v></c>")
+_MARKED_RUN = re.compile(
+    rb'(<(?:strike(?: val="(?:1|true)")?|vertAlign val="superscript")/>(?:<[^>]*/>)*</rPr><t\b[^>]*>)([^<]+)'
+)
 _PLAIN_FORMATS = {"9": "0%", "10": "0.00%"}
 _NUMBER_FORMAT = re.compile(r"([^#0?]*)([#0,]*[#0])(?:\.([#0]+))?([^#0?]*)")
 _LONG_DURATION = re.compile(r"PT(\d+)H(\d+)M([\d.]+)S")
@@ -94,16 +99,20 @@ def _spell_out(package: Package, is_shown: bool) -> None:
     formats = _PLAIN_FORMATS | {
         each.get("numFmtId"): each.get("formatCode") for each in package.find(main, "numFmt", "styles")
     }
-    styles = [formats.get(each.get("numFmtId"), "") for xfs in package.find(main, "cellXfs", "styles") for each in xfs]
+    styles = [formats.get(each.get("numFmtId"), "") for each in _styles(package)]
     telling = r".*[%$€£¥\"\\].*|00+" if is_shown else "00+"
     numbers = "|".join(str(at) for at, each in enumerate(styles) if re.fullmatch(telling, each))
     formatted = re.compile(
         rb'<c\b([^>]* s="(%b)"[^>]*)>(?:<f\b[^>]*?(?:/>|>[^<]*</f>))?<v>([-+.\dEe]+)</v></c>' % numbers.encode()
     )
+    for name in package.related(main, "sharedStrings").values():
+        package.parts[name] = _MARKED_RUN.sub(_marked, package.parts[name])
     for name in package.related(main, "worksheet").values():
         part = package.parts[name].replace(b' t="e"', b' t="str"')
         if prefix := re.search(rb"<(\w+:)sheetData", part[:100_000]):
             part = re.sub(rb"(</?)" + prefix[1], rb"\1", part)
+        if b"<rPr>" in part:
+            part = _MARKED_RUN.sub(_marked, part)
         if b"</f>" in part:
             part = _UNSAVED.sub(_unsaved, part)
             # Programs that cannot calculate save 0 for every formula, and ask Excel to do it.
@@ -113,12 +122,38 @@ def _spell_out(package: Package, is_shown: bool) -> None:
         if numbers:
             part = formatted.sub(partial(_formatted, styles), part)
         if is_shown:
-            notes = [f"{each.get('ref')} {comment(words(each))}" for each in package.find(name, "comment", "comments")]
-            if hidden := re.findall(rb'<row r="(\d+)"[^>]* hidden="(?:1|true)"[^>]*(?<!/)>', part):
-                notes.append(f"[hidden rows: {b', '.join(hidden).decode()}]")
-            rows = b"".join(b"<row>%b</row>" % _text_cell(b"", escape(each).encode()) for each in notes)
+            notes = (_text_cell(b"", escape(each).encode()) for each in _notes(package, name, part))
+            rows = b"".join(b"<row>%b</row>" % each for each in notes)
             part = part.replace(b"</sheetData>", rows + b"</sheetData>")
         package.parts[name] = part
+
+
+def _notes(package: Package, name: str, part: bytes) -> Iterator[str]:
+    yield from (f"{each.get('ref')} {comment(words(each))}" for each in package.find(name, "comment", "comments"))
+    yield from (f"[text box: {text}]" for each in package.find(name, "txBody", "drawing") if (text := words(each)))
+    fonts = [each for fonts in package.find(package.main, "fonts", "styles") for each in fonts]
+    struck = {
+        str(at)
+        for at, each in enumerate(fonts)
+        if each.find("{*}strike") is not None and value(each.find("{*}strike")) not in ("0", "false")
+    }
+    styles = "|".join(str(at) for at, each in enumerate(_styles(package)) if each.get("fontId") in struck)
+    patterns = {
+        "struck out": rb'<c r="(\w+)" s="(?:%b)"[^>]*(?<!/)>' % styles.encode(),
+        "hidden rows": rb'<row r="(\d+)"[^>]* hidden="(?:1|true)"[^>]*(?<!/)>',
+    }
+    for label, pattern in patterns.items():
+        if places := re.findall(pattern, part):
+            yield f"[{label}: {b', '.join(places).decode()}]"
+
+
+def _styles(package: Package) -> list[Element]:
+    return [each for styles in package.find(package.main, "cellXfs", "styles") for each in styles]
+
+
+def _marked(match: re.Match[bytes]) -> bytes:
+    mark = Mark.RAISED if b"superscript" in match[1] else Mark.STRUCK
+    return match[1] + mark.spell(mark.around(match[2].decode())).encode()
 
 
 def _unsaved(match: re.Match[bytes]) -> bytes:
@@ -131,12 +166,12 @@ def _formatted(styles: list[str], match: re.Match[bytes]) -> bytes:
     code = re.sub(r"\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].", r"\1", styles[int(match[2])].split(";")[0])
     if re.search(rb' t="(?!n")', match[1]) or (parts := _NUMBER_FORMAT.fullmatch(code)) is None:
         return match[0]
-    before, digits, places, after = (re.sub(r'["\\]', "", each) for each in parts.groups(""))
+    before, whole, places, after = (re.sub(r'["\\]', "", each) for each in parts.groups(""))
     if after.startswith(","):  # Shown in thousands.
         return match[0]
-    number = Decimal(f"{float(match[3]):.15g}").scaleb(2 * ("%" in re.sub(r'"[^"]*"|\\.', "", code))).normalize()
+    number = Decimal(digits(float(match[3]))).scaleb(2 * ("%" in re.sub(r'"[^"]*"|\\.', "", code))).normalize()
     decimals = max(len(places), -int(number.as_tuple().exponent))
-    text = f"{abs(number):{',' * (',' in digits)}.{decimals}f}".zfill(digits.count("0"))
+    text = f"{abs(number):{',' * (',' in whole)}.{decimals}f}".zfill(whole.count("0"))
     return _text_cell(match[1], escape(f"{'-' * (number < 0)}{before}{text}{after}").encode())
 
 
@@ -165,4 +200,4 @@ def _text(cell: Any) -> str:
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
         return f"{'-' * (cell < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)  # As many digits as Excel keeps.
+    return digits(cell) if isinstance(cell, float) else str(cell)

@@ -116,7 +116,7 @@ class Profile:
         """The column without its misfits, and the notation in which to read it."""
         if self._unsaved:
             formula = shorten(self._unsaved.removesuffix(UNSAVED).strip(), 40)
-            note = f"formulas such as {formula} have no saved values; compute them in the query, or save it in Excel"
+            note = f"formulas such as {formula} have no saved values; compute them, or skip them with TRY_CAST"
             return Column(name, "VARCHAR", note, "unsaved"), None
         if not self.is_typed or self._has_code:
             is_figures = len(self._figures) > 1 and self.fits + self._figures.total() > (self.fits + self.misfits) / 2

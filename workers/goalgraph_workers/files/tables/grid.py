@@ -8,6 +8,7 @@ from itertools import groupby, pairwise, zip_longest
 from typing import TYPE_CHECKING, Any
 
 from goalgraph_shared.text import shorten
+from goalgraph_workers.files.readers.document import digits
 from goalgraph_workers.files.tables.columns import Profile, Stored, cell_of, is_label
 from goalgraph_workers.files.tables.notations import Notation, decimal_point
 
@@ -19,6 +20,7 @@ Row = list[str]
 HEAD_ROWS = 60
 _MAX_TABLES = 50
 _MAX_PREAMBLE_ROWS = 20
+_NO_NAME = re.compile(r"(?i)\d.*|tb[acd]|unknown|pending|\W+")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -61,8 +63,7 @@ def _stored(values: tuple[Any, ...], notes: dict[str, str]) -> Row:
     if timedelta in map(type, values):
         notes["durations"] = "durations are numbers of hours"
         values = tuple(map(_hours, values))
-    # With as many digits as Excel keeps.
-    return [Stored(f"{value:.15g}") if type(value) is float else cell_of(value) for value in values]
+    return [Stored(digits(value)) if type(value) is float else cell_of(value) for value in values]
 
 
 def _hours(value: Any) -> Any:
@@ -159,7 +160,7 @@ def is_header(row: Row, below: list[Row]) -> bool:
     are_years = len(cells) > 1 and all(_YEAR.fullmatch(cell) or is_label(cell) for cell in cells)
     if are_years and not any(_YEAR.fullmatch(cell) for each in below for cell in each):
         return True
-    return bool(cells) and all(is_label(cell) and not any(map(str.isdigit, cell[:1])) for cell in cells)
+    return bool(cells) and all(is_label(cell) and not _NO_NAME.fullmatch(cell) for cell in cells)
 
 
 def typed_columns(rows: list[Row]) -> list[int]:

@@ -42,7 +42,7 @@ def refuse_doubtful_columns(sql: str, tables: list[Table]) -> None:
         for number, column in enumerate(table.sheet.columns, 1):
             name = rf'(?<![\w"])(?:\w+\.)?"?(?:{re.escape(column.name)}|#{number})"?(?![\w"(])'
             where = f"the column {column.name} of {table.path}"
-            if column.doubt == "unsaved" and re.search(name, computing, re.I):
+            if column.doubt == "unsaved" and re.search(rf"(?<!try_cast\(){name}", computing, re.I):
                 raise ToolError(f"in {where}, {column.note}")
             if column.doubt == "ambiguous" and re.search(name, computing, re.I) and not _READS_AS_TEXT.search(sql):
                 raise ToolError(f"{where} is {column.note}")

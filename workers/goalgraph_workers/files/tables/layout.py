@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 
+from goalgraph_shared.text import shorten
 from goalgraph_workers.files.readers.document import Unreadable
 from goalgraph_workers.files.tables.columns import Column, Profile, convert, is_label, unique_names
 from goalgraph_workers.files.tables.grid import HEAD_ROWS, Covered, Grid, Row, excerpt, is_header, typed_columns
@@ -93,7 +94,9 @@ class _Layout:
             self.notes["title"] = f"above the header stands {excerpt(rows[0])}"
         self.header, below = _joined(rows[first : last + 1]), rows[last + 1 :]
         if last > first:
-            self.notes["header"] = f"the names of its columns are joined from {last - first + 1} rows"
+            self.notes["header"] = f"its header has {last - first + 1} rows: {shorten(', '.join(self.header), 300)}"
+            if len(set(filter(None, rows[last]))) == sum(map(bool, self.header)):
+                self.header = rows[last]  # It tells the columns apart by itself.
         if below and _is_units(below[0], below[1:]):
             self.notes["units"] = f"a row of units is left out: {excerpt(below[0])}"
             return head[last + 1][0]
@@ -130,6 +133,8 @@ class _Layout:
             ):
                 held.append(row)  # Unless more data follows.
             else:
+                if is_after_gap and is_loose and cells > 1 and all(map(is_label, filter(None, row))):
+                    self.notes.setdefault("gap", f"row {number} follows an empty row, and may begin another table")
                 yield from held
                 yield row
                 held, is_after_gap, above = [], False, row

@@ -106,7 +106,7 @@ def _sources(path: str, content: bytes, folder: Path) -> list[_Source]:
     if suffix in (".json", ".jsonl", ".ndjson"):
         found = read_records(path, table_text(path, content))
         return [source for label, records in found.items() for source in _from_records(path, label, records, folder)]
-    if reader_of(path, content) == "workbook":
+    if content and reader_of(path, content) == "workbook":
         return isolated(_from_workbook, path, content, folder)
     return list(_from_grid(path, "", read_delimited(path, content), folder))
 

@@ -33,6 +33,9 @@ def find_totals(table: "DuckDBPyRelation", columns: list[Column], typed: dict[st
         sums, is_closed = _sums(values or [], labelled)
         votes.update(sums)
         closed.update(sums if is_closed else [])
+        # Chance seldom makes a large number the sum of three others, so that counts for the whole row.
+        if is_closed and len(values) - values.count(None) > 3 * len(sums):
+            votes.update({at: len(figures) for at in sums if abs(values[at]) >= 10})
     wanted = sorted({0, 1, *labelled, *votes})[:_MAX_CANDIDATES]
     found = numbered.filter(f"__row IN {wanted}").select(", ".join(["__row", *map(quoted, types)])).fetchall()
     rows = {row: dict(zip(types, cells, strict=True)) for row, *cells in found}
@@ -60,7 +63,7 @@ def _sums(values: list[float | None], known: set[int]) -> tuple[list[int], bool]
         return [], False  # In 10, 20, 30 the last is the sum of the others.
     whole = sum(value for _, value in filled)
     for at, value in (filled[-1], filled[0]):
-        if _matches(value, whole - value, len(filled)):
+        if _matches(value, whole - value, len(filled)) and values.count(value) == 1:
             return [at], True
     sums: list[int] = []
     part, whole, count = 0.0, 0.0, 0
