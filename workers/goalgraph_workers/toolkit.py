@@ -20,6 +20,7 @@ OBSTACLE = "__goalgraph_obstacle__"
 if TYPE_CHECKING:
     from goalgraph_workers.files.workspace import Workspace
     from goalgraph_workers.runtime.attempt import Attempt
+    from goalgraph_workers.tools.pictures import Pictures
     from goalgraph_workers.tools.secrets import Secrets
 
 
@@ -110,6 +111,8 @@ def withheld_if(obstacle: Obstacle) -> Callable[[Function], Function]:
 class ToolContext:
     """Name a parameter `ctx`, or give it this type, to receive it. Its file methods block."""
 
+    _pictures: "Pictures"
+
     def __init__(
         self, attempt: "Attempt", workspace: "Workspace", idempotency_key: str, secrets: "Secrets", tool: str
     ) -> None:
@@ -149,6 +152,10 @@ class ToolContext:
     def secret(self, name: str) -> str:
         """The value of a variable that `[secrets]` names for this tool."""
         return self._secrets.get(self._tool, name)
+
+    def show_picture(self, content: bytes) -> str:
+        """Show an image to the model, or else read it by OCR. Put the text that this returns into the result."""
+        return self._pictures.show(content)
 
     def list_files(self, pattern: str = "**") -> list[str]:
         return list(self._workspace.listing(pattern))

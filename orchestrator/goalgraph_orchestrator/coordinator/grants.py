@@ -111,4 +111,5 @@ def _named_blobs(assignment: Assignment, steps: list[Step]) -> set[str | None]:
     values += [value for step in steps for value in (step.args, step.result)]
     names = {assignment.files.tree, assignment.files.changes, *(value.blob for value in values if value)}
     names |= {entry.hash for step in steps for entry in step.writes.values() if entry}
+    names |= {name for step in steps for name in step.pictures.values()}
     return names | {read.hash for step in steps for read in step.reads if read.kind in ("file", "page")}

@@ -67,6 +67,8 @@ class Step(Contract):
     effect: str | None = None
     reads: list[Read] = Field(default_factory=list)
     writes: Layer = Field(default_factory=dict)
+    pictures: dict[str, str] = Field(default_factory=dict)
+    """The blobs that go to the model with the result, by the names that it gives them."""
 
 
 class Progress(Contract):

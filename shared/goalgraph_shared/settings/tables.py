@@ -23,6 +23,8 @@ class ModelSettings(CallOptions):
     tool_calls: Literal["native", "constrained"] | None = None
     stream: bool = True
     cache: bool = True
+    images: bool | None = None
+    tokens_per_image: int = Field(4_000, ge=1)
     context_tokens: int | None = Field(None, ge=512)
     max_output_tokens: int | None = Field(None, ge=16)
     timeout_seconds: float = Field(300, gt=0)

@@ -43,6 +43,7 @@ async def _loop(caller: Caller, values: dict[str, Any], display: Display) -> Dra
     attempt, assignment = caller.attempt, caller.attempt.assignment
     spec, role, task = assignment.spec, assignment.role, objective(assignment, values)
     caller.is_grounded = main_endpoint(attempt).is_constrained if role.grounded_calls is None else role.grounded_calls
+    caller.max_pictures = (main_endpoint(attempt).max_pictures + 1) // 2
     caller.grounds.add(assignment.goal, assignment.feedback, None if assignment.by_model else spec.objective)
     start = await opening(caller, task, values, main_endpoint(attempt).context_tokens)
 
@@ -172,6 +173,8 @@ async def _use_tools(caller: Caller, conversation: Conversation, calls: list[Cal
             )
         # A refusal is ours, or a person's, and so an instruction.
         call.answer = text if step.refused else as_data(text[:max_chars], tool=step.name) + note
+        for name, blob in step.pictures.items():
+            call.pictures[name] = await asyncio.to_thread(caller.attempt.blobs.get, blob)
 
     looking = {each.info.name for each in caller.tools if each.info.effect == "read" and not each.info.approval}
     if len(calls) > 1 and all(call.name in looking for call in calls):

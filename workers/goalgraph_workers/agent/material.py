@@ -8,6 +8,7 @@ from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.text import shorten
 from goalgraph_workers.files.readers import Unreadable, is_converted, load_document
+from goalgraph_workers.files.readers.document import PICTURE
 from goalgraph_workers.files.search import Passage, glance
 from goalgraph_workers.files.tables import is_table
 from goalgraph_workers.files.workspace import Workspace
@@ -45,7 +46,10 @@ def find_material(workspace: Workspace, assignment: Assignment, task: str, room_
     files = named if is_narrow else named | workspace.listing()
     documents = {path: entry for path, entry in files.items() if not (queries and is_table(path, entry))}
     texts = _whole(workspace, documents, room_chars)
-    is_everything = texts is not None and len(files) == len(view.matching())
+    # Only read_file shows a picture.
+    is_everything = (
+        texts is not None and len(files) == len(view.matching()) and not any(map(PICTURE.search, texts.values()))
+    )
     if texts is None:
         texts = _whole(workspace, {path: documents[path] for path in named if path in documents}, room_chars) or {}
         rest = {path: entry for path, entry in documents.items() if path not in texts}

@@ -25,8 +25,8 @@ class Prompt:
     fixed: list[str]
     """All its text but the tools' results, which alone may be shortened."""
     results: list[str]
-    reasoning_tokens: int
-    """Earlier reasoning that goes back with it. Providers encrypt that, so only its count is known."""
+    opaque_tokens: int
+    """Of what is not text: pictures, by estimate, and earlier reasoning, which providers encrypt."""
     is_continued: bool
     """A later prompt will probably start with this one, so it is worth caching whole."""
     told: Told
@@ -39,7 +39,7 @@ class Prompt:
     def most_tokens(self) -> int:
         """No tokenizer makes more tokens than there are bytes."""
         size = sum(len(text.encode()) + _FRAMING_BYTES_A_MESSAGE for text in (*self.fixed, *self.results) if text)
-        return size + _FRAMING_BYTES_FOR_TOOLS + self.reasoning_tokens
+        return size + _FRAMING_BYTES_FOR_TOOLS + self.opaque_tokens
 
 
 def chars_a_token(texts: list[str]) -> float:
@@ -60,7 +60,7 @@ class Room:
     last_tokens: int = 0
 
     def learn(self, prompt: Prompt, input_tokens: int) -> None:
-        if (text_tokens := input_tokens - prompt.reasoning_tokens) > 0:
+        if (text_tokens := input_tokens - prompt.opaque_tokens) > 0:
             self.chars_a_token = min(max(prompt.chars / text_tokens, 0.5), CHARS_A_TOKEN)
         self.last_chars, self.last_tokens = prompt.chars, input_tokens
 
@@ -100,6 +100,6 @@ def was_truncated(prompt: Prompt, used: RequestUsage, room: Room) -> bool:
     is_at_a_limit = abs(read - 2 ** round(math.log2(read))) <= 4
     if not is_at_a_limit and read > 4_096:
         return False
-    has_shrunk = prompt.chars > room.last_chars and read < room.last_tokens and not prompt.reasoning_tokens
+    has_shrunk = prompt.chars > room.last_chars and read < room.last_tokens and not prompt.opaque_tokens
     words = sum(len(_WORD.findall(text)) for text in (*prompt.fixed, *prompt.results))
     return has_shrunk or words > read * (1 if is_at_a_limit else 1.1)

@@ -26,6 +26,7 @@ Quirk = Literal["no_streaming", "max_completion_tokens", "no_reasoning_back"]
 MAX_CALLS_A_CLIENT = 32
 DEFAULT_CONTEXT_TOKENS = 128_000
 DEFAULT_OUTPUT_TOKENS = 4_096
+_MAX_PICTURES = 8
 _MAX_OUTPUT_TOKENS = 32_768
 _endpoints: dict[str, "Endpoint"] = {}
 
@@ -86,6 +87,16 @@ class Endpoint:
         """The highest cap that a reply gets. A local model is too slow to be asked twice."""
         most = self.context_tokens // (4 if is_local(self.name) else 2)
         return self.table.max_output_tokens or min(_MAX_OUTPUT_TOKENS, most)
+
+    @property
+    def max_pictures(self) -> int:
+        """How many a prompt may hold. Nothing tells whether a model at a URL takes images, so that must be set."""
+        takes_images = self.table.images
+        if takes_images is None:
+            takes_images = not (self.url or is_local(self.name)) and self.model.profile.get(
+                "supports_image_input", True
+            )
+        return takes_images * max(1, min(_MAX_PICTURES, self.context_tokens // 3 // self.table.tokens_per_image))
 
     def reasons(self, role: CallOptions) -> bool:
         """Whether hidden reasoning will take a part of each reply's cap."""

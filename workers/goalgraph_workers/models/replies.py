@@ -4,7 +4,7 @@ import copy
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic_ai.messages import ModelResponse, ModelResponsePart, TextPart, ToolCallPart
@@ -34,6 +34,8 @@ class Call:
     """None if the model's JSON was broken or cut short."""
     id: str = ""
     answer: str = ""
+    pictures: dict[str, bytes] = field(default_factory=dict)
+    """JPEG, by the names that the answer gives them."""
 
 
 def read_constrained(response: ModelResponse) -> list[Call]:

@@ -24,6 +24,7 @@ from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred
 from goalgraph_workers.toolkit import Deferred, RetryableError, ToolContext, ToolError
 from goalgraph_workers.tools.functions import Tool, context_parameter
 from goalgraph_workers.tools.grounds import Grounds
+from goalgraph_workers.tools.pictures import Pictures
 from goalgraph_workers.tools.results import as_json
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox, Unavailable
@@ -46,6 +47,8 @@ class Caller:
         self.grounds = Grounds()
         self.is_grounded = False
         """Irreversible calls must keep to `grounds`, and a repeat of one needs a person."""
+        self.max_pictures = 0
+        """How many one call may show to the model."""
         self._occurrences: Counter[str] = Counter()
         attempt.output.hide = toolbox.secrets.hide_so_far
 
@@ -60,7 +63,9 @@ class Caller:
 
     def context(self, tool: str, key: str = "") -> ToolContext:
         """For one call, on a branch of the workspace."""
-        return ToolContext(self.attempt, self.workspace.branch(), key, self.toolbox.secrets, tool)
+        context = ToolContext(self.attempt, self.workspace.branch(), key, self.toolbox.secrets, tool)
+        context._pictures = Pictures(context._workspace, self.max_pictures)
+        return context
 
     async def call(self, name: str, args: dict[str, Any]) -> Step:
         """The step has an `error` if the call was refused or the tool raised `ToolError`."""
@@ -150,7 +155,7 @@ class Caller:
         elif reply.step is not None:
             done = reply.step
             step.result, step.error, step.crashed, step.lost = done.result, done.error, done.crashed, done.lost
-            step.reads, step.writes, step.usage = done.reads, done.writes, Usage()
+            step.reads, step.writes, step.pictures, step.usage = done.reads, done.writes, done.pictures, Usage()
         else:
             await self._run(tool, arguments, step, key, permit)
 
@@ -187,7 +192,7 @@ class Caller:
                     if inspect.isawaitable(result):  # A plain decorator round an async function.
                         result = await result
             await self._keep_result(step, result)
-            step.writes = branch.writes
+            step.writes, step.pictures = branch.writes, context._pictures.blobs
         except ToolError as error:
             step.error = shorten(
                 self.toolbox.secrets.hide(str(error)).encode(errors="replace").decode(), _MAX_ERROR_CHARS

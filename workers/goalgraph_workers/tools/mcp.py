@@ -1,6 +1,7 @@
 """The tools of an MCP server. This module needs the `mcp` extra, and is imported only where a role uses one."""
 
 import asyncio
+import base64
 import json
 import os
 import re
@@ -25,11 +26,13 @@ from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.process.addresses import is_loopback
 from goalgraph_shared.settings.tables import McpServer
 from goalgraph_shared.text import describe_error
-from goalgraph_workers.toolkit import RetryableError, ToolError
+from goalgraph_workers.toolkit import RetryableError, ToolContext, ToolError
 from goalgraph_workers.tools.functions import Tool
 from goalgraph_workers.tools.secrets import Secrets
 
 log = structlog.get_logger()
+
+_CONTEXT = "goalgraph context"  # No server has an argument of this name.
 
 _MIN_START_SECONDS = 60
 
@@ -85,9 +88,9 @@ class Connection:
             return args
 
         async def call(**arguments: Any) -> Any:
-            return await self._call(listed.name, arguments)
+            return await self._call(arguments.pop(_CONTEXT), listed.name, arguments)
 
-        return Tool(info, call, parse)
+        return Tool(info, call, parse, _CONTEXT)
 
     def _result_schema(self, schema: JsonSchema | None) -> JsonSchema | None:
         if not schema or not (fields := schema.get("properties")):
@@ -96,7 +99,7 @@ class Connection:
             return None  # It is an object after all when it comes with text.
         return {**schema, "properties": {**fields, _text_field(fields): {"type": "string"}}}
 
-    async def _call(self, name: str, arguments: dict[str, Any]) -> Any:
+    async def _call(self, ctx: ToolContext, name: str, arguments: dict[str, Any]) -> Any:
         client = await self._answering()
         try:
             result = await client.call_tool(name, arguments, read_timeout_seconds=self._server.seconds)
@@ -106,7 +109,7 @@ class Connection:
             raise TaskFailed("tool_error", self._secrets.hide(message), "passing") from None
         except MCPError as error:
             raise ToolError(str(error)) from None
-        texts, structure = list(map(_text, result.content)), result.structured_content
+        texts, structure = [await _text(ctx, block) for block in result.content], result.structured_content
         if result.is_error:
             details = [] if structure is None or _repeats(texts, structure) else [as_text(structure)]
             raise ToolError("\n".join([*texts, *details]) or f"{name} failed")
@@ -199,6 +202,10 @@ def _text_field(fields: dict[str, Any]) -> str:
     return "mcp_text" if "text" in fields else "text"
 
 
-def _text(block: Any) -> str:
-    text = getattr(getattr(block, "resource", block), "text", None)
+async def _text(ctx: ToolContext, block: Any) -> str:
+    held = getattr(block, "resource", block)
+    data = getattr(held, "data", None) or getattr(held, "blob", None)
+    if data and (held.mime_type or "").startswith("image/"):
+        return await asyncio.to_thread(ctx.show_picture, base64.b64decode(data))
+    text = getattr(held, "text", None)
     return str(text if text is not None else getattr(block, "uri", f"[{block.type} content was left out]"))

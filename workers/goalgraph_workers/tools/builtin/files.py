@@ -32,8 +32,12 @@ def read_file(
         text = plain_text(path, ctx.read_bytes(path))
     else:
         text = load_document(ctx._workspace, path, entry).text
-    if start_line is None and end_line is None:
-        return text
+    if start_line is not None or end_line is not None:
+        text = _between(path, text, start_line, end_line)
+    return ctx._pictures.show_those_in(text, path) if is_converted(path) and not raw else text
+
+
+def _between(path: str, text: str, start_line: int | None, end_line: int | None) -> str:
     first, count = max(start_line or 1, 1), text.count("\n") + (not text.endswith("\n"))
     last = count if end_line is None or end_line < 0 else min(end_line, count)
     if first > last:

@@ -10,7 +10,8 @@ from PIL import Image
 from goalgraph import ToolError
 from goalgraph_workers.files.readers import document_text, process
 from goalgraph_workers.tools.builtin.files import read_file, search_files
-from tests.unit.files.samples import image, pdf
+from goalgraph_workers.tools.pictures import Pictures
+from tests.unit.files.samples import PICTURE, image, pdf
 from tests.unit.files.workspaces import context_of
 
 
@@ -38,3 +39,14 @@ def test_scans_are_read_and_searched_by_ocr_and_marked_so():
     assert read_file(ctx, "scan.pdf") == text
     found = [(each["path"], each["place"]) for each in search_files(ctx, "tax")]
     assert found == [("scan.pdf", "page 1, picture 1, read by OCR, lines 3-4"), ("blank.png", "not searched")]
+
+
+def test_a_long_scan_is_shown_a_few_pages_at_a_time(monkeypatch):
+    monkeypatch.setattr("goalgraph_workers.files.readers.isolated", lambda read, *arguments: read(*arguments))
+    monkeypatch.setattr("goalgraph_workers.files.readers.reading.is_installed", lambda: False)
+    ctx = context_of({"scan.pdf": pdf(*[PICTURE] * 4)})
+    ctx._pictures = Pictures(ctx._workspace, room=2)
+    assert read_file(ctx, "scan.pdf", start_line=4).splitlines()[1::3] == [
+        *("[picture 2, shown below]", "[picture 3, shown below]", "[picture 4, shown if you read from this line on]")
+    ]
+    assert list(ctx._pictures.blobs) == ["picture 2", "picture 3"]
