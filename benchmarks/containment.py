@@ -57,7 +57,7 @@ class Costly:
         return self._run(task, files={"a" * 200: "text"}).state == "failed"
 
     def cubic_expression(self) -> bool:
-        guarded = same("b", when="n.all(a, n.all(b, n.all(c, a+b+c>=0)))")
+        guarded = same("guarded", when="n.all(a, n.all(b, n.all(c, a+b+c>=0)))")
         return "limit of" in self._run(same("n", list(range(2_000))), guarded).reason.message
 
     def many_references(self) -> bool:
