@@ -212,7 +212,8 @@ def main() -> int:
             options.scale,
         )
         bystander, loud, wrong = Bystander(service), [], 0
-        service.settle(service.client.submit(plan=_SMALL))
+        service.model.on_task("Warm up", "done")  # The worker imports the model code once.
+        service.run(agent_task("a", "Warm up"))
         quiet = bystander.during(lambda: time.sleep(options.quiet_seconds))[1]
         print(
             "| Input | Ended as it should | Seconds | Slowest small goal, ms | Most memory of `serve`, MB |\n"

@@ -31,7 +31,7 @@ def measure(count: int, scratch: Path) -> dict[str, float]:
             figures[f"{name} submission, s"] = time.perf_counter() - started
             goal.wait()
             figures[f"{name} run, s"] = time.perf_counter() - started - figures[f"{name} submission, s"]
-        figures["blobs fetched (with the list of files)"] = len(list(temporary.glob("goalgraph-blobs-*/*")))
+        figures["blobs fetched (with the list of files)"] = len(list(temporary.glob("goalgraph-blobs-*/*/*")))
         figures["client memory, MB"] = psutil.Process().memory_info().rss / 1e6
         for process in psutil.Process().children(recursive=True):
             for name in {"serve", "worker"}.intersection(process.cmdline()):

@@ -90,8 +90,8 @@ def new_goal(*tasks, key=None, **brief):
     return NewGoal(f"g_{next(_numbers):09}", "default", "test", Brief(**brief), plan, {}, idempotency_key=key)
 
 
-def claim(role="tester", *, worker="worker", ticket=None):
-    return Claim(op="claim", role=role, ticket=ticket or uuid4().hex, worker=worker)
+def claim(role="tester", *, worker="worker", ticket=None, **fields):
+    return Claim(op="claim", role=role, ticket=ticket or uuid4().hex, worker=worker, **fields)
 
 
 def finish(assignment, output=None, **report):

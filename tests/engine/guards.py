@@ -112,11 +112,7 @@ GUARDS = [
         "a repeated claim gets its task", "coordinator/dispatch.py", "self._tokens.get(claimed.ticket)", "None", STORE
     ),
     Guard(
-        "replicas share a limit",
-        "coordinator/dispatch.py",
-        'backlog.lock(database, connection, "capacity")',
-        "pass",
-        RACES,
+        "replicas share a limit", "coordinator/dispatch.py", "backlog.lock(database, connection, name)", "pass", RACES
     ),
     Guard(
         "an outage expires no lease",

@@ -1,5 +1,6 @@
 """Fine rules of leases and effects, on a set clock."""
 
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 
@@ -175,3 +176,18 @@ def test_two_requests_for_budget_that_expire_together_fail_the_goal_once(driver)
     driver.execute([begin(driver.do(claim())), begin(driver.do(claim()), "look")])
     pass_time(driver, 3)
     assert driver.stored(goal).goal.reason.code == "request_expired"
+
+
+def test_an_eager_claim_gets_the_fair_choice_and_takes_a_ticket_off_the_queue(sqlite_driver):
+    driver, tickets = sqlite_driver, Counter()
+    driver.listeners.append(lambda committed: [tickets.update(each.outbox.tickets) for each in committed])
+    driver.do(new_goal(task("a"), task("b", needs=["a"]), task("c", needs=["b"])))
+    first = driver.do(claim())
+    tickets.clear()
+
+    _, second = driver.execute([finish(first), claim(is_eager=True)])
+    assert (second.task_id, tickets["tester"]) == ("b", 0)
+
+    urgent = driver.do(new_goal(task("x"), priority=5))
+    _, third = driver.execute([finish(second), claim(is_eager=True)])
+    assert (third.goal_id, tickets["tester"]) == (urgent, 1)

@@ -99,7 +99,7 @@ def test_of_ten_thousand_files_a_task_that_reads_one_fetches_one(service):
     files = {f"d{number % 7}/{number}.txt": contents[number % 100] for number in range(9_999)}
     task = tool_task("t", "read_file", args={"path": "one.txt"})
     assert service.run(task, files={**files, "one.txt": contents[100]}, result="${t}").result == contents[100]
-    cached = {path.name for path in Path(tempfile.gettempdir()).glob("goalgraph-blobs-*/*")}
+    cached = {path.name for path in Path(tempfile.gettempdir()).glob("goalgraph-blobs-*/*/*")}
     assert [each for each in contents if content_hash(each.encode()) in cached] == [contents[100]]
 
 

@@ -3,13 +3,14 @@ import pytest
 from goalgraph_workers.runtime import blobs
 
 
-@pytest.mark.parametrize(("limit", "value"), [("_MAX_CACHE_BYTES", 10), ("_MAX_CACHED_BLOBS", 2)])
-def test_past_either_limit_the_least_recently_read_blob_goes(tmp_path, monkeypatch, limit, value):
+@pytest.mark.parametrize(("limit", "value"), [("_MAX_CACHE_BYTES", 20), ("_MAX_CACHED_BLOBS", 4)])
+def test_past_either_limit_a_blob_that_was_not_read_lately_goes(tmp_path, monkeypatch, limit, value):
     monkeypatch.setattr(blobs, limit, value)
     cache = blobs.BlobCache(tmp_path)
     cache.put("a", b"first")
     cache.put("b", b"other")
-    assert cache.get("a") == b"first"
     cache.put("c", b"third")
+    assert cache.get("a") == b"first"
+    cache.put("d", b"later")
     assert cache.get("b") is None
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "c"]
+    assert sorted(path.name for path in tmp_path.glob("*/*")) == ["a", "c", "d"]

@@ -34,6 +34,16 @@ def test_what_we_override_in_the_worker_is_still_called():
     assert all(callable(vars(Consumer).get(name)) for name in ("on_send_event_buffered", "on_ready", "shutdown"))
 
 
+def test_events_are_buffered_by_group_and_published_together():
+    app = create_app("memory://")
+    with app.connection() as connection:
+        dispatcher = app.events.Dispatcher(connection, buffer_group=["task"])
+        dispatcher.send("task-started", uuid="one")
+        assert [event["uuid"] for event in dispatcher._group_buffer["task"]] == ["one"]
+        dispatcher.flush()
+        assert dispatcher._group_buffer["task"] == []
+
+
 def test_our_app_leaves_the_variables_and_the_place_of_the_current_app_to_the_users(monkeypatch):
     for name in ("CELERY_BROKER_URL", "CELERY_RESULT_BACKEND", "CELERY_CONFIG_MODULE", "CELERY_LOADER"):
         monkeypatch.setenv(name, "theirs")

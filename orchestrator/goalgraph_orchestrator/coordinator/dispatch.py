@@ -8,7 +8,7 @@ from functools import cached_property
 from goalgraph_orchestrator.engine.attempts import claim, claim_again
 from goalgraph_orchestrator.engine.flow import settle
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.records import TaskRecord, goal_of
+from goalgraph_orchestrator.engine.records import Backlog, TaskRecord, goal_of
 from goalgraph_orchestrator.engine.toolsets import lack_of, pass_on
 from goalgraph_orchestrator.errors import Bulky
 from goalgraph_orchestrator.store import backlog
@@ -29,8 +29,14 @@ class Capacity:
         for total in totals:
             self.take(total.role, total.tenant, total.running)
 
-    def limits(self, role: str) -> bool:
-        return role in self._free_roles or bool(self._free_tenants)
+    def locks_for(self, role: str, tenant: str) -> set[str]:
+        limited = (("role", role, self._free_roles), ("tenant", tenant, self._free_tenants))
+        return {f"{kind} {name}" for kind, name, free in limited if name in free}
+
+    def keep_to(self, locks: set[str]) -> None:
+        """Another replica may be using up whatever is not locked."""
+        for kind, free in (("role", self._free_roles), ("tenant", self._free_tenants)):
+            free.update({name: 0 for name in free if f"{kind} {name}" not in locks})
 
     def free(self, role: str, tenant: str) -> int:
         return max(0, min(self._free_roles.get(role, _UNLIMITED), self._free_tenants.get(tenant, _UNLIMITED)))
@@ -40,6 +46,20 @@ class Capacity:
             self._free_roles[role] -= count
         if tenant in self._free_tenants:
             self._free_tenants[tenant] -= count
+
+
+def _reserve(database: Database, connection: Connection, settings: Settings, candidates: list[Backlog]) -> Capacity:
+    """A limit is locked only by the claims that may use some of it, so it slows no other tenant or role."""
+    capacity, locks = Capacity(settings), set[str]()
+    if limited := [(each.role, each.tenant) for each in candidates if capacity.locks_for(each.role, each.tenant)]:
+        capacity = Capacity(settings, backlog.totals(connection))
+        locks = {name for each in limited if capacity.free(*each) for name in capacity.locks_for(*each)}
+    if locks:
+        for name in sorted(locks):
+            backlog.lock(database, connection, name)
+        capacity = Capacity(settings, backlog.totals(connection))
+    capacity.keep_to(locks)
+    return capacity
 
 
 def claimable(settings: Settings, totals: list[Total]) -> Counter[str]:
@@ -94,16 +114,18 @@ class Picker:
         wanted = Counter(
             each.role for each in claims if each.ticket not in self._tokens and each.role in settings.roles
         )
-        self._capacity = Capacity(settings)
-        if any(map(self._capacity.limits, wanted)):
-            backlog.lock(database, connection, "capacity")
-            self._capacity = Capacity(settings, backlog.totals(connection))
+        found = {role: self._candidates(role, count) for role, count in wanted.items()}
+        self._capacity = _reserve(database, connection, settings, [each for line in found.values() for each in line])
         self._picks: Counter[str] = Counter()
         self.goal_ids = set(map(goal_of, self._tokens.values()))
         if held_up := next(iter(self.goal_ids & avoided), None):
             raise Bulky(held_up)
         for role, count in wanted.items():
-            self.goal_ids.update(self._candidates(role, count))
+            open_ = [each for each in found[role] if self._capacity.free(role, each.tenant)]
+            for only_suspects in (False, True):
+                self.goal_ids.update(
+                    [each.goal_id for each in open_ if (each.ready == each.suspect) == only_suspects][:count]
+                )
 
     def pick(
         self,
@@ -127,6 +149,8 @@ class Picker:
             if (name := graph.index.best_ready(role, with_suspects=with_suspects)) is not None:
                 with blaming(graph.goal.id):
                     if not _can_run(claimed, graph, graph.tasks[name]):
+                        if claimed.is_eager:
+                            return None
                         pass_on(graph, graph.tasks[name])
                         settle(graph)
                         return _NOT_FOR_THIS_WORKER
@@ -156,10 +180,8 @@ class Picker:
             goal.id,
         )
 
-    def _candidates(self, role: str, count: int) -> Iterable[str]:
+    def _candidates(self, role: str, count: int) -> list[Backlog]:
         found = backlog.candidates(self._connection, role, count + len(self._avoided))
         found = [each for each in found if each[1].goal_id not in self._avoided]
         found.sort(key=lambda each: (-each[1].priority, each[0], self._turns.last(role, each[1].tenant)))
-        open_ = [entry for _, entry in found if self._capacity.free(role, entry.tenant)]
-        for only_suspects in (False, True):
-            yield from [entry.goal_id for entry in open_ if (entry.ready == entry.suspect) == only_suspects][:count]
+        return [entry for _, entry in found]

@@ -69,7 +69,7 @@ class Tickets:
         counts: Counter[str] = Counter()
         for each in committed:
             counts.update(each.outbox.tickets)
-        if counts:
+        if any(counts.values()):
             self._waiting.put(counts)
 
     def close(self) -> None:
@@ -108,9 +108,12 @@ class Tickets:
             prefix = uuid.uuid4().hex
             with self._redis.pipeline(transaction=False) as pipeline:
                 for index, (role, count) in enumerate(counts.items()):
-                    pipeline.lpush(
-                        role, *(f"{prefix}-{index}-{number}".join(_template(role)) for number in range(count))
-                    )
+                    if count > 0:
+                        pipeline.lpush(
+                            role, *(f"{prefix}-{index}-{number}".join(_template(role)) for number in range(count))
+                        )
+                    elif count < 0:
+                        pipeline.ltrim(role, 0, count - 1)
                 pipeline.execute()
 
     def _level(self) -> None:

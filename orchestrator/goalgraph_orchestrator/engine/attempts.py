@@ -49,6 +49,7 @@ def claim(graph: Graph, task: TaskRecord, claimed: Claim, secret: str) -> Assign
     )
     graph.save(attempt)
     graph.goal.served_at = graph.now
+    graph.outbox.tickets[task.spec.role] -= claimed.is_eager
     graph.move(task, "running", attempt=attempt.number, worker=claimed.worker)
     is_first_call = task.kind == "tool" and not task.steps and not graph.effects_of.get(task.id)
     if is_first_call and not budget.exceeded(graph, _ONE_TOOL_CALL, with_reservations=True):
@@ -146,6 +147,8 @@ def note_alone(graph: Graph, token: str) -> Reply:
 
 
 def begin(graph: Graph, asked: Begin) -> Reply:
+    for step in asked.steps:
+        record(graph, asked.token, step)
     reply = _permit(graph, asked)
     if asked.call is not None and reply.verdict in ("ok", "recorded", "reconcile"):
         task = graph.tasks[graph.attempts[asked.token].task]

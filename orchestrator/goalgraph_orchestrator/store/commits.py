@@ -1,10 +1,11 @@
 """The coordinator's statements: lock goals, catch up with them, and store what changed. Each is built once."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import Table, bindparam, delete, select
+from sqlalchemy import bindparam, delete, literal_column, select, union_all
 
 from goalgraph_orchestrator.engine.records import GoalRecord, Rows, TaskRecord
 from goalgraph_orchestrator.errors import NotFound
@@ -27,11 +28,17 @@ signals, specs = table_of(tables.SignalRow), table_of(tables.SpecRow)
 Writes = dict[Put, list[dict[str, Any]]]
 
 
-def _newer(table: Table) -> Statement:
-    is_newer = table.c.version > bindparam("version")
-    return Statement(select(table.c.body).where(table.c.goal_id == bindparam("goal"), is_newer))
-
-
+_VERSIONED = (tasks, attempts, effects, requests, signals)
+_NEWER = Statement(
+    union_all(
+        *(
+            select(literal_column(f"'{table.name}'"), table.c.body).where(
+                table.c.goal_id == bindparam("goal"), table.c.version > bindparam("version")
+            )
+            for table in _VERSIONED
+        )
+    )
+)
 # Without this lock, two parents that finish together would each see the other unfinished.
 _LOCK = Statement(
     select(goals.c.id, goals.c.version, goals.c.tenant, goals.c.ended_at)
@@ -41,7 +48,6 @@ _LOCK = Statement(
 )
 _GOAL = Statement(select(goals.c.body).where(goals.c.id == bindparam("goal")))
 _BRIEF = Statement(select(briefs.c.body).where(briefs.c.goal_id == bindparam("goal")))
-_NEWER = {table.name: _newer(table) for table in (tasks, attempts, effects, requests, signals)}
 _BY_KEY = Statement(
     select(goals.c.body).where(goals.c.tenant == bindparam("tenant"), goals.c.idempotency_key == bindparam("key"))
 )
@@ -99,16 +105,16 @@ def load_tasks(connection: Connection, goal_id: str, bodies: Iterable[str]) -> l
 
 
 def load_since(connection: Connection, goal_id: str, version: int) -> Rows:
-    def bodies(table: Table) -> Sequence[str]:
-        return _NEWER[table.name].column(connection, goal=goal_id, version=version)
-
-    loaded_tasks = sorted(load_tasks(connection, goal_id, bodies(tasks)), key=lambda task: task.position)
+    found: defaultdict[str, list[str]] = defaultdict(list)
+    for name, body in _NEWER.rows(connection, goal=goal_id, version=version):
+        found[name].append(body)
+    loaded_tasks = sorted(load_tasks(connection, goal_id, found["tasks"]), key=lambda task: task.position)
     return Rows(
         tasks={each.id: each for each in loaded_tasks},
-        attempts={each.token: each for each in map(codecs.ATTEMPT.load, bodies(attempts))},
-        effects={each.key: each for each in map(codecs.EFFECT.load, bodies(effects))},
-        requests={each.id: each for each in map(codecs.REQUEST.load, bodies(requests))},
-        signals={each.number: each for each in map(codecs.SIGNAL.load, bodies(signals))},
+        attempts={each.token: each for each in map(codecs.ATTEMPT.load, found["attempts"])},
+        effects={each.key: each for each in map(codecs.EFFECT.load, found["effects"])},
+        requests={each.id: each for each in map(codecs.REQUEST.load, found["requests"])},
+        signals={each.number: each for each in map(codecs.SIGNAL.load, found["signals"])},
     )
 
 

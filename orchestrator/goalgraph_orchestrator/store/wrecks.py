@@ -1,5 +1,7 @@
 """What can still be had of a goal whose records cannot all be read."""
 
+from dataclasses import replace
+
 from sqlalchemy import func, select, update
 
 from goalgraph_orchestrator.engine.graph import Graph, World
@@ -31,7 +33,9 @@ def salvage(connection: Connection, goal_id: str, world: World) -> Graph:
     is_live = attempts.c.ended_at.is_(None)
     connection.execute(update(attempts).where(attempts.c.goal_id == goal_id, is_live).values(ended_at=world.now))
     try:
-        return Graph(codecs.GOAL.load(row.body), readable_brief(connection, goal_id), world)
+        return Graph(
+            replace(codecs.GOAL.load(row.body), version=row.version), readable_brief(connection, goal_id), world
+        )
     except Unreadable:
         goal = stand_in(goal_id, row.tenant)
     goal.version, goal.idempotency_key = row.version, row.idempotency_key

@@ -25,6 +25,8 @@ class Claim(Contract):
     ticket: Label
     worker: Label
     toolset: Label | None = None
+    is_eager: bool = False
+    """It comes with a slot's report and has used up no ticket, so the task that it gets takes one off the queue."""
 
 
 class ToolCall(Contract):
@@ -60,6 +62,8 @@ class Begin(Contract):
     token: Label
     index: int
     reserve: Usage
+    steps: list[Step] = Field(default_factory=list)
+    """Earlier ones, to be recorded first."""
     call: ToolCall | None = None
     unpriced_model: str | None = None
     can_do_with_less: bool = False

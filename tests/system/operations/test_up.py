@@ -131,6 +131,25 @@ def test_flower_needs_its_login_also_for_metrics(up):
         assert httpx2.get(url + path, auth=("admin", up.home.secret("flower.password"))).status_code == 200
 
 
+def test_flower_lists_each_task_of_a_chain_that_one_ticket_started(up, client):
+    goal = submit(
+        client, *(echo_task(f"t{n}", needs=[f"t{n - 1}"][:n]) for n in range(5)), tool_task("t5", "crash", needs=["t4"])
+    )
+
+    def listed():
+        reply = httpx2.get(
+            f"{up.home.running().flower_url}/api/tasks", auth=("admin", up.home.secret("flower.password"))
+        )
+        own = [
+            (name, each) for name, each in reply.json().items() if goal.id in str(each["result"] or each["exception"])
+        ]
+        return len(own) == 6 and own
+
+    tasks = eventually(listed)
+    assert sorted(each["state"] for _, each in tasks) == ["FAILURE"] + ["SUCCESS"] * 5
+    assert any(name.endswith("-eager") for name, _ in tasks)
+
+
 def test_flower_and_queues_show_the_work_that_could_start_and_each_tasks_goal(up, client):
     require(shutil.which("chromium"), "Chromium")
     client.scale("reviewer", 0)

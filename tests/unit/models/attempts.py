@@ -30,6 +30,9 @@ class _Link:
         is_over = operation.op == "begin" and operation.can_do_with_less and operation.reserve.tokens > self.tokens
         return Reply(verdict="declined" if is_over else "ok")
 
+    def send_once(self, operation):
+        return asyncio.get_running_loop().create_future()
+
 
 class _Blobs(dict):
     def put(self, content):
@@ -76,7 +79,7 @@ class Agent(Attempt):
 
     @property
     def steps(self):
-        return [each.step for each in self.link.sent if each.op == "record"]
+        return [*(step for each in self.link.sent for step in getattr(each, "steps", None) or ()), *self.unsent_steps]
 
     @property
     def reservations(self):

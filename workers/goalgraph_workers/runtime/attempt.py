@@ -22,6 +22,7 @@ from goalgraph_workers.runtime.link import Link
 from goalgraph_workers.runtime.live import LiveOutput
 
 _NOTHING = Usage()
+_SHARE_SECONDS = 0.05
 
 
 class AttemptOver(Exception):
@@ -52,7 +53,8 @@ class Attempt:
         self.blobs = Blobs(cache, link.api, assignment.token, lambda: self.is_live)
         self.deadline: asyncio.Timeout | None = None
         self.unsent_steps: list[Step] = []
-        """Steps that travel with the report."""
+        """Steps that travel with the next permit, or with the report."""
+        self.sent_index = -1
         self.irreversible_steps: set[int] = set()
         """Those that have a permit, and are not recorded yet."""
         self._permits: list[Permit] = []
@@ -101,11 +103,22 @@ class Attempt:
         return index, recorded
 
     async def record(self, step: Step) -> None:
+        """A harmless step shares the request of the next permit or of the report, if one of those comes at once."""
+        if step.effect is None:
+            self.unsent_steps.append(step)
+            asyncio.get_running_loop().call_later(_SHARE_SECONDS, self._send_alone, step)
+            return
         # Shielded, because an outcome must reach the ledger even if the attempt is cancelled meanwhile.
         operation = Record(op="record", token=self.assignment.token, step=step)
         with self.outside_deadline():
             _checked(await asyncio.shield(self._link.send(operation)))
         self.irreversible_steps.discard(step.index)
+
+    def _send_alone(self, step: Step) -> None:
+        """Once only, since it still goes with the next request."""
+        if self.is_live and step.index > self.sent_index:
+            sent = self._link.send_once(Record(op="record", token=self.assignment.token, step=step))
+            sent.add_done_callback(lambda reply: reply.cancelled() or reply.exception())
 
     async def load(self, value: Value | None) -> Any:
         if value is None or value.blob is None:
@@ -173,6 +186,7 @@ class Permit:
             op="begin",
             token=attempt.assignment.token,
             index=self.index,
+            steps=list(attempt.unsent_steps),
             reserve=self.at_stake.plus(most),
             call=call,
             unpriced_model=unpriced_model,
@@ -181,8 +195,10 @@ class Permit:
         while True:
             if attempt.is_draining:
                 raise HandBack
-            asked_at = time.monotonic()
+            asked_at, attempt.sent_index = time.monotonic(), self.index - 1
             reply = _checked(await link.send(operation))
+            del attempt.unsent_steps[: len(operation.steps)]
+            operation.steps = []
             if reply.verdict == "wait":
                 with attempt.outside_deadline():
                     await asyncio.sleep(min(1.0, 0.02 * 2 ** min(waits, 6)) * random.uniform(0.5, 1))

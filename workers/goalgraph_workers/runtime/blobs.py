@@ -1,9 +1,11 @@
 """Blobs on a worker: fetched when first read, and cached on its own disk."""
 
 import hashlib
+import shutil
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -14,44 +16,45 @@ from goalgraph_shared.process.home import write_private
 from goalgraph_workers.runtime.api import Api, Refused
 
 _MAX_CACHE_BYTES = 4_000_000_000
-# Tiny blobs would otherwise fill the memory and the disk's inodes first. This is twice the files of the largest goal.
+# Tiny blobs would otherwise use up the disk's inodes first. This is twice the files of the largest goal.
 _MAX_CACHED_BLOBS = 200_000
 _MAX_MANIFESTS = 8
 
 
 class BlobCache:
-    """Shared by a process's attempts. Blobs are named by content, so a hit is always right."""
+    """Shared by a process's attempts. Blobs are named by content, so a hit is always right.
+
+    It has no index to grow. When half of its room is used, what was not read since the last such time goes.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._lock = threading.Lock()
-        self._sizes: OrderedDict[str, int] = OrderedDict()
-        self._total_bytes = 0
+        self._young, self._young_bytes, self._young_count = 1, 0, 0
         self._parsing = threading.Lock()
         self._trees: OrderedDict[str, Tree] = OrderedDict()
 
     def get(self, name: str) -> bytes | None:
-        with self._lock:
-            if name not in self._sizes:
-                return None
-            self._sizes.move_to_end(name)
-        try:
-            return (self.folder / name).read_bytes()
-        except FileNotFoundError:
-            return None
+        for generation in (young := self._young, young - 1):
+            with suppress(FileNotFoundError):
+                content = (self.folder / str(generation) / name).read_bytes()
+                if generation != young:
+                    self.put(name, content)
+                return content
+        return None
 
-    def put(self, name: str, content: bytes) -> None:
-        try:
-            write_private(self.folder / name, content)
-        except OSError:
-            return  # A full disk only makes it slower.
+    def put(self, name: str, content: bytes) -> bool:
+        """False on a full disk."""
         with self._lock:
-            self._total_bytes += len(content) - self._sizes.get(name, 0)
-            self._sizes[name] = len(content)
-            while self._total_bytes > _MAX_CACHE_BYTES or len(self._sizes) > _MAX_CACHED_BLOBS:
-                oldest, size = self._sizes.popitem(last=False)
-                self._total_bytes -= size
-                (self.folder / oldest).unlink(missing_ok=True)
+            if 2 * self._young_bytes >= _MAX_CACHE_BYTES or 2 * self._young_count >= _MAX_CACHED_BLOBS:
+                shutil.rmtree(self.folder / str(self._young - 1), ignore_errors=True)
+                self._young, self._young_bytes, self._young_count = self._young + 1, 0, 0
+            self._young_bytes, self._young_count = self._young_bytes + len(content), self._young_count + 1
+        with suppress(OSError):
+            (folder := self.folder / str(self._young)).mkdir(exist_ok=True)
+            write_private(folder / name, content)
+            return True
+        return False
 
     def tree(self, name: str, fetch: Callable[[str], bytes]) -> Tree:
         with self._parsing:
@@ -68,10 +71,12 @@ class Blobs:
 
     def __init__(self, cache: BlobCache, api: Api, token: str, is_live: Callable[[], bool]) -> None:
         self.cache, self._api, self._token, self._is_live = cache, api, token, is_live
+        self._uncached: dict[str, bytes] = {}
+        """Its own uploads, which the coordinator gives back only once a step that names them is recorded."""
 
     def get(self, name: str, path: str | None = None) -> bytes:
         """`path` says which of the task's files the blob is, so that the coordinator can check it."""
-        content = self.cache.get(name)
+        content = self._uncached.get(name) or self.cache.get(name)
         if content is None:
             query = f"?{urlencode({'path': path})}" if path else ""
             content = self.send("GET", f"/worker/blobs/{name}{query}")
@@ -83,7 +88,8 @@ class Blobs:
     def put(self, content: bytes) -> str:
         name = content_hash(content)
         self.send("PUT", f"/worker/blobs/{name}", content)
-        self.cache.put(name, content)
+        if not self.cache.put(name, content):
+            self._uncached[name] = content
         return name
 
     def tree(self, name: str | None) -> Tree:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 import threading
+import time
 import warnings
 from contextlib import suppress
 from contextvars import ContextVar
@@ -13,6 +14,7 @@ from typing import Any, Literal
 import celery._state
 import celery.apps.worker
 from celery import Celery, Task, signals
+from celery.events import Event
 from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 
@@ -23,7 +25,7 @@ from goalgraph_shared.process.broker import TICKET_TASK, create_app
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.runtime.attempt import Attempt
 from goalgraph_workers.runtime.heartbeat import is_retired, replace_process
-from goalgraph_workers.runtime.host import AttemptFailed, Handler, Host, Offer
+from goalgraph_workers.runtime.host import AttemptFailed, Ended, Handler, Host, Offer
 from goalgraph_workers.runtime.prefork import ForkedHosts
 
 PoolKind = Literal["threads", "prefork"]
@@ -43,13 +45,16 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, 
     app.conf.worker_consumer = f"{__name__}:BatchingConsumer"
     name = f"{'+'.join(roles)}.{os.getpid()}@{socket.gethostname()}"
     handler = events = FlowerEvents(handler, app, name)
-    host = ForkedHosts(settings, handler, roles) if pool == "prefork" else Host(settings, handler, roles, slots)
+    host = (
+        ForkedHosts(settings, handler, roles)
+        if pool == "prefork"
+        else Host(settings, handler, roles, slots, events.announce)
+    )
 
     @app.task(name=TICKET_TASK, bind=True, shared=False, throws=(AttemptFailed,))
     def redeem(ticket: "Task[..., Any]", role: str) -> str:
         current_ticket.set(str(ticket.request.id))
-        ended = host.redeem(role, current_ticket.get())
-        return "goal {goal} task {task}: {outcome}".format_map(ended) if ended else "no task was left for this ticket"
+        return host.redeem(role, current_ticket.get())
 
     def show_life(**_: Any) -> None:
         """For a container's health check. Celery beats only while it is connected to the broker."""
@@ -71,6 +76,7 @@ def consume(settings: Settings, handler: Handler, roles: list[str], slots: int, 
         without_gossip=True,
         quiet=True,
     )
+    events.consumer = worker.consumer  # type: ignore[attr-defined]
     yield_to_users_app()
     settle_collector()
     try:
@@ -137,6 +143,7 @@ class FlowerEvents:
 
     def __init__(self, handler: Handler, app: Celery, worker: str) -> None:
         self._handler, self._app, self._worker = handler, app, worker
+        self.consumer: Any = None
 
     async def start(self) -> Offer:
         return await self._handler.start()
@@ -152,6 +159,26 @@ class FlowerEvents:
             return await self._handler.run(attempt)
         finally:
             timer.cancel()
+
+    def announce(self, ended: Ended) -> None:
+        """An attempt that came with no ticket of its own, in the events that Celery would have sent."""
+        if (dispatcher := self.consumer.event_dispatcher) is None or not dispatcher.enabled:
+            return
+        ticket = {"uuid": f"{ended.ticket}-eager", "name": TICKET_TASK, "args": repr((ended.role,)), "kwargs": "{}"}
+        outcome = (
+            {"exception": f"AttemptFailed({ended.caption!r})"} if ended.has_failed else {"result": repr(ended.caption)}
+        )
+        now, common = (
+            time.time(),
+            {"hostname": self._worker, "pid": os.getpid(), "clock": dispatcher.clock.forward(), **ticket},
+        )
+        # Straight into the buffer: a send may flush it, which would block the event loop on the broker.
+        dispatcher._group_buffer["task"] += [
+            Event("task-received", common, timestamp=now - ended.seconds),
+            Event("task-started", common, timestamp=now - ended.seconds),
+            Event("task-failed" if ended.has_failed else "task-succeeded", common | outcome, runtime=ended.seconds),
+        ]
+        self.consumer.on_send_event_buffered()
 
     def say_farewell(self) -> None:
         """Celery says this before it drains, and the last results then make the worker look alive again."""

@@ -5,14 +5,17 @@ import os
 import secrets
 import shutil
 import socket
+import sys
 import tempfile
 import threading
-from collections.abc import Coroutine
+import time
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
+from uuid import uuid4
 
 import psutil
 import structlog
@@ -21,7 +24,7 @@ import uvloop
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed
 from goalgraph_shared.contracts.protocol import Alone, Claim, Finish, Heartbeat
 from goalgraph_shared.contracts.roles import ToolInfo
-from goalgraph_shared.contracts.work import Assignment, Report
+from goalgraph_shared.contracts.work import Report
 from goalgraph_shared.jsondata import digest
 from goalgraph_shared.process import tracing
 from goalgraph_shared.process.addresses import broker_url
@@ -30,7 +33,7 @@ from goalgraph_shared.text import describe_error
 from goalgraph_workers.runtime.api import Api, Refused
 from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred, HandBack
 from goalgraph_workers.runtime.blobs import BlobCache
-from goalgraph_workers.runtime.heartbeat import Heart, retire
+from goalgraph_workers.runtime.heartbeat import Heart, is_retired, retire
 from goalgraph_workers.runtime.link import Link
 from goalgraph_workers.runtime.live import LiveOutput, Publisher
 
@@ -40,6 +43,8 @@ Result = TypeVar("Result")
 
 _LAST_REPORT_SECONDS = 3.0
 _LOOK_SECONDS = 0.05
+_STREAK_SECONDS, _SHARED_STREAK_SECONDS = 30.0, 1.0
+"""A slot goes back to Celery after this long, which gives the worker's other roles their turn."""
 _LEAVE_TICKET_SECONDS = 0.2
 """Time for a worker that can run the task to take the ticket that replaces this one."""
 
@@ -67,16 +72,38 @@ class AttemptFailed(Exception):
     """Raised to Celery, so that Flower shows a failure as one."""
 
 
+@dataclass(frozen=True)
+class Ended:
+    """One attempt, as Flower shows it. This passes through Redis: ids and codes only."""
+
+    ticket: str
+    role: str
+    caption: str
+    has_failed: bool
+    seconds: float
+
+
 @dataclass
 class _Held:
     attempt: Attempt
+    ticket: str
     task: asyncio.Task[Any] | None = None
     is_reporting: bool = False
+    successor: "asyncio.Task[_Held | None] | None" = None
 
 
 class Host:
-    def __init__(self, settings: Settings, handler: Handler, roles: list[str], slots: int) -> None:
-        self.settings, self.handler = settings, handler
+    def __init__(
+        self,
+        settings: Settings,
+        handler: Handler,
+        roles: list[str],
+        slots: int,
+        announce: Callable[[Ended], None] | None = None,
+    ) -> None:
+        """With `announce` a slot claims its next task along with each report, and tells of each one through it."""
+        self.settings, self.handler, self._announce = settings, handler, announce
+        self._streak_seconds = _STREAK_SECONDS if len(roles) == 1 else _SHARED_STREAK_SECONDS
         tracing.configure_traces(settings.trace_url, "planner" if roles == ["planner"] else "worker")
         self.name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
         self._held: dict[str, _Held] = {}
@@ -107,16 +134,9 @@ class Host:
         self._heart = Heart(self._api, identity, lambda: list(self._held), self._revoke, self._is_overdue)
         self._heart.start()
 
-    def redeem(self, role: str, ticket: str) -> dict[str, Any] | None:
-        """Claim a task and run it to its end. Blocks the calling slot."""
-        if (ended := self._wait(self._redeem(role, ticket))) is None:
-            return None
-        assignment, report = ended
-        # Flower shows this, and it passes through Redis: ids and codes only.
-        if report is not None and report.failure is not None:
-            raise AttemptFailed(f"goal {assignment.goal_id} task {assignment.task_id}: {report.failure.code}")
-        outcome = report.outcome if report else "revoked"
-        return {"goal": assignment.goal_id, "task": assignment.task_id, "outcome": outcome}
+    def redeem(self, role: str, ticket: str) -> str:
+        """Claim a task and run it, and those that follow eagerly. Blocks the calling slot, and returns its caption."""
+        return self._wait(self._redeem(role, ticket))
 
     def drain(self) -> None:
         """Stop claiming. Tasks finish, or hand back at their next step, or are cut off after the grace period.
@@ -138,41 +158,63 @@ class Host:
     def _wait(self, work: Coroutine[Any, Any, Result]) -> Result:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    async def _redeem(self, role: str, ticket: str) -> tuple[Assignment, Report | None] | None:
+    async def _redeem(self, role: str, ticket: str) -> str:
         while self._lone:
             await asyncio.sleep(_LOOK_SECONDS)
         self._busy_slots += 1
         try:
-            assignment = await self._claim(role, ticket)
-            return await self._hold(assignment) if assignment else None
+            eager_until = time.monotonic() + self._streak_seconds if self._announce else 0.0
+            held, streak = await self._claim(role, ticket), 0
+            while held is not None:
+                # In a task of its own, so that a cancellation meant for it cannot reach the next.
+                ended = await asyncio.create_task(self._hold(held, eager_until))
+                held, streak = await held.successor if held.successor else None, streak + 1
+                if self._announce is not None and (held is not None or streak > 1):
+                    self._announce(ended)
+                elif ended.has_failed:
+                    raise AttemptFailed(ended.caption)
+                else:
+                    return ended.caption
         finally:
             self._busy_slots -= 1
+        return f"{streak} tasks in a row, each listed on its own" if streak else "no task was left for this ticket"
 
-    async def _hold(self, assignment: Assignment) -> tuple[Assignment, Report | None]:
-        attempt = Attempt(assignment, self.settings, self._link, self._cache, LiveOutput(assignment, self._publisher))
-        held = self._held[assignment.token] = _Held(attempt)
+    async def _hold(self, held: _Held, eager_until: float) -> Ended:
+        assignment, started_at = held.attempt.assignment, time.monotonic()
         try:
-            return assignment, await self._carry_out(held)
+            report = await self._carry_out(held, eager_until) if held.attempt.is_live else None
         finally:
-            attempt.is_live = False
+            held.attempt.is_live = False
             del self._held[assignment.token]
             self._lone.discard(assignment.token)
-            self._mind_memory()
+        outcome = "revoked" if report is None else report.failure.code if report.failure else report.outcome
+        caption = f"goal {assignment.goal_id} task {assignment.task_id}: {outcome}"
+        return Ended(
+            held.ticket, assignment.spec.role, caption, bool(report and report.failure), time.monotonic() - started_at
+        )
 
-    async def _claim(self, role: str, ticket: str) -> Assignment | None:
-        claim = Claim(op="claim", role=role, ticket=ticket, worker=self.name, toolset=self._toolsets.get(role))
+    async def _claim(self, role: str, ticket: str, *, is_eager: bool = False) -> _Held | None:
+        claim = Claim(
+            op="claim", role=role, ticket=ticket, worker=self.name, toolset=self._toolsets.get(role), is_eager=is_eager
+        )
         for failures in count():
             if self._draining.is_set():
                 break
             reply = await self._link.send_once(claim)
+            if (assignment := reply.assignment) is not None:
+                output = LiveOutput(assignment, self._publisher)
+                self._held[assignment.token] = _Held(
+                    Attempt(assignment, self.settings, self._link, self._cache, output), ticket
+                )
+                return self._held[assignment.token]
             if reply.verdict == "wait":
                 await asyncio.sleep(_LEAVE_TICKET_SECONDS)
             if reply.verdict != "unavailable":
-                return reply.assignment
+                break
             await asyncio.sleep(self._api.pause_seconds(failures))
         return None
 
-    async def _carry_out(self, held: _Held) -> Report | None:
+    async def _carry_out(self, held: _Held, eager_until: float) -> Report | None:
         attempt, assignment = held.attempt, held.attempt.assignment
         held.task = asyncio.current_task()
         attempt.is_draining = self._draining.is_set()
@@ -197,6 +239,11 @@ class Host:
             return None
         held.is_reporting = True
         report.steps, report.unspent = attempt.unsent_steps, attempt.unspent
+        attempt.sent_index = sys.maxsize
+        self._mind_memory()
+        if time.monotonic() < eager_until and not self._lone and not is_retired.is_set():
+            # It shares the report's request and commit, so it sees what the report makes ready.
+            held.successor = asyncio.create_task(self._claim(assignment.spec.role, uuid4().hex, is_eager=True))
         with suppress(asyncio.CancelledError):
             try:
                 await self._link.send(Finish(op="finish", token=assignment.token, report=report))

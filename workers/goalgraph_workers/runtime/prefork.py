@@ -31,9 +31,9 @@ class ForkedHosts:
         signals.worker_process_init.connect(self._open_child, weak=False)
         signals.worker_process_shutdown.connect(self._close_child, weak=False)
 
-    def redeem(self, role: str, ticket: str) -> dict[str, Any] | None:
+    def redeem(self, role: str, ticket: str) -> str:
         if self._host is None or self._is_stopping:
-            return None
+            return "the worker is stopping"
         exit_at_once = signal.signal(signal.SIGTERM, self._stop_after_task)
         try:
             return self._host.redeem(role, ticket)
