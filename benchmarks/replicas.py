@@ -54,9 +54,7 @@ def cpu_seconds(process: psutil.Process) -> float:
 
 def measure_replicas(postgres: Postgres, options: argparse.Namespace) -> None:
     database = psutil.Process(int((postgres.folder / "data/postmaster.pid").read_text().split()[0]))
-    print(
-        "| Replicas | Goals/s | CPU a goal, ms: `serve` | PostgreSQL | Over one replica's | Busiest replica over the mean |"
-    )
+    print("| Replicas | Goals/s | CPU ms a goal: `serve` | PostgreSQL | Over one replica | Busiest over the mean |")
     print("| --- " * 6 + "|")
     alone = None
     for count in options.replicas:
