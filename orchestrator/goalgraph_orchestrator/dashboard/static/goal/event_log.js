@@ -21,7 +21,7 @@ export function EventLog({ goal }) {
   const detailOf = ({ data }) =>
     Object.entries(data).filter(([, value]) => value != null && value !== "").map(([name, value]) => `${name}: ${oneLine(value, 300)}`).join(" · ");
   return html`<div class="card">
-    <${Table} label="Events" class="dense" headings=${[">#", ">After", "Event", "Task", "Detail"]}>
+    <${Table} label="Events" class="dense folding" headings=${[">#", ">After", "Event", "Task", "Detail"]}>
       ${events.toReversed().map((event) => html`<tr key=${event.id}>
         <td class="number muted">${event.id}</td>
         <td class="number" title=${event.at}>${duration((Date.parse(event.at) - Date.parse(goal.created_at)) / 1000)}</td>
