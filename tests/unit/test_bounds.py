@@ -19,7 +19,7 @@ from goalgraph_shared.contracts.files import Entry, Version
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.work import Input
 from goalgraph_shared.paths import Patterns, compile_globs
-from goalgraph_shared.plans import expressions
+from goalgraph_shared.plans import expressions, schemas
 from goalgraph_shared.plans.graph import edges_of, find_cycle
 from goalgraph_shared.plans.references import escape, map_text, resolve
 from goalgraph_shared.plans.validation import validate_plan
@@ -64,6 +64,19 @@ def test_any_expression_gives_a_verdict_or_a_clear_error(words, value):
         assert expressions.holds("".join(words), {"n": value}) in (True, False)
     except InvalidInput as error:
         assert "CEL" in str(error) or repr("".join(words)) in str(error)
+
+
+def test_a_schema_whose_references_fan_out_fails_with_its_limit(monkeypatch):
+    monkeypatch.setattr(schemas, "MAX_SECONDS", 0.1)
+    levels = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)}
+    [problem] = schemas.mismatches(1, {"$defs": {**levels, "d40": {}}, "$ref": "#/$defs/d0"})
+    assert "limit of 0.1 s" in problem.message
+
+
+def test_unique_items_are_found_without_comparing_pairs():
+    unique = {"uniqueItems": True}
+    assert not schemas.mismatches([{"n": n} for n in range(30_000)] + [1, True, [1], [True]], unique)
+    assert schemas.mismatches([{"a": [1], "b": 2}, {"b": 2.0, "a": [1]}], unique)
 
 
 def test_a_glob_of_many_wildcards_is_matched_in_linear_time():
