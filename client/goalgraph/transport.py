@@ -1,5 +1,6 @@
 """Carrying out operations, with and without an event loop."""
 
+import ssl
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
 from contextlib import AsyncExitStack, ExitStack, closing
@@ -35,6 +36,8 @@ def _options(url: str | None, api_key: str | None) -> dict[str, Any]:
         "headers": {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
         "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         "trust_env": not is_loopback(url),
+        # Loading certificates takes longer than a call does. A context with none trusts no one.
+        "verify": url.startswith("https://") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
     }
 
 

@@ -5,11 +5,14 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import re2  # type: ignore[import-untyped]
-from pathspec import GitIgnoreSpec
 
 from goalgraph_shared.problems import InvalidInput
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 MAX_PATH_BYTES = 1_024
 _MAX_NAME_BYTES = 255
@@ -49,8 +52,10 @@ def for_matching(text: str) -> str:
     return plain.replace("\n", "\x01")
 
 
-def compile_globs(lines: Iterable[str]) -> GitIgnoreSpec:
+def compile_globs(lines: Iterable[str]) -> "GitIgnoreSpec":
     """Raises `ValueError` for a line that is no pattern."""
+    from pathspec import GitIgnoreSpec  # Late, so that commands start sooner.
+
     try:
         spec = GitIgnoreSpec.from_lines(lines, backend="simple")
         for pattern in spec.patterns:

@@ -22,3 +22,11 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_inputs(content, tmp_pat
     items = _items(_read_rows(file).values(), order, INPUTS, is_text=True)
     assert items == [{"goal": None, "inputs": {"order_id": "007", "who": NAME}}]
     assert "a column is not used: unknown input 'remark'" in capsys.readouterr().err
+
+
+def test_a_whole_number_that_could_be_thousands_is_not_guessed():
+    order, rows = SimpleNamespace(plan=True, options={"goal": None}), [{"n": "4.000"}, {"n": "4000"}]
+    assert [each["inputs"]["n"] for each in _items(rows, order, {"n": {"type": "integer"}}, is_text=True)] == [
+        "4.000",
+        4000,
+    ]

@@ -149,11 +149,17 @@ def _items(rows: Collection[Row], order: Order, declared: dict[str, JsonSchema],
         inputs = {name: given.pop(name) for name in declared if name in given}
         items.append(item := {"goal": order.options["goal"], **given})
         if inputs:
-            item["inputs"] = typed(inputs, declared) if is_text else inputs
+            item["inputs"] = {name: _cell(name, text, declared) for name, text in inputs.items()} if is_text else inputs
         rest = {column: value for column, value in row.items() if not meant[column]}
         if rest and isinstance(item["goal"], str) and not has_plan:
             item["goal"] += f"\n{as_data(rest)}"
     return items
+
+
+def _cell(name: str, text: str, declared: dict[str, JsonSchema]) -> Any:
+    """As a whole number, 4.000 is four or four thousand. It stays text, and is refused."""
+    is_doubtful = declared[name].get("type") == "integer" and re.fullmatch(r"-?\d{1,3}\.000", text)
+    return text if is_doubtful else typed({name: text}, declared)[name]
 
 
 def _folded(heading: str) -> str:
