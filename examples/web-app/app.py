@@ -98,8 +98,9 @@ async def stream_reply(ticket_id: OwnTicket) -> StreamingResponse:
     async def events() -> AsyncIterator[str]:
         async with aclosing(goals.stream(ticket_id)) as stream:
             async for event in stream:
-                # The rest, such as the decision's working, is not for customers.
-                if event.type == "task.progress" or (event.task == "reply" and event.type.startswith("output.")):
+                # The rest, such as the model's calls, is not for customers.
+                is_note = event.type == "task.progress" and not event.data["is_call"]
+                if is_note or (event.task == "reply" and event.type.startswith("output.")):
                     yield f"event: {event.type}\ndata: {json.dumps(event.data.get('text', ''))}\n\n"
         yield "event: end\ndata: null\n\n"
 

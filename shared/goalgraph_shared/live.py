@@ -33,6 +33,8 @@ class Note(Contract):
     number: int
     tool: str
     text: str
+    is_call: bool = False
+    """It tells of an agent's call, and is not the tool's own word."""
 
 
 class Piece(Contract):

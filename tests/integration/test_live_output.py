@@ -16,9 +16,9 @@ def test_a_reader_sees_calls_progress_and_the_answer_as_it_is_written(service):
             service.open_gate("g")
         if event.type == "output.delta":
             seen.set()
-    notes = [each.data["text"] for each in events if each.type == "task.progress"]
+    notes = [(each.data["is_call"], each.data["text"]) for each in events if each.type == "task.progress"]
     deltas = [each for each in events if each.type == "output.delta"]
-    assert notes[0].startswith("echo(") and notes[1:] == ["at the gate g"]
+    assert notes == [(True, 'echo({"value": 1, "gate": "g"})'), (False, "at the gate g")]
     assert len(deltas) > 1 and text_of(events) == ANSWER
     assert {(each.task, each.data["attempt"], each.data["is_result"]) for each in deltas} == {("a", 1, True)}
     assert service.client.events(goal.id) == [each for each in events if each.id is not None]

@@ -115,7 +115,7 @@ class LiveReader:
         for note in draft.notes:
             if (draft.attempt, note.number) > told.note:
                 told.note = draft.attempt, note.number
-                yield _event("task.progress", task_id, attempt=draft.attempt, tool=note.tool, text=note.text)
+                yield _event("task.progress", task_id, attempt=draft.attempt, **note.model_dump(exclude={"number"}))
 
 
 def _stands(draft: Draft, told: _Told) -> bool:

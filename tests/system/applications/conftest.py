@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 
 from goalgraph.local.broker import private_broker, redis_program
-from goalgraph.local.supervisor import Supervisor
 from goalgraph_shared.process.addresses import available_port
 from tests.support import Service, lend, require
 
@@ -12,22 +11,18 @@ from tests.support import Service, lend, require
 def application_service(postgres, tmp_path_factory):
     """Its processes also have the variables of a company's own Celery app, with a Redis of its own."""
     require(redis_program(), "Redis")
-    supervisor, theirs = Supervisor(), private_broker(tmp_path_factory.mktemp("company"))
+    theirs, port = private_broker(tmp_path_factory.mktemp("company")), available_port()
     variables = {"CELERY_BROKER_URL": theirs.url, "CELERY_RESULT_BACKEND": theirs.url, "BANK_KEY": "hunter2-hunter2"}
-    port = available_port()
-    try:
-        supervisor.start("redis", theirs.command, {})
-        with Service(
-            Path(__file__).with_name("goalgraph.toml"),
-            roles=["tester", "planner"],
-            database_url=postgres.new_database(),
-            port=port,
-            public_url=f"http://localhost:{port}/",
-            environment=variables,
-        ) as service:
-            yield service
-    finally:
-        supervisor.close()
+    with Service(
+        Path(__file__).with_name("goalgraph.toml"),
+        roles=["tester", "planner"],
+        database_url=postgres.new_database(),
+        port=port,
+        public_url=f"http://localhost:{port}/",
+        environment=variables,
+    ) as service:
+        service.supervisor.start("company-redis", theirs.command, {})
+        yield service
 
 
 @pytest.fixture

@@ -69,3 +69,10 @@ def test_a_task_that_could_not_work_is_refused_at_once():
         celery_tool(app, "mail.sent")
     with pytest.raises(ValueError, match="give its app a result_backend"):
         celery_tool(app, "mail.send")
+
+
+def test_nothing_is_sent_while_the_companys_broker_is_away_and_the_call_is_made_later(service):
+    with service.stopped("company-redis"):
+        goal = service.submit(tool_task("a", "invoice", args={"cents": 5}, retries=20))
+        eventually(lambda: "failed" in service.outcomes(goal, "a"))
+    assert service.settle(goal).state == "succeeded" and runs(service, goal) == 1

@@ -11,7 +11,7 @@ from goalgraph import Client
 from goalgraph.local.deployment import command
 from goalgraph.testing import call, finish
 from goalgraph_shared import live
-from tests.support import agent_task, eventually, text_of
+from tests.support import agent_task, eventually, text_of, tool_task
 from tests.system.faults.stacks import start_replica
 
 ANSWER = "Birch is the cheapest over a year: 1,910 € in all, and 安い indeed."
@@ -122,3 +122,12 @@ def test_a_replica_stops_listening_when_its_last_reader_leaves(service, gate):
         assert broker.pubsub_channels(f"{live.CHANNEL}*")
         stream.close()
         eventually(lambda: not broker.pubsub_channels(f"{live.CHANNEL}*"))
+
+
+def test_a_worker_stops_publishing_once_it_finds_that_no_one_listens(service):
+    with redis.from_url(service.deployment.addresses.broker_url) as broker, broker.monitor() as monitor:
+        goal = service.run(tool_task("a", "chatter", args={"times": 20}))
+        broker.echo("the end")
+        commands = list(iter(lambda: monitor.next_command()["command"], "ECHO the end"))
+    # Once more if its subscription to readers' calls began meanwhile.
+    assert sum(each.startswith(f"PUBLISH {live.CHANNEL}{goal.id}") for each in commands) in (1, 2)

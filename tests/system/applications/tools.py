@@ -1,3 +1,5 @@
+import time
+
 from goalgraph import Deferred, ToolContext, celery_tool, tool
 from tests.system.applications.company import add, app
 from tests.tools import log_call, wait_for_gate
@@ -13,8 +15,10 @@ def add_by_hand(a: int, b: int) -> int:
 
 
 @tool(effect="read")
-def chatter(ctx: ToolContext, gate: str) -> None:
-    ctx.progress(f"signing in with {ctx.secret('BANK_KEY')}")
+def chatter(ctx: ToolContext, gate: str | None = None, times: int = 1) -> None:
+    for _ in range(times):
+        ctx.progress(f"signing in with {ctx.secret('BANK_KEY')}")
+        time.sleep(0.025)
     wait_for_gate(ctx, gate)
 
 

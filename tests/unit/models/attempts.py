@@ -67,7 +67,7 @@ class Agent(Attempt):
             **assignment,
         )
         self.link, self.shown = _Link(), []
-        output = SimpleNamespace(note=lambda tool, text: None)
+        output = SimpleNamespace(note=lambda *_, **__: None)
         super().__init__(assignment, Settings(**given), self.link, BlobCache(Path(tempfile.gettempdir())), output)
         self.blobs = _Blobs()
 

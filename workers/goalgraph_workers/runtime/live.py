@@ -41,10 +41,10 @@ class LiveOutput:
         self.text = text[:_MAX_TEXT_CHARS]
         self._announce()
 
-    def note(self, tool: str, text: str) -> None:
+    def note(self, tool: str, text: str, *, is_call: bool = False) -> None:
         """Any thread may call this."""
         text = shorten(printable(text[: _MAX_NOTE_CHARS + 1]), _MAX_NOTE_CHARS)
-        self._notes.append(live.Note(number=next(self._note_numbers), tool=tool, text=text))
+        self._notes.append(live.Note(number=next(self._note_numbers), tool=tool, text=text, is_call=is_call))
         self._announce()
 
     def start_over(self) -> None:

@@ -176,7 +176,8 @@ class Caller:
         branch, is_main, function = context._workspace, permit is not None, tool.function if permit else tool.reconcile
         assert function is not None
         if is_main and self.attempt.assignment.kind == "agent":
-            context.progress(describe_call(step.name, self.toolbox.secrets.hide(await self.attempt.load(step.args))))
+            shown = self.toolbox.secrets.hide(await self.attempt.load(step.args))
+            self.attempt.output.note(step.name, describe_call(step.name, shown), is_call=True)
         if permit is not None:
             permit.start(_ONE_CALL)
         if parameter := tool.context_parameter if is_main else context_parameter(function):
