@@ -118,10 +118,11 @@ async def _exchange(
         await on_answer()
         return response
     next_look: asyncio.TimerHandle | None = None
+    loop, not_before = asyncio.get_running_loop(), 0.0
 
     def look() -> None:
-        nonlocal next_look
-        next_look = None
+        nonlocal next_look, not_before
+        next_look, not_before = None, loop.time() + _LOOK_SECONDS
         watch(stream.get())
 
     try:
@@ -131,7 +132,7 @@ async def _exchange(
             async for _ in stream:
                 await on_answer()
                 # Not after every token, since each look reads the reply from its start.
-                next_look = next_look or asyncio.get_running_loop().call_later(_LOOK_SECONDS, look)
+                next_look = next_look or loop.call_later(max(0.0, not_before - loop.time()), look)
         return stream.get()
     except BaseException:
         watch(ModelResponse([]))
