@@ -217,7 +217,7 @@ class Caller:
         except Exception as error:
             reason = str(error) if isinstance(error, InvalidInput) else self.toolbox.describe_error(error)
             message = f"the result of {step.name} cannot be stored: {self.toolbox.secrets.hide(reason)}"
-            if step.effect is None:
+            if step.index not in self.attempt.irreversible_steps:
                 raise ToolError(message) from None
             step.result, step.lost = Value(), printable(message)  # The call returned, so it has happened.
 
