@@ -4,10 +4,13 @@ import os
 import socket
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import uvicorn
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, TextContent
+from pydantic import Field
 from starlette.responses import Response
 
 server = MCPServer("shop")
@@ -34,6 +37,21 @@ def order(log: str, then_die: bool = False) -> str:
     if then_die:
         os._exit(1)
     return "ordered"
+
+
+@server.tool()
+def shelves(count: int) -> list[str]:
+    return ["tea", "jam"][:count]
+
+
+@server.tool()
+def stock() -> CallToolResult:
+    return CallToolResult(content=[TextContent(type="text", text="Counted in May.")], structured_content={"tea": 3})
+
+
+@server.tool()
+def owner() -> Annotated[str, Field(pattern=r"^\p{L}+$")]:
+    return "Zoë"
 
 
 @server.tool()

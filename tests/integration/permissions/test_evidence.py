@@ -63,6 +63,8 @@ def test_web_search_asks_the_provider_and_keeps_the_query_as_text(service, site)
         {"title": "Acme", "url": "https://acme.test/", "snippet": "Cheap"}
     ]
     assert site.requests[0][1] == "/search?q=a%26format%3Dcsv&format=json"
+    site.put("/search", json.dumps({"results": [], "unresponsive_engines": [["google", "CAPTCHA"]]}))
+    assert "google (CAPTCHA)" in service.run({**task, "retries": 0}).reason.message
     site.put("/search", status=403)
     assert "search.formats" in service.run(task).reason.message
 

@@ -9,6 +9,7 @@ import pytest
 
 from goalgraph import InvalidInput
 from goalgraph.testing import call, finish
+from goalgraph_shared.process.addresses import available_port
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.tools.toolbox import Toolbox
 from tests.support import Service, agent_task, eventually, tool_task
@@ -32,15 +33,18 @@ def shop(tmp_path_factory):
             url = "http://127.0.0.1:{listener.getsockname()[1]}/mcp"
             api_key_variable = "SHOP_KEY"
             approval = ["order"]
+            unwrap_results = true
 
             [mcp_servers.unused]
             command = ["no-such-program"]
 
             [roles.buyer]
-            tools = ["shop_price", "shop_variables", "shop_order", "remote_price", "remote_order"]
+            tools = ["shop_price", "shop_variables", "shop_order", "remote_price", "remote_order",
+                "shop_shelves", "shop_stock", "shop_owner", "remote_shelves"]
         """)
+    proxy = {"http_proxy": f"http://127.0.0.1:{available_port()}", "no_proxy": "", "NO_PROXY": ""}  # It is not used.
     try:
-        with Service(config, roles=["buyer"], environment={"SHOP_KEY": "shop-key-77"}) as service:
+        with Service(config, roles=["buyer"], environment={"SHOP_KEY": "shop-key-77", **proxy}) as service:
             yield service
     finally:
         remote.kill()
@@ -90,3 +94,20 @@ def test_a_server_that_cannot_start_is_named(monkeypatch):
     settings = Settings(mcp_servers={"shop": {"command": ["no-such-program"]}}, roles={"buyer": {"tools": ["shop_a"]}})
     with pytest.raises(InvalidInput, match=r"shop cannot be reached.*no-such-program.*\[mcp_servers.shop\]"):
         asyncio.run(Toolbox(settings, ["buyer"]).open())
+
+
+def test_a_result_keeps_its_text_and_its_structure_and_says_neither_twice(shop):
+    calls = {
+        "a": ("shop_shelves", {"count": 2}),
+        "b": ("shop_shelves", {"count": 1}),
+        "c": ("remote_shelves", {"count": 2}),
+    }
+    calls |= {"d": ("shop_stock", {}), "e": ("shop_owner", {})}
+    tasks = [tool_task(name, tool, role="buyer", args=args) for name, (tool, args) in calls.items()]
+    assert shop.run(*tasks, result=[f"${{{name}}}" for name in calls]).result == [
+        {"result": ["tea", "jam"]},
+        {"result": ["tea"]},
+        ["tea", "jam"],
+        {"tea": 3, "text": "Counted in May."},
+        {"result": "Zoë"},
+    ]

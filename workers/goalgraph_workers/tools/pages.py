@@ -90,8 +90,12 @@ async def search(query: str, settings: WebSettings) -> list[dict[str, Any]]:
     ):
         try:
             if response.status_code != 403:
-                results = json.loads(await _body(response, name, settings))["results"]
-                return [each for each in results if isinstance(each, dict) and each.get("url")]
+                found = json.loads(await _body(response, name, settings))
+                hits = [each for each in found["results"] if isinstance(each, dict) and each.get("url")]
+                if not hits and (blocked := found.get("unresponsive_engines")):
+                    reasons = shorten(", ".join(f"{engine} ({why})" for engine, why, *_ in blocked), 500)
+                    raise RetryableError(f"{name} got no answer from its engines: {reasons}")
+                return hits
         except (ValueError, KeyError, TypeError):
             pass
     raise ToolError(f"{name} gave no JSON; check web.search_url, and add json to search.formats in SearXNG's settings")
