@@ -73,6 +73,14 @@ def test_a_roles_environment_gives_the_dependency_and_the_tests_import_the_tasks
     assert "No module named 'coins'" in goal.result[1]
 
 
+def test_an_agent_is_told_the_libraries_of_run_python(service):
+    service.model.reset()
+    service.model.on_task("Count", finish("1"))
+    service.run(agent_task("a", "Count", role="analyst"))
+    told = next(line for line in service.model.calls[0].text.splitlines() if line.startswith("run_python has"))
+    assert "docx, duckdb" in told and "celery" not in told
+
+
 def test_cancelling_a_goal_kills_its_command(service):
     seconds = unique_sleep()
     goal = service.submit(command_task("a", f"sleep {seconds}"))

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -18,8 +19,10 @@ Result = TypeVar("Result")
 
 MAX_SECONDS = 120.0
 _MAX_MEMORY_BYTES = 4_000_000_000
+_IDLE_SECONDS = 300
 _turns = threading.Semaphore(4)
-_idle: list["subprocess.Popen[bytes]"] = []
+_idle: list[tuple["subprocess.Popen[bytes]", float]] = []
+"""Each with the time at which it last answered."""
 
 
 def isolated(read: Callable[..., Result], path: str, *arguments: Any) -> Result:
@@ -37,7 +40,7 @@ def isolated(read: Callable[..., Result], path: str, *arguments: Any) -> Result:
             is_late = process.returncode == -signal.SIGALRM
             cause = f"took more than {MAX_SECONDS:g} seconds" if is_late else "crashed or ran out of memory"
             raise Unreadable(path, f"its reader {cause}; split it, or save it again") from None
-        _idle.append(process)
+        _idle.append((process, time.monotonic()))
     if isinstance(outcome, Unreadable):
         raise outcome
     return outcome
@@ -51,9 +54,11 @@ def allow_longer(seconds: int) -> None:
 
 def _take() -> "subprocess.Popen[bytes]":
     with suppress(IndexError):
-        while (process := _idle.pop()).poll() is not None:
+        while True:
+            process, since = _idle.pop()
+            if process.poll() is None and time.monotonic() - since < _IDLE_SECONDS / 2:
+                return process
             process.communicate()
-        return process
     # Parsers' warnings quote the file, and users' text stays out of the logs.
     command = [sys.executable, "-P", "-c", f"import {__name__} as process; process.serve()"]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -62,7 +67,7 @@ def _take() -> "subprocess.Popen[bytes]":
 
 
 def serve() -> None:
-    """Ends with an `EOFError` when the worker does."""
+    """Ends when the worker does, or when it has long been idle, which frees its memory."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -78,7 +83,7 @@ def serve() -> None:
                 outcome = read(path, *arguments)
         except Unreadable as error:
             outcome = error
-        signal.alarm(0)
+        signal.alarm(_IDLE_SECONDS)
         pickle.dump(outcome, answers)
         answers.flush()
         del arguments, outcome
