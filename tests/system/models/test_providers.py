@@ -1,9 +1,12 @@
 """Hosted models, through their providers' own SDKs."""
 
 import json
+import re
+from pathlib import Path
 
 import genai_prices
 import pytest
+from pydantic_ai.providers import infer_provider_class
 
 from goalgraph.testing import HttpFault, Reply, call, finish, propose
 from goalgraph_shared.contracts.roles import ToolInfo
@@ -172,3 +175,15 @@ def test_bedrock_does_not_retry_on_its_own(providers, monkeypatch):
         monkeypatch.setenv(f"AWS_{name}", value)
     assert Agent(None, settings={"model": "bedrock:amazon.nova-pro-v1:0"}).failure().outage
     assert len(requests) == 3
+
+
+def test_no_documented_model_is_deprecated():
+    root = Path(__file__).parents[3]
+    files = [root / "README.md", root / "docker-compose.yml"]
+    files += [each for folder in ("docs", "deploy", "examples", "client") for each in (root / folder).rglob("*")]
+    text = "\n".join(each.read_text() for each in files if each.suffix in (".md", ".toml", ".yml", ".yaml", ".py"))
+    named = set(re.findall(r"\b(openai|anthropic|google):([a-z][\w.-]*\w)", text))
+    assert named
+    for provider, name in named:
+        assert not infer_provider_class(provider).model_profile(name).get("deprecation"), name
+        assert genai_prices.calc_price(genai_prices.Usage(input_tokens=1), name, provider_id=provider).total_price
