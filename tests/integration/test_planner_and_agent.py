@@ -48,6 +48,16 @@ def test_a_lone_task_gets_the_goals_own_words_and_its_files(either):
     assert "500 model_calls" in planning.last and "It cannot be undone. A person must approve" in planning.text
 
 
+def test_a_constrained_planner_names_a_tool_which_narrows_the_role(constrained):
+    constrained.model.on_goal("Pay", propose({"main_tool": "refund", "role": "tester"}))
+    plan = constrained.client.submit("Pay it back", plan_only=True).wait(60).result
+    assert plan["tasks"] == [{"id": "task", "role": "tester", "objective": "Pay it back", "writes": ["**"]}]
+    whole = constrained.model.calls[0].body["response_format"]["json_schema"]["schema"]["properties"]["args"]
+    forms = [each["properties"] for each in whole["anyOf"][0]["properties"]["tasks"]["items"]["anyOf"]]
+    for tool, roles in (("refund", ["tester"]), ("read_file", ["researcher"])):
+        assert [each["role"]["const"] for each in forms if tool in each["main_tool"]["enum"]] == roles
+
+
 def test_the_planner_is_offered_waits_and_can_plan_one(service):
     tasks = [
         {"id": "parcel", "wait": {"signal": "arrived"}},

@@ -12,6 +12,7 @@ from goalgraph_shared.plans.references import ABSENT
 from goalgraph_shared.prompts import as_data
 from goalgraph_shared.text import shorten
 from goalgraph_workers.models.schemas import signature
+from goalgraph_workers.planner.choices import main_tools
 from goalgraph_workers.prompts import objective, read_prompt, today, with_cautions
 from goalgraph_workers.runtime.attempt import Attempt
 
@@ -82,11 +83,11 @@ async def _progress(attempt: Attempt, task: Progress) -> str:
 def _roles(catalogue: Catalogue, has_tool_tasks: bool) -> Iterator[str]:
     yield "Roles:"
     tools: dict[str, ToolInfo] = {}
+    telling = main_tools(catalogue)
     for name, role in catalogue.roles.items():
         known = {each: info for each in role.tools if (info := catalogue.tool(name, each))}
         tools |= known
-        # Without tool tasks, the descriptions say enough of the tools that work on files.
-        named = [each for each, info in known.items() if has_tool_tasks or each not in _BUILTIN_TOOLS]
+        named = list(known) if has_tool_tasks else telling.get(name, [])
         if name != PLANNER or has_tool_tasks:
             yield f"- {name}: {role.description}." + (f" Tools: {', '.join(named)}." if named else "")
     if has_tool_tasks:

@@ -1,6 +1,7 @@
 """The calls by which the planner answers. Their schemas teach the plan format, and only the fields on offer."""
 
 from goalgraph_shared.contracts.plan import PLANNER, JsonSchema, Plan
+from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.work import Planning
 from goalgraph_shared.text import shorten
 from goalgraph_workers.models.conversation import Choice
@@ -9,11 +10,15 @@ from goalgraph_workers.planner.recipes import USE_RECIPE
 
 _MAX_RECIPE_CHARS = 1_000
 _MAX_BRIEF_TASKS = 5
+_READING = ("read_file", "search_files")
+_SIDE_TOOLS = ("list_files", "compare")
 _TEXT: JsonSchema = {"type": "string"}
 _LINE: JsonSchema = {"type": "string", "maxLength": 300}
 _ID: JsonSchema = {"type": "string", "pattern": "^[a-z][a-z0-9_]{0,20}$"}
+MAIN_TOOL = "main_tool"
 _BRIEF_FORM = (
-    '(tasks: [{"role": name}]), or to split the goal (tasks: [(id, role, objective, needs, writes?)], result: "${id}")'
+    f'(tasks: [{{"{MAIN_TOOL}": the tool that does the job, "role": name}}]), or rarely, to split the goal, '
+    '(tasks: [(id, role, objective, needs, writes?)], result: "${id}")'
 )
 
 REFUSE = Choice(
@@ -76,6 +81,17 @@ def _recipe_line(name: str, plan: Plan) -> str:
     return f"- {name}({shown}): {plan.description} Roles: {roles}.{limit}"
 
 
+def main_tools(catalogue: Catalogue) -> dict[str, list[str]]:
+    """By role: those of its tools that tell it apart. Plain reading, which most can do, speaks for the first."""
+    found: dict[str, list[str]] = {}
+    for name, role in catalogue.roles.items():
+        if name != PLANNER:
+            tools = [each for each in role.tools if catalogue.tool(name, each) and each not in _SIDE_TOOLS]
+            own = [each for each in tools if each not in _READING or not found]
+            found[name] = own or ["none"]
+    return found
+
+
 def _brief_proposal(planning: Planning, changes: JsonSchema) -> JsonSchema:
     """The whole goal as one task, or a few tasks with an objective each."""
     role = {"enum": [name for name in planning.catalogue.roles if name != PLANNER]}
@@ -83,7 +99,12 @@ def _brief_proposal(planning: Planning, changes: JsonSchema) -> JsonSchema:
         id=_ID, role=role, objective=_LINE, needs={"type": "array", "items": _ID, "maxItems": _MAX_BRIEF_TASKS}
     )
     part["properties"]["writes"] = {"type": "array", "items": _LINE, "maxItems": _MAX_BRIEF_TASKS}
-    one = {"type": "array", "items": record(role=role), "minItems": 1, "maxItems": 1}
+    # A small model names the right tool far more often than the right role, so the tool narrows the role.
+    lone = [
+        record(**{MAIN_TOOL: {"enum": tools}}, role={"const": name})
+        for name, tools in main_tools(planning.catalogue).items()
+    ]
+    one = {"type": "array", "items": {"anyOf": lone}, "minItems": 1, "maxItems": 1}
     several = {"type": "array", "items": part, "minItems": 2, "maxItems": _MAX_BRIEF_TASKS}
     result = {"type": "string", "pattern": r"^\$\{[a-z][a-z0-9_]{0,20}\}$"}
     return {"anyOf": [record(**changes, tasks=one), record(**changes, tasks=several, result=result)]}

@@ -21,7 +21,7 @@ from goalgraph_workers.models.calls import main_endpoint
 from goalgraph_workers.models.conversation import Conversation
 from goalgraph_workers.models.replies import Call
 from goalgraph_workers.planner.briefing import opening, system_prompt
-from goalgraph_workers.planner.choices import ASK, REFUSE, propose_choice, recipe_choice
+from goalgraph_workers.planner.choices import ASK, MAIN_TOOL, REFUSE, propose_choice, recipe_choice
 from goalgraph_workers.planner.functions import visible_paths
 from goalgraph_workers.planner.recipes import USE_RECIPE, offered_recipes, use_recipe
 from goalgraph_workers.prompts import objective
@@ -106,6 +106,7 @@ def _with_goal(args: dict[str, Any], goal: str) -> dict[str, Any]:
         case [dict(task)] if not any(map(task.get, ("objective", "tool", "wait"))):
             writes = [] if task.get("reasoning") == "single" else ["**"]
             task = {"id": "task", "writes": writes, **task, "objective": escape(goal)}
+            task.pop(MAIN_TOOL, None)
             return {**args, "tasks": [task], "result": args.get("result") or f"${{{task['id']}}}"}
     return args
 
