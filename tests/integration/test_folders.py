@@ -136,12 +136,12 @@ def test_a_conflict_fails_the_goal_instead_of_overwriting(service):
 
 def test_a_failed_round_leaves_no_trace(service):
     def first(asked):
-        if "Feedback" in asked.text:
+        if "Take this into account" in asked.text:
             return call("list_files") + call("read_file", path="f.txt")
         return call("write_file", path="junk.txt", content="junk") + call("write_file", path="f.txt", content="spoilt")
 
     def second(asked):
-        if "Feedback" not in asked.text:
+        if "Take this into account" not in asked.text:
             return finish("bad")
         return finish(
             " ".join(each["content"].split("\n")[1] for each in asked.body["messages"] if each["role"] == "tool")

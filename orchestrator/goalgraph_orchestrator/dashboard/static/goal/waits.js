@@ -13,6 +13,7 @@ import { StateIcon } from "../parts/states.js";
 const AWAITED = {
   signal: (name) => html`for the signal <code>${name}</code>`,
   callback: (name) => html`for <code>${name}</code> to call back`,
+  result: (name) => html`for <code>${name}</code> to finish, and does not look again`,
   model: (name) => html`for the model <code>${name}</code>`,
   revision: () => "for the plan to be revised",
   goal: (name) => html`for <a class="mono" href=${link(["goals", name])}>${name}</a> to end`,
