@@ -118,7 +118,7 @@ def test_a_goal_is_one_trace_across_processes(shared, replanned):
 def test_without_an_address_nothing_that_exports_is_loaded():
     code = (
         "import sys, goalgraph_orchestrator.api.server, goalgraph_workers.runtime.host;"
-        "from goalgraph_shared import tracing; tracing.configure_traces(None, 'serve');"
+        "from goalgraph_shared.process import tracing; tracing.configure_traces(None, 'serve');"
         "print(list({'opentelemetry.sdk.trace', 'opentelemetry.exporter', 'obstore'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
