@@ -26,7 +26,7 @@ class _Link:
         self.sent = []
 
     async def send(self, operation):
-        self.sent.append(operation)
+        self.sent.append(operation.model_copy())  # A permit empties its `steps` afterwards.
         is_over = operation.op == "begin" and operation.can_do_with_less and operation.reserve.tokens > self.tokens
         return Reply(verdict="declined" if is_over else "ok")
 
