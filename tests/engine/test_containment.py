@@ -1,5 +1,6 @@
 """One goal's records, size or faults stay its own."""
 
+import asyncio
 from functools import partial
 
 import pytest
@@ -8,12 +9,13 @@ from structlog.testing import capture_logs
 
 from goalgraph_orchestrator.coordinator.commit import MAX_STRIKES, Change, Routine
 from goalgraph_orchestrator.coordinator.committer import Committer
+from goalgraph_orchestrator.coordinator.grants import Grants
 from goalgraph_orchestrator.engine import retries
 from goalgraph_orchestrator.errors import Bulky, NotFound, TooNew, Unreadable, Unstorable
 from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.commits import briefs, goals, tasks
 from goalgraph_orchestrator.store.database import Database
-from tests.engine.driver import Driver, claim, finish, new_goal, task
+from tests.engine.driver import Driver, claim, finish, new_goal, stores_of, task
 from tests.support import eventually
 
 
@@ -96,12 +98,16 @@ def test_values_that_the_database_refuses_are_not_an_outage(postgres):
     database.close()
 
 
-def test_a_late_message_does_not_load_a_goal_that_has_ended(sqlite_driver, monkeypatch):
+def test_a_late_message_does_not_load_a_goal_that_has_ended(sqlite_driver, monkeypatch, tmp_path):
     goal_id = sqlite_driver.do(new_goal(task("a")))
     sqlite_driver.complete(assignment := sqlite_driver.do(claim()))
+    grants = Grants(stores_of(sqlite_driver, tmp_path), sqlite_driver.world)
     monkeypatch.delattr(commits, "load_since")
 
     assert isinstance(sqlite_driver.execute([Routine(goal_id, finish(assignment).transition)])[0], NotFound)
+    with pytest.raises(NotFound):
+        asyncio.run(grants.get(assignment.token))
+    assert asyncio.run(grants.storage_of(assignment.token)).put(b"the outcome of its effect")
 
 
 def test_a_read_that_races_a_delete_finds_nothing(sqlite_driver):

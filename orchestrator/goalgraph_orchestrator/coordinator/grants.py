@@ -5,6 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from weakref import WeakValueDictionary
 
 from goalgraph_orchestrator.coordinator.cache import GraphCache
@@ -20,6 +21,7 @@ from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.blobs import TenantBlobs
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
 from goalgraph_shared.contracts.work import Assignment, Report, Step
 from goalgraph_shared.file_view import View
 from goalgraph_shared.paths import Scope, clean_path
@@ -79,18 +81,25 @@ class Grants:
                 self._grants.popitem(last=False)
         return grant
 
+    async def storage_of(self, token: str) -> TenantBlobs:
+        """Also of an attempt or a goal that has ended, which is not loaded for this."""
+        if (grant := self._grants.get(token)) is not None:
+            return grant.storage
+        return self._stores.blobs.of(await self._stores.read(partial(queries.tenant_of_attempt, token=token)))
+
     def _make(self, token: str) -> Grant:
         goal_id = goal_of(token)
         with self._stores.database.snapshot() as connection:
-            if (stored := queries.versions(connection, [goal_id]).get(goal_id)) is None:
+            if (stored := queries.versions(connection, [goal_id]).get(goal_id)) is None or stored[
+                1
+            ] in ENDED_GOAL_STATES:
                 raise NotFound("attempt", "with this token")
             graph = self._copies.take(connection, goal_id, stored[0], self._world())
             try:
                 tenant, assignment, is_live, steps = _look_up(token, graph)
                 evidence = evidence_for(graph, graph.tasks[assignment.task_id])
             finally:
-                if not graph.has_ended:
-                    self._copies.keep(graph)
+                self._copies.keep(graph)
             steps += commits.load_journal(connection, goal_id, assignment.task_id, assignment.round)
         blobs = _named_blobs(assignment, steps)
         return Grant(tenant, self._stores.blobs.of(tenant), assignment, is_live, blobs, evidence, time.monotonic())

@@ -43,6 +43,13 @@ def tenant_of(connection: Connection, goal_id: str) -> str | None:
     return connection.scalar(select(goals.c.tenant).where(goals.c.id == goal_id)) if goal_id.isprintable() else None
 
 
+def tenant_of_attempt(connection: Connection, token: str) -> str:
+    query = select(goals.c.tenant).join(tables.attempts).where(tables.attempts.c.token == token)
+    if (tenant := connection.scalar(query)) is None:
+        raise NotFound("attempt", "with this token")
+    return str(tenant)
+
+
 def goal_page(
     connection: Connection,
     tenant: str,

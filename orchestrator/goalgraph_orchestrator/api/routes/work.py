@@ -104,8 +104,7 @@ async def store_output(
     request: Request, _: Worker, service: Serving, hash: Annotated[Hash, Path()], token: Token
 ) -> None:
     # A stale attempt may still upload: the ledger accepts the outcome of its effect.
-    grant = await service.grants.get(token)
-    await receive_blob(request, grant.storage, hash, service.settings.limits.output_bytes)
+    await receive_blob(request, await service.grants.storage_of(token), hash, service.settings.limits.output_bytes)
 
 
 async def _read(request: Request, model: type[Message]) -> Message:
