@@ -1,6 +1,7 @@
 """Files on their way from a user's folder, through real workers, and back."""
 
 import asyncio
+import errno
 import io
 import json
 import os
@@ -15,6 +16,8 @@ import pytest
 from goalgraph import ApiError, AsyncClient, Client, InvalidInput
 from goalgraph.operations.folder_scan import FolderScan
 from goalgraph.testing import call, finish
+from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.store.blob_backends import TenantFolder
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.jsondata import content_hash
 from tests.support import agent_task, echo_task, tool_task
@@ -213,3 +216,28 @@ def test_the_research_brief_example(service, tmp_path):
     assert {each.source for each in goal.sources} == sources
     [brief] = service.client.save_files(goal.id, tmp_path)
     assert all(name in brief.read_text() for name in sources)
+
+
+def test_each_blob_of_a_batch_is_synced_before_it_gets_its_name_and_its_folder_after(tmp_path, monkeypatch):
+    names, synced = ["a" * 64, "a" * 63 + "b", "c" * 64], {}
+
+    def note(descriptor):
+        status = os.fstat(descriptor)
+        synced[status.st_ino] = status.st_size, {path.name for path in tmp_path.glob("*/[!.]*")}
+
+    monkeypatch.setattr(os, "fsync", note)
+    TenantFolder(tmp_path).write({name: io.BytesIO(name.encode()) for name in names})
+    for path in (tmp_path / name[:2] / name for name in names):
+        assert path.read_text() == path.name
+        assert synced[path.stat().st_ino] == (64, set())
+        assert path.name in synced[path.parent.stat().st_ino][1]
+
+
+def test_a_batch_that_cannot_be_synced_leaves_nothing(tmp_path, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(StoreUnavailable, match="No space left"):
+        TenantFolder(tmp_path).write({letter * 64: io.BytesIO(b"text") for letter in "ab"})
+    assert not list(tmp_path.glob("*/*"))

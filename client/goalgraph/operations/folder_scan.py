@@ -21,9 +21,9 @@ class LocalFile:
     size: int
     executable: bool
 
-    def open(self) -> io.BufferedReader:
+    def open(self) -> io.FileIO:
         try:
-            return Path(self.location).open("rb")
+            return io.FileIO(self.location)
         except OSError as error:
             raise _unreadable(error) from None
 
@@ -39,7 +39,7 @@ class FolderScan:
         self._links: list[str] = []
         try:
             if root.is_file():
-                self._add_file(root.name, str(root))
+                self._add_file(root.name, root)
             elif root.is_dir():
                 self._walk()
                 self._follow_links()
@@ -69,7 +69,7 @@ class FolderScan:
                     elif entry.is_symlink():
                         self._links.append(path)
                     else:
-                        self._add_file(path, entry.path)
+                        self._add_file(path, entry)
 
     def _follow_links(self) -> None:
         """A link stands for a copy of its target, if the target itself is sent."""
@@ -88,10 +88,10 @@ class FolderScan:
             for path, file in copies.items():
                 self._add(path, file)
 
-    def _add_file(self, path: str, location: str) -> None:
-        status = Path(location).stat()
+    def _add_file(self, path: str, file: Path | os.DirEntry[str]) -> None:
+        status = file.stat()
         if stat.S_ISREG(status.st_mode):
-            self._add(path, LocalFile(location, status.st_size, bool(status.st_mode & stat.S_IXUSR)))
+            self._add(path, LocalFile(os.fspath(file), status.st_size, bool(status.st_mode & stat.S_IXUSR)))
         else:
             self._skip(path, "not ordinary files")
 

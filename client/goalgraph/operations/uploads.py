@@ -24,6 +24,7 @@ Files = str | os.PathLike[str] | Mapping[str, str | bytes]
 _HASHES_A_CALL = 10_000
 _BATCH_BYTES = 8_000_000
 _PIECE_BYTES = 1_000_000
+_HASHED_BYTES = 65_536
 _BATCH_FILES = 1_000
 _TIMEOUT_SECONDS = 600.0
 
@@ -40,7 +41,7 @@ def upload(files: Files) -> Operation[dict[str, Any]]:
         sources = yield from blocking(partial(_scan, Path(files), limits))
     entries = yield from blocking(lambda: {path: _entry(source) for path, source in sources.items()})
     paths = {entry["hash"]: path for path, entry in entries.items()}
-    names = list(paths)
+    names = sorted(paths)  # The service keeps neighbours together, and so stores them faster.
     for start in range(0, len(names), _HASHES_A_CALL):
         asked = encode({"hashes": names[start : start + _HASHES_A_CALL]})
         missing = json.loads((yield from send(Call("POST", path_of("blobs", "missing"), asked))))["hashes"]
@@ -61,8 +62,12 @@ def _scan(root: Path, limits: Limits) -> "dict[str, LocalFile]":
 def _entry(source: "LocalFile | bytes") -> dict[str, Any]:
     if isinstance(source, bytes):
         return {"hash": content_hash(source), "size": len(source)}
+    digest, size = hashlib.sha256(), 0
     with source.open() as file:
-        entry = {"hash": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
+        while piece := file.read(_HASHED_BYTES):  # `file_digest` clears a large buffer for each file.
+            digest.update(piece)
+            size += len(piece)
+    entry = {"hash": digest.hexdigest(), "size": size}
     return {**entry, "executable": True} if source.executable else entry
 
 
@@ -102,10 +107,11 @@ def _pieces(name: str, source: "LocalFile | bytes") -> Iterator[bytes]:
     if isinstance(source, bytes):
         yield source
         return
-    digest = hashlib.sha256()
+    digest, left = hashlib.sha256(), source.size
     with source.open() as file:
-        while piece := file.read(min(_PIECE_BYTES, source.size - file.tell())):
+        while left and (piece := file.read(min(_PIECE_BYTES, left))):
             digest.update(piece)
+            left -= len(piece)
             yield piece
-        if (digest.hexdigest(), file.tell()) != (name, source.size):
+        if left or digest.hexdigest() != name:
             raise InvalidInput(f"{source.location} changed while it was being sent; submit again when it is saved")

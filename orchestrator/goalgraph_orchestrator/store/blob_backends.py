@@ -1,11 +1,10 @@
 """Where blobs lie: what a folder and a bucket both offer, and the folder, as TENANT/AB/ABCDEF..."""
 
 import os
-import shutil
-import tempfile
+import secrets
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
@@ -29,8 +28,8 @@ class BlobSpace(Protocol):
     def chunks(self, name: str) -> Iterator[bytes]:
         """Raises `NotFound`."""
 
-    def write(self, name: str, content: IO[bytes]) -> None:
-        """SQL will refer to the blob, so it is whole and durable on return."""
+    def write(self, contents: Mapping[str, IO[bytes]]) -> None:
+        """By name. SQL will refer to the blobs, so they are whole and durable on return."""
 
     def find(self, name: str) -> Blob | None: ...
 
@@ -67,19 +66,19 @@ class TenantFolder:
     def chunks(self, name: str) -> Iterator[bytes]:
         with _reporting("read"):
             try:
-                with self._path(name).open("rb", buffering=0) as file:
+                with open(self._path(name), "rb", buffering=0) as file:
                     while chunk := file.read(CHUNK_BYTES):
                         yield chunk
             except FileNotFoundError:
                 raise NotFound("blob", name) from None
 
-    def write(self, name: str, content: IO[bytes]) -> None:
+    def write(self, contents: Mapping[str, IO[bytes]]) -> None:
         with _reporting("store"):
-            _write_durably(self._path(name), content)
+            _write_durably({self._path(name): content for name, content in contents.items()})
 
     def find(self, name: str) -> Blob | None:
         with _reporting("look for"), suppress(FileNotFoundError):
-            found = self._path(name).stat()
+            found = os.stat(self._path(name))
             return Blob(name, found.st_size, found.st_mtime)
         return None
 
@@ -88,8 +87,8 @@ class TenantFolder:
             os.utime(self._path(name))
 
     def remove(self, name: str) -> None:
-        with _reporting("remove"):
-            self._path(name).unlink(missing_ok=True)
+        with _reporting("remove"), suppress(FileNotFoundError):
+            os.unlink(self._path(name))
 
     def listing(self) -> Iterator[Blob]:
         """Also clears away what a crash left half written."""
@@ -101,8 +100,8 @@ class TenantFolder:
                 elif path.name.startswith(".") and time.time() - found.st_mtime > _ABANDONED_SECONDS:
                     path.unlink()
 
-    def _path(self, name: str) -> Path:
-        return self.folder / name[:2] / name
+    def _path(self, name: str) -> str:
+        return f"{self.folder}/{name[:2]}/{name}"
 
 
 @contextmanager
@@ -113,19 +112,33 @@ def _reporting(verb: str) -> Iterator[None]:
         raise StoreUnavailable(f"cannot {verb} a blob: {error.strerror}") from error
 
 
-def _write_durably(path: Path, content: IO[bytes]) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".")
+def _write_durably(contents: Mapping[str, IO[bytes]]) -> None:
+    """All are written before any is synced, and each folder is synced once, so that they share the disk's work."""
+    folders = {os.path.dirname(path) for path in contents}
+    for folder in folders:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+    prefix = f".{secrets.token_hex(8)}"
+    drafts = {path: f"{os.path.dirname(path)}/{prefix}-{number}" for number, path in enumerate(contents)}
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            shutil.copyfileobj(content, file)
-            file.flush()
+        with ExitStack() as exits:
+            descriptors = []
+            for path, content in contents.items():
+                descriptors.append(os.open(drafts[path], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+                exits.callback(os.close, descriptors[-1])
+                while chunk := content.read(CHUNK_BYTES):
+                    while chunk:
+                        chunk = chunk[os.write(descriptors[-1], chunk) :]
+            for descriptor in descriptors:
+                os.fsync(descriptor)
+        for path in contents:
+            os.replace(drafts[path], path)
+            del drafts[path]
+    finally:
+        for draft in drafts.values():
+            Path(draft).unlink(missing_ok=True)
+    for folder in folders:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
             os.fsync(descriptor)
-        Path(temporary).replace(path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+        finally:
+            os.close(descriptor)

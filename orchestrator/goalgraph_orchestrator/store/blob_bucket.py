@@ -1,6 +1,6 @@
 """Blobs in an S3-compatible bucket, as PREFIX/TENANT/ABCDEF... Needs the extra `s3`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -71,9 +71,10 @@ class TenantBucket:
             except FileNotFoundError:
                 raise NotFound("blob", name) from None
 
-    def write(self, name: str, content: IO[bytes]) -> None:
+    def write(self, contents: Mapping[str, IO[bytes]]) -> None:
         with _reporting("store"):
-            self.store.put(name, content, max_concurrency=4)
+            for name, content in contents.items():
+                self.store.put(name, content, max_concurrency=4)
 
     def find(self, name: str) -> Blob | None:
         blob = self._head(name)

@@ -9,6 +9,7 @@ import io
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -23,6 +24,9 @@ from goalgraph_shared.settings import Settings
 
 _LOCK = text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 _LOCAL_LOCKS = [threading.Lock() for _ in range(64)]
+_WRITERS = 8
+_MAX_BLOBS_A_WRITE = 32
+"""Each holds a file open."""
 
 
 class TenantBlobs:
@@ -44,8 +48,22 @@ class TenantBlobs:
 
     def put_file(self, name: str, content: IO[bytes]) -> None:
         """The caller has checked the hash."""
-        if self.size(name) is None:
-            self.space.write(name, content)
+        self._put_missing({name: content})
+
+    def put_many(self, contents: list[bytes]) -> list[str]:
+        names = list(map(content_hash, contents))
+        # In order, so that those of one write lie together.
+        files = [
+            (name, io.BytesIO(content)) for name, content in sorted(dict(zip(names, contents, strict=True)).items())
+        ]
+        size = min(_MAX_BLOBS_A_WRITE, len(files) // _WRITERS + 1)
+        with ThreadPoolExecutor(_WRITERS) as pool:  # Storing mostly waits for a disk or a network.
+            list(pool.map(self._put_missing, (dict(files[at : at + size]) for at in range(0, len(files), size))))
+        return names
+
+    def _put_missing(self, contents: dict[str, IO[bytes]]) -> None:
+        if missing := {name: content for name, content in contents.items() if self.size(name) is None}:
+            self.space.write(missing)
 
     def size(self, name: str) -> int | None:
         """None if there is no such blob. One that exists is kept long enough for the caller to refer to it."""

@@ -3,7 +3,6 @@
 import asyncio
 import io
 import tarfile
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Annotated
 from urllib.parse import quote
@@ -19,6 +18,7 @@ from goalgraph_orchestrator.files.patches import patch
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
 from goalgraph_orchestrator.provenance.record import written_files
 from goalgraph_orchestrator.store import queries
+from goalgraph_orchestrator.store.blobs import TenantBlobs
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.budget import Limits
@@ -34,7 +34,6 @@ _PATCH = "text/x-diff"
 # A browser must never render what a model wrote.
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
 _MAX_ARCHIVE_BYTES = 32_000_000
-_WRITERS = 8
 _ALL = 2**31 - 1
 
 
@@ -42,16 +41,14 @@ class Hashes(Written):
     hashes: list[Hash]
 
 
-def _store_archive(storage: Storage, body: bytes) -> list[str]:
+def _store_archive(blobs: TenantBlobs, body: bytes) -> list[str]:
     try:
         with tarfile.open(fileobj=io.BytesIO(body), mode="r:") as archive:
             files = (archive.extractfile(each) for each in archive if each.isfile() and not each.issparse())
             contents = [file.read() for file in files if file]
     except (tarfile.TarError, ValueError) as error:
         raise InvalidInput(f"the body is not a whole, uncompressed tar archive: {error}") from None
-    # Storing mostly waits for a disk or a network.
-    with ThreadPoolExecutor(_WRITERS) as pool:
-        return list(pool.map(storage.put, contents))
+    return blobs.put_many(contents)
 
 
 @router.get("/limits")
