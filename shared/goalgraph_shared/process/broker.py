@@ -47,6 +47,8 @@ def create_app(broker_url: str) -> Celery:
     app.conf.update(
         accept_content=["json"],
         task_ignore_result=True,
+        # There is none. Otherwise each slot's thread looks for one among all installed packages.
+        result_backend_thread_safe=True,
         # Late acknowledgement both loses messages and repeats long tasks.
         task_acks_late=False,
         worker_disable_prefetch=True,

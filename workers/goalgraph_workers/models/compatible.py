@@ -1,6 +1,8 @@
 """Servers that speak OpenAI's Chat Completions, more or less."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -33,6 +35,8 @@ class CompatibleModel(OpenAIChatModel):
             "compatible", base_url=url, api_key=key, profile=profile, http_client=client
         )
         super().__init__(name, provider=provider)
+        completions = self.client.chat.completions
+        vars(completions)["create"] = partial(_create, completions.create)
 
     async def request(
         self,
@@ -50,6 +54,12 @@ class CompatibleModel(OpenAIChatModel):
 def with_body(options: ModelSettings | None, **fields: Any) -> ModelSettings:
     body: Any = (options or {}).get("extra_body", {})
     return {**(options or {}), "extra_body": body | fields}
+
+
+def _create(create: Callable[..., Any], *, messages: Any, tools: Any, extra_body: Any, **fields: Any) -> Any:
+    """The SDK checks the whole history against its types at each call, and changes nothing. It skips `extra_body`."""
+    body = {"messages": messages, "tools": tools, **(extra_body or {})}
+    return create(messages=[], tools=tools and [], extra_body=body, **fields)
 
 
 class _Client(httpx2.AsyncClient):

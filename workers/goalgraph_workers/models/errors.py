@@ -107,15 +107,15 @@ def classify(target: Endpoint, error: Exception) -> ModelFailed:
 def fault_of(target: Endpoint, response: ModelResponse, cap: int) -> ModelFailed | None:
     """Why this reply must not be acted on, though it came without an error."""
     details = response.provider_details or {}
-    words = own_words(target, details.get("refusal") or details.get("block_reason") or details.get("finish_reason"))
+    reason = details.get("refusal") or details.get("block_reason") or details.get("finish_reason")
     if response.finish_reason == "content_filter":
-        return _failed(target, "model_error", f"declined to answer: {words}", "final")
+        return _failed(target, "model_error", f"declined to answer: {own_words(target, reason)}", "final")
     # Some servers close the JSON of a call that was cut off, and then say that it is whole.
     is_full = target.url and response.tool_calls and response.usage.output_tokens == cap
     if response.finish_reason == "length" or is_full:
         return cut_off(target, cap)
     if response.finish_reason == "error" or details.get("finish_reason") in ("error", "abort"):
-        return _failed(target, "model_error", f"broke off its reply: {words}", "passing")
+        return _failed(target, "model_error", f"broke off its reply: {own_words(target, reason)}", "passing")
     return None
 
 

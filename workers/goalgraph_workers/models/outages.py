@@ -25,6 +25,7 @@ _MAX_TOLD_SECONDS = 5.0
 """The task that was told waits for all of it. The others' calls may be smaller, and get through sooner."""
 _FORGET_OUTAGE_SECONDS = 90
 _FORGET_ANSWER_SECONDS = 30 * 86_400
+_next_readings: dict[str, asyncio.Task[Any]] = {}
 
 
 class Breaker:
@@ -41,7 +42,7 @@ class Breaker:
 
     async def enter(self) -> None:
         """Raises, with no call made, if the model is down and it is not this call's turn to try it."""
-        down, seen = await self._redis(lambda client: client.mget(self._down, self._seen)) or (None, None)
+        down, seen = await self._state() or (None, None)
         self._has_answered, self._since = bool(seen), None
         if not down:
             return
@@ -74,6 +75,17 @@ class Breaker:
         await self._redis(lambda client: client.set(self._pause, 1, px=int(seconds * 950)))
         await self._redis(lambda client: client.set(self._down, down, ex=_FORGET_OUTAGE_SECONDS))
         return seconds
+
+    async def _state(self) -> Any:
+        """Calls that come together share one reading. None joins a reading that has begun, so none is out of date."""
+
+        async def read() -> Any:
+            del _next_readings[self._down]
+            return await self._redis(lambda client: client.mget(self._down, self._seen))
+
+        if self._down not in _next_readings:
+            _next_readings[self._down] = asyncio.create_task(read())
+        return await asyncio.shield(_next_readings[self._down])
 
     def _pause_seconds(self) -> float:
         return min(max((time.time() - (self._since or 0)) / 4, _MIN_PAUSE_SECONDS), _MAX_PAUSE_SECONDS)
