@@ -25,6 +25,7 @@ def service(tmp_path_factory):
         url = "http://127.0.0.1:{available_port()}/v1"
     """)
     with Service(config, roles=["tester", "lost"]) as service:
+        service.model._server.RequestHandlerClass.protocol_version = "HTTP/1.0"  # No connection outlives the server.
         yield service
 
 
@@ -49,9 +50,6 @@ def test_a_server_that_restarts_is_waited_for(service):
     service.model.on_task("", "Here")
     assert service.run(agent_task("a", "Answer")).state == "succeeded"
     old = service.model._server
-    old.RequestHandlerClass.protocol_version = "HTTP/1.0"  # Its open connection ends with the next reply.
-    for _ in range(2):
-        service.run(agent_task("a", "Answer"), agent_task("b", "Answer"))
     service.model.close()
     goal = service.submit(agent_task("a", "Answer"), result="${a}")
     [wait] = eventually(lambda: service.client.get(goal.id).waits)
