@@ -1,53 +1,49 @@
 """The rows in which goalgraph runs beside its peers."""
 
-import json
-import subprocess
-import sys
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from benchmarks.speed import workloads
+from benchmarks.speed.driver import Cost, Job, run_job
 from benchmarks.speed.processes import Servers
+from benchmarks.speed.tables import print_cpu, print_table
 from benchmarks.speed.workloads import Graph
 
 OURS = ["goalgraph", "goalgraph_sqlite"]
 PEERS = ["temporal", "dbos", "celery_canvas", "langgraph", "bare_celery"]
+WORKS = ["chain", "fan", "many", "ragged"]
 _SLOTS = 32
 
-Seconds = dict[str, dict[str, float]]
+Costs = dict[str, dict[str, Cost]]
 """By work, then by system."""
 
 
 def compare(options: Namespace, new_servers: Callable[[], Servers]) -> None:
     hops, width, goals, side = (5, 10, 3, 2) if options.tiny else (100, 1_000, 200, 10)
     ragged = workloads.ragged(side)
-    seconds: Seconds = {}
+    all_works = {
+        "chain": [workloads.chain(hops)],
+        "fan": [workloads.fan(width)],
+        "many": [workloads.diamond()] * goals,
+        "ragged": [ragged],
+    }
+    warm_ups = [[workloads.chain(min(hops, 20))], [workloads.fan(min(width, 100))]]
+    costs: Costs = {}
 
     def measure(
         system: str, works: dict[str, list[Graph]], slots: int = _SLOTS, repeats: int = options.repeats
     ) -> None:
-        job = {
-            "system": system,
-            "servers": asdict(replace(new_servers(), is_many=list(works) == ["many"])),
-            "slots": slots,
-            "warm_up": 2 if options.tiny else 20,
-            "works": {name: (graphs, repeats) for name, graphs in works.items()},
-        }
-        python = sys.executable if system in OURS else options.peers_python
-        command = [python, "-m", "benchmarks.speed.driver"]
-        done = subprocess.run(command, input=json.dumps(job), stdout=subprocess.PIPE, text=True, check=True)
-        for name, median in json.loads(done.stdout.splitlines()[-1]).items():
-            seconds.setdefault(name, {})[system] = median
-            print(f"{system}, {name}: {median:.3f} s", file=sys.stderr)
+        servers = replace(new_servers(), is_many=list(works) == ["many"])
+        for name, cost in run_job(Job(system, servers, slots, warm_ups, works, repeats), options.peers_python).items():
+            costs.setdefault(name, {})[system] = cost
 
     for system in options.systems if "peers" in options.parts else ():
-        works = {"chain": [workloads.chain(hops)], "fan": [workloads.fan(width)]}
-        if system != "bare_celery":
-            works |= {"ragged": [ragged], "many": [workloads.diamond()] * goals}
-        if system == "temporal":
+        works = {name: all_works[name] for name in options.works if system != "bare_celery" or name in ("chain", "fan")}
+        if system == "temporal" and "many" in works:
             measure(system, {"many": works.pop("many")})
-        measure(system, works)
+        if works:
+            measure(system, works)
     ideal_seconds = 0.2 if options.tiny else options.workflow_seconds
     for path in options.workflows:
         graph, slots = workloads.recorded(path, ideal_seconds)
@@ -60,19 +56,22 @@ def compare(options: Namespace, new_servers: Callable[[], Servers]) -> None:
         "many": ("Small goals, goals/s", lambda total: f"{goals / total:.0f}"),
         "ragged": ("Ragged, over the critical path", lambda total: f"{total / workloads.critical_path(ragged):.3f}"),
     }
-    print(f"| Work | {' | '.join(options.systems)} |\n|{' --- |' * (len(options.systems) + 1)}")
-    for work, by_system in seconds.items():
+    rows = []
+    for work, by_system in costs.items():
         title, show = units.get(
             work, (f"{work}, over the ideal schedule", lambda total: f"{total / ideal_seconds:.3f}")
         )
-        cells = (show(by_system[each]) if each in by_system else "" for each in options.systems)
-        print(f"| {title} | {' | '.join(cells)} |")
-    _print_ratios(seconds)
+        rows.append([title, *(show(by_system[each].seconds) if each in by_system else "" for each in options.systems)])
+    print_table(["Work", *options.systems], rows)
+    for work, unit, count in (("chain", "hop", hops), ("fan", "task of the fan", width + 1), ("many", "goal", goals)):
+        if work in costs:
+            print_cpu(f"CPU a {unit}, ms", {system: (cost, count) for system, cost in costs[work].items()})
+    _print_ratios(costs)
 
 
-def _print_ratios(seconds: Seconds) -> None:
+def _print_ratios(costs: Costs) -> None:
     for work in ("chain", "fan", "many"):
-        taken = seconds.get(work, {})
+        taken = {system: cost.seconds for system, cost in costs.get(work, {}).items()}
         for title, others in (
             ("the better of Temporal and DBOS", ("temporal", "dbos")),
             ("bare Celery", ("bare_celery",)),

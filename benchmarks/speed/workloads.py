@@ -1,15 +1,26 @@
-"""The graphs. A graph is a list of (id, needs, seconds), in any order."""
+"""The work: agents' objectives, and graphs. A graph is a list of (id, needs, seconds), in any order."""
 
 import heapq
 import json
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 Task = tuple[str, list[str], float]
 Graph = list[Task]
+
+ANSWER = "done"
+
+
+def objective(calls: int, call_seconds: float) -> str:
+    return f"Take {calls} calls of {call_seconds} s."
+
+
+def require_answers(answers: Collection[object], objectives: list[str]) -> None:
+    if list(answers) != [ANSWER] * len(objectives):
+        raise RuntimeError(f"not every agent did its work: {set(map(str, answers))}")
 
 
 def chain(length: int) -> Graph:

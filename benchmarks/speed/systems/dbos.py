@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from dbos import DBOS
 
-from benchmarks.speed.processes import Run, Servers, at_once, module_process
+from benchmarks.speed.processes import Run, Servers, at_once, module_process, spare_the_collector
 from benchmarks.speed.workloads import Frontier, Graph
 
 POLL_SECONDS = 0.01
@@ -68,4 +68,5 @@ def running(servers: Servers, slots: int) -> Iterator[Run]:
 
 if __name__ == "__main__":
     launch(sys.argv[1], "worker", ["tasks"])
+    spare_the_collector()
     threading.Event().wait()

@@ -1,17 +1,28 @@
-"""Temporal's development server on a file, with eager activities, one partition and a separate worker."""
+"""Temporal's development server on a file in WAL mode, with eager activities, one partition and a separate worker."""
 
 import asyncio
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
+import uvloop
 from temporalio import activity, workflow
 from temporalio.client import Client, WorkflowHandle
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from benchmarks.speed.processes import CALLERS, Run, Servers, free_port, module_process, process, wait_for_port
+from benchmarks.speed.processes import (
+    CALLERS,
+    Run,
+    Servers,
+    free_port,
+    module_process,
+    process,
+    spare_the_collector,
+    wait_for_port,
+)
 from benchmarks.speed.workloads import Frontier, Graph
 
 
@@ -39,6 +50,12 @@ class RunGraph:
 
 @contextmanager
 def running(servers: Servers, slots: int) -> Iterator[Run]:
+    with server(servers) as port, starting(port, RunGraph.run) as run, module_process(__name__, port, slots):
+        yield run
+
+
+@contextmanager
+def server(servers: Servers) -> Iterator[int]:
     port = free_port()
     tuning = [
         "system.enableActivityEagerExecution=true",
@@ -51,42 +68,51 @@ def running(servers: Servers, slots: int) -> Iterator[Run]:
         f"--port={port}",
         f"--db-filename={servers.folder}/temporal-{port}.db",
         "--headless",
+        # As durable as the default rollback journal, for a fifth less of the server's CPU.
+        "--sqlite-pragma=journal_mode=WAL",
+        "--sqlite-pragma=synchronous=FULL",
         "--log-level=never",
     ]
     with process(
         servers.temporal, "server", "start-dev", *options, *(f"--dynamic-config-value={each}" for each in tuning)
     ):
         wait_for_port(port)
-        with asyncio.Runner() as runner:
-            client, callers = runner.run(connect(port)), asyncio.Semaphore(CALLERS)
-
-            async def start(graph: Graph) -> WorkflowHandle:
-                async with callers:
-                    return await client.start_workflow(RunGraph.run, graph, id=uuid.uuid4().hex, task_queue="bench")
-
-            async def run_all(graphs: list[Graph]) -> None:
-                for handle in await asyncio.gather(*map(start, graphs)):
-                    await handle.result()
-
-            with module_process(__name__, port, slots):
-                yield lambda graphs: runner.run(run_all(graphs))
+        yield port
 
 
-async def connect(port: int) -> Client:
+@contextmanager
+def starting(port: int, run: Callable[..., Any]) -> Iterator[Callable[[list[Any]], list[Any]]]:
+    """Yields a function that runs a workflow for each argument, and returns their results."""
+    with asyncio.Runner() as runner:
+        client, callers = runner.run(connect(port)), asyncio.Semaphore(CALLERS)
+
+        async def start(argument: Any) -> WorkflowHandle:
+            async with callers:
+                return await client.start_workflow(run, argument, id=uuid.uuid4().hex, task_queue="bench")
+
+        async def run_all(arguments: list[Any]) -> list[Any]:
+            return [await handle.result() for handle in await asyncio.gather(*map(start, arguments))]
+
+        yield lambda arguments: runner.run(run_all(arguments))
+
+
+async def connect(port: int, plugins: Any = ()) -> Client:
     await asyncio.sleep(1)  # The port opens before the namespace exists.
-    return await Client.connect(f"127.0.0.1:{port}")
+    return await Client.connect(f"127.0.0.1:{port}", plugins=plugins)
 
 
-async def work(port: int, slots: int) -> None:
-    await Worker(
-        await connect(port),
+async def work(port: int, slots: int, plugins: Any = (), **definitions: Any) -> None:
+    worker = Worker(
+        await connect(port, plugins),
         task_queue="bench",
-        workflows=[RunGraph],
-        activities=[sleep],
-        max_concurrent_activities=slots,
         workflow_runner=UnsandboxedWorkflowRunner(),
-    ).run()
+        debug_mode=True,  # Or a workflow task that waits 2 s for a core is taken for a deadlock, and run again.
+        max_concurrent_activities=slots,
+        **definitions,
+    )
+    spare_the_collector()
+    await worker.run()
 
 
 if __name__ == "__main__":
-    asyncio.run(work(*map(int, sys.argv[1:])))
+    uvloop.run(work(*map(int, sys.argv[1:]), workflows=[RunGraph], activities=[sleep]))
