@@ -45,7 +45,8 @@ def run_job(job: Job, peers_python: str) -> dict[str, Cost]:
     done = subprocess.run(command, input=json.dumps(asdict(job)), stdout=subprocess.PIPE, text=True, check=True)
     costs = {name: Cost(**each) for name, each in json.loads(done.stdout.splitlines()[-1]).items()}
     for name, cost in costs.items():
-        print(f"{job.system}, {name}: {cost.seconds:.3f} s", file=sys.stderr)
+        cpu = ", ".join(f"{kind} {seconds:.2f}" for kind, seconds in cost.cpu_seconds.items())
+        print(f"{job.system}, {name}: {cost.seconds:.3f} s in {cost.megabytes:.0f} MB; CPU, s: {cpu}", file=sys.stderr)
     return costs
 
 

@@ -108,6 +108,8 @@ async def work(port: int, slots: int, plugins: Any = (), **definitions: Any) -> 
         workflow_runner=UnsandboxedWorkflowRunner(),
         debug_mode=True,  # Or a workflow task that waits 2 s for a core is taken for a deadlock, and run again.
         max_concurrent_activities=slots,
+        # Or a workflow whose task waits 10 s goes to the other worker, which replays it.
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=60),
         **definitions,
     )
     spare_the_collector()
