@@ -1,7 +1,6 @@
 """Sending a goal's input files: only what the service lacks, and small files together."""
 
 import hashlib
-import io
 import json
 import logging
 import os
@@ -90,13 +89,14 @@ def _call(sources: "dict[str, LocalFile | bytes]") -> Call:
         headers = {"Content-Type": "application/octet-stream", "Content-Length": str(_size(source))}
         pieces = partial(_pieces, name, source)
         return Call("PUT", path_of("blobs", name), pieces, headers=headers, timeout_seconds=_TIMEOUT_SECONDS)
-    with tarfile.open(fileobj=(body := io.BytesIO()), mode="w", format=tarfile.USTAR_FORMAT) as archive:
-        for name, source in sources.items():
-            member = tarfile.TarInfo(name)
-            member.size = _size(source)
-            archive.addfile(member, io.BytesIO(b"".join(_pieces(name, source))))
+    parts: list[bytes] = []
+    for name, source in sources.items():
+        member = tarfile.TarInfo(name)
+        member.size = _size(source)
+        parts += [member.tobuf(tarfile.USTAR_FORMAT), *_pieces(name, source), bytes(-member.size % tarfile.BLOCKSIZE)]
+    body = b"".join([*parts, bytes(2 * tarfile.BLOCKSIZE)])
     headers = {"Content-Type": "application/x-tar"}
-    return Call("POST", path_of("blobs"), body.getvalue(), headers=headers, timeout_seconds=_TIMEOUT_SECONDS)
+    return Call("POST", path_of("blobs"), body, headers=headers, timeout_seconds=_TIMEOUT_SECONDS)
 
 
 def _size(source: "LocalFile | bytes") -> int:

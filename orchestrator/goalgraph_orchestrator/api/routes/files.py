@@ -44,8 +44,8 @@ class Hashes(Written):
 def _store_archive(blobs: TenantBlobs, body: bytes) -> list[str]:
     try:
         with tarfile.open(fileobj=io.BytesIO(body), mode="r:") as archive:
-            files = (archive.extractfile(each) for each in archive if each.isfile() and not each.issparse())
-            contents = [file.read() for file in files if file]
+            files = (each for each in archive if each.isfile() and not each.issparse())
+            contents = [body[each.offset_data : each.offset_data + each.size] for each in files]
     except (tarfile.TarError, ValueError) as error:
         raise InvalidInput(f"the body is not a whole, uncompressed tar archive: {error}") from None
     return blobs.put_many(contents)
