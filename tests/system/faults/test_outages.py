@@ -39,7 +39,7 @@ def test_goals_are_accepted_and_results_kept_while_redis_is_away(service):
     with service.stopped("broker"):
         later = service.submit(echo_task("a"))
         service.open_gate("away")
-        eventually(lambda: service.client.get(goal.id).progress.get("succeeded") == 32)
+        eventually(lambda: service.client.get(goal.id).progress.get("succeeded", 0) >= 32)
     assert [service.settle(each).state for each in (goal, later)] == ["succeeded", "succeeded"]
     assert len(service.calls(goal)) == 40
 

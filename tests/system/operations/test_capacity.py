@@ -154,7 +154,7 @@ def test_a_prefork_pool_grows_shrinks_and_drains(service):
 
     last = submit(service.client, 1, "forked", "last")
     eventually(lambda: service.calls(last))
-    service.supervisor.retire(["forked.1"], 60)
+    service.supervisor.retire(["forked.1"])
     service.open_gate("last")
     assert last.wait(90) and worker.wait(60) == 0
     assert [task.attempts for task in service.client.tasks(last.id)] == [1]
