@@ -11,9 +11,9 @@ from pydantic_ai.providers import infer_provider_class
 from goalgraph.testing import HttpFault, Reply, call, finish, propose
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_workers.tools.functions import Tool
-from tests.integration.permissions.website import Site
 from tests.support import Service, agent_task, eventually
 from tests.system.models.providers import CACHED, KEY, READ, REASONED, REFUSAL, WRITTEN, Gemini, Messages, Responses
+from tests.system.permissions.website import Site
 from tests.unit.models.attempts import Agent
 
 

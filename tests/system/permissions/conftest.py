@@ -6,8 +6,8 @@ import pytest
 
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.sandbox import probe
-from tests.integration.permissions.website import Site
 from tests.support import Service, require
+from tests.system.permissions.website import Site
 
 
 @pytest.fixture(scope="package")

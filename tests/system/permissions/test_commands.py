@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from goalgraph.testing import call, finish
-from tests.integration.permissions.test_confinement import sleepers, unique_sleep
 from tests.support import Service, agent_task, eventually, tool_task
+from tests.system.permissions.test_confinement import sleepers, unique_sleep
 
 EXAMPLE = Path(__file__).parents[3] / "examples/bug-fix"
 TESTS = "python -m unittest discover -s tests"

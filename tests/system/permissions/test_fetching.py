@@ -14,8 +14,8 @@ from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.hosts import Hosts, is_public
 from goalgraph_shared.settings.tables import WebSettings
 from goalgraph_workers.tools import pages
-from tests.integration.permissions.website import Site
 from tests.support import require
+from tests.system.permissions.website import Site
 
 LISTED = ["docs.test", "127.0.0.1"]
 

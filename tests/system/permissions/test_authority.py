@@ -5,8 +5,8 @@ import pytest
 
 from goalgraph import InvalidInput
 from goalgraph.testing import call, finish, propose
-from tests.integration.permissions.website import Site
 from tests.support import agent_task, tool_task
+from tests.system.permissions.website import Site
 
 
 def tool_steps(service, goal, task="a"):
