@@ -60,9 +60,7 @@ GUARDS = [
     ),
     Guard("a dead attempt is charged", "engine/tasks.py", "if index in unspent:", "if True:"),
     Guard("a cut-off call is unknown", "engine/tasks.py", 'else "unknown"', 'else "absent"'),
-    Guard(
-        "a recorded effect is replayed", "engine/effects.py", "effect.outcome is not None and (", "False and (", RULES
-    ),
+    Guard("a recorded effect is replayed", "engine/effects.py", "and effect.outcome is not None", "and False", RULES),
     Guard("an unknown effect asks a person", "engine/effects.py", "if call.reconcile is None:", "if False:"),
     Guard("a replacement needs approval", "engine/effects.py", "elif replaces:", "elif False:", RULES),
     Guard("a tool that asks for approval gets it", "engine/effects.py", "if call.approval:", "if False:"),
