@@ -216,8 +216,8 @@ def main() -> int:
         service.run(agent_task("a", "Warm up"))
         quiet = bystander.during(lambda: time.sleep(options.quiet_seconds))[1]
         print(
-            "| Input | Ended as it should | Seconds | Slowest small goal, ms | Most memory of `serve`, MB |\n"
-            + "| --- " * 5
+            "| Input | Ended as it should | Seconds | Small goals: median, ms | Slowest | `serve`, MB |\n"
+            + "| --- " * 6
             + "|"
         )
         for kind in options.only:
@@ -225,7 +225,10 @@ def main() -> int:
             is_right, seconds, peak = bystander.during(getattr(costly, kind))
             loud, wrong = loud + seconds, wrong + (not is_right)
             cells = (kind.replace("_", " "), "yes" if is_right else "NO", f"{time.perf_counter() - started:.0f}")
-            print(f"| {' | '.join(cells)} | {max(seconds) * 1_000:.0f} | {peak / 1e6:.0f} |", flush=True)
+            print(
+                f"| {' | '.join(cells)} | {statistics.median(seconds) * 1_000:.0f} | {max(seconds) * 1_000:.0f} | {peak / 1e6:.0f} |",
+                flush=True,
+            )
         quiet += bystander.during(lambda: time.sleep(options.quiet_seconds))[1]
     slowdown = p99(loud) / p99(quiet)
     print(f"{len(loud):,} small goals, of which {bystander.failures} failed; /readyz failed {bystander.unready} times")

@@ -20,6 +20,7 @@ from goalgraph_orchestrator.files.storage import load_changes, load_tree
 from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.blobs import TenantBlobs
 from goalgraph_orchestrator.store.stores import Stores
+from goalgraph_shared.contracts.files import Layer
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
 from goalgraph_shared.contracts.work import Assignment, Report, Step
@@ -49,18 +50,19 @@ class Grant:
         entry = view.get(path) if path else None
         return entry is not None and entry.hash == name
 
-    def accept_layer(self, report: Report) -> str | None:
-        """Check what the report refers to, and return the change set that it makes."""
+    def accept_layer(self, layer: Layer) -> str:
         assignment, writes = self.assignment, Scope(self.assignment.files.writes)
-        for path in report.layer:
+        for path in layer:
             if clean_path(path) != path or not writes.allows(path):
                 raise InvalidInput(f"the task may not write {path!r}")
-        for name in [report.output and report.output.blob, *(each and each.hash for each in report.layer.values())]:
-            if name and self.storage.size(name) is None:
-                raise InvalidInput(f"the blob {name} was never uploaded")
-        if not report.layer:
-            return None
-        return add_layer(self.storage, assignment.files.changes, report.layer, assignment.task_id, assignment.round)
+        _require_blobs(self.storage, [each.hash for each in layer.values() if each])
+        return add_layer(self.storage, assignment.files.changes, layer, assignment.task_id, assignment.round)
+
+
+def _require_blobs(storage: TenantBlobs, names: list[str]) -> None:
+    for name in names:
+        if storage.size(name) is None:
+            raise InvalidInput(f"the blob {name} was never uploaded")
 
 
 class Grants:
@@ -71,6 +73,8 @@ class Grants:
         self._copies = GraphCache()
         self._readers: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._grants: OrderedDict[str, Grant] = OrderedDict()
+        self._tenants: OrderedDict[str, str] = OrderedDict()
+        self._uploads: OrderedDict[tuple[str, str], None] = OrderedDict()
 
     async def get(self, token: str, *, fresh: bool = False) -> Grant:
         grant = self._grants.get(token)
@@ -83,9 +87,23 @@ class Grants:
 
     async def storage_of(self, token: str) -> TenantBlobs:
         """Also of an attempt or a goal that has ended, which is not loaded for this."""
-        if (grant := self._grants.get(token)) is not None:
-            return grant.storage
-        return self._stores.blobs.of(await self._stores.read(partial(queries.tenant_of_attempt, token=token)))
+        if (tenant := self._tenants.get(token)) is None:
+            tenant = self._tenants[token] = await self._stores.read(partial(queries.tenant_of_attempt, token=token))
+            if len(self._tenants) > _MAX_GRANTS:
+                self._tenants.popitem(last=False)
+        return self._stores.blobs.of(tenant)
+
+    async def accept(self, token: str, report: Report) -> str | None:
+        """Check what the report refers to, and return the change set that it makes. Only files need the goal."""
+        if report.output and report.output.blob and (token, report.output.blob) not in self._uploads:
+            await asyncio.to_thread(_require_blobs, await self.storage_of(token), [report.output.blob])
+        return await asyncio.to_thread((await self.get(token)).accept_layer, report.layer) if report.layer else None
+
+    def note_upload(self, token: str, name: str) -> None:
+        """It is kept while its attempt lives, so the report that names it holds up no batch for a look."""
+        self._uploads[token, name] = None
+        if len(self._uploads) > _MAX_GRANTS:
+            self._uploads.popitem(last=False)
 
     def _make(self, token: str) -> Grant:
         goal_id = goal_of(token)

@@ -105,6 +105,7 @@ async def store_output(
 ) -> None:
     # A stale attempt may still upload: the ledger accepts the outcome of its effect.
     await receive_blob(request, await service.grants.storage_of(token), hash, service.settings.limits.output_bytes)
+    service.grants.note_upload(token, hash)
 
 
 async def _read(request: Request, model: type[Message]) -> Message:
@@ -126,13 +127,11 @@ async def _command(grants: Grants, operation: Operation) -> Command:
         return Routine(
             goal_id, partial(record, token=token, step=operation.step), is_for_ended=bool(operation.step.effect)
         )
-    report, changes = operation.report, None
-    if report.layer or (report.output and report.output.blob):
-        try:
-            changes = await asyncio.to_thread((await grants.get(token)).accept_layer, report)
-        except NotFound:
-            return Routine(goal_id, lambda _: STALE)
-    return Routine(goal_id, partial(finish, token=token, report=report, changes=changes))
+    try:
+        changes = await grants.accept(token, operation.report)
+    except NotFound:
+        return Routine(goal_id, lambda _: STALE)
+    return Routine(goal_id, partial(finish, token=token, report=operation.report, changes=changes))
 
 
 def _reply(result: Any) -> Reply:
