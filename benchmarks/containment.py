@@ -225,10 +225,8 @@ def main() -> int:
             is_right, seconds, peak = bystander.during(getattr(costly, kind))
             loud, wrong = loud + seconds, wrong + (not is_right)
             cells = (kind.replace("_", " "), "yes" if is_right else "NO", f"{time.perf_counter() - started:.0f}")
-            print(
-                f"| {' | '.join(cells)} | {statistics.median(seconds) * 1_000:.0f} | {max(seconds) * 1_000:.0f} | {peak / 1e6:.0f} |",
-                flush=True,
-            )
+            figures = (statistics.median(seconds) * 1_000, max(seconds) * 1_000, peak / 1e6)
+            print(f"| {' | '.join([*cells, *(f'{each:.0f}' for each in figures)])} |", flush=True)
         quiet += bystander.during(lambda: time.sleep(options.quiet_seconds))[1]
     slowdown = p99(loud) / p99(quiet)
     print(f"{len(loud):,} small goals, of which {bystander.failures} failed; /readyz failed {bystander.unready} times")

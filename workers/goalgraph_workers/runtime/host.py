@@ -87,9 +87,22 @@ class Ended:
 class _Held:
     attempt: Attempt
     ticket: str
+    holder: asyncio.Task[None] | None = None
     task: asyncio.Task[Any] | None = None
+    """The holder, once it has started and may be cancelled."""
     is_reporting: bool = False
     successor: "asyncio.Task[_Held | None] | None" = None
+    started_at: float = field(default_factory=time.monotonic)
+    ended: asyncio.Future[Ended] = field(default_factory=asyncio.Future)
+    """Its slot is free."""
+
+    def end(self, report: Report | None) -> None:
+        if not self.ended.done():
+            assignment, failure = self.attempt.assignment, report and report.failure
+            outcome = "revoked" if report is None else report.failure.code if report.failure else report.outcome
+            caption = f"goal {assignment.goal_id} task {assignment.task_id}: {outcome}"
+            seconds = time.monotonic() - self.started_at
+            self.ended.set_result(Ended(self.ticket, assignment.spec.role, caption, bool(failure), seconds))
 
 
 class Host:
@@ -149,6 +162,8 @@ class Host:
             self._loop.call_soon_threadsafe(self._start_grace)
 
     def close(self) -> None:
+        while self._draining.is_set() and self._held:  # Reports that have left their slots.
+            time.sleep(_LOOK_SECONDS)
         self._api.closed.set()
         self._heart.leave()
         self._wait(self.handler.stop())
@@ -167,7 +182,8 @@ class Host:
             held, streak = await self._claim(role, ticket), 0
             while held is not None:
                 # In a task of its own, so that a cancellation meant for it cannot reach the next.
-                ended = await asyncio.create_task(self._hold(held, eager_until))
+                held.holder = asyncio.create_task(self._hold(held, eager_until))
+                ended = await held.ended
                 held, streak = await held.successor if held.successor else None, streak + 1
                 if self._announce is not None and (held is not None or streak > 1):
                     self._announce(ended)
@@ -179,19 +195,17 @@ class Host:
             self._busy_slots -= 1
         return f"{streak} tasks in a row, each listed on its own" if streak else "no task was left for this ticket"
 
-    async def _hold(self, held: _Held, eager_until: float) -> Ended:
-        assignment, started_at = held.attempt.assignment, time.monotonic()
+    async def _hold(self, held: _Held, eager_until: float) -> None:
+        token = held.attempt.assignment.token
         try:
-            report = await self._carry_out(held, eager_until) if held.attempt.is_live else None
+            held.end(await self._carry_out(held, eager_until) if held.attempt.is_live else None)
+        except (Exception, asyncio.CancelledError) as error:
+            if not held.ended.done():
+                held.ended.set_exception(error)
         finally:
             held.attempt.is_live = False
-            del self._held[assignment.token]
-            self._lone.discard(assignment.token)
-        outcome = "revoked" if report is None else report.failure.code if report.failure else report.outcome
-        caption = f"goal {assignment.goal_id} task {assignment.task_id}: {outcome}"
-        return Ended(
-            held.ticket, assignment.spec.role, caption, bool(report and report.failure), time.monotonic() - started_at
-        )
+            del self._held[token]
+            self._lone.discard(token)
 
     async def _claim(self, role: str, ticket: str, *, is_eager: bool = False) -> _Held | None:
         claim = Claim(
@@ -246,7 +260,11 @@ class Host:
             held.successor = asyncio.create_task(self._claim(assignment.spec.role, uuid4().hex, is_eager=True))
         with suppress(asyncio.CancelledError):
             try:
-                await self._link.send(Finish(op="finish", token=assignment.token, report=report))
+                finish = Finish(op="finish", token=assignment.token, report=report)
+                if (await self._link.send_once(finish)).verdict == "unavailable":
+                    if self._announce is not None:
+                        held.end(report)  # Perhaps only this goal is held up, and the slot can serve another.
+                    await self._link.send(finish)
             except (Refused, ValueError) as error:
                 failure = Failure(code="invalid_output", message=f"the report was refused: {describe_error(error)}")
                 report = Report(outcome="failed", failure=failure)
