@@ -14,8 +14,11 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from multiprocessing import Pipe, get_context
+from multiprocessing.connection import Connection
 from typing import Any
 
+import httpx2
 import psutil
 from sqlalchemy import text
 
@@ -146,33 +149,49 @@ class Costly:
             return sum(map(len, reply.raise_for_status().iter_bytes()))
 
 
+def run_small_goals(url: str, key: str, pipe: Connection) -> None:
+    """One after another, between two messages. In a process of its own, or the costly client would slow it."""
+    with Client(url, key) as client, httpx2.Client(base_url=url, trust_env=False) as http:
+        pipe.send("ready")
+        while pipe.recv():
+            seconds, failures, unready = [], 0, 0
+            while not (seconds and pipe.poll(_PAUSE_SECONDS)):
+                started = time.perf_counter()
+                try:
+                    client.submit(plan=_SMALL).wait(_PATIENCE_SECONDS)
+                except GoalNotSucceeded:
+                    failures += 1
+                seconds.append(time.perf_counter() - started)
+                unready += http.get("/readyz").status_code != 200
+            pipe.recv()
+            pipe.send((seconds, failures, unready))
+
+
 class Bystander:
-    """Runs small goals one after another, and watches `serve`."""
+    """Has small goals run, and watches `serve`."""
 
     def __init__(self, service: Service) -> None:
-        self._service, self._serve = service, psutil.Process(service.pid("serve"))
-        self.failures = self.unready = 0
+        self._serve, self.failures, self.unready = psutil.Process(service.pid("serve")), 0, 0
+        self._pipe, theirs = Pipe()
+        arguments = (service.url, service.api_key, theirs)
+        get_context("spawn").Process(target=run_small_goals, args=arguments, daemon=True).start()
+        theirs.close()
+        self._pipe.recv()
 
     def during(self, work: Callable[[], Any]) -> tuple[Any, list[float], int]:
         """What the work gives, the seconds of each small goal, and the most memory that `serve` held."""
         done = threading.Event()
-        with ThreadPoolExecutor(2) as pool:
-            seconds, peak = pool.submit(list, self._goals(done)), pool.submit(max, self._memory(done))
+        self._pipe.send("start")
+        with ThreadPoolExecutor(1) as pool:
+            peak = pool.submit(max, self._memory(done))
             try:
                 outcome = work()
             finally:
                 done.set()
-        return outcome, seconds.result(), peak.result()
-
-    def _goals(self, done: threading.Event) -> Iterator[float]:
-        with self._service.http() as http:
-            while True:
-                started = time.perf_counter()
-                self.failures += self._service.settle(self._service.client.submit(plan=_SMALL)).state != "succeeded"
-                yield time.perf_counter() - started
-                self.unready += http.get("/readyz").status_code != 200
-                if done.wait(_PAUSE_SECONDS):
-                    return
+                self._pipe.send("stop")
+        seconds, failures, unready = self._pipe.recv()
+        self.failures, self.unready = self.failures + failures, self.unready + unready
+        return outcome, seconds, peak.result()
 
     def _memory(self, done: threading.Event) -> Iterator[int]:
         while True:
