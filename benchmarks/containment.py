@@ -25,12 +25,13 @@ from sqlalchemy import text
 from goalgraph import Client, GoalNotSucceeded, InvalidInput
 from goalgraph.testing import finish
 from goalgraph_orchestrator.store.database import Database
+from goalgraph_shared.contracts.roles import Role
 from tests.servers import Postgres
 from tests.support import Service, agent_task, eventually, tool_task
 
 CAP_BYTES = 1_000_000_000
 MAX_SLOWDOWN = 5
-_ROLES = {"tester": {"tools": ["same", "text", "length", "read_file", "write_file"], "concurrency": 16}}
+_TOOLS = ["same", "text", "length", "read_file", "write_file"]
 _PATTERN = {"type": "string", "pattern": r"^(\w+\s?)+$"}
 _SMALL = {"tasks": [tool_task("a", "same", args={"value": 1}), tool_task("b", "same", args={"value": "${a}"})]}
 _PAUSE_SECONDS = 0.1
@@ -178,6 +179,9 @@ class Bystander:
         theirs.close()
         self._pipe.recv()
 
+    def close(self) -> None:
+        self._pipe.send(None)
+
     def during(self, work: Callable[[], Any]) -> tuple[Any, list[float], int]:
         """What the work gives, the seconds of each small goal, and the most memory that `serve` held."""
         done = threading.Event()
@@ -216,11 +220,12 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--scale", type=float, default=1.0, help="of the sizes")
     parser.add_argument("--quiet-seconds", type=float, default=20, help="before, and again after")
+    parser.add_argument("--slots", type=int, default=Role().concurrency, help="of the worker that both tenants share")
     parser.add_argument("--sqlite", action="store_true")
     options = parser.parse_args()
     with ExitStack() as exits:
         url = "" if options.sqlite else exits.enter_context(Postgres(fsync=True)).new_database()
-        tables = {"roles": _ROLES, "tenants": {"costly": {}}}
+        tables = {"roles": {"tester": {"tools": _TOOLS, "concurrency": options.slots}}, "tenants": {"costly": {}}}
         environment = {f"GOALGRAPH_{name.upper()}": json.dumps(table) for name, table in tables.items()}
         settings = {"database_url": url, "tool_modules": ["benchmarks.containment_tools"]}
         service = exits.enter_context(Service(None, roles=["tester"], environment=environment, **settings))
@@ -230,7 +235,7 @@ def main() -> int:
             service.client.create_key("costly", tenant="costly", scopes=["read", "submit", "admin"]).key,
             options.scale,
         )
-        bystander, loud, wrong = Bystander(service), [], 0
+        bystander, loud, wrong = exits.enter_context(closing(Bystander(service))), [], 0
         service.model.on_task("Warm up", "done")  # The worker imports the model code once.
         service.run(agent_task("a", "Warm up"))
         quiet = bystander.during(lambda: time.sleep(options.quiet_seconds))[1]

@@ -29,6 +29,7 @@ from goalgraph_shared.contracts.work import Step
 
 _GOAL = Statement(select(goals.c.body).where(goals.c.id == bindparam("goal"), goals.c.tenant == bindparam("tenant")))
 _EFFECTS = Statement(select(tables.effects.c.body).where(tables.effects.c.goal_id == bindparam("goal")))
+_TENANT = Statement(select(goals.c.tenant).join(tables.attempts).where(tables.attempts.c.token == bindparam("token")))
 _IS_OPEN = goals.c.ended_at.is_(None)
 
 
@@ -44,8 +45,7 @@ def tenant_of(connection: Connection, goal_id: str) -> str | None:
 
 
 def tenant_of_attempt(connection: Connection, token: str) -> str:
-    query = select(goals.c.tenant).join(tables.attempts).where(tables.attempts.c.token == token)
-    if (tenant := connection.scalar(query)) is None:
+    if (tenant := _TENANT.first(connection, token=token)) is None:
         raise NotFound("attempt", "with this token")
     return str(tenant)
 
