@@ -14,12 +14,13 @@ from goalgraph_orchestrator.engine.flow import PREPARATION_SECONDS, prepared
 from goalgraph_orchestrator.engine.preparations import Prepared
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store import workers
+from goalgraph_orchestrator.store.backlog import HOME_SECONDS
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.contracts.protocol import Heartbeat
 from goalgraph_shared.contracts.views import Decision
 from goalgraph_shared.contracts.work import Step
-from tests.engine.driver import begin, claim, expire, finish, new_goal, task
+from tests.engine.driver import Driver, begin, claim, expire, finish, new_goal, task
 from tests.engine.simulation.plans import LEASE_SECONDS
 
 LEASE = int(LEASE_SECONDS)
@@ -176,6 +177,19 @@ def test_two_requests_for_budget_that_expire_together_fail_the_goal_once(driver)
     driver.execute([begin(driver.do(claim())), begin(driver.do(claim()), "look")])
     pass_time(driver, 3)
     assert driver.stored(goal).goal.reason.code == "request_expired"
+
+
+def test_a_replica_prefers_its_own_goals_but_leaves_no_other_waiting(driver):
+    other = Driver(driver.database)
+    theirs = other.do(new_goal(task("a")))
+    first, second = (driver.do(new_goal(task("a"))) for _ in range(2))
+    assert driver.do(claim()).goal_id == first
+
+    driver.database.time += HOME_SECONDS
+    assert driver.do(claim()).goal_id == theirs
+
+    just_made = other.do(new_goal(task("a")))
+    assert [driver.do(claim()).goal_id for _ in range(2)] == [second, just_made]
 
 
 def test_an_eager_claim_gets_the_fair_choice_and_takes_a_ticket_off_the_queue(sqlite_driver):

@@ -198,7 +198,8 @@ class Coordinator:
                     [
                         Commit(each.goal, each.outbox.rows, None if each.goal.id in locked else each.graph.brief)
                         for each in committed
-                    ]
+                    ],
+                    self._turns.replica,
                 )
             if is_optimistic:
                 connection = transaction.enter_context(self.database.write())

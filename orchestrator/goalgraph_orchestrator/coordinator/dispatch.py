@@ -1,5 +1,6 @@
 """Which task a claim gets: within the limits, by priority, in turn among tenants and goals, longest path first."""
 
+import secrets
 from collections import Counter
 from collections.abc import Callable, Iterable, Set
 from contextlib import AbstractContextManager
@@ -75,9 +76,10 @@ def claimable(settings: Settings, totals: list[Total]) -> Counter[str]:
 
 
 class Turns:
-    """Whose turn it is among tenants. Each replica keeps its own, so order is close with several."""
+    """Whose turn it is at one replica. Each keeps its own, so order is close with several."""
 
     def __init__(self) -> None:
+        self.replica = secrets.token_hex(4)
         self._served: dict[tuple[str, str], int] = {}
         self._count = 0
 
@@ -109,7 +111,7 @@ class Picker:
         claims: list[Claim],
         avoided: Set[str],
     ) -> None:
-        self._connection, self._turns, self._avoided = connection, turns, avoided
+        self._connection, self._turns, self._avoided, self._now = connection, turns, avoided, database.now()
         self._tokens = backlog.tokens_by_ticket(connection, {each.ticket for each in claims}) if claims else {}
         wanted = Counter(
             each.role for each in claims if each.ticket not in self._tokens and each.role in settings.roles
@@ -181,7 +183,7 @@ class Picker:
         )
 
     def _candidates(self, role: str, count: int) -> list[Backlog]:
-        found = backlog.candidates(self._connection, role, count + len(self._avoided))
+        found = backlog.candidates(self._connection, role, count + len(self._avoided), self._turns.replica, self._now)
         found = [each for each in found if each[1].goal_id not in self._avoided]
         found.sort(key=lambda each: (-each[1].priority, each[0], self._turns.last(role, each[1].tenant)))
         return [entry for _, entry in found]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, case, func, select
 
 from goalgraph_orchestrator.engine.records import Backlog
 from goalgraph_orchestrator.store.commits import attempts, backlog
@@ -13,13 +13,18 @@ from goalgraph_orchestrator.store.tables import LockRow, table_of
 
 _locks = table_of(LockRow)
 
+HOME_SECONDS = 2.0
+# For a while a goal comes last at all replicas but the one that has it in memory, so that two do not meet at its lock.
+_is_left = case(((backlog.c.home != bindparam("replica")) & (backlog.c.ready_since > bindparam("since")), 1), else_=0)
 # Goals with nothing but suspect tasks are ranked apart, because not every worker may take those.
 _place = func.row_number().over(
     partition_by=(backlog.c.tenant, backlog.c.ready == backlog.c.suspect),
-    order_by=(backlog.c.priority.desc(), backlog.c.served_at, backlog.c.goal_id),
+    order_by=(backlog.c.priority.desc(), _is_left, backlog.c.served_at, backlog.c.goal_id),
 )
 _ranked = (
-    select(backlog, _place.label("place")).where(backlog.c.role == bindparam("role"), backlog.c.ready > 0).subquery()
+    select(*(backlog.c[name] for name in Backlog._fields), _place.label("place"))
+    .where(backlog.c.role == bindparam("role"), backlog.c.ready > 0)
+    .subquery()
 )
 _CANDIDATES = Statement(select(_ranked).where(_ranked.c.place <= bindparam("count")))
 _TOTALS = select(
@@ -42,9 +47,10 @@ class Total(NamedTuple):
     ready_since: float | None
 
 
-def candidates(connection: Connection, role: str, count: int) -> list[tuple[int, Backlog]]:
+def candidates(connection: Connection, role: str, count: int, replica: str, now: float) -> list[tuple[int, Backlog]]:
     """Each tenant's next goals, with their place in its line. Read without locks, so check again."""
-    return [(row[-1], Backlog(*row[:-1])) for row in _CANDIDATES.rows(connection, role=role, count=count)]
+    rows = _CANDIDATES.rows(connection, role=role, count=count, replica=replica, since=now - HOME_SECONDS)
+    return [(row[-1], Backlog(*row[:-1])) for row in rows]
 
 
 def totals(connection: Connection) -> list[Total]:

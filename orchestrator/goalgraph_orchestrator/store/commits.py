@@ -139,14 +139,14 @@ _REQUESTS = Put(requests, ("state", "version", "body", "decided_at"))
 _SIGNALS = Put(signals, ("version", "body"))
 _STEPS, _SPECS = Put(steps, ()), Put(specs, ())
 _NOTES = Put(notes, ("words", "body"))
-_BACKLOG = Put(backlog, ("ready", "suspect", "running", "served_at", "ready_since"))
+_BACKLOG = Put(backlog, ("ready", "suspect", "running", "served_at", "ready_since", "home"))
 
 
-def as_rows(commits: Sequence[Commit]) -> Writes:
+def as_rows(commits: Sequence[Commit], replica: str | None = None) -> Writes:
     """Apart from `store`, because it takes the longer, and needs no lock."""
     rows: Writes = {_NEW_GOALS: []}
     for commit in commits:
-        for put, row in _rows(commit):
+        for put, row in _rows(commit, replica):
             rows.setdefault(put, []).append(row)
     # One statement cannot change a row twice, so of two notes with one key only the later is sent.
     if noted := {(each.goal.tenant, note.key): note for each in commits for note in each.rows.notes}:
@@ -160,7 +160,7 @@ def store(connection: Connection, rows: Writes) -> None:
         _CLEAR_BACKLOG.rows(connection, ids=listed(ended))
 
 
-def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:
+def _rows(commit: Commit, replica: str | None) -> Iterator[tuple[Put, dict[str, Any]]]:
     goal, rows = commit.goal, commit.rows
     owner = {"goal_id": goal.id}
     versioned = {**owner, "version": goal.version}
@@ -207,4 +207,4 @@ def _rows(commit: Commit) -> Iterator[tuple[Put, dict[str, Any]]]:
         yield _EVENTS, {**owner, "id": event.id, "body": codecs.EVENT.dump(event)}
     if goal.ended_at is None:
         for entry in rows.backlog:
-            yield _BACKLOG, entry._asdict()
+            yield _BACKLOG, {**entry._asdict(), "home": replica}

@@ -201,6 +201,8 @@ class BacklogRow(SQLModel, table=True):
     running: int
     served_at: float
     ready_since: float | None
+    home: str | None = None
+    """The replica that wrote this row, and so has the goal in memory."""
 
 
 class DeliveryRow(SQLModel, table=True):

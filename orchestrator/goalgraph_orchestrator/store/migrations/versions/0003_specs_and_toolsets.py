@@ -1,4 +1,4 @@
-"""Specs that elements share, and the versions of roles' tools that workers have."""
+"""Specs that elements share, the versions of roles' tools that workers have, and each goal's home replica."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -25,3 +25,4 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.add_column("workers", sa.Column("toolsets", sa.String(), nullable=True))
+    op.add_column("backlog", sa.Column("home", sa.String(), nullable=True))
