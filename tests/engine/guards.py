@@ -126,8 +126,8 @@ GUARDS = [
     Guard(
         "a rollback leaves no trace",
         "coordinator/cache.py",
-        "self._graphs.pop(goal_id, (None, 0))",
-        "self._graphs.get(goal_id, (None, 0))",
+        "self._graphs.pop(goal_id, (None, 0, 0))",
+        "self._graphs.get(goal_id, (None, 0, 0))",
     ),
     Guard("no call starts while a goal is steered", "engine/effects.py", "if graph.is_steered and", "if False and"),
     Guard("a key makes one signal", "engine/signals.py", " if idempotency_key else ()", " if False else ()"),

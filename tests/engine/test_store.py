@@ -6,6 +6,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import CheckConstraint, delete, func, inspect, select, update
 from sqlmodel import SQLModel
 
+from goalgraph_orchestrator.coordinator.cache import GraphCache
 from goalgraph_orchestrator.coordinator.commit import Change
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.store import commits
@@ -73,3 +74,17 @@ def test_each_command_recognises_its_own_earlier_success(driver):
         stored = driver.stored(goal)
         assert (stored.goal.state, len(stored.rows.attempts), stored.goal.usage.tool_calls) == ("succeeded", 1, 1)
     assert len(goal_versions(driver.database)) == len(FAULTS)
+
+
+@pytest.mark.parametrize(("idle_seconds", "is_kept"), [(600, True), (0, False)])
+def test_the_copy_of_a_goal_that_no_one_uses_is_dropped(sqlite_driver, idle_seconds, is_kept):
+    cache, goals = GraphCache(idle_seconds), [sqlite_driver.do(new_goal(task("a"))) for _ in range(2)]
+
+    def use(goal):
+        version = sqlite_driver.stored(goal).goal.version
+        with sqlite_driver.database.read() as connection:
+            cache.keep(graph := cache.take(connection, goal, version, sqlite_driver.world()))
+        return graph
+
+    first, _, again = map(use, [*goals, goals[0]])
+    assert (again is first) == is_kept

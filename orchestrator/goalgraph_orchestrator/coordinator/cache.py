@@ -1,7 +1,9 @@
 """Open goals in memory. SQL stays the truth: a goal's version says whether the copy is current."""
 
 import threading
+import time
 from collections import OrderedDict
+from typing import NamedTuple
 
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.errors import Bulky
@@ -12,12 +14,18 @@ MAX_CACHED_TASKS = 200_000
 _GOAL_WEIGHT_IN_TASKS = 10
 
 
-class GraphCache:
-    """Any thread may call it."""
+class _Copy(NamedTuple):
+    graph: Graph
+    weight: int
+    kept_at: float
 
-    def __init__(self) -> None:
-        self._graphs: OrderedDict[str, tuple[Graph, int]] = OrderedDict()
-        self._weight = 0
+
+class GraphCache:
+    """Any thread may call it. A goal may end elsewhere unnoticed, so an idle one is dropped."""
+
+    def __init__(self, idle_seconds: float = 600) -> None:
+        self._graphs: OrderedDict[str, _Copy] = OrderedDict()
+        self._weight, self._idle_seconds = 0, idle_seconds
         self._lock = threading.Lock()
 
     def take(self, connection: Connection, goal_id: str, version: int, world: World) -> Graph:
@@ -40,15 +48,17 @@ class GraphCache:
         return graph
 
     def keep(self, graph: Graph) -> None:
-        weight = len(graph.tasks) + _GOAL_WEIGHT_IN_TASKS
+        copy = _Copy(graph, len(graph.tasks) + _GOAL_WEIGHT_IN_TASKS, time.monotonic())
         with self._lock:
             self._remove(graph.goal.id)
-            self._graphs[graph.goal.id] = (graph, weight)
-            self._weight += weight
-            while self._weight > MAX_CACHED_TASKS and len(self._graphs) > 1:
-                self._remove(next(iter(self._graphs)))
+            self._graphs[graph.goal.id] = copy
+            self._weight += copy.weight
+            while (oldest := next(iter(self._graphs.values()))) is not copy and (
+                self._weight > MAX_CACHED_TASKS or copy.kept_at - oldest.kept_at > self._idle_seconds
+            ):
+                self._remove(oldest.graph.goal.id)
 
     def _remove(self, goal_id: str) -> Graph | None:
-        graph, weight = self._graphs.pop(goal_id, (None, 0))
+        graph, weight, _ = self._graphs.pop(goal_id, (None, 0, 0))
         self._weight -= weight
         return graph

@@ -29,6 +29,7 @@ from goalgraph_shared.paths import Scope, clean_path
 from goalgraph_shared.problems import InvalidInput
 
 _FRESH_SECONDS = 2.0
+_COPY_SECONDS = 30.0
 _MAX_GRANTS = 2_000
 
 
@@ -70,7 +71,7 @@ class Grants:
 
     def __init__(self, stores: Stores, world: Callable[[], World]) -> None:
         self._stores, self._world = stores, world
-        self._copies = GraphCache()
+        self._copies = GraphCache(_COPY_SECONDS)
         self._readers: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._grants: OrderedDict[str, Grant] = OrderedDict()
         self._tenants: OrderedDict[str, str] = OrderedDict()
