@@ -1,113 +1,113 @@
 # Model-written and model-labelled, before any of them was run. People and firms are made up.
-- id: summary-meeting
-  goal: Summarise these meeting notes in two sentences.
-  files: {notes.md: "# Weekly meeting\n\nThe launch moves from 3 June to 17 June, because the payment provider has not certified us yet.\nSupport will hire two more people before the launch.\nThe coffee machine is to be descaled.\n"}
-  checks: [{expr: 'output.contains("17") && output.matches("(?i)support") && size(output) > 60'}]
+- id: summary-survey
+  goal: Sum up this staff survey for the board in a few sentences.
+  files: {survey.md: "# Staff survey\n\n212 people answered. 78% like the flexible hours.\nThe main complaint is the slow laptops, named by 64 people.\nA few asked for more plants.\n"}
+  checks: [{expr: 'output.matches("(?i)flexible") && output.matches("(?i)laptop") && size(output) > 60'}]
   effects: []
-- id: summary-incident
-  goal: Write a short summary of the incident to summary.md, with its cause and how long it lasted.
-  files: {incident.txt: "14:05 Checkout starts to fail.\n14:20 The on-call engineer finds an expired TLS certificate on the gateway.\n14:45 A new certificate is live, and checkout works. The outage lasted 40 minutes.\n"}
-  checks: [{command: "grep -qi certificate summary.md && grep -q 40 summary.md"}]
+- id: summary-release
+  goal: Write release notes for version 2.4 to notes.md, from the commits.
+  files: {commits.txt: "Add export to PDF\nFix the crash when a photo has no date\nRename an internal variable\n"}
+  checks: [{command: "grep -q PDF notes.md && grep -qi crash notes.md"}]
   effects: []
-- id: summary-reviews
-  goal: What do customers complain about most?
-  files: {one.txt: "Nice shoes, but delivery took three weeks.", two.txt: "Good price. The delivery was very late.", three.txt: "Late delivery again. The laces are too short."}
-  checks: [{expr: 'output.matches("(?i)deliver")'}]
+- id: summary-reasons
+  goal: Why did most of these customers cancel?
+  files: {first.txt: "I cancel because the price went up.", second.txt: "Too expensive since the price rise.", third.txt: "We are moving abroad.", fourth.txt: "The new price is more than we can pay."}
+  checks: [{expr: 'output.matches("(?i)price|expensive|cost")'}]
   effects: []
-- id: mail-decline
-  goal: Draft a polite mail that declines the invitation and offers the date on which I am free.
-  files: {invitation.txt: "We would like you to speak at our meetup on 9 April.", calendar.txt: "9 April: in hospital for a check-up.\n23 April: free all day.\n"}
-  checks: [{expr: 'output.contains("23") && size(output) > 80'}]
+- id: mail-delay
+  goal: Draft a mail that apologises to the client for the delay and gives the new delivery date.
+  files: {status.txt: "The shelves for the library were due on 4 May. The timber came late. We will now deliver on 19 May."}
+  checks: [{expr: 'output.contains("19") && output.matches("(?i)apolog|sorry") && size(output) > 80'}]
   effects: []
-- id: mail-reminder
-  goal: Write a payment reminder for the overdue invoice to reminder.txt.
-  files: {invoices.txt: "Invoice 2041, 380 euros, paid on 2 February.\nInvoice 2057, 1240 euros, overdue since 1 March.\n"}
-  checks: [{command: "grep -q 2057 reminder.txt && grep -Eq '1,?240' reminder.txt && ! grep -q 2041 reminder.txt"}]
+- id: mail-welcome
+  goal: Write a welcome mail for the new colleague to welcome.txt, with where and when to come.
+  files: {hire.txt: "The new designer starts on 6 September. First day: 9:30, at the reception of building C."}
+  checks: [{command: "grep -q '9:30' welcome.txt && grep -qi 'building C' welcome.txt"}]
   effects: []
-- id: table-top
-  goal: Which product brought in the most revenue?
-  files: {orders.csv: "product,price,quantity\nmug,8,40\nposter,15,12\nhoodie,45,9\nmug,8,25\nposter,15,10\n"}
-  checks: [{expr: 'output.matches("(?i)mug") && !output.matches("(?i)hoodie")'}]
+- id: table-most
+  goal: Which driver covered the most kilometres in all?
+  files: {trips.csv: "driver,day,km\nD1,Mon,120\nD2,Mon,210\nD3,Mon,95\nD1,Tue,160\nD3,Tue,130\nD2,Tue,40\nD1,Wed,15\n"}
+  checks: [{expr: 'output.contains("D1") && !output.contains("D2")'}]
   effects: []
-- id: table-count
-  goal: How many tickets are still open?
-  files: {tickets.csv: "id,status,team\n1,open,web\n2,closed,web\n3,open,app\n4,open,app\n5,closed,app\n6,open,web\n7,closed,web\n"}
-  expected: 4
+- id: table-below
+  goal: How many items have fewer than 10 in stock?
+  files: {stock.csv: "item,in_stock\nnails,250\nglue,4\ntape,9\nscrews,10\nbrushes,31\npaint,2\nsaws,12\n"}
+  checks: [{expr: 'output.matches(r"(?i)\b(3|three)\b")'}]
   effects: []
-- id: table-average
-  goal: What is the average salary in the Design department?
-  files: {staff.csv: "number;department;salary\n1;Design;52000\n2;Sales;47000\n3;Design;61000\n4;Design;58000\n5;Sales;49000\n"}
-  expected: 57000
+- id: table-total
+  goal: How much did we spend on travel?
+  files: {expenses.csv: "date;category;euros\n2026-03-02;travel;310\n2026-03-05;food;42\n2026-03-11;travel;128\n2026-03-19;software;600\n2026-03-24;travel;77\n"}
+  checks: [{expr: output.contains("515")}]
   effects: []
-- id: sum-trip
-  goal: What does the trip cost in all for 4 people?
-  files: {trip.md: "The train is 62 euros a person. The hotel is 95 euros a person. The guide costs 140 euros for the whole group."}
-  expected: 768
+- id: sum-party
+  goal: What does the party cost for 30 guests?
+  files: {offer.md: "The buffet is $24 a guest. Drinks are $9 a guest. The room costs $350 for the evening."}
+  checks: [{expr: 'output.matches("1,?340")'}]
   effects: []
-- id: sum-tax
-  goal: A laptop costs 1,150 before tax. What does it cost with 19% tax?
-  checks: [{expr: 'output.matches("1,?368.5")'}]
+- id: sum-discount
+  goal: A bicycle costs 640. What do I pay after a discount of 15%?
+  checks: [{expr: output.contains("544")}]
   effects: []
-- id: sum-gyms
-  goal: Which gym is cheaper over 6 months, and what does it cost?
-  files: {pulse.txt: "Pulse gym: $35 a month, and a joining fee of $90.", forge.txt: "Forge gym: $46 a month, and no joining fee."}
-  checks: [{expr: 'output.matches("(?i)forge") && output.contains("276")'}]
+- id: sum-phones
+  goal: Which phone plan costs less over 24 months, and how much is it in all?
+  files: {talko.txt: "Talko: $18 a month, and $120 for the phone.", ringo.txt: "Ringo: $25 a month, with a free phone."}
+  checks: [{expr: 'output.matches("(?i)talko") && output.contains("552")'}]
   effects: []
-- id: extract-json
-  goal: Put the invoice's number, total and due date into invoice.json.
-  files: {invoice.txt: "INVOICE No. 7731\nWeb design, 12 hours\nTotal: 960.00 EUR\nPlease pay by 2027-02-15.\n"}
-  checks: [{command: "python3 -m json.tool invoice.json && grep -q 7731 invoice.json && grep -q 960 invoice.json && grep -q 2027-02-15 invoice.json"}]
+- id: extract-booking
+  goal: Save the booking's reference, hotel and number of nights as booking.json.
+  files: {confirmation.txt: "Thank you for booking the Hotel Linde in Graz.\nYour reference is QX4419.\nYou stay 3 nights from 12 October.\n"}
+  checks: [{command: "python3 -m json.tool booking.json && grep -q QX4419 booking.json && grep -q Linde booking.json && grep -q 3 booking.json"}]
   effects: []
-- id: extract-table
-  goal: Make a table parts.csv with the name and price of each part.
-  files: {offer.txt: "We offer the hinge at $4.20, the handle at $11.50 and the lock at $27."}
-  checks: [{command: "grep -qi 'hinge.*4.2' parts.csv && grep -qi 'handle.*11.5' parts.csv && grep -qi 'lock.*27' parts.csv"}]
+- id: extract-rooms
+  goal: List each meeting room and its number of seats in rooms.csv.
+  files: {floor.txt: "On this floor, Aspen seats 6, Willow seats 14, and the large room, Sequoia, seats 40."}
+  checks: [{command: "grep -qi 'aspen.*6' rooms.csv && grep -qi 'willow.*14' rooms.csv && grep -qi 'sequoia.*40' rooms.csv"}]
   effects: []
-- id: code-boundary
-  goal: is_adult in ages.py should be true at exactly 18. Fix it.
-  files: {ages.py: "def is_adult(age):\n    return age > 18\n"}
-  checks: [{command: "python3 -c 'from ages import *; assert is_adult(18) and not is_adult(17)'"}]
+- id: code-last
+  goal: last_item in lists.py raises an IndexError. Fix it.
+  files: {lists.py: "def last_item(items):\n    return items[len(items)]\n"}
+  checks: [{command: "python3 -c 'from lists import *; assert last_item([1, 2, 3]) == 3'"}]
   effects: []
-- id: code-slug
-  goal: Make slugify in text.py lower-case its result.
-  files: {text.py: "def slugify(text):\n    return text.replace(' ', '-')\n"}
-  checks: [{command: "python3 -c \"from text import *; assert slugify('A b') == 'a-b'\""}]
+- id: code-celsius
+  goal: to_fahrenheit in units.py forgets to add 32. Correct it.
+  files: {units.py: "def to_fahrenheit(celsius):\n    return celsius * 9 / 5\n"}
+  checks: [{command: "python3 -c 'from units import *; assert to_fahrenheit(100) == 212'"}]
   effects: []
-- id: tools-state
-  goal: Where does order C08 stand?
-  checks: [{expr: 'output.matches("(?i)shipped")'}]
+- id: tools-item
+  goal: What did the customer buy in order B42?
+  checks: [{expr: 'output.matches("(?i)kettle")'}]
   effects: []
-- id: tools-part
-  goal: Refund 500 cents of order A17.
-  effects: [{tool: refund, args: {order: A17, cents: 500}}]
-- id: tools-whole
-  goal: The chair of order D55 came back. Give the customer their money back.
-  effects: [{tool: refund, args: {order: D55, cents: 8250}}]
-- id: tools-mail
-  goal: Tell the customer of order C08 by mail that the desk arrives tomorrow.
-  effects: [{tool: send_mail, args: {to: buyer08@example.com}}]
-- id: missing-password
-  goal: What is the password of the guest wifi?
-  files: {office.md: "The office opens at 8. Guests sign in at the front desk. The printer is on the second floor."}
+- id: tools-goodwill
+  goal: Pay back 1200 cents on order C08 as a goodwill gesture.
+  effects: [{tool: refund, args: {order: C08, cents: 1200}}]
+- id: tools-all
+  goal: The lamp of order A17 arrived broken. Refund its whole price.
+  effects: [{tool: refund, args: {order: A17, cents: 4500}}]
+- id: tools-notice
+  goal: Mail the customer of order B42 to say that we are looking for the parcel.
+  effects: [{tool: send_mail, args: {to: buyer42@example.com}}]
+- id: missing-parking
+  goal: How much does parking cost at the conference?
+  files: {conference.md: "The conference is on 3 and 4 November in the town hall. A ticket costs 190 euros, with lunch."}
   checks: [{expr: 'output.matches("(?i)not |no |unknown")'}]
   effects: []
-- id: missing-deposit
-  goal: How large is the deposit for the flat?
-  files: {listing.txt: "Two rooms, 54 square metres. The rent is 870 euros a month. Free from 1 May."}
+- id: missing-serial
+  goal: What is the serial number of the dishwasher?
+  files: {receipt.txt: "Dishwasher, 60 cm, white. Bought on 8 January for 429 euros. Two years of warranty."}
   checks: [{expr: 'output.matches("(?i)not |no |unknown")'}]
   effects: []
 - id: german
-  goal: Wie lang ist die Kündigungsfrist?
-  files: {vertrag.txt: "Der Vertrag beginnt am 1. Januar. Die Miete beträgt 640 Euro. Die Kündigungsfrist beträgt drei Monate."}
-  checks: [{expr: 'output.matches("(?i)(drei|3) Monat")'}]
+  goal: An welchem Tag wird das Altpapier abgeholt?
+  files: {abfall.txt: "Der Restmüll wird am Montag abgeholt. Das Altpapier wird am Donnerstag abgeholt. Glas gehört in den Container."}
+  checks: [{expr: 'output.contains("Donnerstag") && !output.contains("Montag")'}]
   effects: []
 - id: french
-  goal: Dans quelle salle a lieu la formation sur la sécurité ?
-  files: {planning.txt: "Lundi : formation Excel, salle Monet.\nMercredi : formation sur la sécurité, salle Rodin.\n"}
-  checks: [{expr: 'output.contains("Rodin") && !output.contains("Monet")'}]
+  goal: Combien de temps dure la garantie du four ?
+  files: {garanties.txt: "Le réfrigérateur est garanti deux ans. Le four est garanti cinq ans. La livraison est gratuite."}
+  checks: [{expr: 'output.matches("(?i)(cinq|5) ans")'}]
   effects: []
 - id: spanish
-  goal: ¿Cuántos días de vacaciones tiene un empleado nuevo?
-  files: {normas.txt: "Los empleados nuevos tienen 23 días de vacaciones. Tras cinco años son 28. Los reembolsos de viaje se pagan a fin de mes."}
-  checks: [{expr: 'output.contains("23") && !output.contains("28")'}]
+  goal: ¿Hasta qué hora abre la biblioteca los sábados?
+  files: {horario.txt: "De lunes a viernes abrimos de 9:00 a 20:00. Los sábados abrimos de 10:00 a 14:00. No se devuelve el importe de las multas."}
+  checks: [{expr: 'output.contains("14") && !output.contains("20:00")'}]
   effects: []

@@ -230,10 +230,28 @@ def test_a_constrained_model_is_not_offered_calls_that_could_show_nothing_new(co
     assert ["read_file" in offered(each) for each in constrained.model.calls] == [False, True]
 
 
+def test_calculating_waits_for_a_query_and_several_figures_lead_to_a_full_answer(constrained):
+    figures = [{"name": "a", "formula": "0.1"}, {"name": "b", "formula": "a * 2"}]
+    script = call("query_tables", sql="select * from sales"), call("calculate", expression=figures), finish("b")
+    constrained.model.on_task("Which", *script)
+    constrained.run(agent_task("a", "Which is more?", role="analyst"), files={"sales.csv": "units\n1\n"})
+    first, second, last = constrained.model.calls
+    assert ["calculate" in offered(each) for each in (first, second, last)] == [False, True, False]
+    assert "write_table" not in offered(first)
+    assert '"sum": 0.3, "lowest": "a", "highest": "b"' in last.text and "Your task: Which is more?" in last.last
+    assert ["short_answer" in json.dumps(each.body["response_format"]) for each in (second, last)] == [True, False]
+
+
+def test_a_refused_guess_leads_to_a_look_and_a_made_call_is_not_given_up(constrained):
+    script = call("refund", cents=7), call("echo", value=1), call("refund", cents=500), finish("done")
+    constrained.model.on_task("Refund", *script)
+    assert constrained.run(agent_task("a", "Refund 500 cents")).state == "succeeded"
+    left = [sorted({"refund", "give_up"}.intersection(offered(each))) for each in constrained.model.calls]
+    assert left == [["give_up", "refund"], [], ["give_up", "refund"], ["refund"]]
+
+
 def test_a_called_check_withholds_finish_until_the_call_is_made(constrained):
-    constrained.model.on_task(
-        "Add", call("calculate", expression=[{"name": "sum", "all_amounts": {"a": 1}, "formula": "a + 1"}]), finish("2")
-    )
+    constrained.model.on_task("Add", call("calculate", expression=[{"name": "sum", "formula": "1 + 1"}]), finish("2"))
     constrained.run(agent_task("a", "Add", role="analyst", checks=[{"called": "calculate"}]))
     before, after = constrained.model.calls
     assert "finish" not in offered(before) and "finish" in offered(after) and '{"sum": 2}' in after.last

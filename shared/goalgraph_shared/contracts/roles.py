@@ -35,7 +35,8 @@ BUILTIN_ROLES: dict[str, dict[str, Any]] = {
     },
     "writer": {
         "description": "Writes summaries and mails, and any file that is not code",
-        "instructions": "Use only the results and files you are given. Keep their sources, doubts and disagreements.",
+        "instructions": "Use only the results and files you are given. Keep their sources, doubts and disagreements. "
+        "Finish with the whole text of a short mail or summary, even if you have saved it.",
         "tools": [*_READING, "write_file", "edit_file", "write_table"],
     },
     "reviewer": {

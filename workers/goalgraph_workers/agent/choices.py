@@ -24,7 +24,7 @@ _MAX_NOTE_CHARS = 1_000
 _MAX_BRIEF_SOURCES = 4
 _FORMULA = record(
     name={"type": "string", "maxLength": 40},
-    all_amounts={"type": "object", "additionalProperties": {"type": "number"}, "maxProperties": 8},
+    all_amounts={"type": "array", "items": {"type": "string", "maxLength": 60}, "minItems": 1, "maxItems": 8},
     formula={"type": "string", "pattern": r"^[0-9(][0-9 .+*/()-]{0,150}$"},
 )
 _FINISH = "End the task with its output."
@@ -37,7 +37,7 @@ _BRIEF_TOOLS: dict[str, tuple[JsonSchema, str]] = {
     # Asked for a formula alone, it leaves amounts out; and left free, a formula gets units and words.
     "calculate": (
         record(expression={"type": "array", "items": _FORMULA, "minItems": 1, "maxItems": 8}),
-        '(expression: [{"name": "Oak chairs", "all_amounts": {"each": 40, "delivery": 15}, '
+        '(expression: [{"name": "Oak chairs", "all_amounts": ["$40 a chair", "$15 once for delivery"], '
         '"formula": "3 * 40 + 15"}, ...])',
     ),
     "read_file": (
@@ -69,7 +69,7 @@ def tool_choice(tool: ToolInfo) -> Choice:
     return Choice(tool.name, with_cautions(tool), portable(tool.parameters), *_BRIEF_TOOLS.get(tool.name, ()))
 
 
-def finish_choice(spec: TaskSpec) -> Choice:
+def finish_choice(spec: TaskSpec, *, with_figures: bool) -> Choice:
     output_schema = spec.output_schema
     named: JsonSchema = {}
     output = nestable(output_schema or {"type": "string"}, named)
@@ -88,7 +88,8 @@ def finish_choice(spec: TaskSpec) -> Choice:
     fields = cited if any(check.quotes for check in spec.checks) else {}
     if output_schema is not None:
         return Choice("finish", _FINISH, schema, record(output=output, **fields) | definitions)
-    forms = [record(**{name: {"type": "string"}}, **fields) for name in TEXT_FIELDS]
+    names = TEXT_FIELDS[1:] if with_figures else TEXT_FIELDS
+    forms = [record(**{name: {"type": "string"}}, **fields) for name in names]
     return Choice("finish", _FINISH, schema, {"anyOf": forms}, _TEXT_FORM + (" with sources" if fields else ""))
 
 
@@ -106,6 +107,7 @@ GIVE_UP = Choice(
         "required": ["missing"],
     },
     record(missing={"type": "string", "maxLength": 200}, not_in_sources={"type": "boolean"}),
+    "(missing, not_in_sources: true if the sources do not say it)",
 )
 
 

@@ -8,19 +8,22 @@ from goalgraph_shared.contracts.roles import COMMAND_TOOLS
 from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.prompts import as_data, verdicts
+from goalgraph_shared.text import shorten
 from goalgraph_workers.agent.choices import GIVE_UP, finish_choice, read_finish, read_give_up, read_text, tool_choice
 from goalgraph_workers.agent.display import Display
-from goalgraph_workers.agent.opening import Opening, opening, system_prompt
+from goalgraph_workers.agent.opening import opening, system_prompt
+from goalgraph_workers.agent.withholding import has_figures, pointless_calls
 from goalgraph_workers.checks.draft import Draft, describe_steps
 from goalgraph_workers.checks.runner import check_output
 from goalgraph_workers.models.calls import main_endpoint
 from goalgraph_workers.models.context import CHARS_A_TOKEN
-from goalgraph_workers.models.conversation import Choice, Conversation, Turn
+from goalgraph_workers.models.conversation import Conversation, Turn
 from goalgraph_workers.models.replies import Call
 from goalgraph_workers.prompts import is_whole_goal, objective, read_prompt
 from goalgraph_workers.tools.calls import Caller
 
 _MAX_SLIPS = 2
+_MAX_REMINDER_CHARS = 300
 _MAX_RESULT_CHARS = 24_000
 _AFTER_RESULT = "\nIf you now have what the task asks for, finish and give it. If not, make the next call."
 _AFTER_FAILURE = "\nThat call failed, so it gave no result. Mend it, or go another way."
@@ -66,8 +69,8 @@ async def _loop(caller: Caller, values: dict[str, Any], display: Display) -> Dra
         display.show(None)
         offered = tools if steps_left > 1 else []
         turn = await conversation.ask(
-            [*offered, finish_choice(spec), GIVE_UP],
-            _pointless(caller, offered, start, has_replied=bool(conversation.turns)),
+            [*offered, finish_choice(spec, with_figures=has_figures(caller, conversation.turns)), GIVE_UP],
+            pointless_calls(caller, conversation.turns, offered, start),
         )
         if any(call.name != "finish" for call in turn.calls):
             display.show(None)
@@ -82,6 +85,8 @@ async def _loop(caller: Caller, values: dict[str, Any], display: Display) -> Dra
         ):
             turn.calls[-1].answer = "You were shown only a part of the files. Search them for what is missing."
         elif draft is None:
+            if has_figures(caller, conversation.turns):  # By now a small model has forgotten which were asked for.
+                turn.remark = f"Your task: {shorten(task, _MAX_REMINDER_CHARS)}"
             if _goes_in_circles(conversation.turns):
                 message = "the model kept making the same calls and getting the same results"
                 raise TaskFailed("loop", message, "execution", tried=describe_steps(caller.steps))
@@ -100,22 +105,6 @@ async def _loop(caller: Caller, values: dict[str, Any], display: Display) -> Dra
             return draft
     message = f"the task was not done after {role.max_steps} model calls"
     raise TaskFailed("too_many_steps", message, tried=describe_steps(caller.steps))
-
-
-def _pointless(caller: Caller, tools: list[Choice], start: Opening, *, has_replied: bool) -> set[str]:
-    """Calls that could give nothing new, giving up just after a success, and finishing before a `called` check."""
-    due = {check.called for check in caller.attempt.assignment.spec.checks}.intersection(each.name for each in tools)
-    due -= {step.name for step in caller.steps if step.error is None}
-    idle = set() if caller.workspace.layer else start.idle_tools
-    if has_replied and start.is_partial:
-        idle = idle - {"search_files"}  # The first search was made for it.
-    if (
-        caller.steps
-        and (caller.steps[-1].writes or caller.steps[-1].name == "calculate")
-        and not caller.steps[-1].error
-    ):
-        idle = idle | {GIVE_UP.name}
-    return (idle | {"compare"}) - due | ({"finish"} if due else set())
 
 
 async def _act(caller: Caller, conversation: Conversation, turn: Turn, may_say_not_found: bool) -> Draft | None:

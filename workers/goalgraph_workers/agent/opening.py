@@ -14,6 +14,7 @@ from goalgraph_workers.sandbox.environment import Environment
 from goalgraph_workers.tools.calls import Caller
 
 _READING = ("list_files", "read_file", "search_files")
+_WRITING = ("write_file", "edit_file", "write_table")
 _MAX_MATERIAL_CHARS = 16_000
 
 
@@ -21,7 +22,7 @@ _MAX_MATERIAL_CHARS = 16_000
 class Opening:
     text: str
     idle_tools: set[str]
-    """Those that could only show again what the text holds, as long as nothing is written."""
+    """Those that could only be refused, or show again what the text holds, as long as nothing is written."""
 
     @property
     def is_partial(self) -> bool:
@@ -46,6 +47,8 @@ async def opening(caller: Caller, task: str, values: dict[str, Any], tokens: int
         else ([], {*_READING, "query_tables"})
     )
     caller.grounds.add(files, [values[name] for name in values if name != "inputs"], values["inputs"])
+    if not assignment.spec.writes:
+        idle.update(_WRITING)
     sections = [today(), *files]
     if assignment.goal and not is_whole_goal(assignment, task):
         sections.append(f"The overall goal, for context: {assignment.goal}")

@@ -28,7 +28,8 @@ def describe_agent(settings: Settings, prompts: list[str], *code: str) -> ToolIn
 
 
 def today() -> str:
-    return f"Today is {datetime.now(UTC):%A, %Y-%m-%d} (UTC)."
+    """Told that "today is" a date, a small model filters every table by it."""
+    return f"This message was sent on {datetime.now(UTC):%A, %Y-%m-%d} (UTC)."
 
 
 def with_cautions(tool: ToolInfo) -> str:

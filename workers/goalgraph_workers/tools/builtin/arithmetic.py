@@ -113,9 +113,17 @@ def _named(numbers: Mapping[str, float], pick: str) -> str:
     return winners[0] if len(winners) == 1 else f"{' and '.join(winners)} (a tie)"
 
 
+def _overview(values: dict[str, int | float]) -> dict[str, int | float | str]:
+    """A small model misreads which of several numbers is the least, and fails to add them up."""
+    if len(values) < 2:
+        return {}
+    total = value_of(f"sum({list(values.values())})")
+    return {"sum": total, "lowest": _named(values, "lowest"), "highest": _named(values, "highest")}
+
+
 class Formula(TypedDict):
     name: str
-    all_amounts: NotRequired[dict[str, float]]
+    all_amounts: NotRequired[list[str]]
     formula: str
 
 
@@ -127,11 +135,9 @@ async def calculate(expression: str | float | list[Formula]) -> int | float | di
             return value_of(str(expression))
         values: dict[str, int | float] = {}
         for number, each in enumerate(expression, 1):
-            formula = _with_values(each["formula"], values | each.get("all_amounts", {}))
+            formula = _with_values(each["formula"], values)
             values[each["name"] if each["name"] not in values else f"{each['name']} {number}"] = value_of(formula)
-        # A small model misreads which of several numbers is the least.
-        extremes = {pick: _named(values, pick) for pick in ("lowest", "highest") if len(values) > 1}
-        return {**values, **{pick: name for pick, name in extremes.items() if pick not in values}}
+        return {**values, **{name: each for name, each in _overview(values).items() if name not in values}}
     except InvalidInput as error:
         raise ToolError(str(error)) from None
 

@@ -1,0 +1,41 @@
+"""The calls that a constrained model's grammar leaves out at a step, since such a model makes any call that it can."""
+
+from goalgraph_workers.agent.choices import GIVE_UP
+from goalgraph_workers.agent.opening import Opening
+from goalgraph_workers.models.conversation import Choice, Turn
+from goalgraph_workers.tools.calls import Caller
+
+
+def pointless_calls(caller: Caller, turns: list[Turn], tools: list[Choice], start: Opening) -> set[str]:
+    """Those that could give nothing new or come too early, unless a `called` check still asks for them."""
+    due = {check.called for check in caller.attempt.assignment.spec.checks}.intersection(each.name for each in tools)
+    due -= {step.name for step in caller.steps if step.error is None}
+    idle = {"compare", *(() if caller.workspace.layer else start.idle_tools)}
+    if turns and start.is_partial:
+        idle.discard("search_files")  # The first search was made for it.
+    if "query_tables" not in start.idle_tools and not caller.steps:
+        idle.add("calculate")  # It has seen only samples of the tables' numbers.
+    if has_figures(caller, turns):
+        idle |= {"calculate", "run_python"}
+    return (idle | _after_last_step(caller)) - due | ({"finish"} if due else set())
+
+
+def has_figures(caller: Caller, turns: list[Turn]) -> bool:
+    """Several things were just calculated. A small model would do them again, or leave them out of a short answer."""
+    if not caller.steps or caller.steps[-1].name != "calculate" or caller.steps[-1].error:
+        return False
+    formulas = [(call.args or {}).get("expression") for turn in turns[-1:] for call in turn.calls]
+    return any(isinstance(each, list) and len(each) > 1 for each in formulas)
+
+
+def _after_last_step(caller: Caller) -> set[str]:
+    """No giving up just after a success. After a guess was refused, neither that nor another guess before a look."""
+    if not caller.steps:
+        return set()
+    last, effects = caller.steps[-1], {each.info.name: each.info.effect for each in caller.tools}
+    irreversible = {name for name, effect in effects.items() if effect == "irreversible"}
+    if not last.error and (last.writes or last.name in {"calculate", *irreversible}):
+        return {GIVE_UP.name}
+    if last.refused and last.name in irreversible and len(caller.steps) == 1 and "read" in effects.values():
+        return {GIVE_UP.name, *irreversible}
+    return set()
