@@ -248,6 +248,13 @@ def test_a_refused_guess_leads_to_a_look_and_a_made_call_is_not_given_up(constra
     assert constrained.run(agent_task("a", "Refund 500 cents")).state == "succeeded"
     left = [sorted({"refund", "give_up"}.intersection(offered(each))) for each in constrained.model.calls]
     assert left == [["give_up", "refund"], [], ["give_up", "refund"], ["refund"]]
+    assert "finish" not in offered(constrained.model.calls[1])
+
+
+def test_after_a_refused_guess_with_nothing_to_look_at_it_can_give_up(constrained):
+    constrained.model.on_task("Refund", call("refund", cents=7), finish("no amount"))
+    constrained.run(agent_task("a", "Refund it", tools=["refund", "read_file"]))
+    assert "give_up" in offered(constrained.model.calls[1])
 
 
 def test_a_called_check_withholds_finish_until_the_call_is_made(constrained):

@@ -17,7 +17,8 @@ def pointless_calls(caller: Caller, turns: list[Turn], tools: list[Choice], star
         idle.add("calculate")  # It has seen only samples of the tables' numbers.
     if has_figures(caller, turns):
         idle |= {"calculate", "run_python"}
-    return (idle | _after_last_step(caller)) - due | ({"finish"} if due else set())
+    idle |= _after_last_step(caller, {each.name for each in tools} - idle)
+    return idle - due | ({"finish"} if due else set())
 
 
 def has_figures(caller: Caller, turns: list[Turn]) -> bool:
@@ -28,14 +29,15 @@ def has_figures(caller: Caller, turns: list[Turn]) -> bool:
     return any(isinstance(each, list) and len(each) > 1 for each in formulas)
 
 
-def _after_last_step(caller: Caller) -> set[str]:
-    """No giving up just after a success. After a guess was refused, neither that nor another guess before a look."""
+def _after_last_step(caller: Caller, usable: set[str]) -> set[str]:
+    """No giving up just after a success. If its first call was a guess that was refused, it must look something up."""
     if not caller.steps:
         return set()
     last, effects = caller.steps[-1], {each.info.name: each.info.effect for each in caller.tools}
-    irreversible = {name for name, effect in effects.items() if effect == "irreversible"}
-    if not last.error and (last.writes or last.name in {"calculate", *irreversible}):
+    is_irreversible = effects.get(last.name) == "irreversible"
+    if not last.error and (last.writes or last.name == "calculate" or is_irreversible):
         return {GIVE_UP.name}
-    if last.refused and last.name in irreversible and len(caller.steps) == 1 and "read" in effects.values():
-        return {GIVE_UP.name, *irreversible}
+    looks = {name for name in usable if effects.get(name) == "read"}
+    if last.refused and is_irreversible and len(caller.steps) == 1 and looks:
+        return {GIVE_UP.name, "finish", *usable} - looks
     return set()
