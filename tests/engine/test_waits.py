@@ -213,6 +213,15 @@ def test_of_callbacks_before_the_tool_returns_again_and_after_a_cancel_one_count
     assert (call.effect.state, call.effect.tool, call.effect.outcome.result.inline) == ("done", tool, "first")
 
 
+@pytest.mark.parametrize("tool", ["put", "pay"])
+def test_a_call_is_charged_though_a_copy_of_its_request_comes_after_its_callback(desk, tool):
+    (call := Call(desk, tool)).post("done")
+    for _ in range(2):
+        assert desk.do(call.command).verdict == "recorded"
+    call.defer()
+    assert desk.stored(call.goal).goal.usage.tool_calls == 1
+
+
 def test_a_callback_after_a_cancel_is_kept_for_a_retry(desk):
     (call := Call(desk, "pay")).defer()
     desk.change(call.goal, cancel, "person")

@@ -167,6 +167,9 @@ def _permit(graph: Graph, asked: Begin) -> Reply:
         return Reply(
             verdict="refused", failure=Failure(code="no_price", message=no_price(asked.unpriced_model), fault="final")
         )
+    effect = graph.effects.get(call.key(goal.id, task.id)) if call else None
+    if effect is not None and (effect.token, effect.index) == (attempt.token, asked.index) and effect.state != "open":
+        budget.charge(graph, attempt, asked.index, None)  # A copy of the request, overtaken by the call's callback.
     budget.release(graph, attempt, asked.index)
     if call is not None:
         if call.tool not in tools_of(graph.tasks, task, graph.world.catalogue.role(task.spec.role)):

@@ -151,7 +151,7 @@ class Attempt:
         step.effect = permit.key
         if permit.verdict == "ok":
             yield from self._run_tool(index, call)
-        elif permit.verdict == "recorded":
+        elif permit.verdict in ("recorded", "declined"):
             step.usage = Usage()
         yield from self._record(step)
 
