@@ -12,7 +12,7 @@ from tests.engine.simulation.plans import LIMITED
 class Witness:
     def __init__(self, database):
         self._database, self._checked = database, {}
-        self._steered, self._opened = {}, set()
+        self._steered, self._steered_at = {}, {}
         self._happened, self._approved, self._inputs = set(), set(), {}
         self._recorded, self._spent, self._first_round = defaultdict(set), defaultdict(Usage), {}
 
@@ -53,10 +53,11 @@ class Witness:
         opened = [each for each in rows.effects.values() if each.state == "open" and each.callback_round is None]
         types = {each.type for each in rows.events}
         if is_steered and "plan.revised" not in types:
-            assert self._opened.issuperset(each.key for each in opened), (
+            assert all(each.created_at <= self._steered_at[graph.goal.id] for each in opened), (
                 "a call began between a direction and its revision"
             )
-        self._opened.update(each.key for each in opened)
+        if "goal.steered" in types:
+            self._steered_at[graph.goal.id] = graph.now
         for event in rows.events:
             is_steered = event.type == "goal.steered" or (is_steered and event.type != "plan.revised")
         self._steered[graph.goal.id] = graph.goal.version if is_steered else None
