@@ -63,7 +63,7 @@ def celery_tool(
                 connection.ensure_connection(max_retries=0)
             app.backend.forget(key)  # What a call of an earlier round left.
         except NotImplementedError:
-            pass
+            pass  # Not every result backend can forget.
         except Exception as error:
             raise RetryableError(f"cannot reach the broker or the result backend of {task}: {error}") from None
         sendable = {each: _sendable(value) for each, value in arguments.items()}

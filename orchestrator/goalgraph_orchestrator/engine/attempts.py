@@ -187,9 +187,7 @@ def _permit(graph: Graph, asked: Begin) -> Reply:
     if budget.exceeded(graph, asked.reserve, with_reservations=True):
         return Reply(verdict="wait")
     budget.reserve(graph, attempt, asked.index, asked.reserve)
-    if call is not None and (
-        call.effect in effects.CHANGING or call.is_polled or call.key(goal.id, task.id) in graph.effects
-    ):
+    if call is not None and (call.effect in effects.CHANGING or call.is_polled or effect is not None):
         return Reply(key=effects.record_intent(graph, task, attempt, asked, call))
     return OK
 
