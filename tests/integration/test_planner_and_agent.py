@@ -9,6 +9,7 @@ from goalgraph.testing import call, finish, propose
 from tests.support import Service, agent_task, echo_task, eventually, lend, tool_task
 
 FILES = {"acme.md": "Acme costs **$140** a month, plus a fee of $300.", "birch.md": "Birch costs $155 a month."}
+SALES = {"sales.csv": "units\n1\n"}
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,12 @@ def offered(asked):
     return [each["properties"]["tool"]["const"] for each in schema.get("anyOf", [schema])]
 
 
+def roles_for(tool, asked):
+    whole = asked.body["response_format"]["json_schema"]["schema"]["properties"]["args"]
+    forms = [each["properties"] for each in whole["anyOf"][0]["properties"]["tasks"]["items"]["anyOf"]]
+    return [each["role"]["const"] for each in forms if tool in each["main_tool"]["enum"]]
+
+
 def outside_data(text):
     first, *rest = text.replace("<data> tags", "").split("<data")
     return first + "".join(each.partition("</data>")[2] for each in rest)
@@ -52,10 +59,25 @@ def test_a_constrained_planner_names_a_tool_which_narrows_the_role(constrained):
     constrained.model.on_goal("Pay", propose({"main_tool": "refund", "role": "tester"}))
     plan = constrained.client.submit("Pay it back", plan_only=True).wait(60).result
     assert plan["tasks"] == [{"id": "task", "role": "tester", "objective": "Pay it back", "writes": ["**"]}]
-    whole = constrained.model.calls[0].body["response_format"]["json_schema"]["schema"]["properties"]["args"]
-    forms = [each["properties"] for each in whole["anyOf"][0]["properties"]["tasks"]["items"]["anyOf"]]
-    for tool, roles in (("refund", ["tester"]), ("read_file", ["researcher"])):
-        assert [each["role"]["const"] for each in forms if tool in each["main_tool"]["enum"]] == roles
+    assert roles_for("refund", constrained.model.calls[0]) == ["tester"]
+
+
+@pytest.mark.parametrize(
+    ("files", "searching", "querying"),
+    [({}, [], []), (FILES, ["researcher"], []), (SALES, [], ["analyst"]), (FILES | SALES, ["researcher"], ["analyst"])],
+)
+def test_a_constrained_planner_cannot_name_a_tool_that_has_nothing_to_work_on(constrained, files, searching, querying):
+    constrained.model.on_goal("Look", propose({"role": "researcher"}))
+    constrained.client.submit("Look it up", files=files, plan_only=True).wait(60)
+    [asked] = constrained.model.calls
+    assert (roles_for("search_files", asked), roles_for("query_tables", asked)) == (searching, querying)
+
+
+@pytest.mark.parametrize(("named", "writes"), [("hello.txt", ["**"]), ("greeting.txt", [])])
+def test_a_draft_may_be_saved_only_if_its_file_was_not_made_up(constrained, named, writes):
+    constrained.model.on_goal("Greet", propose({"main_tool": "draft", "role": "writer", "file_name_in_goal": named}))
+    [task] = constrained.client.submit("Greet them in hello.txt", plan_only=True).wait(60).result["tasks"]
+    assert task.get("writes", []) == writes
 
 
 def test_the_planner_is_offered_waits_and_can_plan_one(service):
@@ -234,12 +256,40 @@ def test_calculating_waits_for_a_query_and_several_figures_lead_to_a_full_answer
     figures = [{"name": "a", "formula": "0.1"}, {"name": "b", "formula": "a * 2"}]
     script = call("query_tables", sql="select * from sales"), call("calculate", expression=figures), finish("b")
     constrained.model.on_task("Which", *script)
-    constrained.run(agent_task("a", "Which is more?", role="analyst"), files={"sales.csv": "units\n1\n"})
+    constrained.run(agent_task("a", "Which is more?", role="analyst"), files=FILES | SALES)
     first, second, last = constrained.model.calls
     assert ["calculate" in offered(each) for each in (first, second, last)] == [False, True, False]
     assert "write_table" not in offered(first)
     assert '"sum": 0.3, "lowest": "a", "highest": "b"' in last.text and "Your task: Which is more?" in last.last
     assert ["short_answer" in json.dumps(each.body["response_format"]) for each in (second, last)] == [True, False]
+
+
+def test_a_query_that_is_made_twice_leaves_only_the_answer(constrained):
+    query = call("query_tables", sql="select count(*) from sales")
+    constrained.model.on_task("Count", query, query, finish("1"))
+    constrained.run(agent_task("a", "Count them", role="analyst"), files=SALES)
+    _, second, last = constrained.model.calls
+    assert (offered(second), offered(last)) == (["query_tables", "run_python", "finish", "give_up"], ["finish"])
+
+
+def test_with_no_tool_to_use_a_constrained_model_reasons_in_its_answer_and_can_say_not_found(constrained):
+    constrained.model.on_goal("phone", propose({"role": "researcher"}))
+    constrained.model.on_task("phone", call("finish", because="no file has a number", short_answer="Not found"))
+    goal = constrained.client.submit("What is Acme's phone number?", files=FILES).wait(60)
+    assert goal.result == "Not found in the sources: no file has a number"
+    reply = constrained.model.calls[1].body["response_format"]["json_schema"]["schema"]["properties"]
+    assert list(reply) == ["tool", "args"]
+    assert list(reply["args"]["anyOf"][0]["properties"]) == ["because", "short_answer"]
+
+
+def test_a_constrained_model_answers_from_the_passages_before_it_reads_on(constrained):
+    files = {f"{number}.md": f"Room {number} is blue. " * 60 for number in range(8)}
+    script = call("finish", because="not shown", short_answer="not_found"), call("finish", short_answer="blue")
+    constrained.model.on_goal("colour", propose({"role": "researcher"}))
+    constrained.model.on_task("colour", *script)
+    assert constrained.client.submit("What colour is room 3?", files=files).wait(60).result == "blue"
+    _, first, second = constrained.model.calls
+    assert (offered(first), offered(second)) == (["finish"], ["read_file", "search_files", "finish", "give_up"])
 
 
 def test_a_refused_guess_leads_to_a_look_and_a_made_call_is_not_given_up(constrained):

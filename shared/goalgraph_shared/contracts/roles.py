@@ -18,13 +18,15 @@ _READING = ["list_files", "read_file"]
 BUILTIN_ROLES: dict[str, dict[str, Any]] = {
     "planner": {"description": "Plans a part of the goal once the outputs that it needs exist"},
     "researcher": {
-        "description": "Answers questions from documents: finds, links and compares facts",
+        "description": 'Looks up the answer to a question in documents, as in "Who signed it?". '
+        "It cannot calculate or write files",
         "instructions": "Take facts from the sources, never from memory, and cite them.",
         "tools": [*_READING, "search_files", "http_get", "web_search"],
     },
     "analyst": {
-        "description": "Only for arithmetic on numbers, and for SQL on tables",
-        "instructions": "Do all arithmetic with a tool. Write a formula for each thing asked, with all its parts.",
+        "description": 'Works out a total, a price or a count, from numbers or tables, as in "What do all five cost?"',
+        "instructions": "Do all arithmetic with a tool. Write a formula for each thing asked, with all its parts. "
+        "In SQL, add up the rows of each name before you rank the names.",
         "tools": [*_READING, "calculate", "compare", "query_tables", "run_python", "write_table"],
     },
     "coder": {
@@ -34,9 +36,10 @@ BUILTIN_ROLES: dict[str, dict[str, Any]] = {
         "max_steps": 40,
     },
     "writer": {
-        "description": "Writes summaries and mails, and any file that is not code",
+        "description": 'Drafts summaries and mails, or saves text or data in a file, as in "Write a note to '
+        'note.txt" or "Put the names in names.csv". It cannot send anything',
         "instructions": "Use only the results and files you are given. Keep their sources, doubts and disagreements. "
-        "Finish with the whole text of a short mail or summary, even if you have saved it.",
+        "Save a file only if the task asks for one. Otherwise finish with the whole text.",
         "tools": [*_READING, "write_file", "edit_file", "write_table"],
     },
     "reviewer": {

@@ -30,9 +30,13 @@ _FORMULA = record(
 _FINISH = "End the task with its output."
 # A small model answers in sentences, whatever it is told, unless the field's own name asks for less.
 TEXT_FIELDS = ("short_answer", "full_text")
+_NOT_FOUND = "not_found"
 _TEXT_FORM = (
-    'For a question, (short_answer), as "Oslo", "1952" or "no". For anything to be written or explained, (full_text)'
+    f' For a question, (short_answer), as "Oslo", "1952", "yes", "no" or "{_NOT_FOUND}". '
+    "For anything to be written or explained, (full_text)"
 )
+# Just before the answer it quotes the facts, where a thought before the call only restates the task.
+_BECAUSE = "because"
 _BRIEF_TOOLS: dict[str, tuple[JsonSchema, str]] = {
     # Asked for a formula alone, it leaves amounts out; and left free, a formula gets units and words.
     "calculate": (
@@ -69,7 +73,7 @@ def tool_choice(tool: ToolInfo) -> Choice:
     return Choice(tool.name, with_cautions(tool), portable(tool.parameters), *_BRIEF_TOOLS.get(tool.name, ()))
 
 
-def finish_choice(spec: TaskSpec, *, with_figures: bool) -> Choice:
+def finish_choice(spec: TaskSpec, *, with_figures: bool, with_reason: bool) -> Choice:
     output_schema = spec.output_schema
     named: JsonSchema = {}
     output = nestable(output_schema or {"type": "string"}, named)
@@ -89,7 +93,8 @@ def finish_choice(spec: TaskSpec, *, with_figures: bool) -> Choice:
     if output_schema is not None:
         return Choice("finish", _FINISH, schema, record(output=output, **fields) | definitions)
     names = TEXT_FIELDS[1:] if with_figures else TEXT_FIELDS
-    forms = [record(**{name: {"type": "string"}}, **fields) for name in names]
+    reason = {_BECAUSE: {"type": "string", "maxLength": 400}} if with_reason else {}
+    forms = [record(**reason, **{name: {"type": "string"}}, **fields) for name in names]
     return Choice("finish", _FINISH, schema, {"anyOf": forms}, _TEXT_FORM + (" with sources" if fields else ""))
 
 
@@ -111,9 +116,16 @@ GIVE_UP = Choice(
 )
 
 
+def as_give_up(args: dict[str, Any]) -> dict[str, Any] | None:
+    """The arguments of `give_up` that a constrained model's `finish` stands for, if it does."""
+    if any(str(args.get(name)).lower().replace(" ", "_") == _NOT_FOUND for name in TEXT_FIELDS):
+        return {"missing": args.get(_BECAUSE) or "what the task asks for", "not_in_sources": True}
+    return None
+
+
 def read_finish(args: dict[str, Any], output_schema: JsonSchema | None) -> Draft:
     """Raises `InvalidInput`, for the model to mend."""
-    args = {"output" if name in TEXT_FIELDS else name: value for name, value in args.items()}
+    args = {"output" if name in TEXT_FIELDS else name: value for name, value in args.items() if name != _BECAUSE}
     finish = _Finish.parse({name: value for name, value in args.items() if value is not None or name == "output"})
     if output_schema is not None and (problems := mismatches(finish.output, output_schema, ("output",))):
         raise InvalidInput(problems)

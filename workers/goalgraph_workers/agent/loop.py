@@ -9,7 +9,15 @@ from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.prompts import as_data, verdicts
 from goalgraph_shared.text import shorten
-from goalgraph_workers.agent.choices import GIVE_UP, finish_choice, read_finish, read_give_up, read_text, tool_choice
+from goalgraph_workers.agent.choices import (
+    GIVE_UP,
+    as_give_up,
+    finish_choice,
+    read_finish,
+    read_give_up,
+    read_text,
+    tool_choice,
+)
 from goalgraph_workers.agent.display import Display
 from goalgraph_workers.agent.opening import opening, system_prompt
 from goalgraph_workers.agent.withholding import has_figures, pointless_calls
@@ -26,6 +34,7 @@ _MAX_SLIPS = 2
 _MAX_REMINDER_CHARS = 300
 _MAX_RESULT_CHARS = 24_000
 _AFTER_RESULT = "\nIf you now have what the task asks for, finish and give it. If not, make the next call."
+_AFTER_EFFECT = "\nThat is done. Now finish, unless the task itself asks for another action."
 _AFTER_FAILURE = "\nThat call failed, so it gave no result. Mend it, or go another way."
 _LOOP_PERIODS = (1, 2, 3)
 _LOOP_REPEATS = 3
@@ -68,10 +77,10 @@ async def _loop(caller: Caller, values: dict[str, Any], display: Display) -> Dra
     for steps_left in range(role.max_steps, 0, -1):
         display.show(None)
         offered = tools if steps_left > 1 else []
-        turn = await conversation.ask(
-            [*offered, finish_choice(spec, with_figures=has_figures(caller, conversation.turns)), GIVE_UP],
-            pointless_calls(caller, conversation.turns, offered, start),
-        )
+        withheld = pointless_calls(caller, conversation.turns, offered, start)
+        is_only_call = all(each.name in withheld for each in (*offered, GIVE_UP))
+        finish = finish_choice(spec, with_figures=has_figures(caller, conversation.turns), with_reason=is_only_call)
+        turn = await conversation.ask([*offered, finish, GIVE_UP], withheld)
         if any(call.name != "finish" for call in turn.calls):
             display.show(None)
         draft = await _act(caller, conversation, turn, may_say_not_found)
@@ -124,8 +133,8 @@ async def _act(caller: Caller, conversation: Conversation, turn: Turn, may_say_n
         try:
             if work:
                 raise InvalidInput("look at the results of your other calls first, then end the task")
-            if call.name == GIVE_UP.name:
-                return read_give_up(call.args or {}, describe_steps(caller.steps), may_say_so=may_say_not_found)
+            if (given := call.args if call.name == GIVE_UP.name else as_give_up(call.args or {})) is not None:
+                return read_give_up(given, describe_steps(caller.steps), may_say_so=may_say_not_found)
             draft, call.answer = read_finish(call.args or {}, schema), "Noted."
         except InvalidInput as error:
             call.answer = f"Not accepted: {error}"
@@ -147,6 +156,7 @@ def _is_well_formed(call: Call) -> bool:
 
 async def _use_tools(caller: Caller, conversation: Conversation, calls: list[Call]) -> None:
     max_chars = min(_MAX_RESULT_CHARS, conversation.endpoint.context_tokens * CHARS_A_TOKEN // 4)
+    irreversible = {each.info.name for each in caller.tools if each.info.effect == "irreversible"}
 
     async def use(call: Call) -> None:
         step = await caller.call(call.name, call.args or {})
@@ -154,7 +164,7 @@ async def _use_tools(caller: Caller, conversation: Conversation, calls: list[Cal
         text = as_text(result) if step.error is None else f"Error: {step.error}"
         text = f"The call was made, so do not repeat it, but {step.lost}" if step.lost else text
         has_failed = step.error is not None or (step.name in COMMAND_TOOLS and result["exit_code"] != 0)
-        note = _AFTER_FAILURE if has_failed else _AFTER_RESULT
+        note = _AFTER_FAILURE if has_failed else _AFTER_EFFECT if step.name in irreversible else _AFTER_RESULT
         if len(text) > max_chars:
             note = (
                 f"\nCut after {text.count(chr(10), 0, max_chars)} whole lines, at {max_chars:,} of {len(text):,} "

@@ -93,8 +93,8 @@ def _passages(workspace: Workspace, files: Tree, task: str, room_chars: float) -
 
 
 def _of_named_files(passages: list[Passage], text: str) -> list[Passage]:
-    """The best one of each file whose title stands in the text."""
-    best = {each["path"]: each for each in reversed(passages) if _stands_in(_title(each["path"]), text)}
+    """The best one for each title that stands in the text."""
+    best = {_title(each["path"]): each for each in reversed(passages) if _stands_in(_title(each["path"]), text)}
     return sorted(best.values(), key=passages.index)
 
 

@@ -75,8 +75,10 @@ async def opening(caller: Caller, task: str, values: dict[str, Any], tokens: int
 def _files(caller: Caller, task: str, room_chars: int) -> tuple[list[str], set[str]]:
     """Only what the task's own tools could have read."""
     assignment, sections, idle = caller.attempt.assignment, [], {"query_tables"}
+    has_documents = False
     if "read_file" in assignment.tools or "search_files" in assignment.tools:
         material = find_material(caller.workspace, assignment, task, room_chars)
+        has_documents = bool(material.texts)
         if material.names and material.names != ", ".join(material.texts):
             sections.append(f"Your files:\n{as_data(material.names)}")
         sections += [as_data(text, file=label) for label, text in material.texts.items()]
@@ -84,6 +86,7 @@ def _files(caller: Caller, task: str, room_chars: int) -> tuple[list[str], set[s
     if "query_tables" in assignment.tools and (tables := describe_tables(caller.workspace, task)):
         sections.append(f"Tables for query_tables:\n{as_data(tables)}")
         idle.remove("query_tables")
+        idle.update(() if has_documents else ["calculate"])  # SQL does its own arithmetic.
     return sections, idle
 
 

@@ -2,13 +2,15 @@
 
 from goalgraph_workers.agent.choices import GIVE_UP
 from goalgraph_workers.agent.opening import Opening
+from goalgraph_workers.files.readers.document import PICTURE
 from goalgraph_workers.models.conversation import Choice, Turn
 from goalgraph_workers.tools.calls import Caller
 
 
 def pointless_calls(caller: Caller, turns: list[Turn], tools: list[Choice], start: Opening) -> set[str]:
     """Those that could give nothing new or come too early, unless a `called` check still asks for them."""
-    due = {check.called for check in caller.attempt.assignment.spec.checks}.intersection(each.name for each in tools)
+    spec, names = caller.attempt.assignment.spec, {each.name for each in tools}
+    due = names.intersection(check.called for check in spec.checks)
     due -= {step.name for step in caller.steps if step.error is None}
     idle = {"compare", *(() if caller.workspace.layer else start.idle_tools)}
     if turns and start.is_partial:
@@ -17,7 +19,12 @@ def pointless_calls(caller: Caller, turns: list[Turn], tools: list[Choice], star
         idle.add("calculate")  # It has seen only samples of the tables' numbers.
     if has_figures(caller, turns):
         idle |= {"calculate", "run_python"}
-    idle |= _after_last_step(caller, {each.name for each in tools} - idle)
+    idle |= _after_repeat(caller, turns)
+    if not turns and "search_files" in names and names - idle == {"read_file"} and not PICTURE.search(start.text):
+        idle.add("read_file")  # It would read a passage's file again. If the passages fall short, it is sent on.
+    idle |= _after_last_step(caller, names - idle)
+    if names <= idle and not due and spec.output_schema is None:
+        idle.add(GIVE_UP.name)  # It would fall on this for want of a tool, and `finish` can say that nothing was found.
     return idle - due | ({"finish"} if due else set())
 
 
@@ -27,6 +34,15 @@ def has_figures(caller: Caller, turns: list[Turn]) -> bool:
         return False
     formulas = [(call.args or {}).get("expression") for turn in turns[-1:] for call in turn.calls]
     return any(isinstance(each, list) and len(each) > 1 for each in formulas)
+
+
+def _after_repeat(caller: Caller, turns: list[Turn]) -> set[str]:
+    """A call was made again, with the same result. If that is a figure, it would go on to work it out another way."""
+    seen = [(call.name, call.args, call.answer) for turn in turns for call in turn.calls]
+    if not caller.steps or not seen or seen[-1] not in seen[:-1] or seen[-1][0] != (last := caller.steps[-1]).name:
+        return set()
+    has_figure = last.name in ("calculate", "query_tables") and not last.error
+    return {"calculate", "query_tables", "run_python"} if has_figure else {last.name}
 
 
 def _after_last_step(caller: Caller, usable: set[str]) -> set[str]:

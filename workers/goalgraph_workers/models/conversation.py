@@ -23,7 +23,8 @@ from goalgraph_workers.models.requests import Watch
 from goalgraph_workers.models.schemas import nestable, record, signature, wire_name
 from goalgraph_workers.runtime.attempt import Attempt
 
-_CONSTRAINED_FORM = '\nReply in JSON: {"thought": one short sentence, "tool": name, "args": {...}}. The tools:'
+_CONSTRAINED_FORM = '\nReply in JSON: {%s"tool": name, "args": {...}}. The tools:'
+_THOUGHT_FORM = '"thought": one short sentence, '
 _THOUGHT: JsonSchema = {"type": "string", "maxLength": 300}
 
 
@@ -116,7 +117,7 @@ class Conversation:
                 f"- {each.name}{each.form or signature(each.brief or each.parameters)}: {each.description}"
                 for each in choices
             )
-            system = "\n".join([system, _CONSTRAINED_FORM, *lines])
+            system = "\n".join([system, _CONSTRAINED_FORM % (_THOUGHT_FORM if len(choices) > 1 else ""), *lines])
             parameters = _constrained_parameters([each for each in choices if each.name not in withheld])
         else:
             parameters = ModelRequestParameters(function_tools=list(map(_definition, choices)))
@@ -193,8 +194,10 @@ def _definition(choice: Choice) -> ToolDefinition:
 
 def _constrained_parameters(choices: list[Choice]) -> ModelRequestParameters:
     definitions: JsonSchema = {}
+    # A thought helps to pick a call. With only one to make, it costs time and misleads a small model.
+    thought = {"thought": _THOUGHT} if len(choices) > 1 else {}
     options = [
-        record(thought=_THOUGHT, tool={"const": each.name}, args=nestable(each.brief or each.parameters, definitions))
+        record(**thought, tool={"const": each.name}, args=nestable(each.brief or each.parameters, definitions))
         for each in choices
     ]
     schema: JsonSchema = options[0] if len(options) == 1 else {"anyOf": options}

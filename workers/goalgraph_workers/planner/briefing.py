@@ -37,7 +37,7 @@ async def opening(attempt: Attempt, planning: Planning, values: dict[str, Any], 
     sections = [f"{today()} Budget left: {left}."]
     for name, each in assignment.inputs.items():
         if name == SURVEY and not each.absent:
-            sections.append(as_data(shorten(_survey(values[name]), room_chars), name=name))
+            sections.append(as_data(shorten(_survey(values[name]), min(room_chars, context_tokens // 12)), name=name))
         else:
             content = each.absent if values[name] is ABSENT else shorten(as_text(values[name]), room_chars)
             sections.append(as_data(content, name=name, purpose=each.purpose))

@@ -1,7 +1,9 @@
 """The calls by which the planner answers. Their schemas teach the plan format, and only the fields on offer."""
 
+from collections.abc import Collection
+
 from goalgraph_shared.contracts.plan import PLANNER, JsonSchema, Plan
-from goalgraph_shared.contracts.roles import Catalogue
+from goalgraph_shared.contracts.roles import COMMAND_TOOLS, Catalogue
 from goalgraph_shared.contracts.work import Planning
 from goalgraph_shared.text import shorten
 from goalgraph_workers.models.conversation import Choice
@@ -10,15 +12,18 @@ from goalgraph_workers.planner.recipes import USE_RECIPE
 
 _MAX_RECIPE_CHARS = 1_000
 _MAX_BRIEF_TASKS = 5
-_READING = ("read_file", "search_files")
-_SIDE_TOOLS = ("list_files", "compare")
+_SIDE_TOOLS = ("list_files", "read_file", "compare")
 _TEXT: JsonSchema = {"type": "string"}
 _LINE: JsonSchema = {"type": "string", "maxLength": 300}
+_PATH: JsonSchema = {"type": "string", "pattern": r"^(none|[^.()]{1,60}\.[a-z0-9]{1,5})$"}
 _ID: JsonSchema = {"type": "string", "pattern": "^[a-z][a-z0-9_]{0,20}$"}
-MAIN_TOOL = "main_tool"
+MAIN_TOOL, FILE_NAME = "main_tool", "file_name_in_goal"
+_DRAFT = "draft"
+ANSWERING = (_DRAFT, "calculate", "query_tables")
+"""Their result is a reply. A small model that may write saves it instead, and reports only that."""
 _BRIEF_FORM = (
-    f'(tasks: [{{"{MAIN_TOOL}": the tool that does the job, "role": name}}]), or rarely, to split the goal, '
-    '(tasks: [(id, role, objective, needs, writes?)], result: "${id}")'
+    f'(tasks: [{{"{MAIN_TOOL}": the tool that gives the result, or "{_DRAFT}" for a text when the goal names no file, '
+    '"role": name}]), or rarely, to split the goal, (tasks: [(id, role, objective, needs, writes?)], result: "${id}")'
 )
 
 REFUSE = Choice(
@@ -58,12 +63,12 @@ _TASK_FIELDS: dict[str, JsonSchema] = {
 }
 
 
-def propose_choice(planning: Planning) -> Choice:
+def propose_choice(planning: Planning, idle_tools: set[str]) -> Choice:
     task = {"type": "object", "properties": _TASK_FIELDS, "required": ["id"]}
     fields = {"tasks": {"type": "array", "items": task}, "result": {"description": "${id}, or an object of them"}}
     changes = {"reason": _LINE, "drop": {"type": "array", "items": _ID}} if planning.plan else {}
     whole = {"type": "object", "properties": changes | fields, "required": ["tasks"]}
-    return Choice("propose", "Propose the plan.", whole, _brief_proposal(planning, changes), _BRIEF_FORM)
+    return Choice("propose", "Propose the plan.", whole, _brief_proposal(planning, changes, idle_tools), _BRIEF_FORM)
 
 
 def recipe_choice(recipes: dict[str, Plan]) -> Choice:
@@ -81,18 +86,19 @@ def _recipe_line(name: str, plan: Plan) -> str:
     return f"- {name}({shown}): {plan.description} Roles: {roles}.{limit}"
 
 
-def main_tools(catalogue: Catalogue) -> dict[str, list[str]]:
-    """By role: those of its tools that tell it apart. Plain reading, which most can do, speaks for the first."""
+def main_tools(catalogue: Catalogue, idle: Collection[str] = ()) -> dict[str, list[str]]:
+    """By role: those of its tools that tell it apart. Searching, which many can do, speaks for the first."""
     found: dict[str, list[str]] = {}
     for name, role in catalogue.roles.items():
         if name != PLANNER:
             tools = [each for each in role.tools if catalogue.tool(name, each) and each not in _SIDE_TOOLS]
-            own = [each for each in tools if each not in _READING or not found]
-            found[name] = own or ["none"]
+            own = [each for each in tools if each not in idle and (each != "search_files" or not found)]
+            is_writer = "write_file" in tools and set(tools).isdisjoint(COMMAND_TOOLS)
+            found[name] = [_DRAFT, *own] if is_writer else own or ["none"]
     return found
 
 
-def _brief_proposal(planning: Planning, changes: JsonSchema) -> JsonSchema:
+def _brief_proposal(planning: Planning, changes: JsonSchema, idle_tools: set[str]) -> JsonSchema:
     """The whole goal as one task, or a few tasks with an objective each."""
     role = {"enum": [name for name in planning.catalogue.roles if name != PLANNER]}
     part = record(
@@ -101,8 +107,13 @@ def _brief_proposal(planning: Planning, changes: JsonSchema) -> JsonSchema:
     part["properties"]["writes"] = {"type": "array", "items": _LINE, "maxItems": _MAX_BRIEF_TASKS}
     # A small model names the right tool far more often than the right role, so the tool narrows the role.
     lone = [
-        record(**{MAIN_TOOL: {"enum": tools}}, role={"const": name})
-        for name, tools in main_tools(planning.catalogue).items()
+        record(**{MAIN_TOOL: {"enum": named}}, role={"const": name}, **more)
+        for name, tools in main_tools(planning.catalogue, idle_tools).items()
+        for named, more in (
+            ([each for each in tools if each not in ANSWERING], {}),
+            ([each for each in tools if each in ANSWERING], {FILE_NAME: _PATH}),
+        )
+        if named
     ]
     one = {"type": "array", "items": {"anyOf": lone}, "minItems": 1, "maxItems": 1}
     several = {"type": "array", "items": part, "minItems": 2, "maxItems": _MAX_BRIEF_TASKS}

@@ -10,7 +10,7 @@ from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.plan import Check, Plan, TaskSpec
 from goalgraph_shared.contracts.roles import COMMAND_TOOLS
-from goalgraph_shared.contracts.work import Planning, Proposal, Report
+from goalgraph_shared.contracts.work import SURVEY, Planning, Proposal, Report
 from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.plans.graph import revised
 from goalgraph_shared.plans.references import escape, whole_reference
@@ -21,7 +21,15 @@ from goalgraph_workers.models.calls import main_endpoint
 from goalgraph_workers.models.conversation import Conversation
 from goalgraph_workers.models.replies import Call
 from goalgraph_workers.planner.briefing import opening, system_prompt
-from goalgraph_workers.planner.choices import ASK, MAIN_TOOL, REFUSE, propose_choice, recipe_choice
+from goalgraph_workers.planner.choices import (
+    ANSWERING,
+    ASK,
+    FILE_NAME,
+    MAIN_TOOL,
+    REFUSE,
+    propose_choice,
+    recipe_choice,
+)
 from goalgraph_workers.planner.functions import visible_paths
 from goalgraph_workers.planner.recipes import USE_RECIPE, offered_recipes, use_recipe
 from goalgraph_workers.prompts import objective
@@ -49,7 +57,7 @@ async def propose(attempt: Attempt) -> Report:
         raise TaskFailed("invalid_arguments", str(error)) from None
     system = system_prompt(planning, has_tool_tasks=not endpoint.is_constrained)
     conversation = Conversation(attempt, system, told, reopen=partial(opening, attempt, planning, values))
-    choices = [propose_choice(planning)]
+    choices = [propose_choice(planning, _idle_tools(values, paths))]
     # A small model takes any way out that it is shown, so it gets one only once a plan has failed.
     if planning.plan or not endpoint.is_constrained:
         choices += [REFUSE, ASK] if planning.may_ask else [REFUSE]
@@ -70,6 +78,17 @@ async def propose(attempt: Attempt) -> Report:
                 call.answer = f"Not accepted:\n{fault}\nMend this and propose it again, whole."
     message = f"the planner found no valid plan in {1 + MAX_REPAIRS} tries; the last error: {fault}"
     raise TaskFailed("invalid_plan", shorten(message, _MAX_MESSAGE_CHARS))
+
+
+def _idle_tools(values: dict[str, Any], paths: list[str]) -> set[str]:
+    """Those with nothing to work on."""
+    if not paths:
+        return {"search_files", "edit_file", "query_tables"}
+    if not isinstance(found := values.get(SURVEY), dict):
+        return set()
+    if "tables" not in found:
+        return {"query_tables"}
+    return set() if found["passages"] else {"search_files"}
 
 
 def _read(call: Call, planning: Planning, goal: str, inputs: list[str], paths: list[str]) -> Report:
@@ -103,10 +122,13 @@ def _read(call: Call, planning: Planning, goal: str, inputs: list[str], paths: l
 def _with_goal(args: dict[str, Any], goal: str) -> dict[str, Any]:
     """A lone task that states no job does the whole goal, in the goal's own words, and gives the result."""
     match args.get("tasks"):
-        case [dict(task)] if not any(map(task.get, ("objective", "tool", "wait"))):
-            writes = [] if task.get("reasoning") == "single" else ["**"]
+        case [dict(stated)] if not any(map(stated.get, ("objective", "tool", "wait"))):
+            task = dict(stated)
+            # A small model names a file whenever it is asked for one. One that it made up is not wanted.
+            tool, path = task.pop(MAIN_TOOL, None), str(task.pop(FILE_NAME, ""))
+            is_reply = task.get("reasoning") == "single" or (tool in ANSWERING and path not in goal)
+            writes = [] if is_reply else ["**"]
             task = {"id": "task", "writes": writes, **task, "objective": escape(goal)}
-            task.pop(MAIN_TOOL, None)
             return {**args, "tasks": [task], "result": args.get("result") or f"${{{task['id']}}}"}
     return args
 
