@@ -279,7 +279,7 @@ def test_with_no_tool_to_use_a_constrained_model_reasons_in_its_answer_and_can_s
     assert goal.result == "Not found in the sources: no file has a number"
     reply = constrained.model.calls[1].body["response_format"]["json_schema"]["schema"]["properties"]
     assert list(reply) == ["tool", "args"]
-    assert list(reply["args"]["anyOf"][0]["properties"]) == ["because", "short_answer"]
+    assert list(reply["args"]["anyOf"][0]["properties"]) == ["language_of_task", "because", "short_answer"]
 
 
 def test_a_constrained_model_answers_from_the_passages_before_it_reads_on(constrained):

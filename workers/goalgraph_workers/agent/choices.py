@@ -36,7 +36,11 @@ _TEXT_FORM = (
     "For anything to be written or explained, (full_text)"
 )
 # Just before the answer it quotes the facts, where a thought before the call only restates the task.
-_BECAUSE = "because"
+# It reasons in English, and would answer so too unless it has named the language.
+_REASON: dict[str, JsonSchema] = {
+    "language_of_task": {"type": "string", "pattern": "^[A-Z][a-z]{2,15}$"},
+    "because": {"type": "string", "maxLength": 400},
+}
 _BRIEF_TOOLS: dict[str, tuple[JsonSchema, str]] = {
     # Asked for a formula alone, it leaves amounts out; and left free, a formula gets units and words.
     "calculate": (
@@ -93,7 +97,7 @@ def finish_choice(spec: TaskSpec, *, with_figures: bool, with_reason: bool) -> C
     if output_schema is not None:
         return Choice("finish", _FINISH, schema, record(output=output, **fields) | definitions)
     names = TEXT_FIELDS[1:] if with_figures else TEXT_FIELDS
-    reason = {_BECAUSE: {"type": "string", "maxLength": 400}} if with_reason else {}
+    reason = _REASON if with_reason else {}
     forms = [record(**reason, **{name: {"type": "string"}}, **fields) for name in names]
     return Choice("finish", _FINISH, schema, {"anyOf": forms}, _TEXT_FORM + (" with sources" if fields else ""))
 
@@ -119,13 +123,13 @@ GIVE_UP = Choice(
 def as_give_up(args: dict[str, Any]) -> dict[str, Any] | None:
     """The arguments of `give_up` that a constrained model's `finish` stands for, if it does."""
     if any(str(args.get(name)).lower().replace(" ", "_") == _NOT_FOUND for name in TEXT_FIELDS):
-        return {"missing": args.get(_BECAUSE) or "what the task asks for", "not_in_sources": True}
+        return {"missing": args.get("because") or "what the task asks for", "not_in_sources": True}
     return None
 
 
 def read_finish(args: dict[str, Any], output_schema: JsonSchema | None) -> Draft:
     """Raises `InvalidInput`, for the model to mend."""
-    args = {"output" if name in TEXT_FIELDS else name: value for name, value in args.items() if name != _BECAUSE}
+    args = {"output" if name in TEXT_FIELDS else name: value for name, value in args.items() if name not in _REASON}
     finish = _Finish.parse({name: value for name, value in args.items() if value is not None or name == "output"})
     if output_schema is not None and (problems := mismatches(finish.output, output_schema, ("output",))):
         raise InvalidInput(problems)
