@@ -69,4 +69,8 @@ def listen(host: str, port: int, flag: str) -> socket.socket:
 def available_port(host: str = "127.0.0.1", wanted: int = 0, flag: str = "--port") -> int:
     """The wanted port if it is free, or any free one for 0."""
     with listen(host, wanted, flag) as listener:
+        if not wanted:
+            # A closed connection lingers on the port, so the system gives it to no one else before a server binds it.
+            with socket.create_connection(listener.getsockname()[:2]):
+                listener.accept()[0].close()
         return int(listener.getsockname()[1])

@@ -56,11 +56,8 @@ def seaweedfs(folder):
     credentials = [{"accessKey": "tester", "secretKey": "se/cret"}]
     identities = [{"name": "tester", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}]
     (folder / "s3.json").write_text(json.dumps({"identities": identities}))
-    ports = set()
-    while len(ports) < 8:
-        ports.add(available_port())
     names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-    options = dict(zip(names, ports, strict=True)) | {
+    options = {name: available_port() for name in names} | {
         "dir": folder,
         "ip": "127.0.0.1",
         "ip.bind": "127.0.0.1",
