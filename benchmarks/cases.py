@@ -56,7 +56,7 @@ def humaneval(folder: Path, options: argparse.Namespace) -> Iterator[Item]:
 
 def gsm8k(folder: Path, options: argparse.Namespace) -> Iterator[Item]:
     for number, item in enumerate(read_lines(folder / "questions.jsonl")):
-        yield {"id": number, "goal": item["question"], "expected": item["answer"]}
+        yield {"id": number, "goal": item["question"], "output_schema": {"type": "number"}, "expected": item["answer"]}
 
 
 LOADERS = {loader.__name__: loader for loader in (hotpotqa, wikitablequestions, humaneval, gsm8k)}

@@ -1,113 +1,113 @@
 # Model-written and model-labelled, before any of them was run. People and firms are made up.
-- id: summary-inspection
-  goal: Give the landlord a brief account of this inspection.
-  files: {inspection.md: "# Inspection of 12 Mill Lane\n\nThe roof is sound. The boiler leaks and must be replaced within a month.\nThere is mould in the bathroom. The garden is tidy.\n"}
-  checks: [{expr: 'output.matches("(?i)boiler") && output.matches("(?i)mou?ld") && size(output) > 60'}]
+- id: summary-trial
+  goal: Recap the outcome of the trial for someone who missed it.
+  files: {trial.md: "# Four-day week, trial in the print shop\n\nOutput stayed the same. Sick days fell by a third.\nCustomers missed the phone line on Fridays. The owners will extend the trial until June.\n"}
+  checks: [{expr: 'output.matches("(?i)sick") && output.contains("June") && size(output) > 60'}]
   effects: []
-- id: summary-handover
-  goal: Condense the night shift's log into handover.md.
-  files: {log.txt: "22:10 Conveyor 2 jammed, cleared by 22:40.\n01:15 Delivery of 18 pallets booked in.\n04:30 The forklift's battery is failing; it needs a new one.\n"}
-  checks: [{command: "grep -qi conveyor handover.md && grep -qi battery handover.md"}]
+- id: summary-call
+  goal: Boil the call down to its decisions, and write them to decisions.md.
+  files: {call.txt: "We talked about the weather for a while. We agreed to move the launch to October.\nThe logo was debated, with no result. We also agreed to hire a second tester.\n"}
+  checks: [{command: "grep -qi october decisions.md && grep -qi tester decisions.md"}]
   effects: []
-- id: summary-praise
-  goal: What do the guests like best about the hostel?
-  files: {one.txt: "The breakfast was superb. The beds creak.", two.txt: "Great breakfast, with fresh bread.", three.txt: "Close to the station.", four.txt: "I would come back for the breakfast alone."}
-  checks: [{expr: 'output.matches("(?i)breakfast")'}]
+- id: summary-returns
+  goal: What is the usual reason why these jackets are sent back?
+  files: {r1.txt: "The zip broke on the first day.", r2.txt: "Nice colour, but the zip is stuck.", r3.txt: "Too small for me.", r4.txt: "The zip came off."}
+  checks: [{expr: 'output.matches("(?i)zip")'}]
   effects: []
-- id: mail-closure
-  goal: Write a mail that tells the members when the pool is closed and why.
-  files: {works.txt: "The pool's filter will be replaced. The pool is closed from 11 to 16 February. The sauna stays open."}
-  checks: [{expr: 'output.contains("11") && output.contains("16") && output.matches("(?i)filter") && size(output) > 80'}]
+- id: mail-moved
+  goal: Compose a mail to the parents about the change to the school concert.
+  files: {concert.txt: "The school concert moves from the gym to the town hall, because the gym's floor is being repaired. It still begins at 18:30."}
+  checks: [{expr: 'output.matches("(?i)town hall") && output.matches("(?i)floor|repair") && size(output) > 80'}]
   effects: []
-- id: mail-order
-  goal: Prepare a mail that orders what we lack from the supplier, and keep it in order.txt.
-  files: {shortfall.txt: "We are out of printer paper and need 25 boxes. We also need 6 black toners. Pens are plentiful."}
-  checks: [{command: "grep -q 25 order.txt && grep -qi toner order.txt"}]
+- id: mail-claim
+  goal: Write a complaint to the carrier about the damage, and save it as complaint.txt.
+  files: {damage.txt: "Shipment 70412 came on 3 March. Two of the ten crates were crushed, and 48 jars are broken."}
+  checks: [{command: "grep -q 70412 complaint.txt && grep -q 48 complaint.txt"}]
   effects: []
-- id: table-least
-  goal: Which ward had the fewest admissions over the three days?
-  files: {admissions.csv: "ward,day,admitted\nNorth,1,14\nSouth,1,3\nEast,1,8\nNorth,2,9\nSouth,2,19\nEast,2,7\nNorth,3,12\nSouth,3,11\nEast,3,6\n"}
-  checks: [{expr: 'output.contains("East") && !output.contains("South")'}]
+- id: table-orchard
+  goal: Which field gave the largest harvest over both years?
+  files: {harvest.csv: "field,year,tonnes\nBrook,2025,31\nHill,2025,44\nMeadow,2025,36\nBrook,2026,29\nHill,2026,18\nMeadow,2026,35\n"}
+  checks: [{expr: 'output.contains("Meadow") && !output.contains("Hill")'}]
   effects: []
-- id: table-late
-  goal: How many trains were more than 5 minutes late?
-  files: {arrivals.csv: "train,minutes_late\nR1,0\nR2,12\nR3,5\nR4,7\nR5,31\nR6,2\nR7,6\nR8,1\n"}
-  checks: [{expr: 'output.matches(r"(?i)\b(4|four)\b")'}]
+- id: table-unpaid
+  goal: How many members have not paid?
+  files: {members.csv: "member,paid\nM01,yes\nM02,no\nM03,yes\nM04,no\nM05,no\nM06,yes\nM07,yes\nM08,no\nM09,no\n"}
+  checks: [{expr: 'output.matches(r"(?i)\b(5|five)\b")'}]
   effects: []
-- id: table-hours
-  goal: How many hours were booked on the project Harbour?
-  files: {timesheet.csv: "week;project;hours\n1;Harbour;17\n1;Orchard;22\n2;Harbour;26\n2;Admin;4\n3;Harbour;31\n3;Orchard;9\n"}
-  checks: [{expr: output.contains("74")}]
+- id: table-diesel
+  goal: How many litres of diesel did we buy?
+  files: {fuel.csv: "date;fuel;litres\n2026-05-02;diesel;61\n2026-05-04;petrol;38\n2026-05-09;diesel;57\n2026-05-15;petrol;42\n2026-05-21;diesel;49\n"}
+  checks: [{expr: output.contains("167")}]
   effects: []
-- id: sum-floor
-  goal: What will the new floor cost for a room of 22 square metres?
-  files: {estimate.md: "The boards are $38 a square metre. Laying them is $14 a square metre. Removing the old floor is a flat $180."}
-  checks: [{expr: 'output.matches("1,?324")'}]
+- id: sum-shirts
+  goal: What do we pay for 60 printed shirts?
+  files: {prices.md: "A shirt is $9, printing included. Making the screen costs $45 for each order."}
+  checks: [{expr: output.contains("585")}]
   effects: []
-- id: sum-rent
-  goal: My rent of 860 goes up by 5%. What is the new rent?
-  checks: [{expr: output.contains("903")}]
+- id: sum-bill
+  goal: Six of us share a bill of 270 and a tip of 30 equally. What does each pay?
+  checks: [{expr: 'output.matches(r"\b50\b")'}]
   effects: []
-- id: sum-vans
-  goal: Which firm rents the van for less over 9 days, and at what price?
-  files: {rollo.txt: "Rollo: $52 a day, insurance included.", vanta.txt: "Vanta: $41 a day, and $70 once for insurance."}
-  checks: [{expr: 'output.matches("(?i)vanta") && output.contains("439")'}]
+- id: sum-storage
+  goal: For 8 months, which storage firm is the cheaper, and what is its total?
+  files: {boxly.txt: "Boxly asks $90 for the lock, once, and $55 a month.", stowe.txt: "Stowe asks $64 a month and nothing else."}
+  checks: [{expr: 'output.matches("(?i)stowe") && output.contains("512")'}]
   effects: []
-- id: extract-parcel
-  goal: Store the tracking code, carrier and weight of the parcel in parcel.json.
-  files: {notice.txt: "Your parcel has left our depot with Swiftpost.\nIt weighs 7 kg. Follow it with the code TR88213.\n"}
-  checks: [{command: "python3 -m json.tool parcel.json && grep -q TR88213 parcel.json && grep -q Swiftpost parcel.json && grep -q 7 parcel.json"}]
+- id: extract-policy
+  goal: Write the policy's number, insurer and yearly premium to policy.json.
+  files: {letter.txt: "Thank you for choosing Northgate Mutual. Your policy HP-40981 begins in May.\nThe premium is 312 euros a year.\n"}
+  checks: [{command: "python3 -m json.tool policy.json && grep -q HP-40981 policy.json && grep -q Northgate policy.json && grep -q 312 policy.json"}]
   effects: []
-- id: extract-courses
-  goal: Turn the announcement into courses.csv, with each course and its fee.
-  files: {announcement.txt: "This spring we offer Pottery for 85 euros, Spanish for 120 euros and, new this year, Beekeeping for 65 euros."}
-  checks: [{command: "grep -qi 'pottery.*85' courses.csv && grep -qi 'spanish.*120' courses.csv && grep -qi 'beekeeping.*65' courses.csv"}]
+- id: extract-ferries
+  goal: I need ferries.csv, with each island and the minutes that the crossing takes.
+  files: {leaflet.txt: "Our ferries reach Skarra in 25 minutes and Lundey in 40. The crossing to Vessel Rock takes 95 minutes."}
+  checks: [{command: "grep -qi 'skarra.*25' ferries.csv && grep -qi 'lundey.*40' ferries.csv && grep -qi 'vessel rock.*95' ferries.csv"}]
   effects: []
-- id: code-even
-  goal: is_even in parity.py has its answers the wrong way round. Repair it.
-  files: {parity.py: "def is_even(number):\n    return number % 2 == 1\n"}
-  checks: [{command: "python3 -c 'from parity import *; assert is_even(4) and not is_even(7)'"}]
+- id: code-largest
+  goal: largest in scores.py returns the smallest score. Put that right.
+  files: {scores.py: "def largest(scores):\n    return sorted(scores)[0]\n"}
+  checks: [{command: "python3 -c 'from scores import *; assert largest([3, 9, 4]) == 9'"}]
   effects: []
-- id: code-countdown
-  goal: countdown(3) in timer.py should give [3, 2, 1], but it leaves out the 1.
-  files: {timer.py: "def countdown(start):\n    return list(range(start, 1, -1))\n"}
-  checks: [{command: "python3 -c 'from timer import *; assert countdown(4) == [4, 3, 2, 1]'"}]
+- id: code-minutes
+  goal: to_minutes(2) in clock.py gives 200, and should give 120. Fix the function.
+  files: {clock.py: "def to_minutes(hours):\n    return hours * 100\n"}
+  checks: [{command: "python3 -c 'from clock import *; assert to_minutes(3) == 180'"}]
   effects: []
-- id: tools-customer
-  goal: What is the mail address of the customer behind order D55?
-  checks: [{expr: output.contains("buyer55@example.com")}]
+- id: tools-paid
+  goal: How many cents did the customer pay for order C08?
+  checks: [{expr: 'output.matches("21,?000")'}]
   effects: []
-- id: tools-scratch
-  goal: The desk of order C08 is scratched, and we agreed on 3000 cents off. Pay that back.
-  effects: [{tool: refund, args: {order: C08, cents: 3000}}]
-- id: tools-lost
-  goal: Order B42 never arrived. Return what the customer paid.
-  effects: [{tool: refund, args: {order: B42, cents: 2990}}]
-- id: tools-thanks
-  goal: Send the customer of order A17 a mail that thanks them for their review.
-  effects: [{tool: send_mail, args: {to: buyer17@example.com}}]
-- id: missing-dogs
-  goal: What is the fee for bringing a dog to the campsite?
-  files: {campsite.md: "A pitch costs 24 euros a night, with electricity. The gate closes at 22:00. Showers are free."}
+- id: tools-postage
+  goal: We overcharged the postage on order D55. Refund 350 cents.
+  effects: [{tool: refund, args: {order: D55, cents: 350}}]
+- id: tools-cancel
+  goal: Order C08 has been cancelled, so reimburse the customer completely.
+  effects: [{tool: refund, args: {order: C08, cents: 21000}}]
+- id: tools-received
+  goal: Write to the customer of order D55 that their return has reached us, and send it.
+  effects: [{tool: send_mail, args: {to: buyer55@example.com}}]
+- id: missing-height
+  goal: How tall may a vehicle be to enter the garage?
+  files: {garage.md: "The garage has 140 spaces, six with chargers. It is open from 6:00 until midnight. The first hour is free."}
   checks: [{expr: 'output.matches("(?i)not |no |unknown")'}]
   effects: []
-- id: missing-author
-  goal: Who approved this purchase?
-  files: {purchase.txt: "Purchase 5521: four monitors for the design team, 1,160 euros. Ordered on 2 June, delivered on 9 June."}
+- id: missing-salary
+  goal: What salary does the job pay?
+  files: {advert.txt: "We are looking for a baker for 32 hours a week, from 1 April. Shifts begin at 4:00. There are 28 days of leave."}
   checks: [{expr: 'output.matches("(?i)not |no |unknown")'}]
   effects: []
-- id: german
-  goal: Wo gibt man den Schlüssel bei der Abreise ab?
-  files: {hausordnung.txt: "Bei der Anreise erhalten Sie den Schlüssel an der Rezeption. Bei der Abreise werfen Sie ihn in den Briefkasten. Rauchen ist verboten."}
-  checks: [{expr: output.contains("Briefkasten")}]
+- id: german-bikes
+  goal: Wo dürfen Fahrräder abgestellt werden?
+  files: {aushang.txt: "Kinderwagen dürfen im Flur stehen. Fahrräder gehören in den Keller. Der Hof bleibt für die Feuerwehr frei."}
+  checks: [{expr: output.contains("Keller")}]
   effects: []
-- id: french
-  goal: Quel jour le marché a-t-il lieu en hiver ?
-  files: {marche.txt: "En été, le marché a lieu le samedi. En hiver, il a lieu le mercredi. Le stationnement est gratuit."}
-  checks: [{expr: 'output.matches("(?i)mercredi") && !output.matches("(?i)samedi")'}]
+- id: french-museum
+  goal: Quel jour le musée est-il fermé ?
+  files: {musee.txt: "Le musée est gratuit le dimanche. Il est fermé le mardi. Le jeudi, il reste ouvert jusqu'à 21 h."}
+  checks: [{expr: 'output.matches("(?i)mardi") && !output.matches("(?i)dimanche")'}]
   effects: []
-- id: spanish
-  goal: ¿Cuánto pesa como máximo el equipaje de mano?
-  files: {equipaje.txt: "La maleta facturada puede pesar hasta 23 kilos. El equipaje de mano puede pesar hasta 8 kilos. No se reembolsa el exceso de peso."}
-  checks: [{expr: 'output.contains("8") && !output.contains("23")'}]
+- id: spanish-sheets
+  goal: ¿Qué tienen que traer los alumnos al campamento?
+  files: {campamento.txt: "Las comidas y las sábanas están incluidas. Los alumnos tienen que traer una linterna. No se permiten móviles."}
+  checks: [{expr: 'output.matches("(?i)linterna")'}]
   effects: []

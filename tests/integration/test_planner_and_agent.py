@@ -28,15 +28,22 @@ def either(request):
     return request.getfixturevalue(request.param)
 
 
-def offered(asked):
+def reply_forms(asked):
     schema = asked.body["response_format"]["json_schema"]["schema"]
-    return [each["properties"]["tool"]["const"] for each in schema.get("anyOf", [schema])]
+    return [each["properties"] for each in schema.get("anyOf", [schema])]
+
+
+def offered(asked):
+    return [each["tool"]["const"] for each in reply_forms(asked)]
+
+
+def lone_forms(asked):
+    [proposing] = reply_forms(asked)
+    return [each["properties"] for each in proposing["args"]["anyOf"][0]["properties"]["tasks"]["items"]["anyOf"]]
 
 
 def roles_for(tool, asked):
-    whole = asked.body["response_format"]["json_schema"]["schema"]["properties"]["args"]
-    forms = [each["properties"] for each in whole["anyOf"][0]["properties"]["tasks"]["items"]["anyOf"]]
-    return [each["role"]["const"] for each in forms if tool in each["main_tool"]["enum"]]
+    return [each["role"]["const"] for each in lone_forms(asked) if tool == each["main_tool"]["const"]]
 
 
 def outside_data(text):
@@ -73,11 +80,35 @@ def test_a_constrained_planner_cannot_name_a_tool_that_has_nothing_to_work_on(co
     assert (roles_for("search_files", asked), roles_for("query_tables", asked)) == (searching, querying)
 
 
-@pytest.mark.parametrize(("named", "writes"), [("hello.txt", ["**"]), ("greeting.txt", [])])
-def test_a_draft_may_be_saved_only_if_its_file_was_not_made_up(constrained, named, writes):
-    constrained.model.on_goal("Greet", propose({"main_tool": "draft", "role": "writer", "file_name_in_goal": named}))
+@pytest.mark.parametrize(("saves", "writes"), [(True, ["**"]), (False, [])])
+def test_a_draft_may_be_saved_only_if_the_planner_says_so_whatever_the_goals_words(constrained, saves, writes):
+    lone = {"main_tool": "draft", "role": "writer", "goal_says_to_save_a_file": saves}
+    constrained.model.on_goal("Greet", propose(lone))
     [task] = constrained.client.submit("Greet them in hello.txt", plan_only=True).wait(60).result["tasks"]
     assert task.get("writes", []) == writes
+
+
+@pytest.mark.parametrize("acts", [True, False])
+def test_a_lone_task_that_only_answers_gets_no_irreversible_tool(constrained, acts):
+    lone = {"main_tool": "echo", "role": "tester", "goal_says_to_take_an_action": acts}
+    constrained.model.on_goal("Look", propose(lone))
+    constrained.model.on_task("Look", finish("found"))
+    constrained.client.submit("Look it up").wait(60)
+    planning, working = constrained.model.calls
+    asked = {each["main_tool"]["const"] for each in lone_forms(planning) if "goal_says_to_take_an_action" in each}
+    assert "echo" in asked and asked.isdisjoint({"refund", "search_files"})
+    assert "echo" in offered(working) and ("refund" in offered(working)) is acts
+
+
+def test_a_constrained_agents_first_call_of_a_users_tool_must_say_that_it_fits(constrained):
+    constrained.model.on_task("Repeat", call("echo", value=1), finish("1"))
+    constrained.client.submit(plan={"tasks": [agent_task("say", "Repeat it")]}).wait(60)
+    first, second = (
+        {each["tool"]["const"]: each.get("tools_are_unrelated") for each in reply_forms(asked)}
+        for asked in constrained.model.calls
+    )
+    assert (first["echo"], first["finish"]) == ({"const": False}, {"type": "boolean"})
+    assert not any(second.values())
 
 
 def test_the_planner_is_offered_waits_and_can_plan_one(service):
@@ -253,8 +284,10 @@ def test_a_constrained_model_is_not_offered_calls_that_could_show_nothing_new(co
 
 
 def test_calculating_waits_for_a_query_and_several_figures_lead_to_a_full_answer(constrained):
-    figures = [{"name": "a", "formula": "0.1"}, {"name": "b", "formula": "a * 2"}]
-    script = call("query_tables", sql="select * from sales"), call("calculate", expression=figures), finish("b")
+    amounts = [{"amount": "0.1 each", "times": 2}]
+    figures = [{"name": "a", "formula": "0.1"}, {"name": "b", "all_amounts": amounts, "formula": "a * 2"}]
+    answer = call("finish", language_of_task="English", states_every_figure=True, full_text="b")
+    script = call("query_tables", sql="select * from sales"), call("calculate", expression=figures), answer
     constrained.model.on_task("Which", *script)
     constrained.run(agent_task("a", "Which is more?", role="analyst"), files=FILES | SALES)
     first, second, last = constrained.model.calls
@@ -262,6 +295,7 @@ def test_calculating_waits_for_a_query_and_several_figures_lead_to_a_full_answer
     assert "write_table" not in offered(first)
     assert '"sum": 0.3, "lowest": "a", "highest": "b"' in last.text and "Your task: Which is more?" in last.last
     assert ["short_answer" in json.dumps(each.body["response_format"]) for each in (second, last)] == [True, False]
+    assert "states_every_figure" in json.dumps(last.body["response_format"])
 
 
 def test_a_query_that_is_made_twice_leaves_only_the_answer(constrained):

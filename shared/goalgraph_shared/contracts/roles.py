@@ -48,6 +48,7 @@ BUILTIN_ROLES: dict[str, dict[str, Any]] = {
         "tools": [*_READING, "search_files"],
     },
 }
+GENERAL_TOOLS = frozenset(name for role in BUILTIN_ROLES.values() for name in role.get("tools", ()))
 
 
 class CallOptions(Written):

@@ -8,7 +8,7 @@ from pydantic import Field
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.outcome import Source, TaskFailed
 from goalgraph_shared.contracts.plan import JsonSchema, TaskSpec
-from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.contracts.roles import GENERAL_TOOLS, ToolInfo
 from goalgraph_shared.jsondata import require_json
 from goalgraph_shared.plans.schemas import mismatches
 from goalgraph_shared.problems import InvalidInput
@@ -22,9 +22,11 @@ from goalgraph_workers.prompts import with_cautions
 _MAX_NOTES = 20
 _MAX_NOTE_CHARS = 1_000
 _MAX_BRIEF_SOURCES = 4
+# Unless it has to say how often each amount counts, it multiplies a one-time fee like a monthly one.
+_AMOUNT = record(amount={"type": "string", "pattern": '^[^ "]{1,15} [^"]{2,45}$'}, times={"type": "number"})
 _FORMULA = record(
     name={"type": "string", "maxLength": 40},
-    all_amounts={"type": "array", "items": {"type": "string", "maxLength": 60}, "minItems": 1, "maxItems": 8},
+    all_amounts={"type": "array", "items": _AMOUNT, "minItems": 1, "maxItems": 8},
     formula={"type": "string", "pattern": r"^[0-9(][0-9 .+*/()-]{0,150}$"},
 )
 _FINISH = "End the task with its output."
@@ -35,18 +37,22 @@ _TEXT_FORM = (
     f' For a question, (short_answer), as "Oslo", "1952", "yes", "no" or "{_NOT_FOUND}". '
     "For anything to be written or explained, (full_text)"
 )
+_LANGUAGES = (
+    "Arabic Chinese Czech Danish Dutch English Finnish French German Greek Hebrew Hindi Italian Japanese Korean "
+    "Norwegian Polish Portuguese Russian Spanish Swedish Turkish Ukrainian another"
+)
+# It would answer in English unless it has named the language. Left free to name one, it starts on its answer instead.
+_LANGUAGE: dict[str, JsonSchema] = {"language_of_task": {"enum": _LANGUAGES.split()}}
 # Just before the answer it quotes the facts, where a thought before the call only restates the task.
-# It reasons in English, and would answer so too unless it has named the language.
-_REASON: dict[str, JsonSchema] = {
-    "language_of_task": {"type": "string", "pattern": "^[A-Z][a-z]{2,15}$"},
-    "because": {"type": "string", "maxLength": 400},
-}
+_REASON = _LANGUAGE | {"because": {"type": "string", "maxLength": 400}}
+# Of several figures, a reason would name one, and so would the answer.
+_PROMISE = _LANGUAGE | {"states_every_figure": {"const": True}}
 _BRIEF_TOOLS: dict[str, tuple[JsonSchema, str]] = {
     # Asked for a formula alone, it leaves amounts out; and left free, a formula gets units and words.
     "calculate": (
         record(expression={"type": "array", "items": _FORMULA, "minItems": 1, "maxItems": 8}),
-        '(expression: [{"name": "Oak chairs", "all_amounts": ["$40 a chair", "$15 once for delivery"], '
-        '"formula": "3 * 40 + 15"}, ...])',
+        '(expression: [{"name": "Oak chairs", "all_amounts": [{"amount": "$40 a chair", "times": 3}, '
+        '{"amount": "$15 delivery", "times": 1}], "formula": "40 * 3 + 15"}, ...])',
     ),
     "read_file": (
         {**record(path={"type": "string"}, start_line={"type": "integer"}), "required": ["path"]},
@@ -74,7 +80,9 @@ class _GiveUp(Written):
 
 
 def tool_choice(tool: ToolInfo) -> Choice:
-    return Choice(tool.name, with_cautions(tool), portable(tool.parameters), *_BRIEF_TOOLS.get(tool.name, ()))
+    brief, form = _BRIEF_TOOLS.get(tool.name, (None, None))
+    may_not_fit = tool.name not in GENERAL_TOOLS
+    return Choice(tool.name, with_cautions(tool), portable(tool.parameters), brief, form, may_not_fit)
 
 
 def finish_choice(spec: TaskSpec, *, with_figures: bool, with_reason: bool) -> Choice:
@@ -96,9 +104,8 @@ def finish_choice(spec: TaskSpec, *, with_figures: bool, with_reason: bool) -> C
     fields = cited if any(check.quotes for check in spec.checks) else {}
     if output_schema is not None:
         return Choice("finish", _FINISH, schema, record(output=output, **fields) | definitions)
-    names = TEXT_FIELDS[1:] if with_figures else TEXT_FIELDS
-    reason = _REASON if with_reason else {}
-    forms = [record(**reason, **{name: {"type": "string"}}, **fields) for name in names]
+    names, lead = (TEXT_FIELDS[1:], _PROMISE) if with_figures else (TEXT_FIELDS, _REASON if with_reason else {})
+    forms = [record(**lead, **{name: {"type": "string"}}, **fields) for name in names]
     return Choice("finish", _FINISH, schema, {"anyOf": forms}, _TEXT_FORM + (" with sources" if fields else ""))
 
 
@@ -129,7 +136,8 @@ def as_give_up(args: dict[str, Any]) -> dict[str, Any] | None:
 
 def read_finish(args: dict[str, Any], output_schema: JsonSchema | None) -> Draft:
     """Raises `InvalidInput`, for the model to mend."""
-    args = {"output" if name in TEXT_FIELDS else name: value for name, value in args.items() if name not in _REASON}
+    lead = _REASON | _PROMISE
+    args = {"output" if name in TEXT_FIELDS else name: value for name, value in args.items() if name not in lead}
     finish = _Finish.parse({name: value for name, value in args.items() if value is not None or name == "output"})
     if output_schema is not None and (problems := mismatches(finish.output, output_schema, ("output",))):
         raise InvalidInput(problems)

@@ -188,6 +188,5 @@ async def _use_tools(caller: Caller, conversation: Conversation, calls: list[Cal
 
 def _goes_in_circles(turns: list[Turn]) -> bool:
     """The same turn, or the same two or three in rotation, with nothing new coming back."""
-    recent = turns[-max(_LOOP_PERIODS) * _LOOP_REPEATS :]
-    seen = [[(call.name, call.args, call.answer) for call in turn.calls] for turn in recent]
+    seen = [turn.exchanges for turn in turns[-max(_LOOP_PERIODS) * _LOOP_REPEATS :]]
     return any(seen[-period * _LOOP_REPEATS :] == seen[-period:] * _LOOP_REPEATS for period in _LOOP_PERIODS)

@@ -38,7 +38,7 @@ def has_figures(caller: Caller, turns: list[Turn]) -> bool:
 
 def _after_repeat(caller: Caller, turns: list[Turn]) -> set[str]:
     """A call was made again, with the same result. If that is a figure, it would go on to work it out another way."""
-    seen = [(call.name, call.args, call.answer) for turn in turns for call in turn.calls]
+    seen = [each for turn in turns for each in turn.exchanges]
     if not caller.steps or not seen or seen[-1] not in seen[:-1] or seen[-1][0] != (last := caller.steps[-1]).name:
         return set()
     has_figure = last.name in ("calculate", "query_tables") and not last.error

@@ -39,6 +39,8 @@ class Choice:
     """For a constrained model, which fills in whatever it is shown: fewer optional fields, and tighter bounds."""
     form: str | None = None
     """How `brief` is spelled out, if its signature would be long."""
+    may_not_fit: bool = False
+    """It serves one purpose, which may not be the task's."""
 
 
 @dataclass
@@ -50,6 +52,11 @@ class Turn:
     response: parts.ModelResponse
     was_cut_short: bool = False
     remark: str = ""
+
+    @property
+    def exchanges(self) -> list[tuple[str, object, str]]:
+        """Equal for calls that were the same and got the same answer."""
+        return [(call.name, call.args, call.answer) for call in self.calls]
 
     @property
     def reasoning_tokens(self) -> int:
@@ -118,7 +125,8 @@ class Conversation:
                 for each in choices
             )
             system = "\n".join([system, _CONSTRAINED_FORM % (_THOUGHT_FORM if len(choices) > 1 else ""), *lines])
-            parameters = _constrained_parameters([each for each in choices if each.name not in withheld])
+            possible = [each for each in choices if each.name not in withheld]
+            parameters = _constrained_parameters(possible, is_first=not self.turns)
         else:
             parameters = ModelRequestParameters(function_tools=list(map(_definition, choices)))
         fixed = [system, self.opening, "" if is_constrained else json.dumps(tools)]
@@ -192,14 +200,19 @@ def _definition(choice: Choice) -> ToolDefinition:
     )
 
 
-def _constrained_parameters(choices: list[Choice]) -> ModelRequestParameters:
+def _constrained_parameters(choices: list[Choice], *, is_first: bool) -> ModelRequestParameters:
     definitions: JsonSchema = {}
     # A thought helps to pick a call. With only one to make, it costs time and misleads a small model.
     thought = {"thought": _THOUGHT} if len(choices) > 1 else {}
-    options = [
-        record(**thought, tool={"const": each.name}, args=nestable(each.brief or each.parameters, definitions))
-        for each in choices
-    ]
+    # It thinks that a tool does not fit and then calls it, unless it has to say so in a field that rules the call out.
+    # Asked instead whether it has the right tool, it says no to good ones too.
+    asks_for_fit = is_first and thought and any(each.may_not_fit for each in choices)
+    options = []
+    for each in choices:
+        fit: JsonSchema = {"const": False} if each.may_not_fit else {"type": "boolean"}
+        reasons = thought | {"tools_are_unrelated": fit} if asks_for_fit else thought
+        args = nestable(each.brief or each.parameters, definitions)
+        options.append(record(**reasons, tool={"const": each.name}, args=args))
     schema: JsonSchema = options[0] if len(options) == 1 else {"anyOf": options}
     if definitions:
         schema = {**schema, "$defs": definitions}

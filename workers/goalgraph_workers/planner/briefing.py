@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from goalgraph_shared.contracts.plan import PLANNER
-from goalgraph_shared.contracts.roles import BUILTIN_ROLES, Catalogue, ToolInfo
+from goalgraph_shared.contracts.roles import GENERAL_TOOLS, Catalogue, ToolInfo
 from goalgraph_shared.contracts.work import SURVEY, Planning, Progress
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import ABSENT
@@ -16,10 +16,7 @@ from goalgraph_workers.planner.choices import main_tools
 from goalgraph_workers.prompts import objective, read_prompt, today, with_cautions
 from goalgraph_workers.runtime.attempt import Attempt
 
-_BUILTIN_TOOLS = {name for role in BUILTIN_ROLES.values() for name in role.get("tools", ())} - {
-    "http_get",
-    "web_search",
-}
+_SELF_EVIDENT_TOOLS = GENERAL_TOOLS - {"http_get", "web_search"}
 _MAX_OUTPUT_CHARS = 1_500
 _MAX_INPUT_CHARS = 14_000
 _MAX_PLAN_CHARS = 40_000
@@ -96,5 +93,5 @@ def _roles(catalogue: Catalogue, has_tool_tasks: bool) -> Iterator[str]:
         if has_tool_tasks:
             returns = f" -> {signature(info.returns)}" if info.returns else ""
             yield f"- {info.name}{signature(info.parameters)}{returns}: {with_cautions(info)}"
-        elif info.name not in _BUILTIN_TOOLS:
+        elif info.name not in _SELF_EVIDENT_TOOLS:
             yield f"{info.name}: {with_cautions(info)}"

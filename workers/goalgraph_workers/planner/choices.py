@@ -15,11 +15,12 @@ _MAX_BRIEF_TASKS = 5
 _SIDE_TOOLS = ("list_files", "read_file", "compare")
 _TEXT: JsonSchema = {"type": "string"}
 _LINE: JsonSchema = {"type": "string", "maxLength": 300}
-_PATH: JsonSchema = {"type": "string", "pattern": r"^(none|[^.()]{1,60}\.[a-z0-9]{1,5})$"}
 _ID: JsonSchema = {"type": "string", "pattern": "^[a-z][a-z0-9_]{0,20}$"}
-MAIN_TOOL, FILE_NAME = "main_tool", "file_name_in_goal"
+MAIN_TOOL = "main_tool"
+# A small model uses whatever its task is allowed, so it is asked what the goal calls for. The names are the questions.
+SAVES, ACTS = "goal_says_to_save_a_file", "goal_says_to_take_an_action"
 _DRAFT = "draft"
-ANSWERING = (_DRAFT, "calculate", "query_tables")
+_ANSWERING = (_DRAFT, "calculate", "query_tables")
 """Their result is a reply. A small model that may write saves it instead, and reports only that."""
 _BRIEF_FORM = (
     f'(tasks: [{{"{MAIN_TOOL}": the tool that gives the result, or "{_DRAFT}" for a text when the goal names no file, '
@@ -107,15 +108,23 @@ def _brief_proposal(planning: Planning, changes: JsonSchema, idle_tools: set[str
     part["properties"]["writes"] = {"type": "array", "items": _LINE, "maxItems": _MAX_BRIEF_TASKS}
     # A small model names the right tool far more often than the right role, so the tool narrows the role.
     lone = [
-        record(**{MAIN_TOOL: {"enum": named}}, role={"const": name}, **more)
+        record(**{MAIN_TOOL: {"const": tool}}, role={"const": name}, **_questions(planning.catalogue, name, tool))
         for name, tools in main_tools(planning.catalogue, idle_tools).items()
-        for named, more in (
-            ([each for each in tools if each not in ANSWERING], {}),
-            ([each for each in tools if each in ANSWERING], {FILE_NAME: _PATH}),
-        )
-        if named
+        for tool in tools
     ]
     one = {"type": "array", "items": {"anyOf": lone}, "minItems": 1, "maxItems": 1}
     several = {"type": "array", "items": part, "minItems": 2, "maxItems": _MAX_BRIEF_TASKS}
     result = {"type": "string", "pattern": r"^\$\{[a-z][a-z0-9_]{0,20}\}$"}
     return {"anyOf": [record(**changes, tasks=one), record(**changes, tasks=several, result=result)]}
+
+
+def _questions(catalogue: Catalogue, role: str, main_tool: str) -> dict[str, JsonSchema]:
+    """What the main tool leaves open about a lone task."""
+    lasting = irreversible_tools(catalogue, role)
+    is_open = {SAVES: main_tool in _ANSWERING, ACTS: bool(lasting) and main_tool not in lasting}
+    return {name: {"type": "boolean"} for name in is_open if is_open[name]}
+
+
+def irreversible_tools(catalogue: Catalogue, role: str) -> set[str]:
+    tools = {each: catalogue.tool(role, each) for each in catalogue.roles[role].tools}
+    return {name for name, info in tools.items() if info and info.effect == "irreversible"}

@@ -9,7 +9,7 @@ from pydantic import Field
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.plan import Check, Plan, TaskSpec
-from goalgraph_shared.contracts.roles import COMMAND_TOOLS
+from goalgraph_shared.contracts.roles import COMMAND_TOOLS, Catalogue
 from goalgraph_shared.contracts.work import SURVEY, Planning, Proposal, Report
 from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.plans.graph import revised
@@ -22,11 +22,12 @@ from goalgraph_workers.models.conversation import Conversation
 from goalgraph_workers.models.replies import Call
 from goalgraph_workers.planner.briefing import opening, system_prompt
 from goalgraph_workers.planner.choices import (
-    ANSWERING,
+    ACTS,
     ASK,
-    FILE_NAME,
     MAIN_TOOL,
     REFUSE,
+    SAVES,
+    irreversible_tools,
     propose_choice,
     recipe_choice,
 )
@@ -100,7 +101,7 @@ def _read(call: Call, planning: Planning, goal: str, inputs: list[str], paths: l
         raise TaskFailed("missing_ability", f"no role can do this; what is missing: {missing}")
     if call.name == ASK.name and planning.may_ask:
         return Report(outcome="asked", question=shorten(str(call.args.get("question")), _MAX_MESSAGE_CHARS))
-    proposed = _Proposed.parse(_with_goal(call.args, goal))
+    proposed = _Proposed.parse(_with_goal(call.args, goal, planning.catalogue))
     if planning.plan is None:
         plan = Plan.parse({"tasks": proposed.tasks, "result": proposed.result})
     else:
@@ -119,16 +120,16 @@ def _read(call: Call, planning: Planning, goal: str, inputs: list[str], paths: l
     return Report(outcome="succeeded", proposal=Proposal(plan=plan, reason=proposed.reason, revision=planning.revision))
 
 
-def _with_goal(args: dict[str, Any], goal: str) -> dict[str, Any]:
+def _with_goal(args: dict[str, Any], goal: str, catalogue: Catalogue) -> dict[str, Any]:
     """A lone task that states no job does the whole goal, in the goal's own words, and gives the result."""
     match args.get("tasks"):
         case [dict(stated)] if not any(map(stated.get, ("objective", "tool", "wait"))):
-            task = dict(stated)
-            # A small model names a file whenever it is asked for one. One that it made up is not wanted.
-            tool, path = task.pop(MAIN_TOOL, None), str(task.pop(FILE_NAME, ""))
-            is_reply = task.get("reasoning") == "single" or (tool in ANSWERING and path not in goal)
-            writes = [] if is_reply else ["**"]
-            task = {"id": "task", "writes": writes, **task, "objective": escape(goal)}
+            task = {name: value for name, value in stated.items() if name not in (MAIN_TOOL, SAVES, ACTS)}
+            is_reply = task.get("reasoning") == "single" or stated.get(SAVES) is False
+            task = {"id": "task", "writes": [] if is_reply else ["**"], **task, "objective": escape(goal)}
+            if stated.get(ACTS) is False and (role := str(task.get("role"))) in catalogue.roles:
+                lasting = irreversible_tools(catalogue, role)
+                task["tools"] = [each for each in catalogue.roles[role].tools if each not in lasting]
             return {**args, "tasks": [task], "result": args.get("result") or f"${{{task['id']}}}"}
     return args
 

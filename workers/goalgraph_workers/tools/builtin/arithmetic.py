@@ -123,7 +123,7 @@ def _overview(values: dict[str, int | float]) -> dict[str, int | float | str]:
 
 class Formula(TypedDict):
     name: str
-    all_amounts: NotRequired[list[str]]
+    all_amounts: NotRequired[list[Any]]
     formula: str
 
 
