@@ -65,11 +65,10 @@ def plan_authority(plan: Plan, catalogue: Catalogue) -> set[str]:
 def irreversible_calls(specs: Iterable[TaskSpec], catalogue: Catalogue) -> list[dict[str, str]]:
     """Those that the tasks may make, for the person who approves them."""
     calls = []
-    for spec in (each for each in specs if each.role in catalogue.roles):
-        usable = catalogue.role(spec.role).tools if spec.tools is None else spec.tools
-        for name in [spec.tool] if spec.tool else usable:
-            if (info := catalogue.tool(spec.role, name)) and info.effect == "irreversible":
-                calls.append({"task": spec.id, "tool": name})
+    for spec in specs:
+        usable = [spec.tool] if spec.tool else spec.tools
+        names = [name for name in catalogue.irreversible(spec.role) if usable is None or name in usable]
+        calls += [{"task": spec.id, "tool": name} for name in names]
     return calls
 
 

@@ -151,6 +151,11 @@ class Catalogue:
     def tool(self, role: str, name: str) -> ToolInfo | None:
         return self.tools.get(role, {}).get(name)
 
+    def irreversible(self, role: str) -> list[str]:
+        """The role's tools that cannot be undone."""
+        tools = (self.tool(role, name) for name in self.role(role).tools)
+        return [each.name for each in tools if each and each.effect == "irreversible"]
+
     def narrowed(self, roles: list[str] | None, tools: list[str] | None) -> "Catalogue":
         kept = {name: role for name, role in self.roles.items() if roles is None or name in roles}
         if tools is not None:

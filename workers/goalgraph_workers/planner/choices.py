@@ -120,11 +120,6 @@ def _brief_proposal(planning: Planning, changes: JsonSchema, idle_tools: set[str
 
 def _questions(catalogue: Catalogue, role: str, main_tool: str) -> dict[str, JsonSchema]:
     """What the main tool leaves open about a lone task."""
-    lasting = irreversible_tools(catalogue, role)
+    lasting = catalogue.irreversible(role)
     is_open = {SAVES: main_tool in _ANSWERING, ACTS: bool(lasting) and main_tool not in lasting}
     return {name: {"type": "boolean"} for name in is_open if is_open[name]}
-
-
-def irreversible_tools(catalogue: Catalogue, role: str) -> set[str]:
-    tools = {each: catalogue.tool(role, each) for each in catalogue.roles[role].tools}
-    return {name for name, info in tools.items() if info and info.effect == "irreversible"}

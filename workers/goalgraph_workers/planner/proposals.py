@@ -21,16 +21,7 @@ from goalgraph_workers.models.calls import main_endpoint
 from goalgraph_workers.models.conversation import Conversation
 from goalgraph_workers.models.replies import Call
 from goalgraph_workers.planner.briefing import opening, system_prompt
-from goalgraph_workers.planner.choices import (
-    ACTS,
-    ASK,
-    MAIN_TOOL,
-    REFUSE,
-    SAVES,
-    irreversible_tools,
-    propose_choice,
-    recipe_choice,
-)
+from goalgraph_workers.planner.choices import ACTS, ASK, MAIN_TOOL, REFUSE, SAVES, propose_choice, recipe_choice
 from goalgraph_workers.planner.functions import visible_paths
 from goalgraph_workers.planner.recipes import USE_RECIPE, offered_recipes, use_recipe
 from goalgraph_workers.prompts import objective
@@ -128,7 +119,7 @@ def _with_goal(args: dict[str, Any], goal: str, catalogue: Catalogue) -> dict[st
             is_reply = task.get("reasoning") == "single" or stated.get(SAVES) is False
             task = {"id": "task", "writes": [] if is_reply else ["**"], **task, "objective": escape(goal)}
             if stated.get(ACTS) is False and (role := str(task.get("role"))) in catalogue.roles:
-                lasting = irreversible_tools(catalogue, role)
+                lasting = catalogue.irreversible(role)
                 task["tools"] = [each for each in catalogue.roles[role].tools if each not in lasting]
             return {**args, "tasks": [task], "result": args.get("result") or f"${{{task['id']}}}"}
     return args
