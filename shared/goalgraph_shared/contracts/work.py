@@ -17,6 +17,9 @@ from goalgraph_shared.text import shorten
 SURVEY = "@survey"
 """The name of the survey among a planner's inputs."""
 
+Extent = Literal["whole", "part"]
+"""How much of a file a task was shown, or had a tool work on."""
+
 _MAX_CALL_CHARS = 500
 
 
@@ -33,6 +36,8 @@ class Input(Contract):
     """Why there is no output: the task was skipped, or failed and the plan goes on."""
     sources: list[Source] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)
+    items: Value | None = None
+    """For the output of a `for_each`: the list that it ran over, in the order of the outputs."""
 
 
 class FileAccess(Contract):
@@ -72,17 +77,31 @@ class Step(Contract):
 
 
 class Progress(Contract):
-    """Where one task of the current plan stands, for the replanner."""
+    """Where one task of the current plan stands, for the planner."""
 
     id: str
     state: TaskState
     output: Value | None = None
     failure: Failure | None = None
     finding: str | None = None
+    caveats: list[str] = Field(default_factory=list)
+    tolerated: list[Failure] = Field(default_factory=list)
+    """The failures of the task, or of its elements, that the plan went on without."""
+
+
+class Look(Contract):
+    """The planner is to look at what came of its plan, and then accept it or plan on."""
+
+    is_closing: bool = True
+    """The plan has run to its end. Otherwise a task has reported a finding, and the rest is still to run."""
+    result: Value | None = None
+    """What the plan gives as its result, if the look is a closing one."""
+    shortfalls: list[str] = Field(default_factory=list)
+    """What code has found to be not done. If the planner accepts in spite of them, the goal fails."""
 
 
 class Planning(Contract):
-    """What the planner may use and, for a replan, what has happened."""
+    """What the planner may use and, for a look or a replan, what has happened."""
 
     catalogue: Catalogue
     max_tasks: int
@@ -95,6 +114,24 @@ class Planning(Contract):
     plan: Plan | None = None
     progress: list[Progress] = Field(default_factory=list)
     effects: list[str] = Field(default_factory=list)
+    look: Look | None = None
+    stages_left: int = 0
+    """How many more times a look may plan on. With none left, a plan must not stop short."""
+    shown: dict[str, Extent] = Field(default_factory=dict)
+    """The most that any task of the plan has seen of each file. No task has seen a file that is missing here."""
+
+
+class FailedDraft(Contract):
+    """Work that failed a check. It stays private to its task, whose next round starts from it."""
+
+    output: Value | None = None
+    changes: str | None = None
+    """The task's change set, with the draft's files on top."""
+    sources: list[Source] = Field(default_factory=list)
+    caveats: list[str] = Field(default_factory=list)
+    reads: list[Read] = Field(default_factory=list)
+    shown: dict[str, Extent] = Field(default_factory=dict)
+    called: list[str] = Field(default_factory=list)
 
 
 class Assignment(Contract):
@@ -125,6 +162,9 @@ class Assignment(Contract):
     """Instructions. What they quote is already marked as data."""
     effects: list[str] = Field(default_factory=list)
     """The calls that earlier rounds made, and the tasks that this one replaces."""
+    uses: list[str] = Field(default_factory=list)
+    """What the tasks that depend on this one will do with its output."""
+    draft: FailedDraft | None = None
     journal: list[Step] = Field(default_factory=list)
     planning: Planning | None = None
     must_run_alone: bool = False
@@ -141,6 +181,8 @@ class Proposal(Contract):
     reason: str = ""
     revision: int = 0
     """The revision that this one changes."""
+    by_model: bool = True
+    """It is false for the plan of a planner function, which gets a look only on request."""
 
 
 class Deferral(Contract):
@@ -154,18 +196,21 @@ class Deferral(Contract):
 class Report(Contract):
     outcome: Literal["succeeded", "failed", "handed_back", "asked", "deferred"]
     output: Value | None = None
+    """With a failed check, this and the fields for notes and files hold the draft that failed."""
     failure: Failure | None = None
     finding: str | None = None
-    """The task succeeded, but found something that undoes the plan."""
+    """The task succeeded, but found something that the planner has to look at."""
     question: str | None = None
     call: str | None = None
     """A tool task's call, if references stood in its arguments."""
     proposal: Proposal | None = None
+    """A look that succeeds without one has accepted, and `caveats` are its own."""
     deferral: Deferral | None = None
     sources: list[Source] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)
     checks: list[CheckResult] = Field(default_factory=list)
     reads: list[Read] = Field(default_factory=list)
+    shown: dict[str, Extent] = Field(default_factory=dict)
     layer: Layer = Field(default_factory=dict)
     steps: list[Step] = Field(default_factory=list)
     """Steps that were not recorded on their own."""
