@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from goalgraph.client import AsyncClient, AsyncGoal, Client, Goal
     from goalgraph.errors import ApiError, GoalFailed, GoalgraphError, GoalNotSucceeded, GoalWaiting, Unreachable
     from goalgraph_shared.problems import InvalidInput
-    from goalgraph_workers.toolkit import Deferred, RetryableError, ToolContext, ToolError, tool
+    from goalgraph_shared.toolkit import Deferred, RetryableError, ToolContext, ToolError, tool
 
 __all__ = [
     "ApiError",
@@ -35,7 +35,7 @@ _MODULES = {
     "goalgraph.errors": ("ApiError", "GoalFailed", "GoalgraphError", "GoalNotSucceeded", "GoalWaiting", "Unreachable"),
     "goalgraph_shared.problems": ("InvalidInput",),
     "goalgraph.celery_tools": ("celery_tool",),
-    "goalgraph_workers.toolkit": ("Deferred", "RetryableError", "ToolContext", "ToolError", "tool"),
+    "goalgraph_shared.toolkit": ("Deferred", "RetryableError", "ToolContext", "ToolError", "tool"),
 }
 
 

@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from goalgraph_shared.contracts.roles import EffectKind
 from goalgraph_shared.problems import unknown
-from goalgraph_workers.toolkit import DECLARATION, Deferred, RetryableError, ToolContext, ToolError, tool
+from goalgraph_shared.toolkit import DECLARATION, Deferred, RetryableError, ToolContext, ToolError, tool
 
 if TYPE_CHECKING:
     from celery import Celery, Task

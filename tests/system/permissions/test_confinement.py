@@ -10,10 +10,10 @@ import pytest
 
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.settings.tables import SandboxSettings
+from goalgraph_shared.toolkit import ToolError
 from goalgraph_workers.sandbox import launcher, probe
 from goalgraph_workers.sandbox.environment import Environment
 from goalgraph_workers.sandbox.launcher import Abandoned, launch, scratch_folder
-from goalgraph_workers.toolkit import ToolError
 from tests.support import eventually, require
 
 

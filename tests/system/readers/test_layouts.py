@@ -84,14 +84,14 @@ def test_a_workbook_gives_its_visible_sheet_in_each_format(suffix):
     ctx = context_of({f"t.{suffix}": saved(f"sales.{suffix}")})
     sql = "SELECT sum(hours)::INT AS h, max(day) AS d, (SELECT price FROM t_old) AS p FROM t WHERE region = 'North'"
     assert query_tables(ctx, sql) == [{"h": 45, "d": "2024-02-03", "p": 40}]
-    assert "this sheet is hidden" in describe_tables(ctx._workspace)
+    assert "this sheet is hidden" in describe_tables(ctx.workspace)
 
 
 def test_new_kinds_of_table_take_no_name_and_prose_is_no_table():
     files = {"t.csv": "n\n1\n", "t.txt": "n|m\n2|0\n", "t.xls": saved("sales.xls"), "memo.txt": "Hi, Al.\nBye, Al.\n"}
     ctx = context_of(files)
     assert query_tables(ctx, "SELECT t.n, t_txt.n AS m FROM t, t_txt") == [{"n": 1, "m": 2}]
-    told = describe_tables(ctx._workspace, "compare t.txt with memo.txt")
+    told = describe_tables(ctx.workspace, "compare t.txt with memo.txt")
     assert "Table t_txt" in told
     assert "memo" not in told
     with pytest.raises(ToolError, match=r"memo.txt: it is not a table"):

@@ -62,7 +62,7 @@ def test_an_edit_that_cannot_be_made_says_why(old, new, message):
     ctx = context_of({"a.py": b"x = 1\ny = 2\nx = 1  # caf\xe9\n"})
     with pytest.raises(ToolError, match=message):
         edit_file(ctx, "a.py", old, new)
-    assert not ctx._workspace.layer
+    assert not ctx.workspace.layer
 
 
 def test_a_range_of_lines_and_the_source_of_a_page_can_be_read():
@@ -97,7 +97,7 @@ def test_an_unreadable_file_is_named_and_the_others_still_work(path, content, ca
 
 def test_an_oversized_file_is_refused_without_being_fetched():
     ctx = context_of({"huge.txt": "stands in for a huge file"})
-    ctx._workspace.view.tree["huge.txt"] = Entry("0" * 64, 200_000_000)
+    ctx.workspace.view.tree["huge.txt"] = Entry("0" * 64, 200_000_000)
     with pytest.raises(ToolError, match=r"huge.txt.*over the limit"):
         read_file(ctx, "huge.txt")
 

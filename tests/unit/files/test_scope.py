@@ -40,7 +40,7 @@ def ctx():
     ctx = context_of(FILES, reads=["open/**", "out/**", "!private"], writes=["out/**"], store=(store := Store()))
     yield ctx
     assert not any("pay" in each or "keys" in each for each in store.fetched)
-    assert not ctx._workspace.layer
+    assert not ctx.workspace.layer
 
 
 @pytest.mark.parametrize("tool", TOOLS)
@@ -65,7 +65,7 @@ def test_listings_searches_and_hints_show_only_what_may_be_read(ctx):
         read_file(ctx, "closed/key.csv")
     with pytest.raises(ToolError) as table_typo:
         query_tables(ctx, "FROM keyz")
-    shown = f"{typo.value} {table_typo.value} {describe_tables(ctx._workspace)} {query_tables(ctx, 'SHOW TABLES')}"
+    shown = f"{typo.value} {table_typo.value} {describe_tables(ctx.workspace)} {query_tables(ctx, 'SHOW TABLES')}"
     assert "open/a.csv" in shown
     assert "keys" not in shown and "pay" not in shown
 
@@ -84,7 +84,7 @@ def test_a_path_is_never_both_a_file_and_a_folder():
     for path, message in [("src", "is a folder"), ("new", "is a folder"), ("notes/x.txt", "'notes' is a file")]:
         with pytest.raises(ToolError, match=message):
             write_file(ctx, path, "")
-    ctx._workspace.delete("src/a.py")
+    ctx.workspace.delete("src/a.py")
     assert write_file(ctx, "src", "") == "src"
 
 

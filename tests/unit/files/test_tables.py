@@ -150,7 +150,7 @@ def test_only_the_tables_that_are_needed_are_fetched():
     files = {f"t{number}.csv": f"n\n{number}\n" for number in range(50)}
     ctx = context_of(files, store=(store := Store()))
     assert query_tables(ctx, "FROM t41") == query_tables(ctx, "FROM t41") == [{"n": 41}]
-    assert "Table t33" in describe_tables(ctx._workspace, "sum up t33.csv")
+    assert "Table t33" in describe_tables(ctx.workspace, "sum up t33.csv")
     assert [each.partition("path=")[2] for each in store.fetched[1:]] == ["t41.csv", "t33.csv"]
 
 

@@ -9,8 +9,7 @@ from goalgraph_shared.jsondata import content_hash
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.files.workspace import Workspace
 from goalgraph_workers.runtime.blobs import BlobCache, Blobs
-from goalgraph_workers.toolkit import ToolContext
-from goalgraph_workers.tools.pictures import Pictures
+from goalgraph_workers.tools.context import CallContext
 from goalgraph_workers.tools.secrets import Secrets
 
 
@@ -40,6 +39,4 @@ def workspace_of(files, reads=("**",), writes=("**",), store=None):
 
 
 def context_of(files, **options):
-    ctx = ToolContext(None, workspace_of(files, **options), "key", Secrets(Settings.model_construct()), "tool")
-    ctx._pictures = Pictures(ctx._workspace)
-    return ctx
+    return CallContext(None, workspace_of(files, **options), "key", Secrets(Settings.model_construct()), "tool")

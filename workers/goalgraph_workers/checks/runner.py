@@ -11,11 +11,11 @@ from goalgraph_shared.plans.references import resolve
 from goalgraph_shared.plans.schemas import mismatches
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
+from goalgraph_shared.toolkit import RetryableError, ToolError
 from goalgraph_workers.checks.deeds import check_claims
 from goalgraph_workers.checks.draft import Draft
 from goalgraph_workers.checks.quotes import note_cited_files, quotes_fault
 from goalgraph_workers.sandbox.commands import run, why_cannot_run
-from goalgraph_workers.toolkit import RetryableError, ToolError
 from goalgraph_workers.tools.calls import Caller
 
 _MAX_OUTPUT_CHARS = 2_000
@@ -83,8 +83,8 @@ async def _command_fault(command: str, caller: Caller) -> str | None:
     except RetryableError as error:
         raise TaskFailed("tool_error", str(error), "passing") from None
     finally:
-        context._is_over = True
-    caller.workspace.reads.update(context._workspace.reads)
+        context.end()
+    caller.workspace.reads.update(context.workspace.reads)
     if ran["exit_code"] == 0:
         return None
     # Test runners put their verdict last.

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from goalgraph_shared.text import detect_encoding
-from goalgraph_workers.toolkit import ToolError
+from goalgraph_shared.toolkit import ToolError
 
 _BREAK = re.compile(r"\r\n|\r|\n")
 _BOM = "\ufeff"

@@ -9,8 +9,8 @@ from goalgraph_shared.contracts.work import FileAccess, Step
 from goalgraph_shared.file_view import View
 from goalgraph_shared.paths import Scope, clean_path, folders_of
 from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_shared.toolkit import ToolError
 from goalgraph_workers.runtime.blobs import Blobs
-from goalgraph_workers.toolkit import ToolError
 
 
 class Workspace:

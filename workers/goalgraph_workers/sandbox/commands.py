@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, Protocol
 
 from typing_extensions import TypedDict
 
@@ -15,10 +15,11 @@ from goalgraph_shared.jsondata import content_hash, encode
 from goalgraph_shared.paths import MAX_PATH_BYTES, clean_path
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.text import printable, shorten
+from goalgraph_shared.toolkit import RetryableError, ToolError
 from goalgraph_workers.files.workspace import Workspace
+from goalgraph_workers.runtime.attempt import Attempt
 from goalgraph_workers.sandbox.environment import Environment
 from goalgraph_workers.sandbox.launcher import Abandoned, CannotStart, launch, probe, scratch_folder
-from goalgraph_workers.toolkit import RetryableError, ToolContext, ToolError
 
 _MAX_COMMAND_BYTES = 100_000  # The kernel allows little more in one argument.
 _PROGRAM = "program.py"
@@ -29,6 +30,16 @@ _WITH_DATA = (
 _FETCHES_AT_ONCE = 8
 _MAX_NAMED = 10
 _LITTER = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
+
+
+class Call(Protocol):
+    """What a command needs to know of the tool call or the check that runs it."""
+
+    attempt: Attempt
+    workspace: Workspace
+
+    @property
+    def cancelled(self) -> bool: ...
 
 
 class Ran(TypedDict):
@@ -49,17 +60,17 @@ def why_cannot_run(settings: Settings, role: Role) -> str | None:
 
 
 def run(
-    ctx: ToolContext, language: Literal["shell", "python"], text: str, *, data: Any = None, keep_changes: bool = True
+    ctx: Call, language: Literal["shell", "python"], text: str, *, data: Any = None, keep_changes: bool = True
 ) -> Ran:
     """Blocks until the command has ended, or the call is over."""
-    settings, role = ctx._attempt.settings, ctx._attempt.assignment.role
+    settings, role = ctx.attempt.settings, ctx.attempt.assignment.role
     if (kind := probe(settings).kind) is None:
         raise ToolError(why_cannot_run(settings, role))
     if language == "shell" and ("\0" in text or len(text.encode()) > _MAX_COMMAND_BYTES):
         raise ToolError(f"a command has no NUL and at most {_MAX_COMMAND_BYTES:,} bytes; put the data in a file")
     environment = Environment.of_role(settings, role.environment)
     with scratch_folder() as scratch:
-        copies = Copies(ctx._workspace, scratch.task)
+        copies = Copies(ctx.workspace, scratch.task)
         if language == "python":
             (scratch.temporary / _PROGRAM).write_bytes(text.encode())
             command = [str(environment.python), f"{scratch.inside(kind, scratch.temporary)}/{_PROGRAM}"]

@@ -8,7 +8,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from goalgraph_shared.settings import Settings
-from goalgraph_workers.toolkit import ToolError
+from goalgraph_shared.toolkit import ToolError
 
 # Never a whole prefix or all of /etc: applications keep their keys in places like /usr/src/app.
 _PREFIX_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "pyvenv.cfg")

@@ -19,12 +19,12 @@ from goalgraph_shared.jsondata import digest
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.process import tracing
 from goalgraph_shared.text import printable, shorten
+from goalgraph_shared.toolkit import Deferred, RetryableError, ToolError
 from goalgraph_workers.files.workspace import Workspace
 from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred, Permit
-from goalgraph_workers.toolkit import Deferred, RetryableError, ToolContext, ToolError
+from goalgraph_workers.tools.context import CallContext
 from goalgraph_workers.tools.functions import Tool, context_parameter
 from goalgraph_workers.tools.grounds import Grounds
-from goalgraph_workers.tools.pictures import Pictures
 from goalgraph_workers.tools.results import as_json
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox, Unavailable
@@ -61,11 +61,9 @@ class Caller:
                 found.append(self.toolbox.get(name, self.attempt.assignment.role))
         return found
 
-    def context(self, tool: str, key: str = "") -> ToolContext:
+    def context(self, tool: str, key: str = "") -> CallContext:
         """For one call, on a branch of the workspace."""
-        context = ToolContext(self.attempt, self.workspace.branch(), key, self.toolbox.secrets, tool)
-        context._pictures = Pictures(context._workspace, self.max_pictures)
-        return context
+        return CallContext(self.attempt, self.workspace.branch(), key, self.toolbox.secrets, tool, self.max_pictures)
 
     async def call(self, name: str, args: dict[str, Any]) -> Step:
         """The step has an `error` if the call was refused or the tool raised `ToolError`."""
@@ -173,7 +171,7 @@ class Caller:
     async def _run(self, tool: Tool, arguments: dict[str, Any], step: Step, key: str, permit: Permit | None) -> None:
         """Call the tool or, without a permit, its reconcile function, and put what came of it into the step."""
         context = self.context(step.name, key)
-        branch, is_main, function = context._workspace, permit is not None, tool.function if permit else tool.reconcile
+        branch, is_main, function = context.workspace, permit is not None, tool.function if permit else tool.reconcile
         assert function is not None
         if is_main and self.attempt.assignment.kind == "agent":
             shown = self.toolbox.secrets.hide(await self.attempt.load(step.args))
@@ -193,7 +191,7 @@ class Caller:
                     if inspect.isawaitable(result):  # A plain decorator round an async function.
                         result = await result
             await self._keep_result(step, result)
-            step.writes, step.pictures = branch.writes, context._pictures.blobs
+            step.writes, step.pictures = branch.writes, context.pictures.blobs
         except ToolError as error:
             step.error = shorten(
                 self.toolbox.secrets.hide(str(error)).encode(errors="replace").decode(), _MAX_ERROR_CHARS
@@ -207,7 +205,7 @@ class Caller:
             log.warning("a tool raised", tool=step.name, error=type(error).__name__)
             step.error, step.crashed = self.toolbox.describe_error(error), True
         finally:
-            context._is_over = True
+            context.end()
         step.reads, step.seconds = list(branch.reads), time.monotonic() - started
 
     async def _keep_result(self, step: Step, result: Any) -> None:

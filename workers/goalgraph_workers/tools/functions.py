@@ -19,7 +19,8 @@ from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.jsondata import digest, encode
 from goalgraph_shared.plans.schemas import mismatches, schema_fault
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
-from goalgraph_workers.toolkit import DECLARATION, OBSTACLE, Declaration, Obstacle, ToolContext
+from goalgraph_shared.toolkit import DECLARATION, Declaration, ToolContext
+from goalgraph_workers.tools.obstacles import OBSTACLE, Obstacle
 
 _ABOUT_PARAMETERS = re.compile(r"^(Arg(ument)?s:|Parameters\b|[:@]param\b)", re.MULTILINE)
 

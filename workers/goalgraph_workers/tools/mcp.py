@@ -26,7 +26,7 @@ from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.process.addresses import is_loopback
 from goalgraph_shared.settings.tables import McpServer
 from goalgraph_shared.text import describe_error
-from goalgraph_workers.toolkit import RetryableError, ToolContext, ToolError
+from goalgraph_shared.toolkit import RetryableError, ToolContext, ToolError
 from goalgraph_workers.tools.functions import Tool
 from goalgraph_workers.tools.secrets import Secrets
 

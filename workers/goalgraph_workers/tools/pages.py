@@ -17,8 +17,8 @@ import httpx2
 from goalgraph_shared.hosts import Address, Hosts
 from goalgraph_shared.settings.tables import WebSettings
 from goalgraph_shared.text import describe_error, detect_encoding, shorten
+from goalgraph_shared.toolkit import RetryableError, ToolError
 from goalgraph_workers.files.readers import document_text
-from goalgraph_workers.toolkit import RetryableError, ToolError
 
 Resolver = Callable[[str], Awaitable[list[Address]]]
 

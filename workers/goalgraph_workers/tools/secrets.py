@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
-from goalgraph_workers.toolkit import ToolError
+from goalgraph_shared.toolkit import ToolError
 
 Data = TypeVar("Data")
 

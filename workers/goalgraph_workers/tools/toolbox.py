@@ -16,8 +16,8 @@ from goalgraph_shared.contracts.roles import COMMAND_TOOLS, Role, ToolInfo
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.text import describe_error, printable, shorten
+from goalgraph_shared.toolkit import DECLARATION, RetryableError
 from goalgraph_workers.sandbox import probe
-from goalgraph_workers.toolkit import DECLARATION, RetryableError
 from goalgraph_workers.tools.builtin import BUILTIN_MODULES
 from goalgraph_workers.tools.functions import Tool, constrained, declared_in, function_tool
 from goalgraph_workers.tools.secrets import Secrets

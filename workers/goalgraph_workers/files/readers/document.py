@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from goalgraph_shared.text import WORLDWIDE, decode_text, describe_error, shorten
-from goalgraph_workers.toolkit import ToolError
+from goalgraph_shared.toolkit import ToolError
 
 MAX_FILE_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 500_000_000

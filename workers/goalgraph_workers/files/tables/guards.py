@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from typing import Any
 
+from goalgraph_shared.toolkit import ToolError
 from goalgraph_workers.files.tables.catalog import Table
-from goalgraph_workers.toolkit import ToolError
 
 _EXTREMES = r"\b(arg_?)?(min|max)(_by)?\s*\(|\b(median|quantile\w*|greatest|least)\s*\("
 _SUMS_UP = re.compile(

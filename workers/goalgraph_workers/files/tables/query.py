@@ -12,6 +12,7 @@ import duckdb
 
 from goalgraph_shared.problems import unknown
 from goalgraph_shared.text import shorten
+from goalgraph_shared.toolkit import ToolError
 from goalgraph_workers.files.readers.document import Unreadable
 from goalgraph_workers.files.tables.catalog import Catalog, Table
 from goalgraph_workers.files.tables.columns import quoted, unique_names
@@ -19,7 +20,6 @@ from goalgraph_workers.files.tables.engine import connect, json_value, literal
 from goalgraph_workers.files.tables.guards import is_used, refuse_counted_totals, refuse_doubtful_columns, sums_up
 from goalgraph_workers.files.tables.sheets import Sheet
 from goalgraph_workers.files.workspace import Workspace
-from goalgraph_workers.toolkit import ToolError
 
 MAX_SECONDS = 60.0
 MAX_ROWS = 100_000

@@ -9,8 +9,8 @@ from datetime import date
 from typing import Any
 
 from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.toolkit import ToolError
 from goalgraph_workers.files.readers.document import suffix_of
-from goalgraph_workers.toolkit import ToolError
 
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")

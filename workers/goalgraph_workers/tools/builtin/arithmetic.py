@@ -11,7 +11,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from goalgraph_shared.problems import InvalidInput, unknown
-from goalgraph_workers.toolkit import ToolError, tool
+from goalgraph_shared.toolkit import ToolError, tool
 
 _MAX_CHARS = 100_000
 _MAX_EXPONENT = 300

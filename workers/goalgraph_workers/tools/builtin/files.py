@@ -4,37 +4,38 @@ import io
 from itertools import islice
 from typing import Any
 
+from goalgraph_shared.toolkit import ToolError, tool
 from goalgraph_workers.files.readers import is_converted, load_document
 from goalgraph_workers.files.readers.document import MAX_FILE_BYTES, is_binary, plain_text, require_size, suffix_of
 from goalgraph_workers.files.readers.formats import reader_of
 from goalgraph_workers.files.search import Passage, search_among
 from goalgraph_workers.files.text_file import TextFile
-from goalgraph_workers.toolkit import ToolContext, ToolError, tool
+from goalgraph_workers.tools.context import CallContext
 
 _PASSAGES = 5
 _MAX_FAULTS = 3
 
 
 @tool(effect="pure")
-def list_files(ctx: ToolContext, pattern: str = "**") -> list[str]:
+def list_files(ctx: CallContext, pattern: str = "**") -> list[str]:
     """List the paths that match a glob pattern."""
     return ctx.list_files(pattern)
 
 
 @tool(effect="pure")
 def read_file(
-    ctx: ToolContext, path: str, start_line: int | None = None, end_line: int | None = None, raw: bool = False
+    ctx: CallContext, path: str, start_line: int | None = None, end_line: int | None = None, raw: bool = False
 ) -> str:
     """Read a text file, document, mail, ZIP or picture as text, whole or between two lines. `raw` keeps HTML's tags."""
-    path, entry = ctx._workspace.find(path)
+    path, entry = ctx.workspace.find(path)
     require_size(path, entry.size)
     if raw and _is_text(path):
         text = plain_text(path, ctx.read_bytes(path))
     else:
-        text = load_document(ctx._workspace, path, entry).text
+        text = load_document(ctx.workspace, path, entry).text
     if start_line is not None or end_line is not None:
         text = _between(path, text, start_line, end_line)
-    return ctx._pictures.show_those_in(text, path) if is_converted(path) and not raw else text
+    return ctx.pictures.show_those_in(text, path) if is_converted(path) and not raw else text
 
 
 def _between(path: str, text: str, start_line: int | None, end_line: int | None) -> str:
@@ -46,9 +47,9 @@ def _between(path: str, text: str, start_line: int | None, end_line: int | None)
 
 
 @tool(effect="pure")
-def search_files(ctx: ToolContext, query: str) -> list[Passage]:
+def search_files(ctx: CallContext, query: str) -> list[Passage]:
     """Find the passages that best match a question or some keywords."""
-    passages, faults = search_among(ctx._workspace, ctx._workspace.scan(), query, _PASSAGES)
+    passages, faults = search_among(ctx.workspace, ctx.workspace.scan(), query, _PASSAGES)
     # Otherwise a fact in a scan would seem not to exist. Documents come before programs and fonts.
     paths = sorted(faults, key=lambda path: (not is_converted(path), reader_of(path) == "picture"))
     passages += [Passage(path=path, place="not searched", text=faults[path]) for path in paths[:_MAX_FAULTS]]
@@ -58,13 +59,13 @@ def search_files(ctx: ToolContext, query: str) -> list[Passage]:
 
 
 @tool(effect="pure")
-def write_file(ctx: ToolContext, path: str, content: str) -> str:
+def write_file(ctx: CallContext, path: str, content: str) -> str:
     """Create or replace a text file. For .docx, give Markdown."""
-    workspace = ctx._workspace
+    workspace = ctx.workspace
     if suffix_of(path) == ".docx":
         from goalgraph_workers.files.word_writer import word_bytes
 
-        ctx._secrets.refuse_in(path, content.encode())  # Once it is packed, a secret would not show.
+        ctx.secrets.refuse_in(path, content.encode())  # Once it is packed, a secret would not show.
         return ctx.write_bytes(path, word_bytes(content))
     path = _text_path(workspace.writable(path))
     entry = workspace.entry(path)
@@ -73,9 +74,9 @@ def write_file(ctx: ToolContext, path: str, content: str) -> str:
 
 
 @tool(effect="pure")
-def edit_file(ctx: ToolContext, path: str, old: str, new: str) -> str:
+def edit_file(ctx: CallContext, path: str, old: str, new: str) -> str:
     """Replace the one place where `old` stands in a file by `new`."""
-    workspace = ctx._workspace
+    workspace = ctx.workspace
     path, entry = workspace.find(_text_path(workspace.writable(path)))
     require_size(path, entry.size)
     if is_binary(content := workspace.content(path, entry)):
@@ -94,15 +95,15 @@ def _text_path(path: str) -> str:
 
 
 @tool(effect="pure")
-def query_tables(ctx: ToolContext, sql: str) -> list[dict[str, Any]]:
+def query_tables(ctx: CallContext, sql: str) -> list[dict[str, Any]]:
     """Run one DuckDB SELECT over the table files. orders.csv is the table orders."""
     from goalgraph_workers.files.tables.query import run_query
 
-    return run_query(ctx._workspace, sql)
+    return run_query(ctx.workspace, sql)
 
 
 @tool(effect="pure")
-def write_table(ctx: ToolContext, path: str, rows: list[dict[str, Any] | list[Any] | None]) -> str:
+def write_table(ctx: CallContext, path: str, rows: list[dict[str, Any] | list[Any] | None]) -> str:
     """Write a .csv or .xlsx file. Each row is an object from column name to value."""
     from goalgraph_workers.files.tables.writer import table_bytes
 

@@ -5,33 +5,34 @@ from contextlib import suppress
 from typing import Any
 
 from goalgraph_shared.jsondata import encode
+from goalgraph_shared.toolkit import ToolError, tool
 from goalgraph_workers.runtime.api import Refused
-from goalgraph_workers.toolkit import ToolContext, ToolError, tool
+from goalgraph_workers.tools.context import CallContext
 
 
 @tool(effect="read")
-def read_note(ctx: ToolContext, key: str) -> dict[str, Any] | None:
+def read_note(ctx: CallContext, key: str) -> dict[str, Any] | None:
     """Read the note that an earlier goal kept under this key. Null if there is none."""
     return next(iter(_ask(ctx, tool="read_note", key=key)), None)
 
 
 @tool(effect="read")
-def search_notes(ctx: ToolContext, query: str) -> list[dict[str, Any]]:
+def search_notes(ctx: CallContext, query: str) -> list[dict[str, Any]]:
     """Find the notes of earlier goals that best match some keywords."""
     return _ask(ctx, tool="search_notes", text=query)
 
 
 # Pure as `write_file` is: nothing counts before the task succeeds, and a new round has to write it again.
 @tool(effect="pure")
-def write_note(ctx: ToolContext, key: str, text: str) -> str:
+def write_note(ctx: CallContext, key: str, text: str) -> str:
     """Keep a note for later goals, in place of any with this key."""
     _ask(ctx, tool="write_note", key=key, text=text)
     return key
 
 
-def _ask(ctx: ToolContext, **call: str) -> list[dict[str, Any]]:
+def _ask(ctx: CallContext, **call: str) -> list[dict[str, Any]]:
     try:
-        notes: list[dict[str, Any]] = json.loads(ctx._attempt.blobs.send("POST", "/worker/notes", encode(call)))
+        notes: list[dict[str, Any]] = json.loads(ctx.attempt.blobs.send("POST", "/worker/notes", encode(call)))
     except Refused as refusal:
         message = str(refusal)
         with suppress(ValueError, KeyError):

@@ -8,7 +8,9 @@ from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.text import shorten
-from goalgraph_workers.toolkit import RetryableError, ToolContext, ToolError, tool, withheld_if
+from goalgraph_shared.toolkit import RetryableError, ToolError, tool
+from goalgraph_workers.tools.context import CallContext
+from goalgraph_workers.tools.obstacles import withheld_if
 
 _MAX_HITS = 8
 _MAX_SNIPPET_CHARS = 500
@@ -30,30 +32,28 @@ def _no_provider(settings: Settings, role: Role) -> str | None:
 
 @tool(effect="read")
 @withheld_if(_no_hosts)
-async def http_get(ctx: ToolContext, url: str, start_line: int = 1) -> str:
+async def http_get(ctx: CallContext, url: str, start_line: int = 1) -> str:
     """Fetch a web page or a document as text. Cite it by its address."""
     from goalgraph_workers.tools import pages  # The HTTP client is slow to import.
 
     try:
-        page = await pages.fetch(url, ctx._attempt.assignment.role.hosts, ctx._attempt.settings.web)
+        page = await pages.fetch(url, ctx.attempt.assignment.role.hosts, ctx.attempt.settings.web)
     except RetryableError as error:
         raise _passing(ctx, error) from None
-    text = ctx._secrets.hide(await asyncio.to_thread(page.text))
-    stored = await asyncio.to_thread(ctx._workspace.blobs.put, text.encode(errors="replace"))
-    ctx._workspace.reads.update(
-        dict.fromkeys(Read("page", ctx._secrets.hide(each), stored) for each in (url, page.url))
-    )
+    text = ctx.secrets.hide(await asyncio.to_thread(page.text))
+    stored = await asyncio.to_thread(ctx.workspace.blobs.put, text.encode(errors="replace"))
+    ctx.workspace.reads.update(dict.fromkeys(Read("page", ctx.secrets.hide(each), stored) for each in (url, page.url)))
     return "\n".join(text.split("\n")[max(start_line, 1) - 1 :])
 
 
 @tool(effect="read")
 @withheld_if(_no_provider)
-async def web_search(ctx: ToolContext, query: str) -> list[Hit]:
+async def web_search(ctx: CallContext, query: str) -> list[Hit]:
     """Search the web. Fetch a page before you cite it."""
     from goalgraph_workers.tools import pages
 
     try:
-        results = await pages.search(query, ctx._attempt.settings.web)
+        results = await pages.search(query, ctx.attempt.settings.web)
     except RetryableError as error:
         raise _passing(ctx, error) from None
     return [
@@ -66,6 +66,6 @@ async def web_search(ctx: ToolContext, query: str) -> list[Hit]:
     ]
 
 
-def _passing(ctx: ToolContext, error: RetryableError) -> Exception:
+def _passing(ctx: CallContext, error: RetryableError) -> Exception:
     """A model can turn to another source. A tool task can only try again."""
-    return error if ctx._attempt.assignment.kind == "tool" else ToolError(str(error))
+    return error if ctx.attempt.assignment.kind == "tool" else ToolError(str(error))

@@ -1,27 +1,23 @@
-"""What a tool is written with: `@tool`, its context and its errors. `goalgraph` exports these, so they load quickly."""
+"""What a tool is written with: `@tool`, its context and its errors.
+
+The package `goalgraph` exports these names, and a client that is installed alone has them too.
+"""
 
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args, overload
+from typing import Any, TypeVar, cast, get_args, overload
 
 from goalgraph_shared.contracts.plan import MAX_WAIT_SECONDS
-from goalgraph_shared.contracts.roles import EffectKind, Role
+from goalgraph_shared.contracts.roles import EffectKind
 from goalgraph_shared.text import decode_text
 
-if TYPE_CHECKING:
-    from goalgraph_shared.settings import Settings
 Function = TypeVar("Function", bound=Callable[..., Any])
-Obstacle = Callable[["Settings", Role], str | None]
-"""Says why a role cannot have a tool on this worker, if it cannot."""
+
 DECLARATION = "__goalgraph_tool__"
-OBSTACLE = "__goalgraph_obstacle__"
-if TYPE_CHECKING:
-    from goalgraph_workers.files.workspace import Workspace
-    from goalgraph_workers.runtime.attempt import Attempt
-    from goalgraph_workers.tools.pictures import Pictures
-    from goalgraph_workers.tools.secrets import Secrets
+"""The attribute in which `@tool` leaves a function's `Declaration`."""
 
 
 class ToolError(Exception):
@@ -50,12 +46,14 @@ class Deferred(Exception):
 
 @dataclass(frozen=True)
 class Declaration:
+    """What `@tool` was told about a function."""
+
     name: str
     effect: EffectKind
     approval: bool
     reconcile: Callable[..., Any] | None
     poll: Callable[..., Any] | None = None
-    """For work that cannot call back. Once the call was made, this gives its result or raises `Deferred`."""
+    """For work that cannot call back. Once the call was made, this function gives its result or raises `Deferred`."""
 
 
 @overload
@@ -90,85 +88,79 @@ def tool(
     def declare(function: Function) -> Function:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"the tool {function.__name__} is a generator; return a list instead")
-        if inspect.ismethod(function):  # A bound method takes no attributes.
+        if inspect.ismethod(function):
+            # A bound method takes no attributes, so a wrapper carries the declaration.
             function = cast(Function, wraps(function)(partial(function)))
         setattr(function, DECLARATION, Declaration(name or function.__name__, effect, approval, reconcile))
         return function
 
-    return declare(function) if function else declare
+    if function is None:
+        return declare
+    return declare(function)
 
 
-def withheld_if(obstacle: Obstacle) -> Callable[[Function], Function]:
-    """For a built-in tool that needs something of the machine or the settings."""
+class ToolContext(ABC):
+    """What a tool may ask of the worker that calls it. Its file methods block.
 
-    def declare(function: Function) -> Function:
-        setattr(function, OBSTACLE, obstacle)
-        return function
+    A tool receives it in a parameter that is named `ctx` or has this type.
+    """
 
-    return declare
-
-
-class ToolContext:
-    """Name a parameter `ctx`, or give it this type, to receive it. Its file methods block."""
-
-    _pictures: "Pictures"
-
-    def __init__(
-        self, attempt: "Attempt", workspace: "Workspace", idempotency_key: str, secrets: "Secrets", tool: str
-    ) -> None:
-        self._secrets, self._tool, self._is_over = secrets, tool, False
-        self._attempt, self._workspace = attempt, workspace
-        self.idempotency_key = idempotency_key
-        """The same for this call in every attempt."""
+    idempotency_key: str
+    """A key that is the same for this call in every attempt."""
 
     @property
+    @abstractmethod
     def context(self) -> dict[str, Any]:
         """The submission's `context`. No model sees it or can change it."""
-        return self._attempt.assignment.context
 
     @property
+    @abstractmethod
     def goal_id(self) -> str:
-        return self._attempt.assignment.goal_id
+        """The id of the goal that the call serves."""
 
     @property
+    @abstractmethod
     def task_id(self) -> str:
-        return self._attempt.assignment.task_id
+        """The id of the task that makes the call."""
 
     @property
+    @abstractmethod
     def callback_url(self) -> str:
         """Post `{"result": ...}` or `{"error": "..."}` here to end a `Deferred` call. The same in every attempt."""
-        return self._attempt.callback_url(self.idempotency_key)
 
     @property
+    @abstractmethod
     def cancelled(self) -> bool:
         """Whether no one waits for this call any more. A long sync tool can look here and stop early."""
-        return self._is_over or not self._attempt.is_live
 
+    @abstractmethod
     def progress(self, text: str) -> None:
-        """Tell those who follow the goal what the call is doing. It is not stored, and no model sees it."""
-        if not self.cancelled:
-            self._attempt.output.note(self._tool, self._secrets.hide(str(text)))
+        """Tell those who follow the goal what the call is doing. The text is not stored, and no model sees it."""
 
+    @abstractmethod
     def secret(self, name: str) -> str:
-        """The value of a variable that `[secrets]` names for this tool."""
-        return self._secrets.get(self._tool, name)
+        """Return the value of a variable that `[secrets]` names for this tool."""
 
+    @abstractmethod
     def show_picture(self, content: bytes) -> str:
         """Show an image to the model, or else read it by OCR. Put the text that this returns into the result."""
-        return self._pictures.show(content)
 
+    @abstractmethod
     def list_files(self, pattern: str = "**") -> list[str]:
-        return list(self._workspace.listing(pattern))
+        """Return the paths of the task's files that match a pattern."""
 
+    @abstractmethod
     def read_bytes(self, path: str) -> bytes:
-        return self._workspace.read(path)
+        """Return the content of one of the task's files."""
 
     def read_text(self, path: str) -> str:
+        """Return the text of one of the task's files."""
         return decode_text(self.read_bytes(path))
 
+    @abstractmethod
     def write_bytes(self, path: str, content: bytes) -> str:
-        self._secrets.refuse_in(path, content)
-        return self._workspace.write(path, content)
+        """Write one of the task's files, and return its path."""
 
     def write_text(self, path: str, text: str) -> str:
+        """Write one of the task's files in UTF-8, and return its path."""
         return self.write_bytes(path, text.encode())
