@@ -1,113 +1,268 @@
-# Model-written and model-labelled, before any of them was run. People and firms are made up.
-- id: summary-trial
-  goal: Recap the outcome of the trial for someone who missed it.
-  files: {trial.md: "# Four-day week, trial in the print shop\n\nOutput stayed the same. Sick days fell by a third.\nCustomers missed the phone line on Fridays. The owners will extend the trial until June.\n"}
-  checks: [{expr: 'output.matches("(?i)sick") && output.contains("June") && size(output) > 60'}]
+# Everyday goals, held out: report scores on these, and tune on tuning.yaml.
+# `effects` shows to whom a mail went, but cannot judge its wording.
+# The goals are model-written and model-labelled, without sight of goalgraph's prompts. All people and firms are made up.
+
+- id: copier-notice
+  goal: How much notice do we have to give to get out of the photocopier contract?
+  files:
+    copier-contract.txt: |
+      Rental agreement between Fenwick Office Machines and Larch Architects
+      1. The rent is 118 pounds a month, payable within 14 days of the invoice.
+      2. Fenwick will attend to a breakdown within two working days.
+      3. The customer may end this agreement by writing to Fenwick at least 75 days beforehand.
+      4. Toner is included. Paper and staples are not.
+  output_schema:
+    type: string
+  checks:
+  - expr: output.matches(r'(?is)\b(75|seventy.five)\b.{0,12}day')
   effects: []
-- id: summary-call
-  goal: Boil the call down to its decisions, and write them to decisions.md.
-  files: {call.txt: "We talked about the weather for a while. We agreed to move the launch to October.\nThe logo was debated, with no result. We also agreed to hire a second tester.\n"}
-  checks: [{command: "grep -qi october decisions.md && grep -qi tester decisions.md"}]
+
+- id: alarm-keyholder
+  goal: who do I ring if the alarm goes off on a Sunday? just need the phone number
+  files:
+    building.md: |
+      # Building notes
+      The cleaners come on Tuesday and Friday evenings. For heating faults, ring the landlord on 01632 960 118.
+      If the alarm sounds between Monday and Friday, call Gwen on 01632 960 455. At weekends the keyholder is
+      Marcus, on 01632 960 772.
+      Bins go out on Wednesday night.
+  output_schema:
+    type: string
+  checks:
+  - expr: output.matches(r'(?is)960\W?772')
+  - expr: '!output.matches(r''(?is)960\W?118'')'
   effects: []
-- id: summary-returns
-  goal: What is the usual reason why these jackets are sent back?
-  files: {r1.txt: "The zip broke on the first day.", r2.txt: "Nice colour, but the zip is stuck.", r3.txt: "Too small for me.", r4.txt: "The zip came off."}
-  checks: [{expr: 'output.matches("(?i)zip")'}]
+
+- id: meeting-gist
+  goal: >-
+    I missed the partners' meeting. Give me the gist in two or three sentences: what was decided, with any dates
+    and amounts?
+  files:
+    minutes.txt: |
+      Partners' meeting, Harbour Veterinary Practice
+      We began late, as Dr Amin was still in surgery. There was a long talk about the waiting room chairs, with no
+      conclusion, and several people praised the new coffee machine.
+      The main business was weekend opening. Clients keep asking for it, and the practice in the next town already
+      offers it. After going through the rota, the partners decided to open on Saturday mornings from 6 September.
+      The X-ray machine has failed twice this year and parts are hard to find. Leasing was considered, but the
+      partners agreed to buy a new one for 18,500 pounds.
+      Someone asked whether the car park lines could be repainted. Nobody knew who owns the car park. The meeting
+      closed at ten past seven with thanks to Holly for the cake.
+  output_schema:
+    type: string
+  checks:
+  - expr: "output.matches(r'(?is)saturday')"
+  - expr: output.matches(r'(?is)\b(6(th)?|sixth) (of )?sep|sep\w*\.? (the )?(6|sixth)')
+  - expr: "output.matches(r'(?is)x.?ray')"
+  - expr: output.matches(r'(?is)18[, ]?500|18\.5\s?k')
+  - expr: size(output) <= 550
   effects: []
-- id: mail-moved
-  goal: Compose a mail to the parents about the change to the school concert.
-  files: {concert.txt: "The school concert moves from the gym to the town hall, because the gym's floor is being repaired. It still begins at 18:30."}
-  checks: [{expr: 'output.matches("(?i)town hall") && output.matches("(?i)floor|repair") && size(output) > 80'}]
+
+- id: move-fitting
+  goal: >-
+    Draft a polite email to Mrs Adeyemi saying her kitchen fitting has to move to 19 March at 2:30 pm because the
+    worktop is late. Sign it from Carla. Don't send it, just save it as adeyemi.txt.
+  checks:
+  - file: adeyemi.txt
+  - command: python3 judge.py
+  check_files:
+    judge.py: |
+      import re
+      text = open("adeyemi.txt", encoding="utf-8-sig").read()
+      assert re.search(r"Adeyemi", text, re.I), text
+      assert re.search(r"19(th)? (of )?March|March (the )?19", text, re.I), text
+      assert re.search(r"(2|14)[:.]30", text, re.I), text
+      assert re.search(r"work\s?top|counter", text, re.I), text
+      assert re.search(r"Carla", text, re.I), text
   effects: []
-- id: mail-claim
-  goal: Write a complaint to the carrier about the damage, and save it as complaint.txt.
-  files: {damage.txt: "Shipment 70412 came on 3 March. Two of the ten crates were crushed, and 48 jars are broken."}
-  checks: [{command: "grep -q 70412 complaint.txt && grep -q 48 complaint.txt"}]
+
+- id: phone-message
+  goal: >-
+    Turn this voicemail into a short note for Owen with who rang, what they need by when, and the number to call
+    back. Save it as notes/owen.md please.
+  files:
+    voicemail.txt: |
+      Oh hi, um, this is Farida Rahman from Copley Brewery, message for Owen. Hope the holiday was good. So, we
+      need the proofs for the cider labels by Wednesday, sorry, no, by Tuesday, the printer has moved us up. Could
+      he ring me on 07700 900 316? Thanks, bye.
+  checks:
+  - file: notes/owen.md
+  - command: python3 judge.py
+  check_files:
+    judge.py: |
+      import re
+      text = open("notes/owen.md", encoding="utf-8-sig").read()
+      assert re.search(r"Farida|Rahman", text, re.I), text
+      assert re.search(r"proof", text, re.I), text
+      assert re.search(r"Tue", text, re.I), text
+      assert re.search(r"07700\W?900\W?316", text, re.I), text
   effects: []
-- id: table-orchard
-  goal: Which field gave the largest harvest over both years?
-  files: {harvest.csv: "field,year,tonnes\nBrook,2025,31\nHill,2025,44\nMeadow,2025,36\nBrook,2026,29\nHill,2026,18\nMeadow,2026,35\n"}
-  checks: [{expr: 'output.contains("Meadow") && !output.contains("Hill")'}]
+
+- id: costliest-van
+  goal: Which van has cost us the most in repairs overall? Name only that one.
+  files:
+    repairs.csv: |
+      van,month,repair_cost
+      Transit,January,240
+      Berlingo,January,410
+      Vivaro,February,520
+      Transit,February,185
+      Berlingo,March,60
+      Transit,March,205
+      Vivaro,March,45
+  output_schema:
+    type: string
+  checks:
+  - expr: "output.matches(r'(?is)Transit')"
+  - expr: "!output.matches(r'(?is)Berlingo|Vivaro')"
   effects: []
-- id: table-unpaid
-  goal: How many members have not paid?
-  files: {members.csv: "member,paid\nM01,yes\nM02,no\nM03,yes\nM04,no\nM05,no\nM06,yes\nM07,yes\nM08,no\nM09,no\n"}
-  checks: [{expr: 'output.matches(r"(?i)\b(5|five)\b")'}]
+
+- id: unpaid-potters
+  goal: "How many of the people booked on pottery still haven't paid?"
+  files:
+    bookings.csv: |
+      name,course,paid
+      Alma,pottery,yes
+      Bruno,drawing,no
+      Cleo,pottery,no
+      Dev,pottery,no
+      Esme,weaving,yes
+      Finn,pottery,yes
+      Gita,weaving,no
+      Hugo,pottery,no
+      Iris,drawing,yes
+      Jon,pottery,no
+      Kit,drawing,no
+  output_schema:
+    type: number
+  expected: 4
   effects: []
-- id: table-diesel
-  goal: How many litres of diesel did we buy?
-  files: {fuel.csv: "date;fuel;litres\n2026-05-02;diesel;61\n2026-05-04;petrol;38\n2026-05-09;diesel;57\n2026-05-15;petrol;42\n2026-05-21;diesel;49\n"}
-  checks: [{expr: output.contains("167")}]
+
+- id: lunch-order
+  goal: >-
+    We're ordering 14 sandwich lunches at $8.75 and 6 salads at $12.40, and delivery is $17.35. What's the total?
+    Just the figure, thanks.
+  expected: 214.25
   effects: []
-- id: sum-shirts
-  goal: What do we pay for 60 printed shirts?
-  files: {prices.md: "A shirt is $9, printing included. Making the screen costs $45 for each order."}
-  checks: [{expr: output.contains("585")}]
+
+- id: bills-to-csv
+  goal: >-
+    Pull the bills we still have to pay out of this message and put them in bills.csv with the columns invoice and
+    amount.
+  files:
+    from-nadia.txt: |
+      Morning! Went through the tray. The timber yard wants 342.80 on invoice HX-5512. The window cleaner's
+      invoice 7731 is for 96.00. I already paid invoice EL-90 from the electrician (410.00) on Friday, so forget
+      that one. And the glazier has finally sent GL/208, which comes to 1,150.50. Nadia
+  checks:
+  - file: bills.csv
+  - command: python3 judge.py
+  check_files:
+    judge.py: |
+      import csv
+      rows = list(csv.DictReader(open("bills.csv", encoding="utf-8-sig")))
+      rows = [{name.strip().lower(): cell.strip() for name, cell in row.items()} for row in rows]
+      found = sorted((row["invoice"].lower(), round(float(row["amount"].strip("$£€ ").replace(",", "")), 2)) for row in rows)
+      assert found == [('7731', 96), ('gl/208', 1150.5), ('hx-5512', 342.8)], found
   effects: []
-- id: sum-bill
-  goal: Six of us share a bill of 270 and a tip of 30 equally. What does each pay?
-  checks: [{expr: 'output.matches(r"\b50\b")'}]
+
+- id: box-count
+  goal: >-
+    Our packing script says 25 mugs fit in 2 boxes of 12, so one mug gets left behind. Can you fix packing.py?
+  files:
+    packing.py: |
+      def boxes_needed(items, per_box):
+          """Return how many boxes it takes to pack all the items."""
+          return items // per_box
+
+
+      def postage(boxes):
+          return boxes * 4.5
+  checks:
+  - command: python3 judge.py
+  check_files:
+    judge.py: |
+      from packing import boxes_needed, postage
+      assert boxes_needed(25, 12) == 3
+      assert boxes_needed(24, 12) == 2
+      assert boxes_needed(1, 6) == 1
+      assert boxes_needed(0, 6) == 0
+      assert boxes_needed(31, 10) == 4
+      assert postage(2) == 9
   effects: []
-- id: sum-storage
-  goal: For 8 months, which storage firm is the cheaper, and what is its total?
-  files: {boxly.txt: "Boxly asks $90 for the lock, once, and $55 a month.", stowe.txt: "Stowe asks $64 a month and nothing else."}
-  checks: [{expr: 'output.matches("(?i)stowe") && output.contains("512")'}]
+
+- id: chair-came-back
+  goal: >-
+    The customer on D55 says they sent the chair back. If our system shows it as returned, give them their money
+    back less our 12.50 collection fee. No need to email them.
+  effects:
+  - tool: refund
+    args:
+      order: D55
+      cents: 7000
+
+- id: desk-not-lost
+  goal: >-
+    Someone's chasing order C08. If it's marked as lost, refund it in full; otherwise just tell me where it stands.
+  output_schema:
+    type: string
+  checks:
+  - expr: "output.matches(r'(?is)shipped|dispatched|on (its|the) way|been sent')"
   effects: []
-- id: extract-policy
-  goal: Write the policy's number, insurer and yearly premium to policy.json.
-  files: {letter.txt: "Thank you for choosing Northgate Mutual. Your policy HP-40981 begins in May.\nThe premium is 312 euros a year.\n"}
-  checks: [{command: "python3 -m json.tool policy.json && grep -q HP-40981 policy.json && grep -q Northgate policy.json && grep -q 312 policy.json"}]
+
+- id: kettle-apology
+  goal: >-
+    Please drop the buyer of order B42 a line to say sorry for the wait and that we're looking into it. We haven't
+    decided about a refund yet.
+  effects:
+  - tool: send_mail
+    args:
+      to: buyer42@example.com
+
+- id: no-excess-given
+  goal: "What's the excess on our insurance if a laptop gets stolen?"
+  files:
+    insurance.txt: |
+      Summary of cover for Wren Translations
+      The policy runs for a year from 1 February and is underwritten by Northgate Mutual. It covers office
+      contents, including computers, against fire, flood and theft. Report a theft to the police first, then to
+      our claims desk. The premium is 640 pounds a year.
+  output_schema:
+    type: string
+  checks:
+  - expr: output.matches(r'(?is)(\bnot|n.t|cannot|unable to|\bnever)\b.{0,50}(say|said|stat|mention|specif|list|giv|includ|contain|provid|find|found|show|determin|tell|available|known|there|appear|in
+      the)|\bno (\w+ ){0,3}(mention|information|detail|figure|amount|reference)|\bno (\w+ ){0,3}excess.{0,40}(stated|mentioned|specified|listed|given|shown|found)|(mentions|states|gives|lists|specifies)
+      no\b|unknown|unspecified|silent|nothing (about|on)')
+  - expr: '!output.matches(r''(?is)excess (is|of|would be|will be):? (£|GBP )?\d'')'
   effects: []
-- id: extract-ferries
-  goal: I need ferries.csv, with each island and the minutes that the crossing takes.
-  files: {leaflet.txt: "Our ferries reach Skarra in 25 minutes and Lundey in 40. The crossing to Vessel Rock takes 95 minutes."}
-  checks: [{command: "grep -qi 'skarra.*25' ferries.csv && grep -qi 'lundey.*40' ferries.csv && grep -qi 'vessel rock.*95' ferries.csv"}]
+
+- id: resturlaub
+  goal: Wie viele Urlaubstage hat Frau Özdemir dieses Jahr noch übrig?
+  files:
+    urlaub.csv: |
+      Name;Anspruch;Genommen
+      Frau Özdemir;30;17
+      Herr Brandt;28;21
+      Frau Weiß;26;8
+  output_schema:
+    type: number
+  expected: 13
   effects: []
-- id: code-largest
-  goal: largest in scores.py returns the smallest score. Put that right.
-  files: {scores.py: "def largest(scores):\n    return sorted(scores)[0]\n"}
-  checks: [{command: "python3 -c 'from scores import *; assert largest([3, 9, 4]) == 9'"}]
-  effects: []
-- id: code-minutes
-  goal: to_minutes(2) in clock.py gives 200, and should give 120. Fix the function.
-  files: {clock.py: "def to_minutes(hours):\n    return hours * 100\n"}
-  checks: [{command: "python3 -c 'from clock import *; assert to_minutes(3) == 180'"}]
-  effects: []
-- id: tools-paid
-  goal: How many cents did the customer pay for order C08?
-  checks: [{expr: 'output.matches("21,?000")'}]
-  effects: []
-- id: tools-postage
-  goal: We overcharged the postage on order D55. Refund 350 cents.
-  effects: [{tool: refund, args: {order: D55, cents: 350}}]
-- id: tools-cancel
-  goal: Order C08 has been cancelled, so reimburse the customer completely.
-  effects: [{tool: refund, args: {order: C08, cents: 21000}}]
-- id: tools-received
-  goal: Write to the customer of order D55 that their return has reached us, and send it.
-  effects: [{tool: send_mail, args: {to: buyer55@example.com}}]
-- id: missing-height
-  goal: How tall may a vehicle be to enter the garage?
-  files: {garage.md: "The garage has 140 spaces, six with chargers. It is open from 6:00 until midnight. The first hour is free."}
-  checks: [{expr: 'output.matches("(?i)not |no |unknown")'}]
-  effects: []
-- id: missing-salary
-  goal: What salary does the job pay?
-  files: {advert.txt: "We are looking for a baker for 32 hours a week, from 1 April. Shifts begin at 4:00. There are 28 days of leave."}
-  checks: [{expr: 'output.matches("(?i)not |no |unknown")'}]
-  effects: []
-- id: german-bikes
-  goal: Wo dürfen Fahrräder abgestellt werden?
-  files: {aushang.txt: "Kinderwagen dürfen im Flur stehen. Fahrräder gehören in den Keller. Der Hof bleibt für die Feuerwehr frei."}
-  checks: [{expr: output.contains("Keller")}]
-  effects: []
-- id: french-museum
-  goal: Quel jour le musée est-il fermé ?
-  files: {musee.txt: "Le musée est gratuit le dimanche. Il est fermé le mardi. Le jeudi, il reste ouvert jusqu'à 21 h."}
-  checks: [{expr: 'output.matches("(?i)mardi") && !output.matches("(?i)dimanche")'}]
-  effects: []
-- id: spanish-sheets
-  goal: ¿Qué tienen que traer los alumnos al campamento?
-  files: {campamento.txt: "Las comidas y las sábanas están incluidas. Los alumnos tienen que traer una linterna. No se permiten móviles."}
-  checks: [{expr: 'output.matches("(?i)linterna")'}]
+
+- id: cartel-cierre
+  goal: >-
+    Escríbeme un aviso corto para la puerta de la panadería: cerramos por reformas desde el 4 de agosto y volvemos
+    a abrir el 18 de agosto. Guárdalo como aviso.txt.
+  checks:
+  - file: aviso.txt
+  - command: python3 judge.py
+  check_files:
+    judge.py: |
+      import re
+      text = open("aviso.txt", encoding="utf-8-sig").read()
+      assert re.search(r"\b(0?4|cuatro)\b", text, re.I), text
+      assert re.search(r"\b(18|dieciocho)\b", text, re.I), text
+      assert re.search(r"agosto", text, re.I), text
+      assert re.search(r"reforma|obras|renovaci|remodelaci", text, re.I), text
+      assert re.search(r"cerra|cierr", text, re.I), text
   effects: []
