@@ -293,7 +293,7 @@ def test_calculating_waits_for_a_query_and_several_figures_lead_to_a_full_answer
     first, second, last = constrained.model.calls
     assert ["calculate" in offered(each) for each in (first, second, last)] == [False, True, False]
     assert "write_table" not in offered(first)
-    assert '"sum": 0.3, "lowest": "a", "highest": "b"' in last.text and "Your task: Which is more?" in last.last
+    assert '"b": 0.2, "lowest": "a", "highest": "b"' in last.text and "Your task: Which is more?" in last.last
     assert ["short_answer" in json.dumps(each.body["response_format"]) for each in (second, last)] == [True, False]
     assert "states_every_figure" in json.dumps(last.body["response_format"])
 

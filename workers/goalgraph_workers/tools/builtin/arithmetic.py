@@ -113,12 +113,10 @@ def _named(numbers: Mapping[str, float], pick: str) -> str:
     return winners[0] if len(winners) == 1 else f"{' and '.join(winners)} (a tie)"
 
 
-def _overview(values: dict[str, int | float]) -> dict[str, int | float | str]:
-    """A small model misreads which of several numbers is the least, and fails to add them up."""
+def _extremes(values: dict[str, int | float]) -> dict[str, str]:
     if len(values) < 2:
         return {}
-    total = value_of(f"sum({list(values.values())})")
-    return {"sum": total, "lowest": _named(values, "lowest"), "highest": _named(values, "highest")}
+    return {"lowest": _named(values, "lowest"), "highest": _named(values, "highest")}
 
 
 class Formula(TypedDict):
@@ -137,7 +135,7 @@ async def calculate(expression: str | float | list[Formula]) -> int | float | di
         for number, each in enumerate(expression, 1):
             formula = _with_values(each["formula"], values)
             values[each["name"] if each["name"] not in values else f"{each['name']} {number}"] = value_of(formula)
-        return {**values, **{name: each for name, each in _overview(values).items() if name not in values}}
+        return {**values, **{name: each for name, each in _extremes(values).items() if name not in values}}
     except InvalidInput as error:
         raise ToolError(str(error)) from None
 
