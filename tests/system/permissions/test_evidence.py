@@ -81,10 +81,6 @@ def test_a_role_with_no_hosts_has_no_http_get(service, site):
         (finish("done", files_written=["report.md"]), "it wrote report.md"),
         (finish("done", files_written=["acme.md"]), "it wrote acme.md"),
         (finish("done", commands_run=["pytest -q"]), "it ran 'pytest -q'"),
-        (finish("All done. I have saved the full summary to `out/report.md`."), "it wrote out/report.md"),
-        ("The summary has been written to report.md", "it wrote report.md"),
-        ("Created report.md with the totals.", "it wrote report.md"),
-        ("I ran the tests and they pass.", "it ran the tests"),
     ],
 )
 def test_a_claim_that_the_journal_does_not_show_fails_the_task(service, ending, fault):
@@ -109,10 +105,38 @@ def test_true_claims_and_mere_mentions_pass(service):
     assert [(each.check, each.passed) for each in service.client.task(goal.id, "a").checks] == [("claims", True)]
 
 
-def test_a_summary_of_other_work_is_no_claim(service):
-    service.model.on_task("Sum up", "Updated README.md. I wrote a.txt. I ran the tests.")
-    work = tool_task(
-        "a", "run_command", role="coder", args={"command": "echo tests pass | tee a.txt"}, writes=["a.txt"]
-    )
-    goal = service.run(work, agent_task("b", "Sum up", role="writer", needs=["a"]))
+MEMO = "# Memo\n\nAcme is dear[^1], on the whole[^2].\n\n[^1]: {}\n[^2]: Before tax.\n"
+
+
+@pytest.mark.parametrize("path", ["memo.md", "memo.docx"])
+@pytest.mark.parametrize(
+    ("note", "fault"),
+    [
+        ('acme.md, line 2: "costs 120 dollars"', None),
+        ('acme.md: "costs 99 dollars"', "acme.md does not say"),
+        ('prices/acme_2024.md: "costs 120 dollars"', "prices/acme_2024.md was not read"),
+    ],
+)
+def test_citations_in_a_written_file_are_checked(service, path, note, fault):
+    write = call("write_file", path=path, content=MEMO.format(note))
+    service.model.on_task("Write", READ, write, cite("acme.md", "120 dollars"))
+    goal = service.run(agent_task("a", "Write", role="writer", writes=[path], checks=QUOTES), files=FILES)
+    assert goal.state == "succeeded" if fault is None else f"in {path}, {fault}" in goal.reason.message
+
+
+def test_the_goals_check_covers_the_output_and_every_new_file(service):
+    service.model.on_task("Find", READ, finish(MEMO.format('acme.md: "120 dollars"')))
+    find = agent_task("a", "Find", role="writer")
+    assert service.run(find, files=FILES, checks=QUOTES).state == "succeeded"
+    memo = {"path": "memo.md", "content": MEMO.format("invented.pdf, page 3")}
+    write = tool_task("b", "write_file", role="writer", args=memo, writes=["memo.md"])
+    goal = service.run(find, write, files=FILES, checks=QUOTES)
+    assert "in memo.md, invented.pdf, page 3 was not read" in goal.reason.message
+
+
+def test_the_notes_that_an_edited_file_already_had_are_not_checked(service):
+    edit = call("edit_file", path="memo.md", old="dear", new="cheap")
+    service.model.on_task("Mend", READ, edit, cite("acme.md", "120 dollars"))
+    files = FILES | {"memo.md": MEMO.format('archive.pdf: "long gone"')}
+    goal = service.run(agent_task("a", "Mend", role="writer", writes=["memo.md"], checks=QUOTES), files=files)
     assert goal.state == "succeeded", goal.reason

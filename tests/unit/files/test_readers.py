@@ -172,7 +172,7 @@ def test_a_quote_may_run_over_a_page_or_leave_out_a_footnote_mark_but_not_absorb
     ctx.workspace.blobs.read_before = lambda sources: []
     for path, quote in [("a.pdf", "It ends in May"), ("b.pdf", "$4,500 a year"), ("b.pdf", "$4,5001 a year")]:
         read_file(ctx, path)
-        fault = quotes_fault(ctx.workspace, [Source(source=path, quote=quote)])
+        fault = quotes_fault(ctx.workspace, [Source(source=path, quote=quote)], [])
         assert (fault is None) == ("5001" not in quote)
 
 

@@ -1,5 +1,6 @@
 """What a task produced, before its checks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,9 +31,25 @@ class Draft:
 
 
 def describe_steps(steps: list[Step]) -> list[str]:
-    """The last tool calls in a line each, for a failure report."""
-    return [
-        f"{step.name}({shorten(as_text(step.args.inline), 200) if step.args and not step.args.blob else '…'})"
-        + (f": {shorten(step.error, 200)}" if step.error else "")
-        for step in steps[-_MAX_TRIED:]
-    ]
+    """Describe the last tool calls in a line each, for a failure report."""
+    return [_describe_step(step) for step in steps[-_MAX_TRIED:]]
+
+
+def _describe_step(step: Step) -> str:
+    args = "…"
+    if step.args is not None and step.args.blob is None:
+        args = shorten(as_text(step.args.inline), 200)
+    if step.error:
+        return f"{step.name}({args}): {shorten(step.error, 200)}"
+    return f"{step.name}({args})"
+
+
+def texts_in(data: Any) -> Iterator[str]:
+    """Yield every string among the values of some JSON data."""
+    if isinstance(data, dict):
+        data = list(data.values())
+    if isinstance(data, list):
+        for each in data:
+            yield from texts_in(each)
+    elif isinstance(data, str):
+        yield data

@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Source
 from goalgraph_shared.text import shorten
+from goalgraph_workers.checks.citations import CITATION_FORM, Citation
 from goalgraph_workers.files.readers import document_text
 from goalgraph_workers.files.workspace import Workspace
 
@@ -21,53 +21,83 @@ _MARKDOWN = re.compile(
 _READERS_MARK = re.compile(r"\[(?:page|slide) \d+\]|\[\^\d+\]|\^\d+")
 _ELLIPSIS = re.compile(r"\[?\.\.\.\]?")
 _PLACE_START = re.compile(r"[\s#,:;(\[]")
+_MAX_FAULTS = 20
 
 
 def note_cited_files(workspace: Workspace, sources: list[Source]) -> None:
     """A search records only its pattern. Recording the files cited from it lets later tasks quote them too."""
     for source in sources:
-        for read in _searched(workspace, list(workspace.reads), _names(source)):
+        for read in _searched_files(workspace, list(workspace.reads), _possible_names(source)):
             workspace.reads[read] = None
 
 
-def quotes_fault(workspace: Workspace, sources: list[Source]) -> str | None:
-    if not sources:
+def quotes_fault(workspace: Workspace, sources: list[Source], citations: list[Citation]) -> str | None:
+    """`sources` are those that the task listed, and `citations` stand in what it delivers."""
+    if not sources and not citations:
         return "nothing is cited; give each source with an exact quote"
-    cited = [form for source in sources for name in _names(source) for form in (name, f"./{name}", f"{name}/")]
-    reads = [*workspace.reads, *workspace.blobs.read_before(cited)]
-
-    @cache
-    def texts_of(read: Read) -> set[str]:
-        content = workspace.blobs.get(read.hash, read.source if read.kind == "file" else None)
-        text = content.decode() if read.kind == "page" else document_text(read.source, content)
-        return set(map(_plain, {text, _READERS_MARK.sub("", text)}))
-
-    faults = []
-    for source in sources:
-        names, quote = _names(source), _pieces(source.quote)
-        found = [each for each in reads if each.kind in ("file", "page") and each.hash and _bare(each.source) in names]
-        found = found or list(_searched(workspace, reads, names))
-        longest = max((len(each.source) for each in found), default=0)  # "a" is not meant by "a b.txt, page 2".
-        if not (found := [each for each in found if len(each.source) == longest]):
-            faults.append(f"{source.source} was not read by this task or by one before it")
-        elif not quote:
-            faults.append(f"{source.source} is cited without a quote")
-        elif not any(_says(text, quote) for each in found for text in texts_of(each)):
-            faults.append(f"{source.source} does not say {shorten(source.quote, 200)!r}; quote it word for word")
-    return "; ".join(faults) or None
+    evidence = _Evidence(workspace, [*sources, *(each.source for each in citations)])
+    faults = [fault for source in sources if (fault := evidence.fault(source, needs_quote=True))]
+    for citation in citations:
+        if fault := evidence.fault(citation.source, needs_quote=False):
+            faults.append(f"in {citation.place}, {fault} (a citation is {CITATION_FORM})")
+    return "; ".join(list(dict.fromkeys(faults))[:_MAX_FAULTS]) or None
 
 
-def _searched(workspace: Workspace, reads: list[Read], names: set[str]) -> Iterator[Read]:
-    # From the view, not the layer: what a task wrote itself is no source.
+class _Evidence:
+    """What this task and those before it have read of the cited sources."""
+
+    def __init__(self, workspace: Workspace, cited: list[Source]) -> None:
+        names = {name for source in cited for name in _possible_names(source)}
+        forms = [form for name in sorted(names) for form in (name, f"./{name}", f"{name}/")]
+        self._workspace = workspace
+        self._reads = [*workspace.reads, *workspace.blobs.read_before(forms)]
+        self._texts: dict[Read, set[str]] = {}
+
+    def fault(self, source: Source, *, needs_quote: bool) -> str | None:
+        reads = self._reads_of(source)
+        if not reads:
+            return f"{shorten(source.source, 200)} was not read by this task or by one before it"
+        pieces = _pieces(source.quote)
+        if needs_quote and not pieces:
+            return f"{source.source} is cited without a quote"
+        if pieces and not any(_says(text, pieces) for read in reads for text in self._texts_of(read)):
+            return f"{source.source} does not say {shorten(source.quote, 200)!r}; quote it word for word"
+        return None
+
+    def _reads_of(self, source: Source) -> list[Read]:
+        names = _possible_names(source)
+        found = [each for each in self._reads if _has_content(each) and _bare(each.source) in names]
+        found = found or list(_searched_files(self._workspace, self._reads, names))
+        # The file "a" is not meant by "a b.txt, page 2".
+        longest = max((len(each.source) for each in found), default=0)
+        return [each for each in found if len(each.source) == longest]
+
+    def _texts_of(self, read: Read) -> set[str]:
+        if read not in self._texts:
+            if read.kind == "page":
+                text = self._workspace.blobs.get(read.hash).decode()
+            else:
+                text = document_text(read.source, self._workspace.blobs.get(read.hash, read.source))
+            self._texts[read] = set(map(_plain, {text, _READERS_MARK.sub("", text)}))
+        return self._texts[read]
+
+
+def _has_content(read: Read) -> bool:
+    return read.kind in ("file", "page") and bool(read.hash)
+
+
+def _searched_files(workspace: Workspace, reads: list[Read], names: set[str]) -> Iterator[Read]:
+    """The files come from the view and not from the layer, because what a task wrote itself is no source."""
+    view = workspace.view
     for pattern in {each.source for each in reads if each.kind == "scan"}:
         for name in names:
             with suppress(ValueError):
-                if workspace.view.get(name) and (pattern == "**" or name in workspace.view.matching(pattern)):
-                    yield workspace.view.observe("file", name)
+                if view.get(name) and (pattern == "**" or name in view.matching(pattern)):
+                    yield view.observe("file", name)
 
 
-def _names(source: Source) -> set[str]:
-    """As it is cited, and without whatever place follows, such as `:12` or `, section Fees`."""
+def _possible_names(source: Source) -> set[str]:
+    """Return the source as it is cited, and without whatever place may follow, such as `:12` or `, section Fees`."""
     name = source.source.strip(" `")
     return {_bare(name), *(_bare(name[: found.start()]) for found in _PLACE_START.finditer(name))}
 
@@ -77,26 +107,32 @@ def _bare(name: str) -> str:
 
 
 def _pieces(quote: str) -> list[str]:
-    """An ellipsis leaves words out."""
-    return [piece for each in _ELLIPSIS.split(_plain(quote)) if (piece := each.strip("\"'. "))]
+    """An ellipsis leaves words out, so it cuts a quote into pieces."""
+    pieces = (each.strip("\"'. ") for each in _ELLIPSIS.split(_plain(quote)))
+    return list(filter(None, pieces))
 
 
 def _says(text: str, pieces: list[str]) -> bool:
     at = 0
     for piece in pieces:
-        if (found := _passage(piece).search(text, at)) is None:
+        found = _pattern_of(piece).search(text, at)
+        if found is None:
             return False
         at = found.end()
     return True
 
 
-def _passage(quote: str) -> re.Pattern[str]:
-    # "costs 12" is no quote of "costs 120" or "costs 12.50".
-    before = r"(?<!\d)(?<!\d\.)" if quote[0].isdigit() else ""
-    after = r"(?!\d|\.\d|,\d{3}(?!\d))" if quote[-1].isdigit() else ""
-    return re.compile(before + re.escape(quote) + after)
+def _pattern_of(piece: str) -> re.Pattern[str]:
+    """A number must be quoted whole: "costs 12" is no quote of "costs 120" or "costs 12.50"."""
+    pattern = re.escape(piece)
+    if piece[0].isdigit():
+        pattern = r"(?<!\d)(?<!\d\.)" + pattern
+    if piece[-1].isdigit():
+        pattern += r"(?!\d|\.\d|,\d{3}(?!\d))"
+    return re.compile(pattern)
 
 
 def _plain(text: str) -> str:
     """Line breaks, case, Markdown's marks and the shape of quotation marks are not part of what a passage says."""
-    return " ".join(unicodedata.normalize("NFKC", _MARKDOWN.sub("", text)).translate(_TYPOGRAPHY).casefold().split())
+    text = unicodedata.normalize("NFKC", _MARKDOWN.sub("", text))
+    return " ".join(text.translate(_TYPOGRAPHY).casefold().split())

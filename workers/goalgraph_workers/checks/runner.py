@@ -12,7 +12,8 @@ from goalgraph_shared.plans.schemas import mismatches
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
 from goalgraph_shared.toolkit import RetryableError, ToolError
-from goalgraph_workers.checks.deeds import check_claims
+from goalgraph_workers.checks.citations import delivered_citations
+from goalgraph_workers.checks.claims import check_claims
 from goalgraph_workers.checks.draft import Draft
 from goalgraph_workers.checks.quotes import note_cited_files, quotes_fault
 from goalgraph_workers.sandbox.commands import run, why_cannot_run
@@ -46,7 +47,7 @@ async def _results(caller: Caller, checks: list[Check], draft: Draft, values: di
         except (InvalidInput, ToolError) as error:
             faults.append((str(check), str(error)))
     results = [CheckResult(check=name, passed=fault is None, detail=fault or "") for name, fault in faults]
-    if caller.attempt.assignment.kind == "agent" and (claims := await check_claims(caller, draft, values)):
+    if caller.attempt.assignment.kind == "agent" and (claims := await check_claims(caller, draft)):
         results.append(claims)
     return results
 
@@ -66,9 +67,17 @@ async def _fault(check: Check, caller: Caller, draft: Draft, values: dict[str, A
             return f"the journal shows no successful call of {check.called}"
     elif check.command is not None:
         return await _command_fault(check.command, caller)
-    elif check.quotes and not draft.is_not_found:
-        return await caller.threads.run(lambda: quotes_fault(caller.workspace, draft.sources))
+    elif check.quotes:
+        return await caller.threads.run(lambda: _quotes_fault(caller, draft))
     return None
+
+
+def _quotes_fault(caller: Caller, draft: Draft) -> str | None:
+    is_final_check = caller.attempt.assignment.kind == "check"
+    citations = delivered_citations(caller.workspace, draft.output, of_whole_plan=is_final_check)
+    if draft.is_not_found and not citations:
+        return None
+    return quotes_fault(caller.workspace, draft.sources, citations)
 
 
 async def _command_fault(command: str, caller: Caller) -> str | None:
