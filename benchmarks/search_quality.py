@@ -26,7 +26,7 @@ def main(folder: Path) -> None:
         found = wanted = 0
         for item in items:
             supporting = set(map(file_name, item["supporting_titles"]))
-            found += len(supporting & {each["path"] for each in search(workspace, item["question"], limit)})
+            found += len(supporting & {each["path"] for each in search(workspace, item["question"], limit).passages})
             wanted += len(supporting)
         print(f"supporting paragraphs among the first {limit}: {found / wanted:.1%}")
 

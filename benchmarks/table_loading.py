@@ -23,8 +23,8 @@ def main(folder: Path) -> int:
         with path.open(encoding="utf-8", newline="") as file:
             header, *rows = csv.reader(file)
         rows = [row for row in rows if row != header]
-        loaded = len(run_query(workspace, f'FROM "{path.stem}"'))
-        columns = run_query(workspace, f'DESCRIBE "{path.stem}"')
+        loaded = len(run_query(workspace, f'FROM "{path.stem}"').rows)
+        columns = run_query(workspace, f'DESCRIBE "{path.stem}"').records()
         types.update(each["column_type"].partition("(")[0] for each in columns)
         if (loaded, len(columns)) == (len(rows), len(header)):
             right += 1

@@ -55,6 +55,17 @@ class Read:
         return None if self.source == "**" or "\n" in self.source else self.source
 
 
+@dataclass(frozen=True, slots=True)
+class Portion:
+    """What a task was shown of a file: the units from `start` up to `stop`, counted from 0, of `total`."""
+
+    path: str
+    unit: Literal["file", "line", "table"]
+    start: int
+    stop: int
+    total: int
+
+
 Tree = dict[str, Entry]
 Layer = dict[str, Entry | None]
 Changes = dict[str, Version]

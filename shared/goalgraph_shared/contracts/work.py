@@ -6,7 +6,7 @@ from pydantic import Field
 
 from goalgraph_shared.contracts.base import Contract
 from goalgraph_shared.contracts.budget import Usage
-from goalgraph_shared.contracts.files import Layer, Read
+from goalgraph_shared.contracts.files import Layer, Portion, Read
 from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source, Value
 from goalgraph_shared.contracts.plan import JsonSchema, Plan, TaskSpec
 from goalgraph_shared.contracts.roles import Catalogue, Role
@@ -71,6 +71,8 @@ class Step(Contract):
     definition: str | None = None
     effect: str | None = None
     reads: list[Read] = Field(default_factory=list)
+    portions: list[Portion] = Field(default_factory=list)
+    """What the call showed of the files, or worked on."""
     writes: Layer = Field(default_factory=dict)
     pictures: dict[str, str] = Field(default_factory=dict)
     """The blobs that go to the model with the result, by the names that it gives them."""

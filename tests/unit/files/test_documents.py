@@ -161,7 +161,7 @@ def test_nothing_in_a_query_is_syntax(query):
 
 def test_a_long_line_is_cut_into_passages_that_can_be_quoted():
     text = " ".join(f"Sentence number {number} is here." for number in range(300))
-    passages = search(workspace_of({"long.txt": text}), "sentence", 100)
+    passages = search(workspace_of({"long.txt": text}), "sentence", 100).passages
     assert all(len(each["text"]) <= 1_100 and each["text"] in text for each in passages)
     assert sum(each["text"].count("Sentence") for each in passages) == 300
 
@@ -171,11 +171,11 @@ def test_tasks_share_an_index_but_never_each_others_files():
     first = workspace_of(files)
     first.write("draft.txt", b"private apple")
     first.delete("b.txt")
-    assert {each["path"] for each in search(first, "apple banana", 9)} == {"a.txt", "draft.txt"}
+    assert {each["path"] for each in search(first, "apple banana", 9).passages} == {"a.txt", "draft.txt"}
     second = workspace_of(files, store=(store := Store()))
-    assert {each["path"] for each in search(second, "apple banana", 9)} == {"a.txt", "b.txt"}
+    assert {each["path"] for each in search(second, "apple banana", 9).passages} == {"a.txt", "b.txt"}
     assert not any("a.txt" in each for each in store.fetched)
-    assert search(workspace_of({"c.txt": "another tenant"}), "apple banana", 9) == []
+    assert search(workspace_of({"c.txt": "another tenant"}), "apple banana", 9).passages == []
 
 
 def test_a_glance_at_a_large_folder_reads_a_bounded_part_chosen_by_name(monkeypatch):

@@ -31,11 +31,11 @@ class Store:
         return self.blobs[path.partition("?")[0].rpartition("/")[2]]
 
 
-def workspace_of(files, reads=("**",), writes=("**",), store=None):
+def workspace_of(files, reads=("**",), writes=("**",), store=None, inputs=None):
     store = store or Store()
     tree = {path: store.add(each.encode() if isinstance(each, str) else each) for path, each in files.items()}
     access = FileAccess(tree=store.add(TREE.dump_json(tree)).hash, reads=[list(reads)], writes=[list(writes)])
-    return Workspace(access, Blobs(BlobCache(Path(store.folder.name)), store, "token", lambda: True))
+    return Workspace(access, Blobs(BlobCache(Path(store.folder.name)), store, "token", lambda: True), inputs)
 
 
 def context_of(files, **options):

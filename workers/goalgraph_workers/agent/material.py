@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.text import shorten
+from goalgraph_workers.files.passages import Passage
 from goalgraph_workers.files.readers import Unreadable, is_converted, load_document
 from goalgraph_workers.files.readers.document import PICTURE
-from goalgraph_workers.files.search import Passage, glance
+from goalgraph_workers.files.search import glance
 from goalgraph_workers.files.tables import is_table
 from goalgraph_workers.files.workspace import Workspace
 from goalgraph_workers.prompts import is_whole_goal

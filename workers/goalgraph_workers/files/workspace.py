@@ -2,34 +2,69 @@
 
 import unicodedata
 from collections import ChainMap
+from collections.abc import Mapping
 from functools import cached_property
+from itertools import chain
 
-from goalgraph_shared.contracts.files import Entry, Layer, Read, Tree
-from goalgraph_shared.contracts.work import FileAccess, Step
+from goalgraph_shared.contracts.files import Entry, Layer, Portion, Read, Tree
+from goalgraph_shared.contracts.work import Extent, FileAccess, Input, Step
 from goalgraph_shared.file_view import View
 from goalgraph_shared.paths import Scope, clean_path, folders_of
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.toolkit import ToolError
+from goalgraph_workers.files import coverage
 from goalgraph_workers.runtime.blobs import Blobs
 
 
 class Workspace:
-    """Its methods block. Each tool call works on a `branch`, which counts only once its step is applied."""
+    """The methods of a workspace block. Each tool call works on a `branch`, which counts once its step is applied."""
 
-    def __init__(self, access: FileAccess, blobs: Blobs, parent: "Workspace | None" = None) -> None:
-        self.access, self.blobs, self._parent = access, blobs, parent
+    def __init__(
+        self,
+        access: FileAccess,
+        blobs: Blobs,
+        inputs: Mapping[str, Input] | None = None,
+        parent: "Workspace | None" = None,
+    ) -> None:
+        self.access = access
+        self.blobs = blobs
+        self.inputs = inputs or {}
+        """The outputs of the tasks that this one needs. Those of a `for_each` are tables, as files are."""
         self.reads: dict[Read, None] = {}
         self.writes: Layer = {}
-        self._written: ChainMap[str, Entry | None] = (parent._written if parent else ChainMap()).new_child(self.writes)
-        self._written_folders: set[str] = parent._written_folders if parent else set()
+        self.portions: list[Portion] = []
+        """What a branch's call showed of the files or, outside any call, what the agent's opening did."""
+        self._portions_by_step: dict[int, list[Portion]] = {}
+        self._parent = parent
+        self._written: ChainMap[str, Entry | None] = ChainMap(self.writes)
+        self._written_folders: set[str] = set()
+        if parent is not None:
+            self._written = parent._written.new_child(self.writes)
+            self._written_folders = parent._written_folders
 
     def branch(self) -> "Workspace":
-        return Workspace(self.access, self.blobs, self)
+        return Workspace(self.access, self.blobs, self.inputs, parent=self)
 
     def apply(self, step: Step) -> None:
         self.reads.update(dict.fromkeys(step.reads))
         self.writes.update(step.writes)
         self._written_folders.update(folder for path in step.writes for folder in folders_of(path))
+        self._portions_by_step[step.index] = step.portions
+
+    @property
+    def shown(self) -> dict[str, Extent]:
+        """How much of each file the task has seen. A file that it has not seen at all is missing."""
+        return coverage.extents(chain(self.portions, *self._portions_by_step.values()))
+
+    def note_shown(self, path: str, extent: Extent) -> None:
+        if extent == "whole":
+            self.portions.append(coverage.whole(path))
+        else:
+            self.portions.append(coverage.some_part(path))
+
+    def note_cut(self, step: Step, whole_lines: int) -> None:
+        """Note that the model was shown only so many lines of an applied step's result."""
+        self._portions_by_step[step.index] = [coverage.cut_after(each, whole_lines) for each in step.portions]
 
     @cached_property
     def view(self) -> View:
@@ -39,19 +74,22 @@ class Workspace:
 
     @property
     def layer(self) -> Layer:
-        return {**self._parent.layer, **self.writes} if self._parent else self.writes
+        if self._parent is None:
+            return self.writes
+        return {**self._parent.layer, **self.writes}
 
     def entry(self, path: str) -> Entry | None:
-        path = self._spelled(path)
+        path = self._as_spelled_here(path)
         if path in self._written:
             return self._written[path]
         self.reads[self.view.observe("file", path)] = None
         return self.view.get(path)
 
     def find(self, path: str) -> tuple[str, Entry]:
-        """A file that must exist, with its path as the workspace spells it."""
-        path = self._spelled(path)
-        if (entry := self.entry(path)) is not None:
+        """Return a file that must exist, with its path as the workspace spells it."""
+        path = self._as_spelled_here(path)
+        entry = self.entry(path)
+        if entry is not None:
             return path, entry
         visible = self.view.matching(layer=self.layer)
         if any(each.startswith(f"{path}/") for each in visible):
@@ -62,24 +100,30 @@ class Workspace:
     def read(self, path: str) -> bytes:
         return self.content(*self.find(path))
 
+    def read_for_tool(self, path: str) -> bytes:
+        """Read a file for a tool that works on all of it."""
+        path, entry = self.find(path)
+        self.note_shown(path, "whole")
+        return self.content(path, entry)
+
     def content(self, path: str, entry: Entry) -> bytes:
-        """The content of a file from `scan`."""
+        """Fetch a file that `find` or `scan` gave. This records no read."""
         return self.blobs.get(entry.hash, path)
 
     def listing(self, pattern: str = "**") -> Tree:
-        """Matching files, for a result that depends only on their names."""
+        """Return the matching files, for a result that depends only on their names."""
         return self._matching("listing", pattern)
 
     def scan(self, pattern: str = "**") -> Tree:
-        """Matching files, for a result that depends on what any of them holds."""
+        """Return the matching files, for a result that depends on what any of them holds."""
         return self._matching("scan", pattern)
 
     def may_write(self, path: str) -> bool:
         return Scope(self.access.writes).allows(path)
 
     def writable(self, path: str) -> str:
-        """The path as the workspace spells it. Raises `ToolError` outside `writes`."""
-        path = self._spelled(path)
+        """Return the path as the workspace spells it. Raises `ToolError` outside `writes`."""
+        path = self._as_spelled_here(path)
         if not self.may_write(path):
             allowed = " and ".join(", ".join(patterns) or "nothing" for patterns in self.access.writes)
             raise ToolError(f"this task may not write {path!r}; it may write: {allowed}")
@@ -89,7 +133,7 @@ class Workspace:
         path = self.writable(path)
         self._require_room(path)
         if executable is None:
-            before = self._current(path)
+            before = self._entry_in_goal(path)
             executable = before is not None and before.executable
         self.writes[path] = Entry(self.blobs.put(content), len(content), executable)
         self._written_folders.update(folders_of(path))
@@ -105,7 +149,7 @@ class Workspace:
             raise ToolError(f"{pattern!r} is not a file pattern: {error}") from None
         return self.view.matching(pattern, self.layer)
 
-    def _spelled(self, path: str) -> str:
+    def _as_spelled_here(self, path: str) -> str:
         """A name with accents is found in either of the two forms that Unicode has for it."""
         try:
             path = clean_path(path)
@@ -116,20 +160,28 @@ class Workspace:
         forms = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
         return next((form for form in forms if form in self._written or self.view.get(form)), path)
 
-    def _current(self, path: str) -> Entry | None:
-        """Whatever `reads` says: the goal's files must stay a tree that a disk can hold."""
-        return self._written[path] if path in self._written else self._whole.get(path)
+    def _entry_in_goal(self, path: str) -> Entry | None:
+        """This looks beyond `reads`, because the goal's files must stay a tree that a disk can hold."""
+        if path in self._written:
+            return self._written[path]
+        return self._unscoped_view.get(path)
 
     def _require_room(self, path: str) -> None:
-        if file := next(filter(self._current, folders_of(path)), None):
-            raise ToolError(f"cannot write {path!r}, because {file!r} is a file; choose another folder")
-        if self._current(path) is None and (path in self._written_folders or path in self._given_folders):
-            paths = (*self._written, *self.view.changes, *self.view.tree)
-            if any(each.startswith(f"{path}/") and self._current(each) for each in paths):
-                raise ToolError(f"cannot write {path!r}, because it is a folder; name a file in it")
+        for folder in folders_of(path):
+            if self._entry_in_goal(folder):
+                raise ToolError(f"cannot write {path!r}, because {folder!r} is a file; choose another folder")
+        if self._entry_in_goal(path) is None and self._is_folder(path):
+            raise ToolError(f"cannot write {path!r}, because it is a folder; name a file in it")
+
+    def _is_folder(self, path: str) -> bool:
+        """A folder exists for as long as a file in it does."""
+        if path not in self._written_folders and path not in self._given_folders:
+            return False
+        paths = (*self._written, *self.view.changes, *self.view.tree)
+        return any(each.startswith(f"{path}/") and self._entry_in_goal(each) for each in paths)
 
     @cached_property
-    def _whole(self) -> View:
+    def _unscoped_view(self) -> View:
         return View(self.view.tree, self.view.changes, [])
 
     @cached_property

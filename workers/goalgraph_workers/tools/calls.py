@@ -42,7 +42,7 @@ class Caller:
 
     def __init__(self, attempt: Attempt, toolbox: Toolbox, threads: ToolThreads) -> None:
         self.attempt, self.toolbox, self.threads = attempt, toolbox, threads
-        self.workspace = Workspace(attempt.assignment.files, attempt.blobs)
+        self.workspace = Workspace(attempt.assignment.files, attempt.blobs, attempt.assignment.inputs)
         self.steps: list[Step] = []
         self.grounds = Grounds()
         self.is_grounded = False
@@ -154,6 +154,7 @@ class Caller:
             done = reply.step
             step.result, step.error, step.crashed, step.lost = done.result, done.error, done.crashed, done.lost
             step.reads, step.writes, step.pictures, step.usage = done.reads, done.writes, done.pictures, Usage()
+            step.portions = done.portions
         else:
             await self._run(tool, arguments, step, key, permit)
 
@@ -192,6 +193,7 @@ class Caller:
                         result = await result
             await self._keep_result(step, result)
             step.writes, step.pictures = branch.writes, context.pictures.blobs
+            step.portions = branch.portions
         except ToolError as error:
             step.error = shorten(
                 self.toolbox.secrets.hide(str(error)).encode(errors="replace").decode(), _MAX_ERROR_CHARS

@@ -67,7 +67,7 @@ class CallContext(ToolContext):
         return list(self.workspace.listing(pattern))
 
     def read_bytes(self, path: str) -> bytes:
-        return self.workspace.read(path)
+        return self.workspace.read_for_tool(path)
 
     def write_bytes(self, path: str, content: bytes) -> str:
         self.secrets.refuse_in(path, content)

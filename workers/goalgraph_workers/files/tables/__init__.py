@@ -1,5 +1,6 @@
-"""Tables: found among a task's files, read as people save them, queried with DuckDB, and written."""
+"""Tables are found among a task's files and inputs, read as people save them, queried with DuckDB, and written."""
 
 from goalgraph_workers.files.tables.catalog import describe_tables, is_table
+from goalgraph_workers.files.tables.fan_outs import missing_rows
 
-__all__ = ["describe_tables", "is_table"]
+__all__ = ["describe_tables", "is_table", "missing_rows"]
