@@ -45,7 +45,7 @@ def test_a_long_scan_is_shown_a_few_pages_at_a_time(monkeypatch):
     monkeypatch.setattr("goalgraph_workers.files.readers.isolated", lambda read, *arguments: read(*arguments))
     monkeypatch.setattr("goalgraph_workers.files.readers.reading.is_installed", lambda: False)
     ctx = context_of({"scan.pdf": pdf(*[PICTURE] * 4)})
-    ctx.pictures = Pictures(ctx.workspace, room=2)
+    ctx.pictures = Pictures(ctx.workspace, limit=2)
     assert read_file(ctx, "scan.pdf", start_line=4).splitlines()[1::3] == [
         *("[picture 2, shown below]", "[picture 3, shown below]", "[picture 4, shown if you read from this line on]")
     ]

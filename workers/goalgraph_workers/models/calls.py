@@ -4,10 +4,12 @@ import asyncio
 import random
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic_ai.messages import ModelResponse
+from pydantic_ai.usage import RequestUsage
 
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import TaskFailed
@@ -31,165 +33,246 @@ _FIRST_BACKOFF_SECONDS = 0.25
 _MAX_WAIT_IN_SLOT_SECONDS = 5.0
 
 Render = Callable[[Endpoint, Room, int], Prompt]
-"""Makes the prompt for a model, to fit its room beside a reply of so many tokens."""
+"""Makes the prompt for a model, so that it fits the context beside a reply of the given number of tokens."""
 
 
 def main_endpoint(attempt: Attempt) -> Endpoint:
     return endpoint(attempt.settings, attempt.assignment.role.model or attempt.settings.model)
 
 
+@dataclass(frozen=True)
+class _Exchange:
+    """One prompt that was sent to a model, and the reply that came back."""
+
+    target: Endpoint
+    prompt: Prompt
+    cap: int
+    response: ModelResponse
+    seconds: float
+
+
 class Question:
-    """Every reply that is paid for is a step, also one that is passed over. A later attempt reads them all again."""
+    """Asks a model until there is a reply to act on.
+
+    Every reply that is paid for becomes a step, even one that is discarded. A later attempt replays those steps.
+    """
 
     _permit: Permit
 
     def __init__(self, attempt: Attempt, render: Render, watch: Watch, rooms: dict[str, Room]) -> None:
-        self._attempt, self._render, self._watch, self._rooms = attempt, render, watch, rooms
+        self._attempt = attempt
+        self._render = render
+        self._watch = watch
+        self._rooms = rooms
         self._cut_at: dict[str, int] = {}
-        """By model: the cap that its last reply ran into."""
+        """The cap that each model's last reply ran into, by the model's name."""
 
     async def ask(self) -> ModelResponse:
-        """The reply is whole, or else it ran into the highest cap, and its `finish_reason` is `length`."""
-        attempt, main = self._attempt, main_endpoint(self._attempt)
-        while recorded := self._next_step():
-            entry = await attempt.load(recorded.result)
-            if "response" in entry:
-                return _RESPONSE.validate_python(entry["response"])
-            if entry.get("overflowed"):
-                raise TaskFailed("context_too_long", str(recorded.error))
-            if entry.get("cut_at"):
-                self._cut_at[recorded.name] = entry["cut_at"]
+        """Return a whole reply, or else one that ran into the highest cap and has the `finish_reason` `length`."""
+        main = main_endpoint(self._attempt)
+        replayed = await self._replay()
+        if replayed is not None:
+            return replayed
         failures: list[ModelFailed] = []
         for name in (main.name, *main.table.fallbacks):
             try:
-                return await self._ask(endpoint(attempt.settings, name))
+                return await self._ask_with_retries(endpoint(self._attempt.settings, name))
             except ModelFailed as error:
                 failures.append(error)
-        failed = max(failures, key=lambda each: (each.failure.outage is not None, each.failure.fault == "passing"))
+        failed = max(failures, key=_hope_of_recovery)
         if failed.failure.code == "context_too_long":
-            # The conversation goes on with a shorter opening, so a later attempt must come the same way.
-            await self._record(main, None, None, self._permit.at_stake, str(failed), overflowed=True)
+            await self._record_overflow(main, failed)
         raise failed
 
+    async def _replay(self) -> ModelResponse | None:
+        """Go through the steps that an earlier attempt recorded, and return its final reply if it got one."""
+        while step := self._next_step():
+            entry = await self._attempt.load(step.result)
+            if "response" in entry:
+                return _RESPONSE.validate_python(entry["response"])
+            if entry.get("overflowed"):
+                raise TaskFailed("context_too_long", str(step.error))
+            if entry.get("cut_at"):
+                self._cut_at[step.name] = entry["cut_at"]
+        return None
+
     def _next_step(self) -> Step | None:
+        """Move on to the journal's next step, and return it if it is already recorded."""
         index, recorded = self._attempt.next_step("model")
         self._permit = self._attempt.permit(index)
         return recorded
 
-    async def _ask(self, target: Endpoint) -> ModelResponse:
+    async def _ask_with_retries(self, target: Endpoint) -> ModelResponse:
         room = self._rooms.setdefault(target.name, Room(target.context_tokens))
-        breaker, tries = Breaker(self._attempt, target), 0
+        breaker = Breaker(self._attempt, target)
+        tries = 0
         while True:
             await breaker.enter()
             caps = self._caps(target)
             prompt = self._render(target, room, caps[0])
             try:
-                if (response := await self._try(target, room, prompt, caps, breaker)) is not None:
-                    return response
+                exchange = await self._call(target, prompt, caps, breaker)
+                return await self._accept(exchange, room)
+            except _NeedsHigherCap:
+                continue
             except ModelFailed as error:
-                failure = error.failure
                 if error.was_free:
                     self._permit.give_back()
-                may_shrink = failure.code == "context_too_long" and room.shrink(prompt)
-                if may_shrink and self._render(target, room, caps[0]).chars < prompt.chars:
+                if error.failure.code == "context_too_long" and self._shrink(target, room, prompt, caps[0]):
                     continue
-                if error.was_free and failure.fault != "passing" and target.name in self._cut_at:
+                if self._refuses_higher_cap(target, error):
                     raise errors.cut_off(target, self._cut_at[target.name], f"given more, {error}") from None
                 tries += 1
-                backoff = failure.retry_after_seconds or _FIRST_BACKOFF_SECONDS * 2**tries * random.uniform(0.5, 1)
-                wait = max(backoff, await breaker.note_failure(error))
-                is_worth_a_try = error.was_free and failure.fault == "passing" and not breaker.was_known_down
-                if not is_worth_a_try or tries >= _TRIES or wait > _MAX_WAIT_IN_SLOT_SECONDS:
+                pause_seconds = await breaker.note_failure(error)
+                wait_seconds = max(_backoff_seconds(error, tries), pause_seconds)
+                if breaker.was_known_down or not _may_retry_in_slot(error, tries, wait_seconds):
                     raise
-                await asyncio.sleep(wait)
+                await asyncio.sleep(wait_seconds)
+
+    def _shrink(self, target: Endpoint, room: Room, overflowed: Prompt, cap: int) -> bool:
+        """Allow the prompt less room, and say whether that really makes it shorter."""
+        if not room.shrink(overflowed):
+            return False
+        return self._render(target, room, cap).chars < overflowed.chars
+
+    def _refuses_higher_cap(self, target: Endpoint, error: ModelFailed) -> bool:
+        """A server that answered under a lower cap, and now turns the call down for good, objects to the cap."""
+        return target.name in self._cut_at and error.was_free and error.failure.fault != "passing"
 
     def _caps(self, target: Endpoint) -> list[int]:
-        """The cap that we want for the reply, and then those that will do if the budget is small."""
-        if cut_at := self._cut_at.get(target.name):
+        """List the cap that we want for the reply, and then those that will do if the budget is small."""
+        cut_at = self._cut_at.get(target.name)
+        if cut_at:
             caps = [4 * cut_at, 2 * cut_at]
         elif target.table.max_output_tokens:
             caps = [target.table.max_output_tokens]
         else:
             factors = (4, 2, 1) if target.reasons(self._attempt.assignment.role) else (1,)
-            caps = [min(DEFAULT_OUTPUT_TOKENS * each, target.context_tokens // 4) for each in factors]
-        return list(dict.fromkeys(min(each, target.max_output_tokens) for each in caps))
+            caps = [min(DEFAULT_OUTPUT_TOKENS * factor, target.context_tokens // 4) for factor in factors]
+        allowed = [min(cap, target.max_output_tokens) for cap in caps]
+        return list(dict.fromkeys(allowed))
 
-    async def _try(
-        self, target: Endpoint, room: Room, prompt: Prompt, caps: list[int], breaker: Breaker
-    ) -> ModelResponse | None:
-        """None if the reply was cut off, and there is more room to give."""
+    async def _call(self, target: Endpoint, prompt: Prompt, caps: list[int], breaker: Breaker) -> _Exchange:
+        """Wait for a turn, a permit and room in the rate limit, and then send the prompt once."""
+        role = self._attempt.assignment.role
         async with target.turn(self._attempt):
-            cap, most = await self._reserve(target, prompt, caps)
-            response, seconds = await self._send(target, prompt, cap, most, breaker)
-        used, usage = response.usage, None
-        if used.total_tokens:
-            counts = (used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens)
-            usage = self._permit.total(self._usage(target, *counts))
-        fault: ModelFailed | None
-        if target.url and was_truncated(prompt, used, room):
-            fault = errors.truncated(target, used.input_tokens)
-        else:
-            room.learn(prompt, used.input_tokens)
-            fault = errors.fault_of(target, response, cap)
-        is_cut = isinstance(fault, errors.CutOff)
-        if fault is None or (is_cut and cap >= target.max_output_tokens):
-            response.finish_reason = "length" if is_cut else response.finish_reason
-            await self._record(target, prompt, response, usage, str(fault) if fault else None, seconds, is_final=True)
-            return response
-        self._watch(ModelResponse([]))
-        await self._record(target, prompt, response, usage, str(fault), seconds, cut_at=cap if is_cut else None)
-        self._next_step()
-        if not is_cut:
-            raise fault
-        self._cut_at[target.name] = cap
-        return None
+            cap, reserved = await self._reserve(target, prompt, caps)
+            async with paced(self._attempt, target.name, reserved.tokens) as share:
+                self._permit.start(reserved)
+                started = time.monotonic()
+                with tracing.model_span(target.model.system, target.name, cap) as span:
+                    response = await request(target, role, prompt, cap, self._watch, breaker.note_answer)
+                    used = response.usage
+                    tracing.note_usage(span, response.model_name, used.input_tokens, used.output_tokens)
+                if used.total_tokens:
+                    share.tokens = used.total_tokens
+            return _Exchange(target, prompt, cap, response, time.monotonic() - started)
 
     async def _reserve(self, target: Endpoint, prompt: Prompt, caps: list[int]) -> tuple[int, Usage]:
+        """Get a permit for the highest cap that the budget allows. Return that cap and what was reserved."""
         for cap in caps:
-            # Writing to a cache costs more than plain input.
-            most = self._usage(target, prompt.most_tokens, cap, 0, prompt.most_tokens * target.table.cache)
+            most = self._worst_case(target, prompt, cap)
             unpriced = target.name if most.unpriced_calls else None
             reply = await self._permit.request(most, unpriced_model=unpriced, can_do_with_less=cap > caps[-1])
             if reply.verdict != "declined":
                 break
         return cap, most
 
-    async def _send(
-        self, target: Endpoint, prompt: Prompt, cap: int, most: Usage, breaker: Breaker
-    ) -> tuple[ModelResponse, float]:
-        async with paced(self._attempt, target.name, most.tokens) as share:
-            self._permit.start(most)
-            started, role = time.monotonic(), self._attempt.assignment.role
-            with tracing.model_span(target.model.system, target.name, cap) as span:
-                response = await request(target, role, prompt, cap, self._watch, breaker.note_answer)
-                used = response.usage
-                tracing.note_usage(span, response.model_name, used.input_tokens, used.output_tokens)
-            share.tokens = used.total_tokens or share.tokens
-        return response, time.monotonic() - started
+    def _worst_case(self, target: Endpoint, prompt: Prompt, cap: int) -> Usage:
+        most = RequestUsage(input_tokens=prompt.most_tokens, output_tokens=cap)
+        if target.table.cache:
+            # Writing to a cache costs more than plain input.
+            most.cache_write_tokens = most.input_tokens
+        return self._priced(target, most)
 
-    def _usage(self, target: Endpoint, read: int, written: int, cache_reads: int, cache_writes: int) -> Usage:
-        usd = cost_usd(self._attempt.settings, target.name, read, written, cache_reads, cache_writes)
-        return Usage(tokens=read + written, model_calls=1, cost_usd=usd or 0, unpriced_calls=int(usd is None))
+    def _priced(self, target: Endpoint, used: RequestUsage) -> Usage:
+        usd = cost_usd(
+            self._attempt.settings,
+            target.name,
+            used.input_tokens,
+            used.output_tokens,
+            used.cache_read_tokens,
+            used.cache_write_tokens,
+        )
+        tokens = used.input_tokens + used.output_tokens
+        if usd is None:
+            return Usage(tokens=tokens, model_calls=1, unpriced_calls=1)
+        return Usage(tokens=tokens, model_calls=1, cost_usd=usd)
 
-    async def _record(
-        self,
-        target: Endpoint,
-        prompt: Prompt | None,
-        reply: ModelResponse | None,
-        usage: Usage | None,
-        error: str | None,
-        seconds: float = 0.0,
-        is_final: bool = False,
-        **entry: Any,
-    ) -> None:
-        attempt, reply = self._attempt, reply or ModelResponse([])
-        step = Step(index=self._permit.index, kind="model", name=target.name, error=error, usage=usage, seconds=seconds)
-        calls = [{"tool": part.tool_name, "args": part.args} for part in reply.tool_calls]
+    async def _accept(self, exchange: _Exchange, room: Room) -> ModelResponse:
+        """Record the reply, and return it if it is final. Otherwise raise `_NeedsHigherCap` or `ModelFailed`."""
+        fault = _examine(exchange, room)
+        is_cut_off = isinstance(fault, errors.CutOff)
+        is_at_highest_cap = exchange.cap >= exchange.target.max_output_tokens
+        if fault is None or (is_cut_off and is_at_highest_cap):
+            if is_cut_off:
+                exchange.response.finish_reason = "length"
+            await self._record(exchange, fault, is_final=True)
+            return exchange.response
+        self._watch(ModelResponse([]))  # Live output takes back the text of a discarded reply.
+        await self._record(exchange, fault, is_final=False)
+        self._next_step()
+        if not is_cut_off:
+            raise fault
+        self._cut_at[exchange.target.name] = exchange.cap
+        raise _NeedsHigherCap
+
+    async def _record(self, exchange: _Exchange, fault: ModelFailed | None, *, is_final: bool) -> None:
+        response = exchange.response
+        step = Step(index=self._permit.index, kind="model", name=exchange.target.name, seconds=exchange.seconds)
+        if fault is not None:
+            step.error = str(fault)
+        if response.usage.total_tokens:
+            step.usage = self._permit.total(self._priced(exchange.target, response.usage))
+        calls = [{"tool": part.tool_name, "args": part.args} for part in response.tool_calls]
+        entry: dict[str, Any] = {"text": response.text, "calls": calls}
         try:
-            entry |= {"response": _RESPONSE.dump_python(reply, mode="json")} if is_final else {}
-            step.result = await attempt.store({"text": reply.text, "calls": calls, **entry})
+            if is_final:
+                entry["response"] = _RESPONSE.dump_python(response, mode="json")
+            else:
+                entry["cut_at"] = exchange.cap if isinstance(fault, errors.CutOff) else None
+            step.result = await self._attempt.store(entry)
         except (InvalidInput, ValueError) as cause:
             raise TaskFailed("invalid_output", f"the model's reply {describe_error(cause)}", "execution") from None
-        if prompt is not None:
-            step.told = await attempt.store(prompt.told.model_dump(exclude_defaults=True))
-        await attempt.record(step)
+        step.told = await self._attempt.store(exchange.prompt.told.model_dump(exclude_defaults=True))
+        await self._attempt.record(step)
+
+    async def _record_overflow(self, target: Endpoint, failed: ModelFailed) -> None:
+        """The conversation goes on with a shorter opening, so a later attempt must meet the same overflow."""
+        step = Step(
+            index=self._permit.index, kind="model", name=target.name, error=str(failed), usage=self._permit.at_stake
+        )
+        step.result = await self._attempt.store({"text": None, "calls": [], "overflowed": True})
+        await self._attempt.record(step)
+
+
+class _NeedsHigherCap(Exception):
+    """The reply was cut off, and the model allows a longer one."""
+
+
+def _examine(exchange: _Exchange, room: Room) -> ModelFailed | None:
+    """Say why a reply must not be acted on. Its token count corrects our estimate, unless the prompt was truncated."""
+    target = exchange.target
+    used = exchange.response.usage
+    if target.url and was_truncated(exchange.prompt, used, room):
+        return errors.truncated(target, used.input_tokens)
+    room.learn(exchange.prompt, used.input_tokens)
+    return errors.fault_of(target, exchange.response, exchange.cap)
+
+
+def _hope_of_recovery(error: ModelFailed) -> tuple[bool, bool]:
+    """When all the models fail, the task gets the failure that waiting is most likely to cure."""
+    return error.failure.outage is not None, error.failure.fault == "passing"
+
+
+def _backoff_seconds(error: ModelFailed, tries: int) -> float:
+    if error.failure.retry_after_seconds:
+        return error.failure.retry_after_seconds
+    return _FIRST_BACKOFF_SECONDS * 2.0**tries * random.uniform(0.5, 1)
+
+
+def _may_retry_in_slot(error: ModelFailed, tries: int, wait_seconds: float) -> bool:
+    """A worker retries only what is free and quick. The coordinator retries the rest, without holding a slot."""
+    if not error.was_free or error.failure.fault != "passing":
+        return False
+    return tries < _TRIES and wait_seconds <= _MAX_WAIT_IN_SLOT_SECONDS

@@ -29,14 +29,15 @@ class CompatibleModel(OpenAIChatModel):
             openai_chat_streaming_repeats_usage_totals=True,
             supports_json_schema_output=True,
         )
-        direct = httpx2.AsyncHTTPTransport() if is_loopback(url) else None  # A transport of one's own has no proxy.
-        client = _Client(timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS), transport=direct)
+        # A client that is given a transport ignores the environment's proxy, which could not reach this machine.
+        direct = httpx2.AsyncHTTPTransport() if is_loopback(url) else None
+        client = _StreamingClient(timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS), transport=direct)
         provider = OpenAICompatibleProvider(
             "compatible", base_url=url, api_key=key, profile=profile, http_client=client
         )
         super().__init__(name, provider=provider)
         completions = self.client.chat.completions
-        vars(completions)["create"] = partial(_create, completions.create)
+        vars(completions)["create"] = partial(_create_without_type_checks, completions.create)
 
     async def request(
         self,
@@ -44,25 +45,36 @@ class CompatibleModel(OpenAIChatModel):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
-        whole = with_body(model_settings, stream=False, stream_options=omit)
-        async with self.request_stream(messages, whole, model_request_parameters) as stream:
+        unstreamed = with_body(model_settings, stream=False, stream_options=omit)
+        async with self.request_stream(messages, unstreamed, model_request_parameters) as stream:
             async for _ in stream:
                 pass
         return stream.get()
 
 
 def with_body(options: ModelSettings | None, **fields: Any) -> ModelSettings:
-    body: Any = (options or {}).get("extra_body", {})
-    return {**(options or {}), "extra_body": body | fields}
+    """Return the options with more fields for the request's body."""
+    options = options or {}
+    body: Any = options.get("extra_body", {})
+    return {**options, "extra_body": body | fields}
 
 
-def _create(create: Callable[..., Any], *, messages: Any, tools: Any, extra_body: Any, **fields: Any) -> Any:
-    """The SDK checks the whole history against its types at each call, and changes nothing. It skips `extra_body`."""
+def _create_without_type_checks(
+    create: Callable[..., Any], *, messages: Any, tools: Any, extra_body: Any, **fields: Any
+) -> Any:
+    """Send the messages and tools in `extra_body`, which the SDK passes on as it is.
+
+    Otherwise the SDK checks the whole history against its types at each call, which is slow and changes nothing.
+    """
     body = {"messages": messages, "tools": tools, **(extra_body or {})}
-    return create(messages=[], tools=tools and [], extra_body=body, **fields)
+    if tools:
+        tools = []
+    return create(messages=[], tools=tools, extra_body=body, **fields)
 
 
-class _Client(httpx2.AsyncClient):
+class _StreamingClient(httpx2.AsyncClient):
+    """An HTTP client that presents every successful reply as an event stream."""
+
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         response = await super().send(request, **options)
         if not response.is_success or "event-stream" in response.headers.get("content-type", ""):
@@ -74,7 +86,7 @@ class _Client(httpx2.AsyncClient):
 
 
 def _as_chunk(response: httpx2.Response) -> object:
-    """A whole reply as the one event of a stream. Whatever else came with the status 200 is an error."""
+    """Turn a whole reply into the one event of a stream. Whatever else came with the status 200 becomes an error."""
     try:
         body = response.json()
     except ValueError:
@@ -83,9 +95,15 @@ def _as_chunk(response: httpx2.Response) -> object:
         case {"error": dict(error)} if error:
             return {"error": error}
         case {"choices": [{"message": dict(message), **choice}, *_], **rest}:
-            calls = [{**each, "index": index} for index, each in enumerate(message.get("tool_calls") or [])]
-            choice |= {"delta": message | {"tool_calls": calls}, "finish_reason": choice.get("finish_reason") or "stop"}
+            choice["delta"] = _as_delta(message)
+            choice["finish_reason"] = choice.get("finish_reason") or "stop"
             return {**rest, "choices": [choice]}
         case {"choices": []}:
             return {"error": {"message": f"the reply has no choices: {response.text}"}}
     return {"error": {"code": 400, "message": f"this is no chat completion: {response.text}"}}
+
+
+def _as_delta(message: dict[str, Any]) -> dict[str, Any]:
+    """In a stream, each tool call carries its index."""
+    calls = message.get("tool_calls") or []
+    return {**message, "tool_calls": [{**call, "index": index} for index, call in enumerate(calls)]}

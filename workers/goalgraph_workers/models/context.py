@@ -23,70 +23,98 @@ class Prompt:
     messages: list[ModelMessage]
     parameters: ModelRequestParameters
     fixed: list[str]
-    """All its text but the tools' results, which alone may be shortened."""
+    """All of the prompt's text except the tools' results. Only those may be shortened."""
     results: list[str]
     opaque_tokens: int
-    """Of what is not text: pictures, by estimate, and earlier reasoning, which providers encrypt."""
+    """The tokens that are not text: an estimate for pictures, and earlier reasoning, which providers encrypt."""
     is_continued: bool
     """A later prompt will probably start with this one, so it is worth caching whole."""
     told: Told
 
     @property
     def chars(self) -> int:
-        return sum(map(len, self.fixed)) + sum(map(len, self.results))
+        return _total_chars(self.fixed) + _total_chars(self.results)
 
     @property
     def most_tokens(self) -> int:
-        """No tokenizer makes more tokens than there are bytes."""
+        """An upper bound on the prompt's tokens, since no tokenizer makes more tokens than there are bytes."""
         size = sum(len(text.encode()) + _FRAMING_BYTES_A_MESSAGE for text in (*self.fixed, *self.results) if text)
         return size + _FRAMING_BYTES_FOR_TOOLS + self.opaque_tokens
 
 
+def _total_chars(texts: list[str]) -> int:
+    return sum(map(len, texts))
+
+
 def chars_a_token(texts: list[str]) -> float:
-    """A first guess. A Chinese character takes three bytes, and about a token."""
+    """Guess the characters in a token from the bytes. A Chinese character takes three bytes, and about one token."""
     size = sum(len(text.encode()) for text in texts)
-    return CHARS_A_TOKEN * sum(map(len, texts)) / size if size else CHARS_A_TOKEN
+    if size == 0:
+        return CHARS_A_TOKEN
+    return CHARS_A_TOKEN * _total_chars(texts) / size
 
 
 @dataclass
 class Room:
-    """What one conversation has found out about one model's context."""
+    """What one conversation has found out about one model's context window."""
 
     tokens: int
     chars_a_token: float = CHARS_A_TOKEN
     max_chars: float = math.inf
-    """The configured context may be far too generous."""
+    """A limit that is learnt from overflows, because the configured context may be far too generous."""
     last_chars: int = 0
     last_tokens: int = 0
 
     def learn(self, prompt: Prompt, input_tokens: int) -> None:
-        if (text_tokens := input_tokens - prompt.opaque_tokens) > 0:
-            self.chars_a_token = min(max(prompt.chars / text_tokens, 0.5), CHARS_A_TOKEN)
-        self.last_chars, self.last_tokens = prompt.chars, input_tokens
+        """Correct the estimate by the number of tokens that the server counted in a prompt."""
+        text_tokens = input_tokens - prompt.opaque_tokens
+        if text_tokens > 0:
+            measured = prompt.chars / text_tokens
+            self.chars_a_token = min(max(measured, 0.5), CHARS_A_TOKEN)
+        self.last_chars = prompt.chars
+        self.last_tokens = input_tokens
 
     def shrink(self, overflowed: Prompt) -> bool:
-        """Halve the tools' results, unless they are too small a part for that to help."""
-        results = sum(map(len, overflowed.results))
-        if is_worth_it := results > overflowed.chars / 8:
-            self.max_chars = overflowed.chars - results / 2
-        return is_worth_it
+        """Halve the room for the tools' results. Return False if they are too small a part for that to help."""
+        result_chars = _total_chars(overflowed.results)
+        if result_chars <= overflowed.chars / 8:
+            return False
+        self.max_chars = overflowed.chars - result_chars / 2
+        return True
 
     def fit(self, fixed: list[str], results: list[str], other_tokens: int, *, in_strides: bool) -> list[str]:
-        """Shorten the results, oldest first. Each change spoils a provider's cache, so strides make them rare."""
+        """Shorten the results, oldest first, until the prompt fits.
+
+        Each change to an old result spoils a provider's cache. With `in_strides`, the older results give up more than
+        is needed, so that the next few prompts need no change.
+        """
         rate = min(self.chars_a_token, chars_a_token([*fixed, *results]))
-        room = min((self.tokens - other_tokens) * rate, self.max_chars)
-        excess = sum(map(len, fixed)) + sum(map(len, results)) - int(room)
-        if excess <= 0:
+        allowed_chars = int(min((self.tokens - other_tokens) * rate, self.max_chars))
+        excess = _total_chars(fixed) + _total_chars(results) - allowed_chars
+        if excess <= 0 or not results:
             return results
-        stride = max(1, int(min(self.tokens, self.max_chars / 4))) if in_strides else 1
-        extra, fitted = -excess % stride, []
-        for number, result in enumerate(results, 1):
-            due = excess + (extra if number < len(results) else 0)
-            kept = max(_KEPT_OF_OLD_RESULT_CHARS, len(result) - due - len(_SHORTENED))
-            fits = due <= 0 or kept + len(_SHORTENED) >= len(result)
-            fitted.append(result if fits else result[:kept] + _SHORTENED)
-            excess -= len(result) - len(fitted[-1])
+        rest_of_stride = 0
+        if in_strides:
+            stride = max(1, int(min(self.tokens, self.max_chars / 4)))
+            rest_of_stride = -excess % stride
+        *older, newest = results
+        fitted = []
+        for result in older:
+            shortened = _shorten_by(result, excess + rest_of_stride)
+            excess -= len(result) - len(shortened)
+            fitted.append(shortened)
+        fitted.append(_shorten_by(newest, excess))
         return fitted
+
+
+def _shorten_by(result: str, chars: int) -> str:
+    """Take up to so many characters off a result. Its beginning always stays."""
+    if chars <= 0:
+        return result
+    kept = max(_KEPT_OF_OLD_RESULT_CHARS, len(result) - chars - len(_SHORTENED))
+    if kept + len(_SHORTENED) >= len(result):
+        return result
+    return result[:kept] + _SHORTENED
 
 
 def was_truncated(prompt: Prompt, used: RequestUsage, room: Room) -> bool:
@@ -97,9 +125,25 @@ def was_truncated(prompt: Prompt, used: RequestUsage, room: Room) -> bool:
     read = used.input_tokens
     if read <= 1_024 or used.cache_read_tokens or used.cache_write_tokens:
         return False
-    is_at_a_limit = abs(read - 2 ** round(math.log2(read))) <= 4
+    is_at_a_limit = _is_near_power_of_two(read)
     if not is_at_a_limit and read > 4_096:
         return False
-    has_shrunk = prompt.chars > room.last_chars and read < room.last_tokens and not prompt.opaque_tokens
+    if _has_more_text_but_fewer_tokens(prompt, read, room):
+        return True
+    # Every word takes at least one token.
     words = sum(len(_WORD.findall(text)) for text in (*prompt.fixed, *prompt.results))
-    return has_shrunk or words > read * (1 if is_at_a_limit else 1.1)
+    if is_at_a_limit:
+        return words > read
+    return words > read * 1.1
+
+
+def _is_near_power_of_two(tokens: int) -> bool:
+    nearest = 1 << round(math.log2(tokens))
+    return abs(tokens - nearest) <= 4
+
+
+def _has_more_text_but_fewer_tokens(prompt: Prompt, read_tokens: int, room: Room) -> bool:
+    """Compare a prompt with the one before it. Pictures and reasoning would make the counts incomparable."""
+    if prompt.opaque_tokens:
+        return False
+    return prompt.chars > room.last_chars and read_tokens < room.last_tokens

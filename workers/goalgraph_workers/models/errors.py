@@ -2,6 +2,7 @@
 
 import os
 import re
+from http import HTTPStatus
 from typing import Any
 
 from pydantic_ai import exceptions
@@ -13,12 +14,12 @@ from goalgraph_shared.settings.prices import is_local
 from goalgraph_shared.text import printable, shorten
 from goalgraph_workers.models.endpoints import Endpoint
 
-_MAX_WORDS_CHARS = 1_000
+_MAX_MESSAGE_CHARS = 1_000
 _PASSING_STATUSES = frozenset({408, 409, 425, 429})
-_STATUSES_OF_ALL = frozenset({429, 502, 503, 529})
-_CREDENTIAL = re.compile("KEY|TOKEN|SECRET|PASSWORD")
-_KEY = re.compile(r"\b(sk-|gsk_|xai-|hf_|AIza)[\w*-]+")
-# Those of llama.cpp, Anthropic, Bedrock, Gemini, vLLM and LM Studio, which keep their words behind a gateway.
+_MODEL_WIDE_STATUSES = frozenset({429, 502, 503, 529})
+_CREDENTIAL_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASSWORD")
+_KEY_PATTERN = re.compile(r"\b(sk-|gsk_|xai-|hf_|AIza)[\w*-]+")
+# llama.cpp, Anthropic, Bedrock, Gemini, vLLM and LM Studio report an overflow in these words, even through a gateway.
 _OVERFLOW = re.compile(
     r"exceed_context_size|exceeds? the available context|(prompt|input) is too long|input token count"
     r"|ContextWindowExceeded|(maximum|model's) (context|model) length|exceeds? (the )?context (limit|length|window)"
@@ -32,7 +33,7 @@ class ModelFailed(TaskFailed):
 
     was_free = False
     """The server turned the call down, so it cost nothing."""
-    is_for_all = False
+    affects_all_calls = False
     """Any other call of the model would now fail too."""
 
 
@@ -46,38 +47,52 @@ def _failed(target: Endpoint, code: ReasonCode, what: str, fault: Fault, *, was_
     return failed
 
 
-def own_words(target: Endpoint, said: Any) -> str:
-    """The message of an error's body. It may quote the key."""
-    while isinstance(said, dict) and not said.get("metadata") and (inner := said.get("error") or said.get("message")):
-        said = inner
-    text = as_text(said) if isinstance(said, str | dict | list) else str(said)
-    keys = [value for name, value in os.environ.items() if _CREDENTIAL.search(name) and len(value) >= 8]
-    for key in sorted(filter(None, [target.key, *keys]), key=len, reverse=True):
+def _server_message(target: Endpoint, body: Any) -> str:
+    """Return the message in an error's body as one short line, without any key that it quotes."""
+    message = _innermost_message(body)
+    text = as_text(message) if isinstance(message, str | dict | list) else str(message)
+    line = " ".join(_hide_keys(target, text).split())
+    return shorten(printable(line), _MAX_MESSAGE_CHARS)
+
+
+def _innermost_message(body: Any) -> Any:
+    """Unwrap `error` and `message`. A level with `metadata` stays whole, since a gateway puts the real cause there."""
+    while isinstance(body, dict) and not body.get("metadata"):
+        inner = body.get("error") or body.get("message")
+        if not inner:
+            break
+        body = inner
+    return body
+
+
+def _hide_keys(target: Endpoint, text: str) -> str:
+    keys = [value for name, value in os.environ.items() if _CREDENTIAL_VARIABLE.search(name) and len(value) >= 8]
+    if target.key:
+        keys.insert(0, target.key)
+    for key in sorted(keys, key=len, reverse=True):
         text = re.sub(rf"(?<![a-zA-Z0-9]){re.escape(key)}(?![a-zA-Z0-9])", "[key]", text)
-    return shorten(printable(" ".join(_KEY.sub("[key]", text).split())), _MAX_WORDS_CHARS)
+    return _KEY_PATTERN.sub("[key]", text)
 
 
 def outage_of(target: Endpoint) -> Outage | None:
+    """Say how long tasks wait for this model when it is down, or return None if they do not wait for it."""
     seconds = target.table.outage_seconds
-    return Outage(model=target.name, patience_seconds=seconds) if seconds and not is_local(target.name) else None
+    if not seconds or is_local(target.name):
+        return None
+    return Outage(model=target.name, patience_seconds=seconds)
 
 
 def classify(target: Endpoint, error: Exception) -> ModelFailed:
-    status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
-    body = getattr(error, "body", None)
-    words = own_words(target, body or error)
-    was_sent = getattr(error, "phase", None) not in ("pool", "connect")
-    if status is None and was_sent and isinstance(error, TimeoutError | exceptions.ModelTimeoutError):
-        what = f"did not answer within {target.table.timeout_seconds:g} s; raise its timeout_seconds if it needs to"
-        return _failed(target, "model_error", what, "passing")
-    if status is None and isinstance(error, exceptions.ModelConnectionError):
-        message = (
-            f"cannot reach the model {target.name!r} at {target.address}; check the address, and that the server runs"
-        )
-        failed = ModelFailed("model_unreachable", message, "passing")
-        failed.was_free = failed.is_for_all = not was_sent
-        return failed
-    if isinstance(error, exceptions.ModelContextWindowExceededError) or (status != 429 and _OVERFLOW.search(str(body))):
+    """Turn the exception of a model call into the failure that the task sees."""
+    status = None
+    if isinstance(error, exceptions.ModelHTTPError):
+        status = error.status_code
+    else:
+        failed = _network_failure(target, error)
+        if failed is not None:
+            return failed
+    words = _server_message(target, getattr(error, "body", None) or error)
+    if _is_context_overflow(error, status):
         what = f"has too small a context for the task ({words}); split the task, or give it smaller inputs"
         return _failed(target, "context_too_long", what, "plan", was_free=True)
     if status == 403:
@@ -88,43 +103,90 @@ def classify(target: Endpoint, error: Exception) -> ModelFailed:
         return _failed(target, "model_key_refused", what, "final", was_free=True)
     if isinstance(error, exceptions.ContentFilterError):
         return _failed(target, "model_error", f"declined to answer: {words}", "final")
-    if status is None and isinstance(error, exceptions.UserError | exceptions.ModelRequestRejectedError):
+    if isinstance(error, exceptions.ModelHTTPError):
+        return _status_failure(target, error, words)
+    if isinstance(error, exceptions.UserError | exceptions.ModelRequestRejectedError):
         return _failed(target, "model_error", f"cannot take this request: {words}", "final", was_free=True)
-    if status is None or not isinstance(error, exceptions.ModelHTTPError):
-        return _failed(target, "model_error", f"sent an unusable reply: {words}", "passing")
-    passes = status in _PASSING_STATUSES or (status >= 500 and status != 501)
-    passes = passes and not isinstance(error, exceptions.ModelQuotaExceededError)
-    failed = _failed(
-        target, "model_error", f"failed with {status}: {words}", "passing" if passes else "final", was_free=True
-    )
-    failed.failure.retry_after_seconds = error.retry_after
-    # A compatible server's 429 within a reply is that of some model behind it, and may never end.
-    if passes and (status >= 500 or (status == 429 and not (error.in_stream and target.url))):
-        failed.failure.outage, failed.is_for_all = outage_of(target), status in _STATUSES_OF_ALL
+    return _failed(target, "model_error", f"sent an unusable reply: {words}", "passing")
+
+
+def _network_failure(target: Endpoint, error: Exception) -> ModelFailed | None:
+    """Return the failure for a timeout or a broken connection, and None for any other error."""
+    was_sent = getattr(error, "phase", None) not in ("pool", "connect")
+    if was_sent and isinstance(error, TimeoutError | exceptions.ModelTimeoutError):
+        what = f"did not answer within {target.table.timeout_seconds:g} s; raise its timeout_seconds if it needs to"
+        return _failed(target, "model_error", what, "passing")
+    if not isinstance(error, exceptions.ModelConnectionError):
+        return None
+    message = f"cannot reach the model {target.name!r} at {target.address}; check the address, and that the server runs"
+    failed = ModelFailed("model_unreachable", message, "passing")
+    if not was_sent:
+        failed.was_free = True
+        failed.affects_all_calls = True
     return failed
 
 
+def _is_context_overflow(error: Exception, status: int | None) -> bool:
+    if isinstance(error, exceptions.ModelContextWindowExceededError):
+        return True
+    # A limit on tokens a minute can be worded much like an overflow.
+    if status == 429:
+        return False
+    return _OVERFLOW.search(str(getattr(error, "body", None))) is not None
+
+
+def _status_failure(target: Endpoint, error: exceptions.ModelHTTPError, words: str) -> ModelFailed:
+    fault: Fault = "passing" if _is_passing(error) else "final"
+    failed = _failed(target, "model_error", f"failed with {error.status_code}: {words}", fault, was_free=True)
+    failed.failure.retry_after_seconds = error.retry_after
+    if fault == "passing" and _is_outage(target, error):
+        failed.failure.outage = outage_of(target)
+        failed.affects_all_calls = error.status_code in _MODEL_WIDE_STATUSES
+    return failed
+
+
+def _is_passing(error: exceptions.ModelHTTPError) -> bool:
+    if isinstance(error, exceptions.ModelQuotaExceededError) or error.status_code == HTTPStatus.NOT_IMPLEMENTED:
+        return False
+    return error.status_code in _PASSING_STATUSES or error.status_code >= 500
+
+
+def _is_outage(target: Endpoint, error: exceptions.ModelHTTPError) -> bool:
+    if error.status_code != 429:
+        return error.status_code >= 500
+    # A 429 inside a compatible server's reply comes from some model behind that server, and may never end.
+    return not (error.in_stream and target.url)
+
+
 def fault_of(target: Endpoint, response: ModelResponse, cap: int) -> ModelFailed | None:
-    """Why this reply must not be acted on, though it came without an error."""
+    """Say why a reply must not be acted on, though it came without an error."""
     details = response.provider_details or {}
     reason = details.get("refusal") or details.get("block_reason") or details.get("finish_reason")
     if response.finish_reason == "content_filter":
-        return _failed(target, "model_error", f"declined to answer: {own_words(target, reason)}", "final")
-    # Some servers close the JSON of a call that was cut off, and then say that it is whole.
-    is_full = target.url and response.tool_calls and response.usage.output_tokens == cap
-    if response.finish_reason == "length" or is_full:
+        return _failed(target, "model_error", f"declined to answer: {_server_message(target, reason)}", "final")
+    if _ran_into_cap(target, response, cap):
         return cut_off(target, cap)
     if response.finish_reason == "error" or details.get("finish_reason") in ("error", "abort"):
-        return _failed(target, "model_error", f"broke off its reply: {own_words(target, reason)}", "passing")
+        return _failed(target, "model_error", f"broke off its reply: {_server_message(target, reason)}", "passing")
     return None
 
 
+def _ran_into_cap(target: Endpoint, response: ModelResponse, cap: int) -> bool:
+    if response.finish_reason == "length":
+        return True
+    # Some compatible servers close the JSON of a call that was cut off, and then say that it is whole.
+    return bool(target.url and response.tool_calls) and response.usage.output_tokens == cap
+
+
 def cut_off(target: Endpoint, cap: int, then: str | None = None) -> CutOff:
+    """Make the failure for a reply that was cut off. `then` tells what happened when we tried to mend that."""
     message = (
         f"the reply of the model {target.name!r} was cut off at {cap:,} tokens, reasoning included; ask for less, "
         f'or raise max_output_tokens under [models."{target.name}"]'
     )
-    return CutOff("model_error", f"{message} ({then})" if then else message, "plan")
+    if then:
+        message += f" ({then})"
+    return CutOff("model_error", message, "plan")
 
 
 def truncated(target: Endpoint, read_tokens: int) -> ModelFailed:

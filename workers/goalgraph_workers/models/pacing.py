@@ -20,77 +20,102 @@ from goalgraph_shared.settings.tables import ModelSettings
 from goalgraph_workers.runtime.attempt import Attempt, HandBack
 
 _MAX_WAIT_IN_SLOT_SECONDS = 3.0
-_LOOK_AGAIN_SECONDS = 0.25
+_LOOK_AGAIN_MILLISECONDS = 250
 
-# KEYS: calls by start time; tokens by call; calls under way. Returns 0, or the milliseconds to wait.
+# Both scripts take three keys: the calls by their start time, the tokens of each call, and the calls under way.
+# This one counts a call and returns 0, or else returns the milliseconds to wait.
 _TAKE = """
-local id, tokens, max_requests, max_tokens = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
-local window, clock = tonumber(ARGV[5]), redis.call('TIME')
+local calls, tokens_by_call, under_way = unpack(KEYS)
+local id, tokens, max_requests, max_tokens, window, look_again = unpack(ARGV)
+local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
-local function tokens_of(call) return tonumber(redis.call('HGET', KEYS[2], call) or 0) end
-for _, call in ipairs(redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now - window)) do
-    redis.call('HINCRBY', KEYS[2], 'total', string.format('%d', -tokens_of(call)))
-    redis.call('HDEL', KEYS[2], call)
-    redis.call('SREM', KEYS[3], call)
-    redis.call('ZREM', KEYS[1], call)
+
+local function tokens_of(call)
+    return tonumber(redis.call('HGET', tokens_by_call, call) or 0)
 end
-local count = redis.call('ZCARD', KEYS[1])
+
+for _, call in ipairs(redis.call('ZRANGEBYSCORE', calls, '-inf', now - tonumber(window))) do
+    redis.call('HINCRBY', tokens_by_call, 'total', string.format('%d', -tokens_of(call)))
+    redis.call('HDEL', tokens_by_call, call)
+    redis.call('SREM', under_way, call)
+    redis.call('ZREM', calls, call)
+end
+
+max_requests = tonumber(max_requests)
+max_tokens = tonumber(max_tokens)
+local count = redis.call('ZCARD', calls)
 local too_many = max_requests > 0 and count >= max_requests
 -- A call that is larger than the limit goes when it has the minute to itself.
-local too_large = max_tokens > 0 and count > 0 and tokens_of('total') + tokens > max_tokens
+local too_large = max_tokens > 0 and count > 0 and tokens_of('total') + tonumber(tokens) > max_tokens
 if too_many or too_large then
     -- A call under way may yet give back most of what it reserved.
-    if not too_many and redis.call('SCARD', KEYS[3]) > 0 then return tonumber(ARGV[6]) end
-    return math.max(1, tonumber(redis.call('ZRANGE', KEYS[1], 0, 0, 'WITHSCORES')[2]) + window - now)
+    if not too_many and redis.call('SCARD', under_way) > 0 then
+        return tonumber(look_again)
+    end
+    local oldest_start = tonumber(redis.call('ZRANGE', calls, 0, 0, 'WITHSCORES')[2])
+    return math.max(1, oldest_start + tonumber(window) - now)
 end
-redis.call('ZADD', KEYS[1], string.format('%.0f', now), id)
-redis.call('HSET', KEYS[2], id, ARGV[2])
-redis.call('HINCRBY', KEYS[2], 'total', ARGV[2])
-redis.call('SADD', KEYS[3], id)
-for _, key in ipairs(KEYS) do redis.call('PEXPIRE', key, ARGV[5]) end
+
+redis.call('ZADD', calls, string.format('%.0f', now), id)
+redis.call('HSET', tokens_by_call, id, tokens)
+redis.call('HINCRBY', tokens_by_call, 'total', tokens)
+redis.call('SADD', under_way, id)
+for _, key in ipairs(KEYS) do
+    redis.call('PEXPIRE', key, window)
+end
 return 0
 """
+# This one replaces the tokens that a call reserved by those that it used.
 _SETTLE = """
-local reserved = redis.call('HGET', KEYS[2], ARGV[1])
+local _, tokens_by_call, under_way = unpack(KEYS)
+local id, used = unpack(ARGV)
+local reserved = redis.call('HGET', tokens_by_call, id)
 if reserved then
-    redis.call('HINCRBY', KEYS[2], 'total', string.format('%d', ARGV[2] - reserved))
-    redis.call('HSET', KEYS[2], ARGV[1], ARGV[2])
-    redis.call('SREM', KEYS[3], ARGV[1])
+    redis.call('HINCRBY', tokens_by_call, 'total', string.format('%d', used - reserved))
+    redis.call('HSET', tokens_by_call, id, used)
+    redis.call('SREM', under_way, id)
 end
 """
 
 
 @dataclass
 class Share:
-    """One call's part of the minute. Set `tokens` to what it really used."""
+    """One call's part of the minute. After the call, the caller sets `tokens` to what it really used."""
 
     tokens: int
     id: str = ""
 
 
 class Window:
+    """The calls of one model in the last minute."""
+
     def __init__(self, url: str, model: str, limits: ModelSettings, seconds: float = 60) -> None:
         self._redis = connect(url)
         self._keys = [f"goalgraph:pace:{{{model}}}:{part}" for part in ("calls", "tokens", "open")]
-        self._limits = (limits.requests_per_minute or 0, limits.tokens_per_minute or 0, round(seconds * 1000))
+        self._max_requests = limits.requests_per_minute or 0
+        self._max_tokens = limits.tokens_per_minute or 0
+        self._milliseconds = round(seconds * 1000)
 
     def take(self, share: Share) -> float:
-        """0 if the call may start and has been counted, or else the seconds until it is worth asking again."""
-        share.id, again = secrets.token_hex(8), round(_LOOK_AGAIN_SECONDS * 1000)
+        """Count the call and return 0 if it may start, or else return the seconds until it is worth asking again."""
+        share.id = secrets.token_hex(8)
+        limits = (self._max_requests, self._max_tokens, self._milliseconds, _LOOK_AGAIN_MILLISECONDS)
         try:
-            return int(self._redis.eval(_TAKE, 3, *self._keys, share.id, share.tokens, *self._limits, again)) / 1000
+            milliseconds = self._redis.eval(_TAKE, len(self._keys), *self._keys, share.id, share.tokens, *limits)
         except redis.RedisError:
             return _MAX_WAIT_IN_SLOT_SECONDS / 3
+        return int(milliseconds) / 1000
 
     def settle(self, share: Share) -> None:
         with suppress(redis.RedisError):
-            self._redis.eval(_SETTLE, 3, *self._keys, share.id, share.tokens)
+            self._redis.eval(_SETTLE, len(self._keys), *self._keys, share.id, share.tokens)
 
 
 @asynccontextmanager
 async def paced(attempt: Attempt, model: str, most_tokens: int) -> AsyncIterator[Share]:
     """Wait for room in the model's minute."""
-    share, limits = Share(most_tokens), attempt.settings.models.get(model)
+    share = Share(most_tokens)
+    limits = attempt.settings.models.get(model)
     if limits is None or not (limits.requests_per_minute or limits.tokens_per_minute):
         yield share
         return
@@ -108,7 +133,7 @@ async def _wait_for_room(window: Window, share: Share) -> None:
     while seconds := await asyncio.to_thread(window.take, share):
         waited += seconds
         if waited > _MAX_WAIT_IN_SLOT_SECONDS:
-            # Spread out, so that the tasks that wait do not all come back for the same place.
+            # The delay is random, so that the tasks that wait do not all come back for the same place.
             raise HandBack(seconds + random.uniform(0, _MAX_WAIT_IN_SLOT_SECONDS))
         await asyncio.sleep(seconds)
 

@@ -15,7 +15,8 @@ log = structlog.get_logger()
 
 _FIRST_PAUSE_SECONDS = 0.05
 REQUEST_TIMEOUT_SECONDS = 30.0
-# A refused key may be one that is being replaced, so that also passes.
+_STARTUP_QUIET_SECONDS = 10  # When processes start together, a missing coordinator is not yet worth a warning.
+# A 401 counts as passing, because the refused key may be one that is being replaced.
 _PASSING_STATUSES = frozenset({401, 408, 429})
 
 
@@ -34,8 +35,8 @@ class Api:
         self.closed = threading.Event()
         self._pool = urllib3.PoolManager(maxsize=16, retries=False)
         self._target: tuple[str, str] | None = None
-        self._is_away = False
-        self._quiet_until = time.monotonic() + 10  # Processes that start together are not yet worth a warning.
+        self._has_warned = False
+        self._quiet_until = time.monotonic() + _STARTUP_QUIET_SECONDS
 
     def send_once(
         self,
@@ -59,17 +60,21 @@ class Api:
         return self.accepted(response.status, response.data)
 
     def target(self) -> tuple[str, str]:
-        """The coordinator's address, and the key for it."""
-        if (target := self._target) is None:
+        """Return the coordinator's address and the key for it."""
+        target = self._target  # Another thread may clear the attribute at any time.
+        if target is None:
             url = service_url(self.settings) or f"http://127.0.0.1:{self.settings.port}"
-            target = self._target = (url.rstrip("/"), service_key(self.settings, for_work=True) or "")
+            key = service_key(self.settings, for_work=True) or ""
+            target = (url.rstrip("/"), key)
+            self._target = target
         return target
 
     def accepted(self, status: int, body: bytes) -> bytes:
-        # The coordinator's own 500 is a bug that this request meets every time. A proxy's is an outage.
-        if (status >= 500 and b'"status":500' not in body) or status in _PASSING_STATUSES:
+        """Return the body of a successful reply. Any other reply raises `Unavailable` or `Refused`."""
+        if _is_passing(status, body):
             raise self.away(f"the coordinator answered {status}: {body[:300].decode(errors='replace')}")
-        self._is_away, self._quiet_until = False, 0.0
+        self._has_warned = False
+        self._quiet_until = 0.0
         if status >= 300:
             raise Refused(body[:2_000].decode(errors="replace"))
         return body
@@ -83,22 +88,34 @@ class Api:
         token: str | None = None,
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> bytes:
+        """Repeat a request until it arrives, the API is closed, or the answer is no longer wanted."""
         failures = 0
         while True:
             try:
                 return self.send_once(method, path, body, token=token)
             except Unavailable:
-                if self.closed.wait(self.pause_seconds(failures)) or not is_wanted():
+                is_closed = self.closed.wait(self.pause_seconds(failures))
+                if is_closed or not is_wanted():
                     raise
                 failures += 1
 
     def pause_seconds(self, failures: int) -> float:
-        ceiling = min(1.0, self.lease_seconds / 3, _FIRST_PAUSE_SECONDS * 2.0 ** min(failures, 10))
+        """The pause doubles with each failure, but stays well within a lease."""
+        doubled = _FIRST_PAUSE_SECONDS * 2.0 ** min(failures, 10)
+        ceiling = min(1.0, self.lease_seconds / 3, doubled)
         return random.uniform(ceiling / 2, ceiling)
 
     def away(self, reason: str) -> Unavailable:
+        """Note that the coordinator is away, with one warning for each outage, and return the error to raise."""
         self._target = None  # The service may come back under another address or key.
-        if not self._is_away and time.monotonic() >= self._quiet_until:
-            self._is_away = True
+        if not self._has_warned and time.monotonic() >= self._quiet_until:
+            self._has_warned = True
             log.warning("the coordinator is away; retrying", reason=reason)
         return Unavailable(reason)
+
+
+def _is_passing(status: int, body: bytes) -> bool:
+    if status < 500:
+        return status in _PASSING_STATUSES
+    # The coordinator's own 500 is a bug that this request would meet every time. A proxy's 500 is an outage.
+    return b'"status":500' not in body

@@ -1,10 +1,11 @@
-"""One heartbeat a process renews all its leases and brings back cancellations. A sick process replaces itself."""
+"""A process's heartbeat renews all its leases and brings back cancellations. A stuck process replaces itself."""
 
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable
+from itertools import count
 
 import structlog
 
@@ -14,11 +15,13 @@ from goalgraph_workers.runtime.api import Api, Refused, Unavailable
 log = structlog.get_logger()
 
 _MAX_INTERVAL_SECONDS = 1.0
+_FIRST_CONTACT_INTERVAL_SECONDS = 0.2
 _BEATS_A_LEASE = 5
+_INTERVALS_AN_IDLE_BEAT = 3
 _STUCK_LEASES = 2
 _FIRST_PID = os.getpid()
 is_retired = threading.Event()
-"""This process drains, and a new one should then take its place."""
+"""This event is set when the process is draining so that a new one can take its place."""
 
 
 class Heart:
@@ -32,10 +35,14 @@ class Heart:
         revoke: Callable[[str], None],
         is_overdue: Callable[[], bool],
     ) -> None:
-        self._api, self._identity = api, identity
+        self._api = api
+        self._identity = identity
+        self._held_tokens = held_tokens
+        self._revoke = revoke
+        self._is_overdue = is_overdue
         self.is_leaving = False
-        self._held_tokens, self._revoke, self._is_overdue = held_tokens, revoke, is_overdue
         self._sends_tools = True
+        """The coordinator does not know this worker's tools yet."""
         self._was_refused = False
         self._thread = threading.Thread(target=self._beat_forever, name="heartbeat", daemon=True)
 
@@ -47,35 +54,46 @@ class Heart:
         self._beat(leaving=True)
 
     def _beat_forever(self) -> None:
-        beats, overdue_seconds = 0, 0.0
-        while True:
+        # This time is added up from intervals and not read from a clock, so that time spent suspended is left out.
+        overdue_seconds = 0.0
+        for tick in count():
             interval = min(_MAX_INTERVAL_SECONDS, self._api.lease_seconds / _BEATS_A_LEASE)
-            # An idle worker has no lease to renew, so it need only show that it is there.
-            if self._sends_tools or self._held_tokens() or beats % 3 == 0:
+            if self._is_beat_due(tick):
                 self._beat()
-            beats += 1
-            # Counted in beats, so that time spent frozen is left out.
-            overdue_seconds = overdue_seconds + interval if self._is_overdue() else 0.0
+            if self._is_overdue():
+                overdue_seconds += interval
+            else:
+                overdue_seconds = 0.0
             if overdue_seconds > _STUCK_LEASES * self._api.lease_seconds:
-                # Otherwise these beats would keep its leases alive for ever.
-                log.error("an async tool blocks the event loop or ignores its deadline; this process replaces itself")
-                if self.is_leaving and not is_retired.is_set():
-                    os._exit(1)
-                replace_process()
-            if self._api.closed.wait(min(interval, 0.2) if self._sends_tools else interval):
+                self._end_stuck_process()
+            if self._sends_tools:
+                interval = min(interval, _FIRST_CONTACT_INTERVAL_SECONDS)
+            if self._api.closed.wait(interval):
                 return
+
+    def _is_beat_due(self, tick: int) -> bool:
+        if self._sends_tools or self._held_tokens():
+            return True
+        # An idle worker has no lease to renew, so it need only show now and then that it is there.
+        return tick % _INTERVALS_AN_IDLE_BEAT == 0
+
+    def _end_stuck_process(self) -> None:
+        """If the process stayed, its heartbeat would keep the stuck attempts' leases alive for ever."""
+        log.error("an async tool blocks the event loop or ignores its deadline; this process replaces itself")
+        was_asked_to_stop = self.is_leaving and not is_retired.is_set()
+        if was_asked_to_stop:
+            os._exit(1)
+        replace_process()
 
     def _beat(self, *, leaving: bool = False) -> None:
         beat = self._identity.model_copy(update={"tokens": self._held_tokens(), "leaving": leaving})
         if not self._sends_tools:
-            beat.tools, beat.named = None, []
+            beat.tools = None
+            beat.named = []
+        timeout_seconds = 1.0 if leaving else max(1.0, self._api.lease_seconds / 3)
+        request = beat.model_dump_json().encode()
         try:
-            body = self._api.send_once(
-                "POST",
-                "/worker/heartbeat",
-                beat.model_dump_json().encode(),
-                timeout_seconds=1.0 if leaving else max(1.0, self._api.lease_seconds / 3),
-            )
+            body = self._api.send_once("POST", "/worker/heartbeat", request, timeout_seconds=timeout_seconds)
             reply = HeartbeatReply.model_validate_json(body)
         except (Unavailable, ValueError):
             return
@@ -91,6 +109,7 @@ class Heart:
 
 
 def retire(reason: str) -> None:
+    """Let the running attempts finish, and then replace this process."""
     if not is_retired.is_set():
         is_retired.set()
         log.warning(f"{reason}; it drains and replaces itself")
@@ -99,5 +118,5 @@ def retire(reason: str) -> None:
 
 def replace_process() -> None:
     if os.getpid() != _FIRST_PID:
-        os._exit(1)  # A child of the prefork pool, which starts another.
+        os._exit(1)  # This is a child of the prefork pool, and the pool will start another.
     os.execv(sys.executable, sys.orig_argv)

@@ -1,16 +1,13 @@
 """A declared function as a tool, with a schema made from its signature and narrowed by its role."""
 
 import inspect
-import re
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from types import ModuleType, SimpleNamespace
-from typing import Annotated, Any, get_type_hints
+from functools import partial
+from types import ModuleType
+from typing import Any
 
-from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, create_model
-from pydantic.fields import FieldInfo
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic import BaseModel, PydanticUserError, ValidationError
 from pydantic_core import to_jsonable_python
 
 from goalgraph_shared.contracts.base import problem_from
@@ -20,9 +17,10 @@ from goalgraph_shared.jsondata import digest, encode
 from goalgraph_shared.plans.schemas import mismatches, schema_fault
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.toolkit import DECLARATION, Declaration, ToolContext
+from goalgraph_workers.tools import signatures
 from goalgraph_workers.tools.obstacles import OBSTACLE, Obstacle
 
-_ABOUT_PARAMETERS = re.compile(r"^(Arg(ument)?s:|Parameters\b|[:@]param\b)", re.MULTILINE)
+_NAMED_KINDS = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
 @dataclass(frozen=True)
@@ -30,19 +28,15 @@ class Tool:
     info: ToolInfo
     function: Callable[..., Any]
     parse: Callable[[dict[str, Any]], dict[str, Any]]
-    """From JSON arguments to the function's. Raises `InvalidInput`."""
+    """Turns JSON arguments into the function's own, or raises `InvalidInput`."""
     context_parameter: str | None = None
     reconcile: Callable[..., Any] | None = None
     obstacle: Obstacle | None = None
     poll: Callable[..., Any] | None = None
 
 
-class _WithoutTitles(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-
 def context_parameter(function: Callable[..., Any]) -> str | None:
+    """Return the name of the parameter that takes the `ToolContext`, if the function has one."""
     for name, parameter in inspect.signature(function).parameters.items():
         if name == "ctx" or parameter.annotation in (ToolContext, "ToolContext"):
             return name
@@ -50,15 +44,27 @@ def context_parameter(function: Callable[..., Any]) -> str | None:
 
 
 def declared_in(module: ModuleType) -> list[Callable[..., Any]]:
-    """Its functions, and the methods of its objects. A method that it names itself counts for that object alone."""
+    """Find the tools among a module's functions and among the methods of its objects.
+
+    A module may pick one object's method by naming it, as in `search = index.search`. The same method of its other
+    objects is then left out.
+    """
     values = list(vars(module).values())
-    found = [each for each in values if callable(each) and _is_declared(each)]
-    named = [getattr(each, "__func__", None) for each in found]
+    found = [value for value in values if callable(value) and _is_declared(value)]
+    picked_methods = [getattr(function, "__func__", None) for function in found]
     for value in values:
-        members = {name: each for kind in reversed(type(value).__mro__) for name, each in vars(kind).items()}
-        methods = (name for name, each in members.items() if inspect.isfunction(each) and each not in named)
-        found += [getattr(value, name) for name in methods if _is_declared(members[name])]
+        for name, member in _class_members(value).items():
+            if inspect.isfunction(member) and member not in picked_methods and _is_declared(member):
+                found.append(getattr(value, name))
     return found
+
+
+def _class_members(value: object) -> dict[str, Any]:
+    """Read the classes themselves, because reading the object's attributes would run its properties."""
+    members: dict[str, Any] = {}
+    for base in reversed(type(value).__mro__):
+        members.update(vars(base))
+    return members
 
 
 def _is_declared(value: object) -> bool:
@@ -66,86 +72,65 @@ def _is_declared(value: object) -> bool:
 
 
 def function_tool(function: Callable[..., Any]) -> Tool:
+    """Make a tool of a function that was declared with `@tool`."""
     declared: Declaration = getattr(function, DECLARATION)
-    context, signature = context_parameter(function), inspect.signature(function)
-    parameters = {name: each for name, each in signature.parameters.items() if name != context}
-    if any(each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY) for each in parameters.values()):
+    context = context_parameter(function)
+    signature = inspect.signature(function)
+    parameters = {name: parameter for name, parameter in signature.parameters.items() if name != context}
+    if any(parameter.kind not in _NAMED_KINDS for parameter in parameters.values()):
         raise InvalidInput(f"the tool {declared.name!r} takes *args or **kwargs; name each parameter")
     try:
-        fields: dict[str, Any] = {f"field_{name}": _field(function, each) for name, each in parameters.items()}
-        model = create_model(declared.name, __config__=ConfigDict(extra="forbid"), **fields)
-        schema = model.model_json_schema(schema_generator=_WithoutTitles)
+        model = signatures.arguments_model(declared.name, function, parameters)
+        schema = signatures.arguments_schema(model)
     except (NameError, PydanticUserError) as error:
         raise InvalidInput(f"the tool {declared.name!r} has a parameter with no JSON type: {error}") from None
-    del schema["title"]
 
-    def parse(args: dict[str, Any]) -> dict[str, Any]:
-        if extra := [name for name in args if name not in parameters]:
-            raise InvalidInput([Problem((), unknown("argument", name, parameters)) for name in extra])
-        try:
-            try:
-                parsed = model.model_validate(args)
-            except ValidationError:
-                parsed = model.model_validate_json(encode(args))  # Only so does a strict type take a date's text.
-        except ValidationError as error:
-            raise InvalidInput([problem_from(each) for each in error.errors()]) from None
-        return {name: getattr(parsed, f"field_{name}") for name in parameters}
-
-    description, meanings = _read_docstring(inspect.getdoc(function) or "", parameters)
-    properties = {name: meanings.get(name, {}) | each for name, each in schema["properties"].items()}
+    description, parameter_descriptions = signatures.split_docstring(inspect.getdoc(function) or "", parameters)
     info = ToolInfo(
         name=declared.name,
         description=description,
-        parameters={**schema, "properties": properties},
-        returns=_result_schema(function, signature.return_annotation),
+        parameters=_with_descriptions(schema, parameter_descriptions),
+        returns=signatures.result_schema(function, signature.return_annotation),
         effect=declared.effect,
         approval=declared.approval,
         definition=digest([_source(function), schema, declared.effect, declared.approval]),
     )
-    return Tool(info, function, parse, context, declared.reconcile, getattr(function, OBSTACLE, None), declared.poll)
+    return Tool(
+        info=info,
+        function=function,
+        parse=partial(_parse_arguments, model, parameters),
+        context_parameter=context,
+        reconcile=declared.reconcile,
+        obstacle=getattr(function, OBSTACLE, None),
+        poll=declared.poll,
+    )
 
 
-def _field(function: Callable[..., Any], parameter: inspect.Parameter) -> tuple[Any, FieldInfo]:
-    """Aliased, because a parameter may be called `schema`, `copy` or `json`."""
-    kind, default = _resolved(function, parameter.annotation), parameter.default
-    if isinstance(default, FieldInfo):
-        return Annotated[kind, default], Field(alias=parameter.name)
-    return kind, Field(alias=parameter.name) if default is parameter.empty else Field(default, alias=parameter.name)
+def _with_descriptions(schema: JsonSchema, descriptions: dict[str, str]) -> JsonSchema:
+    """Describe each parameter as the docstring does, unless its own `Field` already describes it."""
+    properties = dict(schema["properties"])
+    for name in properties.keys() & descriptions.keys():
+        properties[name] = {"description": descriptions[name], **properties[name]}
+    return {**schema, "properties": properties}
 
 
-def _resolved(function: Callable[..., Any], annotation: Any) -> Any:
-    """One at a time, since that of the context or the result may be imported only for type checkers."""
-    if annotation is inspect.Parameter.empty:
-        return Any
-    names = getattr(inspect.unwrap(function), "__globals__", {})
-    return get_type_hints(SimpleNamespace(__annotations__={"it": annotation}), names, include_extras=True)["it"]
-
-
-def _read_docstring(text: str, parameters: Collection[str]) -> tuple[str, dict[str, JsonSchema]]:
-    """What it says of each parameter, in any of the usual styles, goes to that parameter's schema."""
-    if not _ABOUT_PARAMETERS.search(text):
-        return text, {}
-    import docstring_parser
-
+def _parse_arguments(model: type[BaseModel], parameters: Collection[str], args: dict[str, Any]) -> dict[str, Any]:
+    unexpected = [name for name in args if name not in parameters]
+    if unexpected:
+        raise InvalidInput([Problem((), unknown("argument", name, parameters)) for name in unexpected])
     try:
-        parsed = docstring_parser.parse(text)
-    except docstring_parser.ParseError:
-        return text, {}
-    about = [each for each in parsed.params if each.arg_name in parameters and each.description]
-    parsed.meta = [each for each in parsed.meta if each not in about]
-    meanings = {each.arg_name: {"description": " ".join(str(each.description).split())} for each in about}
-    return docstring_parser.compose(parsed).strip() if about else text, meanings
+        parsed = _validate(model, args)
+    except ValidationError as error:
+        raise InvalidInput([problem_from(detail) for detail in error.errors()]) from None
+    return {name: getattr(parsed, signatures.field_name(name)) for name in parameters}
 
 
-def _result_schema(function: Callable[..., Any], annotation: Any) -> JsonSchema | None:
-    with suppress(NameError, AttributeError, TypeError, PydanticUserError):
-        return (
-            TypeAdapter(_resolved(function, annotation)).json_schema(
-                mode="serialization", schema_generator=_WithoutTitles
-            )
-            or None
-        )
-    return None
+def _validate(model: type[BaseModel], args: dict[str, Any]) -> BaseModel:
+    try:
+        return model.model_validate(args)
+    except ValidationError:
+        # A strict type accepts a value such as a date's text only when it is read from JSON.
+        return model.model_validate_json(encode(args))
 
 
 def _source(function: Callable[..., Any]) -> str:
@@ -156,30 +141,37 @@ def _source(function: Callable[..., Any]) -> str:
 
 
 def constrained(tool: Tool, constraints: dict[str, JsonSchema]) -> Tool:
-    """The tool as the role has it. Raises `InvalidInput` for a constraint that could not be enforced."""
-    properties = tool.info.parameters.get("properties", {})
-    for name, schema in constraints.items():
-        if fault := _fault(schema) if name in properties else unknown("argument", name, properties):
+    """Narrow a tool by a role's constraints. A constraint that could not be enforced raises `InvalidInput`."""
+    properties = dict(tool.info.parameters.get("properties", {}))
+    for name, constraint in constraints.items():
+        fault = _constraint_fault(name, constraint, properties)
+        if fault:
             raise InvalidInput([Problem(("arguments", tool.info.name, name), fault)])
-
-    def parse(args: dict[str, Any]) -> dict[str, Any]:
-        # Checked as the tool will get them: with defaults, and after "900" has become 900.
-        arguments = tool.parse(args)
-        for name, schema in constraints.items():
-            if name not in arguments:
-                raise InvalidInput(f"refused: this role must give the argument {name!r}")
-            if problems := mismatches(to_jsonable_python(arguments[name]), schema, (name,)):
-                raise InvalidInput(f"refused: this role's limit on {'; '.join(map(str, problems))}")
-        return arguments
-
-    shown = {name: {**properties[name], **schema} for name, schema in constraints.items()}
-    parameters = {**tool.info.parameters, "properties": {**properties, **shown}}
-    return replace(tool, info=tool.info.model_copy(update={"parameters": parameters}), parse=parse)
+        properties[name] = {**properties[name], **constraint}
+    info = tool.info.model_copy(update={"parameters": {**tool.info.parameters, "properties": properties}})
+    return replace(tool, info=info, parse=partial(_parse_within, tool, constraints))
 
 
-def _fault(schema: JsonSchema) -> str | None:
+def _parse_within(tool: Tool, constraints: dict[str, JsonSchema], args: dict[str, Any]) -> dict[str, Any]:
+    """Check the arguments as the tool will get them: with defaults, and after "900" has become 900."""
+    arguments = tool.parse(args)
+    for name, constraint in constraints.items():
+        if name not in arguments:
+            raise InvalidInput(f"refused: this role must give the argument {name!r}")
+        problems = mismatches(to_jsonable_python(arguments[name]), constraint, (name,))
+        if problems:
+            raise InvalidInput(f"refused: this role's limit on {'; '.join(map(str, problems))}")
+    return arguments
+
+
+def _constraint_fault(name: str, constraint: JsonSchema, parameters: Collection[str]) -> str | None:
     from jsonschema import Draft202012Validator
 
-    # JSON Schema ignores a word that it does not know, so a misspelt `maximum` would allow anything.
-    known = {*Draft202012Validator.VALIDATORS, "then", "else", "description", "$defs"} - {"format"}
-    return next((unknown("keyword", word, known) for word in schema if word not in known), schema_fault(schema))
+    if name not in parameters:
+        return unknown("argument", name, parameters)
+    # JSON Schema ignores a keyword that it does not know, so a misspelt `maximum` would allow anything.
+    keywords = {*Draft202012Validator.VALIDATORS, "then", "else", "description", "$defs"} - {"format"}
+    for keyword in constraint:
+        if keyword not in keywords:
+            return unknown("keyword", keyword, keywords)
+    return schema_fault(constraint)

@@ -1,8 +1,6 @@
 """The tools of an MCP server. This module needs the `mcp` extra, and is imported only where a role uses one."""
 
 import asyncio
-import base64
-import json
 import os
 import re
 import threading
@@ -18,9 +16,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
 
 from goalgraph_shared.contracts.outcome import TaskFailed
-from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.contracts.roles import ToolInfo
-from goalgraph_shared.jsondata import as_text, digest
+from goalgraph_shared.jsondata import digest
 from goalgraph_shared.plans.schemas import argument_problems
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.process.addresses import is_loopback
@@ -28,79 +25,81 @@ from goalgraph_shared.settings.tables import McpServer
 from goalgraph_shared.text import describe_error
 from goalgraph_shared.toolkit import RetryableError, ToolContext, ToolError
 from goalgraph_workers.tools.functions import Tool
+from goalgraph_workers.tools.mcp_results import read_result, result_schema
 from goalgraph_workers.tools.secrets import Secrets
 
 log = structlog.get_logger()
 
-_CONTEXT = "goalgraph context"  # No server has an argument of this name.
-
+_CONTEXT_PARAMETER = "goalgraph context"  # No server has an argument of this name.
 _MIN_START_SECONDS = 60
 
 
 class Connection:
-    """One server, shared by a process's tasks. One that has gone is started, or reached, anew."""
+    """The connection to one server, which a process's tasks share. If the server has gone, it is opened anew."""
 
     def __init__(self, name: str, server: McpServer, secrets: Secrets, folder: Path) -> None:
-        self._name, self._server, self._secrets, self._folder = name, server, secrets, folder
+        self._name = name
+        self._server = server
+        self._secrets = secrets
+        self._folder = folder
         self._client: asyncio.Future[mcp.Client] | None = None
-        self._holders: set[asyncio.Task[None]] = set()
-        self._release = asyncio.Event()
+        self._sessions: set[asyncio.Task[None]] = set()
+        self._end_session = asyncio.Event()
 
     async def tools(self) -> list[Tool]:
-        client = await self._connected()
+        client = await self._connect()
         page = await client.list_tools()
         listed = list(page.tools)
         while page.next_cursor:
             page = await client.list_tools(cursor=page.next_cursor)
             listed += page.tools
-        names = [each.name for each in listed]
+        names = [tool.name for tool in listed]
         for name in (*self._server.effects, *self._server.approval):
             if name not in names:
                 raise InvalidInput(f"mcp_servers.{self._name}: {unknown('tool', name, names)}")
-        return [self._tool(each) for each in listed]
+        return [self._as_tool(tool) for tool in listed]
 
     async def close(self) -> None:
-        if self._client is not None and not self._client.done():
-            for holder in self._holders:
-                holder.cancel()
-        self._release.set()
-        await asyncio.gather(*self._holders, return_exceptions=True)
+        is_still_connecting = self._client is not None and not self._client.done()
+        if is_still_connecting:
+            for session in self._sessions:
+                session.cancel()
+        self._end_session.set()
+        await asyncio.gather(*self._sessions, return_exceptions=True)
 
-    def _tool(self, listed: mcp.types.Tool) -> Tool:
-        # What a server hints about its own tools is not trusted.
-        effect, approval = self._server.effects.get(listed.name, "irreversible"), listed.name in self._server.approval
-        schema, unwrapped = listed.input_schema, ["unwrapped"] * self._server.unwrap_results
-        info = ToolInfo(
-            name=re.sub(r"[^\w-]", "_", f"{self._name}_{listed.name}"),
-            description=listed.description or "",
-            parameters=schema,
-            returns=self._result_schema(listed.output_schema),
-            effect=effect,
-            approval=approval,
-            definition=digest(
-                [self._server.command, self._server.url, listed.description, schema, effect, approval, *unwrapped]
-            ),
-        )
-
+    def _as_tool(self, listed: mcp.types.Tool) -> Tool:
         def parse(args: dict[str, Any]) -> dict[str, Any]:
-            if problems := argument_problems(args, schema):
+            problems = argument_problems(args, listed.input_schema)
+            if problems:
                 raise InvalidInput(problems)
             return args
 
         async def call(**arguments: Any) -> Any:
-            return await self._call(arguments.pop(_CONTEXT), listed.name, arguments)
+            ctx = arguments.pop(_CONTEXT_PARAMETER)
+            return await self._call(ctx, listed.name, arguments)
 
-        return Tool(info, call, parse, _CONTEXT)
+        return Tool(self._describe(listed), call, parse, _CONTEXT_PARAMETER)
 
-    def _result_schema(self, schema: JsonSchema | None) -> JsonSchema | None:
-        if not schema or not (fields := schema.get("properties")):
-            return schema
-        if self._server.unwrap_results and list(fields) == ["result"]:
-            return None  # It is an object after all when it comes with text.
-        return {**schema, "properties": {**fields, _text_field(fields): {"type": "string"}}}
+    def _describe(self, listed: mcp.types.Tool) -> ToolInfo:
+        server = self._server
+        # The effect and the approval come from our settings, because a server's hints about itself are not trusted.
+        effect = server.effects.get(listed.name, "irreversible")
+        approval = listed.name in server.approval
+        definition = [server.command, server.url, listed.description, listed.input_schema, effect, approval]
+        if server.unwrap_results:
+            definition.append("unwrapped")
+        return ToolInfo(
+            name=re.sub(r"[^\w-]", "_", f"{self._name}_{listed.name}"),
+            description=listed.description or "",
+            parameters=listed.input_schema,
+            returns=result_schema(listed.output_schema, unwrap=server.unwrap_results),
+            effect=effect,
+            approval=approval,
+            definition=digest(definition),
+        )
 
     async def _call(self, ctx: ToolContext, name: str, arguments: dict[str, Any]) -> Any:
-        client = await self._answering()
+        client = await self._responsive_client()
         try:
             result = await client.call_tool(name, arguments, read_timeout_seconds=self._server.seconds)
         except (ConnectionClosedError, RequestTimeoutError) as error:
@@ -109,103 +108,86 @@ class Connection:
             raise TaskFailed("tool_error", self._secrets.hide(message), "passing") from None
         except MCPError as error:
             raise ToolError(str(error)) from None
-        texts, structure = [await _text(ctx, block) for block in result.content], result.structured_content
-        if result.is_error:
-            details = [] if structure is None or _repeats(texts, structure) else [as_text(structure)]
-            raise ToolError("\n".join([*texts, *details]) or f"{name} failed")
-        if structure is None:
-            return "\n".join(texts)
-        is_wrapped = isinstance(structure, dict) and list(structure) == ["result"]
-        if not any(texts) or _repeats(texts, structure) or (is_wrapped and _repeats(texts, structure["result"])):
-            return structure["result"] if is_wrapped and self._server.unwrap_results else structure
-        fields = structure if isinstance(structure, dict) else {"result": structure}
-        return {**fields, _text_field(fields): "\n".join(texts)}
+        return await read_result(ctx, name, result, unwrap=self._server.unwrap_results)
 
-    async def _answering(self) -> mcp.Client:
-        """Find out that the server has gone before the call, when it is still certain that nothing has happened."""
-        client = await self._connected()
-        held = self._client
+    async def _responsive_client(self) -> mcp.Client:
+        """Find out before the call that the server has gone, while it is still certain that nothing has happened."""
+        client = await self._connect()
+        tested = self._client
         try:
             await client.list_tools(cache_mode="bypass")
         except Exception:
-            if self._client is held:
+            # Another call may have replaced the connection in the meantime.
+            if self._client is tested:
                 self._client = None
-                self._release.set()
-            return await self._connected()
+                self._end_session.set()
+            return await self._connect()
         return client
 
-    async def _connected(self) -> mcp.Client:
+    async def _connect(self) -> mcp.Client:
         if self._client is None:
-            self._client, self._release = asyncio.get_running_loop().create_future(), asyncio.Event()
-            holder = asyncio.create_task(self._hold(self._client, self._release))
-            self._holders.add(holder)
-            holder.add_done_callback(self._holders.discard)
+            self._client = asyncio.get_running_loop().create_future()
+            self._end_session = asyncio.Event()
+            session = asyncio.create_task(self._run_session(self._client, self._end_session))
+            self._sessions.add(session)
+            session.add_done_callback(self._sessions.discard)
         return await asyncio.shield(self._client)
 
-    async def _hold(self, ready: "asyncio.Future[mcp.Client]", release: asyncio.Event) -> None:
-        """The library must be entered and left by one task, and no attempt lives as long as the connection."""
+    async def _run_session(self, ready: "asyncio.Future[mcp.Client]", end: asyncio.Event) -> None:
+        """Keep a client open until `end` is set.
+
+        The library's client must be entered and left by one task, and no attempt lives as long as the connection.
+        """
         structlog.contextvars.clear_contextvars()
         try:
             async with AsyncExitStack() as exits:
+                transport = await self._transport(exits)
                 seconds = max(self._server.seconds, _MIN_START_SECONDS)
-                client = mcp.Client(await self._transport(exits), read_timeout_seconds=seconds)
-                ready.set_result(await exits.enter_async_context(client))
-                await release.wait()
+                client = await exits.enter_async_context(mcp.Client(transport, read_timeout_seconds=seconds))
+                ready.set_result(client)
+                await end.wait()
         except Exception as error:
-            cause: BaseException = error
-            while isinstance(cause, BaseExceptionGroup):
-                cause = cause.exceptions[0]
             if not ready.done():
-                message = f"the MCP server {self._name} cannot be reached: {describe_error(cause)}"
+                message = f"the MCP server {self._name} cannot be reached: {describe_error(_first_cause(error))}"
                 ready.set_exception(RetryableError(self._secrets.hide(message)))
         finally:
             if self._client is ready:
                 self._client = None
 
     async def _transport(self, exits: AsyncExitStack) -> Any:
-        server = self._server
-        if server.url is not None:
-            key = server.api_key_variable
-            headers = {"Authorization": f"Bearer {self._secrets.value(key)}"} if key else {}
-            direct = httpx2.AsyncHTTPTransport() if is_loopback(server.url) else None  # One's own has no proxy.
-            http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None), transport=direct)
-            await exits.enter_async_context(http)
-            return streamable_http_client(server.url, http_client=http, keep_open_on_network_error=True)
-        variables = server.variables | {name: self._secrets.value(name) for name in server.secrets}
-        program, *words = server.command
-        reading, writing = os.pipe()
-        threading.Thread(target=self._log_lines, args=(reading,), daemon=True).start()
-        parameters = mcp.StdioServerParameters(command=program, args=words, env=variables, cwd=self._folder)
-        return stdio_client(parameters, errlog=exits.enter_context(os.fdopen(writing, "w")))
+        if self._server.url is not None:
+            return await self._http_transport(self._server.url, exits)
+        return self._stdio_transport(exits)
 
-    def _log_lines(self, descriptor: int) -> None:
-        """Through the logger, which hides secrets."""
+    async def _http_transport(self, url: str, exits: AsyncExitStack) -> Any:
+        headers = {}
+        if self._server.api_key_variable:
+            headers["Authorization"] = f"Bearer {self._secrets.value(self._server.api_key_variable)}"
+        # A client that is given a transport ignores the environment's proxy, which could not reach this machine.
+        direct = httpx2.AsyncHTTPTransport() if is_loopback(url) else None
+        http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None), transport=direct)
+        await exits.enter_async_context(http)
+        return streamable_http_client(url, http_client=http, keep_open_on_network_error=True)
+
+    def _stdio_transport(self, exits: AsyncExitStack) -> Any:
+        secrets = {name: self._secrets.value(name) for name in self._server.secrets}
+        program, *args = self._server.command
+        parameters = mcp.StdioServerParameters(
+            command=program, args=args, env=self._server.variables | secrets, cwd=self._folder
+        )
+        reader, writer = os.pipe()
+        threading.Thread(target=self._log_stderr, args=(reader,), daemon=True).start()
+        stderr = exits.enter_context(os.fdopen(writer, "w"))
+        return stdio_client(parameters, errlog=stderr)
+
+    def _log_stderr(self, descriptor: int) -> None:
+        """The server's output goes through the logger, because the logger hides secrets."""
         with os.fdopen(descriptor, errors="replace") as lines:
             for line in lines:
                 log.info("an MCP server wrote", server=self._name, line=line.rstrip())
 
 
-def _repeats(texts: list[str], structure: Any) -> bool:
-    """Servers send the structure as text too, for older clients: whole, or a block for each element."""
-    forms = [[structure], structure] if isinstance(structure, list) else [[structure]]
-    return any(len(texts) == len(each) and all(map(_spells, texts, each)) for each in forms)
-
-
-def _spells(text: str, data: Any) -> bool:
-    try:
-        return bool(text == data or json.loads(text) == data)
-    except (ValueError, RecursionError):
-        return False
-
-
-def _text_field(fields: dict[str, Any]) -> str:
-    return "mcp_text" if "text" in fields else "text"
-
-
-async def _text(ctx: ToolContext, block: Any) -> str:
-    held = getattr(block, "resource", block)
-    data = getattr(held, "data", None) or getattr(held, "blob", None)
-    if data and (held.mime_type or "").startswith("image/"):
-        return await asyncio.to_thread(ctx.show_picture, base64.b64decode(data))
-    text = getattr(held, "text", None)
-    return str(text if text is not None else getattr(block, "uri", f"[{block.type} content was left out]"))
+def _first_cause(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

@@ -8,35 +8,46 @@ from goalgraph_workers.files.workspace import Workspace
 
 
 class Pictures:
-    """Its methods block."""
+    """The methods of this class block, so async code calls them in a thread."""
 
-    def __init__(self, workspace: Workspace, room: int = 0) -> None:
-        self._workspace, self._room = workspace, room
-        """How many the model may be shown."""
+    def __init__(self, workspace: Workspace, limit: int = 0) -> None:
+        self._workspace = workspace
+        self._limit = limit
+        """The number of pictures that the model may be shown."""
         self.blobs: dict[str, str] = {}
-        """By the name that the call's result gives each."""
+        """Each picture's blob, by the name that the call's result gives the picture."""
 
     def show(self, content: bytes) -> str:
-        """What stands for the picture in the result."""
-        name = f"picture {len(self.blobs) + 1}"
+        """Return the text that stands for the picture in the result. Past the limit, that is the text in it."""
         try:
-            if len(self.blobs) >= self._room:
+            if len(self.blobs) >= self._limit:
                 return document_text("picture.png", content).strip()
-            self.blobs[name] = self._workspace.blobs.put(document_pictures("picture.png", content, [1])[1])
+            image = document_pictures("picture.png", content, [1])[1]
         except Unreadable as error:
             return not_read(f"a picture: {error.reason}")
+        name = f"picture {len(self.blobs) + 1}"
+        self.blobs[name] = self._workspace.blobs.put(image)
         return f"[{name}, shown below]"
 
     def show_those_in(self, text: str, path: str) -> str:
-        """The first of those that a part of a document's text names. Returns the text, which then says so."""
-        numbers = [int(match[2]) for match in PICTURE.finditer(text)] if self._room else []
-        drawn = document_pictures(path, self._workspace.read(path), numbers[: self._room]) if numbers else {}
-        self.blobs |= {f"picture {number}": self._workspace.blobs.put(each) for number, each in drawn.items()}
+        """Show the first pictures that a part of a document's text names, and mark them as shown in that text."""
+        if not self._limit:
+            return text
+        numbers = [int(match[2]) for match in PICTURE.finditer(text)]
+        if not numbers:
+            return text
+        images = document_pictures(path, self._workspace.read(path), numbers[: self._limit])
+        if not images:
+            return text
+        for number, image in images.items():
+            self.blobs[f"picture {number}"] = self._workspace.blobs.put(image)
 
         def mark(match: re.Match[str]) -> str:
-            if not match[1]:
+            is_unread, number = match.group(1, 2)
+            if not is_unread:
                 return match[0]
-            is_shown = int(match[2]) in drawn
-            return f"[picture {match[2]}, {'shown below' if is_shown else 'shown if you read from this line on'}]"
+            if int(number) in images:
+                return f"[picture {number}, shown below]"
+            return f"[picture {number}, shown if you read from this line on]"
 
-        return PICTURE.sub(mark, text) if drawn else text
+        return PICTURE.sub(mark, text)

@@ -10,18 +10,21 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
+_GRACE_SECONDS = 2  # A call that is merely finishing should not count as lost.
+
 
 class ToolThreads:
     """Unlike the standard pool, this one has no ceiling and does not keep the process from exiting."""
 
     def __init__(self, max_lost: int, on_too_many_lost: Callable[[], None]) -> None:
-        self._max_lost, self._on_too_many_lost = max_lost, on_too_many_lost
+        self._max_lost = max_lost
+        self._on_too_many_lost = on_too_many_lost
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = queue.SimpleQueue()
         self._idle = threading.Semaphore(0)
         self._lost: set[Future[Any]] = set()
 
     async def run(self, function: Callable[[], Result], on_late: Callable[[Result], None] | None = None) -> Result:
-        """If the caller is cancelled first, `on_late` still gets the result when it comes."""
+        """Run a function in a thread. If the caller is cancelled first, `on_late` gets the result when it comes."""
         future: Future[Result] = Future()
         context = contextvars.copy_context()
         self._jobs.put((future, lambda: context.run(function)))
@@ -37,7 +40,7 @@ class ToolThreads:
     def _abandon(self, future: Future[Result], on_late: Callable[[Result], None] | None) -> None:
         loop = asyncio.get_running_loop()
 
-        def came_back(_: object) -> None:
+        def on_return(_: object) -> None:
             self._lost.discard(future)
             if on_late is not None and future.exception() is None:
                 loop.call_soon_threadsafe(on_late, future.result())
@@ -47,8 +50,8 @@ class ToolThreads:
                 self._on_too_many_lost()
 
         self._lost.add(future)
-        future.add_done_callback(came_back)
-        loop.call_later(2, count_lost)  # A call that is merely finishing is not lost.
+        future.add_done_callback(on_return)
+        loop.call_later(_GRACE_SECONDS, count_lost)
 
     def _work(self) -> None:
         while True:
@@ -56,7 +59,10 @@ class ToolThreads:
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(function())
+                except Exception as error:
+                    future.set_exception(error)
                 except BaseException as error:
-                    future.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
-            del future, function
+                    # A tool's `SystemExit` would stop the event loop that awaits it.
+                    future.set_exception(RuntimeError(repr(error)))
+            del future, function  # An idle thread should not keep the last call's data alive.
             self._idle.release()

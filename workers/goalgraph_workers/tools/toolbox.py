@@ -35,12 +35,17 @@ class Toolbox:
         self.tools: dict[str, Tool] = {}
         self.secrets = Secrets(settings)
         self._exits = AsyncExitStack()
-        self._wanted = {name for role in roles if role in settings.roles for name in settings.roles[role].tools}
-        self._serves_unknown_role = any(role not in settings.roles for role in roles)
-        if self._wanted.intersection(COMMAND_TOOLS):
-            # The probe waits on other processes, so it is done by the time that the modules are imported.
+        self._wanted_tools: set[str] = set()
+        self._serves_unknown_role = False
+        for role in roles:
+            if role in settings.roles:
+                self._wanted_tools.update(settings.roles[role].tools)
+            else:
+                self._serves_unknown_role = True
+        if self._wanted_tools.intersection(COMMAND_TOOLS):
+            # The sandbox's probe mostly waits for other processes, so it runs while the modules are imported.
             threading.Thread(target=probe, args=(settings,), name="probe", daemon=True).start()
-        # Last, so that a file beside the settings cannot hide a library.
+        # The folder goes last on the path, so that a file beside the settings cannot hide a library.
         sys.path.append(str(settings.folder))
         self._modules: list[ModuleType] = []
         self._load(BUILTIN_MODULES)
@@ -56,48 +61,58 @@ class Toolbox:
             except Exception as error:
                 raise InvalidInput(f"setup() of {module.__name__} failed: {self.describe_error(error)}") from None
             self._exits.push_async_callback(_call_hook, module, "teardown")
-        servers = [
-            name
-            for name in self.settings.mcp_servers
-            if self._serves_unknown_role or any(each.startswith(f"{name}_") for each in self._wanted)
-        ]
+        servers = [name for name in self.settings.mcp_servers if self._needs_server(name)]
         await asyncio.gather(*map(self._open_server, servers))
 
     async def close(self) -> None:
         await self._exits.aclose()
 
     def get(self, name: str, role: Role) -> Tool:
-        """The tool as this role has it. Raises `Unavailable`."""
-        if (tool := self.tools.get(name)) is None:
+        """Return the tool as this role has it, or raise `Unavailable`."""
+        tool = self.tools.get(name)
+        if tool is None:
             raise Unavailable(
                 f"this worker has an {unknown('tool', name, self.tools)} (is its module in tool_modules?)"
             )
-        if tool.obstacle is not None and (reason := tool.obstacle(self.settings, role)):
-            raise Unavailable(f"{name} is withheld: {reason}")
+        if tool.obstacle is not None:
+            reason = tool.obstacle(self.settings, role)
+            if reason:
+                raise Unavailable(f"{name} is withheld: {reason}")
+        if name not in role.arguments:
+            return tool
         try:
-            return constrained(tool, role.arguments[name]) if name in role.arguments else tool
+            return constrained(tool, role.arguments[name])
         except InvalidInput as error:
             raise Unavailable(f"{name} is withheld: the role's {error}") from None
 
-    def describe(self, name: str) -> list[ToolInfo]:
-        """Every tool, if the role is configured only on the server."""
-        role, found = self.settings.roles.get(name) or Role(tools=list(self.tools)), []
-        for each in role.tools:
+    def describe(self, role_name: str) -> list[ToolInfo]:
+        """Describe the tools that this worker offers a role. A role that only the server knows is offered them all."""
+        role = self.settings.roles.get(role_name) or Role(tools=list(self.tools))
+        offered = []
+        for name in role.tools:
             try:
-                found.append(self.get(each, role).info)
+                offered.append(self.get(name, role).info)
             except Unavailable as error:
-                log.info("a tool is not offered", role=name, reason=str(error))
-        return found
+                log.info("a tool is not offered", role=role_name, reason=str(error))
+        return offered
 
     def describe_error(self, error: BaseException) -> str:
-        # Hidden first: a secret that has been cut in half would not be found.
-        return shorten(printable(self.secrets.hide(f"{type(error).__name__}: {error}")), 4_000)
+        # Secrets are hidden before the text is shortened, because one that was cut in half would not be found.
+        text = self.secrets.hide(f"{type(error).__name__}: {error}")
+        return shorten(printable(text), 4_000)
 
-    def _load(self, names: list[str]) -> None:
-        for module in map(_import, names):
+    def _load(self, module_names: list[str]) -> None:
+        for name in module_names:
+            module = _import(name)
             self._modules.append(module)
             for function in declared_in(module):
                 self._add(function_tool(function), module.__name__)
+
+    def _needs_server(self, name: str) -> bool:
+        """A role that is missing from this worker's settings may use any MCP server's tools."""
+        if self._serves_unknown_role:
+            return True
+        return any(tool.startswith(f"{name}_") for tool in self._wanted_tools)
 
     async def _open_server(self, name: str) -> None:
         if find_spec("mcp") is None:
@@ -130,6 +145,10 @@ def _import(name: str) -> ModuleType:
 
 
 async def _call_hook(module: ModuleType, name: str) -> None:
+    """Call a module's `setup` or `teardown`, which may be async. A tool of that name is no hook."""
     hook = getattr(module, name, None)
-    if callable(hook) and not hasattr(hook, DECLARATION) and inspect.isawaitable(result := hook()):
+    if not callable(hook) or hasattr(hook, DECLARATION):
+        return
+    result = hook()
+    if inspect.isawaitable(result):
         await result
