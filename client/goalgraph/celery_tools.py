@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from celery.result import AsyncResult
 
 _HOLD_SECONDS = 2.0
-"""A task that takes longer gives up its slot."""
-_LOOK_SECONDS = 0.05
+"""A call whose task takes longer than this gives up its worker's slot."""
+_POLL_SECONDS = 0.05
 _CONTEXT = "_goalgraph_context"
 
 
@@ -44,13 +44,14 @@ def celery_tool(
     schema and the description, and the last part of its name that of the tool. The other options are those of `tool`.
     """
     registered = _find(app, task)
-    Deferred(timeout_seconds)  # A bad one is refused now, and not after the task was sent.
+    # This refuses a bad timeout now, and not after the task was sent.
+    Deferred(timeout_seconds)
 
     def outcome(result: "AsyncResult[Any]", deadline: float = 0.0) -> Any:
         while not _is_ready(result):
             if time.monotonic() >= deadline:
                 raise Deferred(timeout_seconds)
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(_POLL_SECONDS)
         if not result.successful():
             raise ToolError(f"the Celery task {task} ended as {result.state}: {result.result!r}")
         return result.result
@@ -58,16 +59,10 @@ def celery_tool(
     @wraps(registered.run)
     def send(**arguments: Any) -> Any:
         key = arguments.pop(_CONTEXT).idempotency_key
-        try:
-            with app.connection_for_write() as connection:
-                connection.ensure_connection(max_retries=0)
-            app.backend.forget(key)  # What a call of an earlier round left.
-        except NotImplementedError:
-            pass  # Not every result backend can forget.
-        except Exception as error:
-            raise RetryableError(f"cannot reach the broker or the result backend of {task}: {error}") from None
+        _prepare_to_send(app, task, key)
         sendable = {each: _sendable(value) for each, value in arguments.items()}
-        return outcome(registered.apply_async(kwargs=sendable, task_id=key), time.monotonic() + _HOLD_SECONDS)
+        result = registered.apply_async(kwargs=sendable, task_id=key)
+        return outcome(result, time.monotonic() + _HOLD_SECONDS)
 
     def poll(ctx: ToolContext) -> Any:
         return outcome(registered.AsyncResult(ctx.idempotency_key))
@@ -75,27 +70,46 @@ def celery_tool(
     signature = inspect.signature(registered.run)
     context = inspect.Parameter(_CONTEXT, inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=ToolContext)
     vars(send)["__signature__"] = signature.replace(parameters=[context, *signature.parameters.values()])
-    tool(effect=effect, approval=approval, name=name or task.rpartition(".")[2], reconcile=reconcile)(send)
-    setattr(send, DECLARATION, replace(getattr(send, DECLARATION), poll=poll))
+    declare = tool(effect=effect, approval=approval, name=name or task.rpartition(".")[2], reconcile=reconcile)
+    declaration = getattr(declare(send), DECLARATION)
+    setattr(send, DECLARATION, replace(declaration, poll=poll))
     return send
 
 
-def _find(app: "Celery", name: str) -> "Task[..., Any]":
-    from celery.backends.base import DisabledBackend
+def _prepare_to_send(app: "Celery", task: str, task_id: str) -> None:
+    """Find an outage while nothing has been sent and a retry is safe, and clear the result of an earlier round."""
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+        app.backend.forget(task_id)
+    except NotImplementedError:
+        pass  # Not every result backend can forget.
+    except Exception as error:
+        raise RetryableError(f"cannot reach the broker or the result backend of {task}: {error}") from None
 
+
+def _find(app: "Celery", name: str) -> "Task[..., Any]":
     if name not in app.tasks:
         app.loader.import_default_modules()
     if name not in app.tasks:
         known = [each for each in app.tasks if not each.startswith("celery.")]
         raise ValueError(f"{unknown('Celery task', name, known)} (import the module that defines it first)")
     task = app.tasks[name]
-    # An RPC backend sends the result to the sender's process alone.
-    if task.ignore_result or isinstance(app.backend, DisabledBackend) or app.backend.as_uri().startswith("rpc:"):
+    if task.ignore_result or not _stores_results(app):
         raise ValueError(
             f"the result of {name} is not stored; give its app a result_backend other than rpc://, "
             "and the task ignore_result=False"
         )
     return task
+
+
+def _stores_results(app: "Celery") -> bool:
+    """An RPC backend does not count, because it sends a result to the sender's process alone."""
+    from celery.backends.base import DisabledBackend
+
+    if isinstance(app.backend, DisabledBackend):
+        return False
+    return not app.backend.as_uri().startswith("rpc:")
 
 
 def _is_ready(result: "AsyncResult[Any]") -> bool:
@@ -105,5 +119,7 @@ def _is_ready(result: "AsyncResult[Any]") -> bool:
 
 
 def _sendable(value: Any) -> Any:
-    """Celery's JSON has forms of its own for these."""
-    return value if isinstance(value, date | Decimal | UUID | bytes) else to_jsonable_python(value)
+    if isinstance(value, date | Decimal | UUID | bytes):
+        # Celery's JSON has forms of its own for these types, and gives them back to the task as they were.
+        return value
+    return to_jsonable_python(value)

@@ -10,9 +10,10 @@ from typing_extensions import TypeVar
 from goalgraph.errors import GoalNotSucceeded
 from goalgraph.operations import administration, batches, events, files, goals, library, provenance, requests, schedules
 from goalgraph.operations.calls import Operation
-from goalgraph.operations.files import Files
-from goalgraph.operations.goals import Options, PlanSource, delete
+from goalgraph.operations.goals import Options
+from goalgraph.operations.plans import PlanSource
 from goalgraph.operations.results import typed_result
+from goalgraph.operations.uploads import Files
 from goalgraph.transport import AsyncTransport, SyncTransport
 from goalgraph_shared.contracts.views import Event, GoalView, LiveEvent
 
@@ -22,14 +23,18 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class _BoundGoal(GoalView):
+    """A goal's view that knows the client that fetched it, and the type that its result should have."""
+
     _client: Any = PrivateAttr()
     _result_type: Any = PrivateAttr()
 
     @classmethod
     def _bound(cls, client: object, operation: Operation[GoalView], result_type: Any = None) -> Operation[Self]:
+        """Run an operation, and bind the goal that it returns or that its error carries."""
         try:
             view = yield from operation
-            return cls._bind(client, view.model_copy(update={"result": typed_result(view, result_type)}), result_type)
+            typed_view = view.model_copy(update={"result": typed_result(view, result_type)})
+            return cls._bind(client, typed_view, result_type)
         except GoalNotSucceeded as error:
             error.goal = cls._bind(client, error.goal, result_type)
             raise
@@ -37,7 +42,8 @@ class _BoundGoal(GoalView):
     @classmethod
     def _bind(cls, client: object, view: GoalView, result_type: Any = None) -> Self:
         goal = cls.model_validate(view.__dict__)
-        goal._client, goal._result_type = client, result_type
+        goal._client = client
+        goal._result_type = result_type
         return goal
 
 
@@ -45,7 +51,7 @@ class Goal(_BoundGoal, Generic[Result]):
     """A goal as it was when it was fetched."""
 
     result: Result
-    """None until it has succeeded."""
+    """The result is None until the goal has succeeded."""
 
     def wait(self, timeout: float | None = None) -> "Goal[Result]":
         """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
@@ -61,7 +67,7 @@ class AsyncGoal(_BoundGoal, Generic[Result]):
     """A goal as it was when it was fetched."""
 
     result: Result
-    """None until it has succeeded."""
+    """The result is None until the goal has succeeded."""
 
     async def wait(self, timeout: float | None = None) -> "AsyncGoal[Result]":
         """The goal once it has succeeded. Otherwise raises a `GoalNotSucceeded` that carries it."""
@@ -71,6 +77,9 @@ class AsyncGoal(_BoundGoal, Generic[Result]):
     async def cancel(self) -> "AsyncGoal":
         client: AsyncClient = self._client
         return await client.cancel(self.id)
+
+
+# Each of the next six functions makes a method of an operation. They are apart so that each keeps exact types.
 
 
 def _sync(operation: Callable[Arguments, Operation[Result]]) -> Callable[Concatenate[Any, Arguments], Result]:
@@ -124,12 +133,16 @@ def _async_goals(
 
 
 def _modelled_on(operation: Callable[..., Any], method: Method) -> Method:
-    """What `help` shows."""
-    given, own = inspect.signature(operation), inspect.signature(method)
-    returns = get_args(given.return_annotation)[-1] if own.return_annotation is Result else own.return_annotation
-    parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *given.parameters.values()]
-    vars(method)["__signature__"] = given.replace(parameters=parameters, return_annotation=returns)
-    method.__name__, method.__qualname__, method.__doc__ = operation.__name__, operation.__name__, operation.__doc__
+    """Give the method the operation's name, parameters and docstring, so that `help` shows them."""
+    signature = inspect.signature(operation)
+    returns = inspect.signature(method).return_annotation
+    if returns is Result:
+        returns = get_args(signature.return_annotation)[-1]
+    parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *signature.parameters.values()]
+    vars(method)["__signature__"] = signature.replace(parameters=parameters, return_annotation=returns)
+    method.__name__ = operation.__name__
+    method.__qualname__ = operation.__name__
+    method.__doc__ = operation.__doc__
     return method
 
 
@@ -199,7 +212,7 @@ class Client(SyncTransport):
     task = _sync(goals.task)
     revisions = _sync(goals.revisions)
     events = _sync(events.events)
-    delete = _sync(delete)
+    delete = _sync(goals.delete)
     prune = _sync(administration.prune)
     create_key = _sync(administration.create_key)
     revoke_key = _sync(administration.revoke_key)
@@ -282,7 +295,7 @@ class AsyncClient(AsyncTransport):
     task = _async(goals.task)
     revisions = _async(goals.revisions)
     events = _async(events.events)
-    delete = _async(delete)
+    delete = _async(goals.delete)
     prune = _async(administration.prune)
     create_key = _async(administration.create_key)
     revoke_key = _async(administration.revoke_key)

@@ -23,11 +23,15 @@ class ApiError(GoalgraphError):
 
 
 class GoalNotSucceeded(GoalgraphError):
-    """`wait` ended without a result. Raised as such when its timeout passes."""
+    """`wait` ended without a result. This class itself is raised when the timeout passes."""
 
     def __init__(self, goal: "GoalView", why: str | None = None) -> None:
-        why = why or (goal.reason.message if goal.reason else None)
-        super().__init__(f"goal {goal.id} is {goal.state}" + (f": {why}" if why else ""))
+        if not why and goal.reason is not None:
+            why = goal.reason.message
+        message = f"goal {goal.id} is {goal.state}"
+        if why:
+            message += f": {why}"
+        super().__init__(message)
         self.goal = goal
 
 

@@ -23,7 +23,7 @@ from goalgraph.operations.goals import BUSY
 from goalgraph.operations.uploads import upload
 from goalgraph_shared.contracts.library import RecipeView
 from goalgraph_shared.contracts.plan import JsonSchema
-from goalgraph_shared.contracts.views import GoalView, RequestView
+from goalgraph_shared.contracts.views import GoalSummary, GoalView, RequestView
 from goalgraph_shared.jsondata import as_text, digest
 from goalgraph_shared.plans.schemas import argument_problems
 from goalgraph_shared.problems import InvalidInput, unknown
@@ -69,14 +69,22 @@ class _Tool:
     @property
     def schema(self) -> JsonSchema:
         properties = self.required | self.optional
-        schema = {"type": "object", "properties": properties, "required": list(self.required)}
-        shared = {name: value for each in properties.values() for name, value in each.get("$defs", {}).items()}
-        return schema | {"additionalProperties": False} | ({"$defs": shared} if shared else {})
+        schema: JsonSchema = {
+            "type": "object",
+            "properties": properties,
+            "required": list(self.required),
+            "additionalProperties": False,
+        }
+        # A `$ref` in a recipe's input is resolved from the top of the schema.
+        for each in properties.values():
+            for name, definition in each.get("$defs", {}).items():
+                schema.setdefault("$defs", {})[name] = definition
+        return schema
 
 
 @dataclass(frozen=True)
-class _Tools:
-    """For one request."""
+class _Session:
+    """What the tools do. There is one of these for each request."""
 
     client: AsyncClient
     context: ServerRequestContext[Any]
@@ -86,38 +94,54 @@ class _Tools:
         self, wait_seconds: float = _WAIT_SECONDS, repeat_key: str = "", **given: Any
     ) -> dict[str, Any]:
         client = self.client
-        folder = await client._run(upload(self.folder)) if self.folder else {}
-        given["files"] = folder | await client._run(upload(given.get("files", {})))
+        given["files"] = await self._upload(given.get("files", {}))
         request = digest([client._options["headers"], repeat_key, given])[:32]
-        earlier = next(iter(await client.list(labels={_LABEL: request}, limit=1)), None)
-        if earlier and (earlier.ended_at is None or datetime.now(UTC) - earlier.ended_at < _REPEAT_WINDOW):
-            return await self.get_goal(earlier.id, wait_seconds) | {"started_earlier": True}
-        # Two copies of a request that both get here have the same key.
-        key = f"mcp-{request}-{earlier.id if earlier else ''}"
-        goal = await client._run(post_once(GoalView, path_of("goals"), given | {"labels": {_LABEL: request}}, key))
+        # Two copies of a request that both find no goal to repeat get the same idempotency key.
+        key = f"mcp-{request}-"
+        for earlier in await client.list(labels={_LABEL: request}, limit=1):
+            if _is_recent(earlier):
+                return await self.get_goal(earlier.id, wait_seconds) | {"started_earlier": True}
+            key += earlier.id
+        body = given | {"labels": {_LABEL: request}}
+        goal = await client._run(post_once(GoalView, path_of("goals"), body, key))
         return await self.get_goal(goal.id, wait_seconds)
 
+    async def _upload(self, texts: dict[str, str]) -> dict[str, Any]:
+        """Send the server's folder, with the call's own files on top."""
+        files = {}
+        if self.folder is not None:
+            files = await self.client._run(upload(self.folder))
+        return files | await self.client._run(upload(texts))
+
     async def get_goal(self, goal_id: str, wait_seconds: float = _WAIT_SECONDS, offset: int = 0) -> dict[str, Any]:
-        if (goal := await self.client.get(goal_id)).state in BUSY and wait_seconds:
+        goal = await self.client.get(goal_id)
+        if goal.state in BUSY and wait_seconds:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._report_progress(goal), wait_seconds)
             goal = await self.client.get(goal_id)
         shown = {name: value for name, value in goal.model_dump(mode="json", include=_SHOWN).items() if value}
         if goal.state == "succeeded":
-            is_long = len(text := as_text(goal.result)) > _PAGE_CHARS
-            return shown | (_page("result", text, offset) if is_long else {"result": goal.result})
+            text = as_text(goal.result)
+            if len(text) > _PAGE_CHARS:
+                return shown | _page("result", text, offset)
+            return shown | {"result": goal.result}
         if goal.state in BUSY:
             shown["next"] = "It is still under way. Call get_goal with this id to go on waiting."
-        requests = list(map(_describe, await self.client.requests(goal_id)))
-        return shown | ({"requests": requests} if requests else {})
+        if requests := await self.client.requests(goal_id):
+            shown["requests"] = [_describe(request) for request in requests]
+        return shown
 
     async def _report_progress(self, goal: GoalView) -> None:
         steps = count(1)
         async with aclosing(self.client.stream(goal.id, after=goal.last_event)) as events:
             async for event in events:
-                if event.type in ("task.progress", "task.running", "task.succeeded", "task.failed"):
-                    what = event.data["text"] if event.type == "task.progress" else event.type.removeprefix("task.")
-                    await self.context.session.report_progress(next(steps), message=f"{event.task}: {what}")
+                if event.type == "task.progress":
+                    what = event.data["text"]
+                elif event.type in ("task.running", "task.succeeded", "task.failed"):
+                    what = event.type.removeprefix("task.")
+                else:
+                    continue
+                await self.context.session.report_progress(next(steps), message=f"{event.task}: {what}")
 
     async def list_goals(self, search: str | None = None) -> dict[str, Any]:
         goals = await self.client.list(search=search, limit=20)
@@ -134,7 +158,8 @@ class _Tools:
         return await self.get_goal(request.goal, wait_seconds)
 
     async def cancel_goal(self, goal_id: str) -> dict[str, Any]:
-        return await self.get_goal((await self.client.cancel(goal_id)).id, 0)
+        goal = await self.client.cancel(goal_id)
+        return await self.get_goal(goal.id, wait_seconds=0)
 
     async def read_goal_file(self, goal_id: str, path: str, offset: int = 0) -> dict[str, Any]:
         content = await self.client.read_file(goal_id, path)
@@ -146,34 +171,34 @@ class _Tools:
 _TOOLS = {
     "start_goal": _Tool(
         "Have a goal planned and carried out by goalgraph's workers. Returns its result, or its id to come back to.",
-        _Tools.start_goal,
+        _Session.start_goal,
         {"goal": {"type": "string", "description": "What is to be done, in words."}},
         {"follows": {"type": "string", "description": "The id of an earlier goal to build on."}, **_START},
     ),
     "get_goal": _Tool(
         "Wait for a goal, and return its state, its result and what it asks.",
-        _Tools.get_goal,
+        _Session.get_goal,
         {"goal_id": _ID},
         _WAIT | _OFFSET,
         only_reads=True,
     ),
     "list_goals": _Tool(
         "The latest goals, or those with all the words of `search`.",
-        _Tools.list_goals,
+        _Session.list_goals,
         {},
         {"search": _TEXT},
         only_reads=True,
     ),
     "answer_question": _Tool(
         "Answer a question that a goal asks. Ask the user if you do not know.",
-        _Tools.answer_question,
+        _Session.answer_question,
         {"request_id": _ID, "text": _TEXT},
         _WAIT,
     ),
-    "cancel_goal": _Tool("Stop a goal.", _Tools.cancel_goal, {"goal_id": _ID}, {}),
+    "cancel_goal": _Tool("Stop a goal.", _Session.cancel_goal, {"goal_id": _ID}, {}),
     "read_goal_file": _Tool(
         "The text of a file that a goal produced.",
-        _Tools.read_goal_file,
+        _Session.read_goal_file,
         {"goal_id": _ID, "path": _ID},
         _OFFSET,
         only_reads=True,
@@ -187,16 +212,34 @@ async def _recipe_tools(client: AsyncClient) -> dict[str, _Tool]:
         inputs: dict[str, JsonSchema] = recipe.plan.get("inputs", {})
         required = {name: schema for name, schema in inputs.items() if "default" not in schema}
         optional = {name: schema for name, schema in (_START | inputs).items() if name not in required}
-        # Many hosts take no other names.
-        name = re.sub(r"[^\w-]", "_", recipe.name, flags=re.ASCII)[:48]
-        name += "" if name == recipe.name else f"_{digest(recipe.name)[:8]}"
-        tools[f"recipe_{name}"] = _Tool(recipe.description, partial(_run_recipe, recipe), required, optional)
+        tools[_tool_name(recipe)] = _Tool(recipe.description, partial(_run_recipe, recipe), required, optional)
     return tools
 
 
-def _run_recipe(recipe: RecipeView, tools: _Tools, /, **given: Any) -> Awaitable[dict[str, Any]]:
+def _tool_name(recipe: RecipeView) -> str:
+    """Many hosts take only short ASCII names. A name that had to be changed gets a digest, which keeps it unique."""
+    name = re.sub(r"[^\w-]", "_", recipe.name, flags=re.ASCII)[:48]
+    if name != recipe.name:
+        name += f"_{digest(recipe.name)[:8]}"
+    return f"recipe_{name}"
+
+
+async def _find_tool(client: AsyncClient, name: str) -> _Tool:
+    if name in _TOOLS:
+        return _TOOLS[name]
+    tools = _TOOLS | await _recipe_tools(client)
+    if name not in tools:
+        raise InvalidInput(unknown("tool", name, tools))
+    return tools[name]
+
+
+def _run_recipe(recipe: RecipeView, session: _Session, /, **given: Any) -> Awaitable[dict[str, Any]]:
     inputs = {name: given.pop(name) for name in recipe.plan.get("inputs", {}) if name in given}
-    return tools.start_goal(recipe=recipe.name, inputs=inputs, **given)
+    return session.start_goal(recipe=recipe.name, inputs=inputs, **given)
+
+
+def _is_recent(goal: GoalSummary) -> bool:
+    return goal.ended_at is None or datetime.now(UTC) - goal.ended_at < _REPEAT_WINDOW
 
 
 def _describe(request: RequestView) -> dict[str, Any]:
@@ -207,16 +250,21 @@ def _describe(request: RequestView) -> dict[str, Any]:
 
 
 def _page(name: str, text: str, offset: int) -> dict[str, Any]:
-    end = int(offset) + _PAGE_CHARS
-    return {name: text[int(offset) : end]} | ({"next_offset": end} if end < len(text) else {})
+    start = int(offset)  # JSON Schema takes 2.0 for an integer.
+    end = start + _PAGE_CHARS
+    page: dict[str, Any] = {name: text[start:end]}
+    if end < len(text):
+        page["next_offset"] = end
+    return page
 
 
 async def serve(folder: Path | None) -> None:
-    """On standard input and output. Each request looks for the service anew, since an editor may start first."""
+    """Serve on standard input and output. Each request looks for the service anew, as an editor may start first."""
 
     async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         tools = dict(_TOOLS)
-        with suppress(GoalgraphError, InvalidInput):  # A call then says what is wrong.
+        # Without a service the fixed tools are still listed, and a call of one then says what is wrong.
+        with suppress(GoalgraphError, InvalidInput):
             async with AsyncClient() as client:
                 tools |= await _recipe_tools(client)
         return types.ListToolsResult(
@@ -234,12 +282,11 @@ async def serve(folder: Path | None) -> None:
     async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             async with AsyncClient() as client:
-                tools = _TOOLS if call.name in _TOOLS else _TOOLS | await _recipe_tools(client)
-                if (tool := tools.get(call.name)) is None:
-                    raise InvalidInput(unknown("tool", call.name, tools))
-                if problems := argument_problems(call.arguments or {}, tool.schema):
+                tool = await _find_tool(client, call.name)
+                arguments = call.arguments or {}
+                if problems := argument_problems(arguments, tool.schema):
                     raise InvalidInput(problems)
-                reply = await tool.run(_Tools(client, context, folder), **call.arguments or {})
+                reply = await tool.run(_Session(client, context, folder), **arguments)
         except (GoalgraphError, InvalidInput) as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         return types.CallToolResult(content=[types.TextContent(text=as_text(reply))], structured_content=reply)

@@ -4,7 +4,7 @@ import pytest
 
 from goalgraph.cli.evaluation.cases import load_cases
 from goalgraph.cli.evaluation.report import share
-from goalgraph.cli.evaluation.verdicts import f1, is_right
+from goalgraph.cli.evaluation.scoring import f1, is_right
 from goalgraph.testing import HttpFault, ScriptedModel, call, finish, propose
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.problems import InvalidInput

@@ -1,8 +1,6 @@
-from types import SimpleNamespace
-
 import pytest
 
-from goalgraph.cli.batches import _items, _read_rows
+from goalgraph.cli.batch_files import items_of, read_rows
 
 INPUTS = {"order_id": {"type": "string"}, "who": {"type": "string"}}
 NAME = "Иван Петров из Москвы, вернул лампу"
@@ -18,15 +16,12 @@ NAME = "Иван Петров из Москвы, вернул лампу"
 )
 def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_inputs(content, tmp_path, capsys):
     (file := tmp_path / "rows.csv").write_bytes(content)
-    order = SimpleNamespace(plan=True, options={"goal": None})
-    items = _items(_read_rows(file).values(), order, INPUTS, is_text=True)
+    items = items_of(read_rows(file).values(), INPUTS, goal=None, has_plan=True, from_csv=True)
     assert items == [{"goal": None, "inputs": {"order_id": "007", "who": NAME}}]
     assert "a column is not used: unknown input 'remark'" in capsys.readouterr().err
 
 
 def test_a_whole_number_that_could_be_thousands_is_not_guessed():
-    order, rows = SimpleNamespace(plan=True, options={"goal": None}), [{"n": "4.000"}, {"n": "4000"}]
-    assert [each["inputs"]["n"] for each in _items(rows, order, {"n": {"type": "integer"}}, is_text=True)] == [
-        "4.000",
-        4000,
-    ]
+    rows = [{"n": "4.000"}, {"n": "4000"}]
+    items = items_of(rows, {"n": {"type": "integer"}}, goal=None, has_plan=True, from_csv=True)
+    assert [each["inputs"]["n"] for each in items] == ["4.000", 4000]

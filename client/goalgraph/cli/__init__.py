@@ -5,7 +5,13 @@ import sys
 
 from goalgraph_shared.process import relax_collector
 
-FAILED, BAD_INPUT, WAITING, UNREACHABLE, INTERRUPTED = 1, 2, 3, 4, 130
+# The exit codes.
+FAILED = 1
+BAD_INPUT = 2
+WAITING = 3
+UNREACHABLE = 4
+INTERRUPTED = 130
+
 _SUMMARY = "Turns a goal into a graph of tasks, and gets them done."
 COMMANDS = {
     "Goals": {
@@ -13,9 +19,9 @@ COMMANDS = {
         "plan": ("submissions:plan", "Print the plan for a goal, and run nothing."),
         "submit": ("submissions:submit", "Submit a goal to a running service and print its id."),
         "batch": ("batches:batch", "Run a goal for each row of a CSV or JSON Lines file."),
-        "status": ("goals:status", "Show a goal and its tasks."),
+        "status": ("status:status", "Show a goal and its tasks."),
         "watch": ("goals:watch", "Follow a goal until it ends."),
-        "result": ("goals:result", "Print a goal's result, or fetch its files."),
+        "result": ("results:result", "Print a goal's result, or fetch its files."),
         "list": ("goals:list_goals", "List goals, newest first."),
         "signal": ("goals:signal", "Send a signal to a goal that waits for it."),
         "steer": ("goals:steer", "Give a goal that is under way a new direction."),
@@ -63,18 +69,21 @@ COMMANDS = {
 def main() -> None:
     if sys.argv[1:] in ([], ["--help"], ["-h"]):
         _list_commands()
-    else:
-        relax_collector()
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # As standard error does, if it cannot show a letter.
-        sys.exit(_run(sys.argv[1:]))
+        return
+    relax_collector()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Standard output then spells out a letter that it cannot show, as standard error does.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(_run(sys.argv[1:]))
 
 
 def _list_commands() -> None:
-    """Without the parser, which takes several times as long to load as Python does to start."""
+    """Print the help without the parser, which takes several times as long to load as Python does to start."""
     print(f"Usage: goalgraph COMMAND [--help]\n\n{_SUMMARY}")
     for title, commands in COMMANDS.items():
-        print(f"\n{title}:", *(f"  {name:<10}{summary}" for name, (_, summary) in commands.items()), sep="\n")
+        print(f"\n{title}:")
+        for name, (_, summary) in commands.items():
+            print(f"  {name:<10}{summary}")
 
 
 def _run(arguments: list[str]) -> int:
@@ -98,13 +107,16 @@ def _run(arguments: list[str]) -> int:
     except (CycloptsError, InvalidInput) as error:
         return _complain(error, BAD_INPUT)
     except ApiError as error:
-        return _complain(error, BAD_INPUT if error.status < 429 else UNREACHABLE)
+        if error.status < 429:
+            return _complain(error, BAD_INPUT)
+        return _complain(error, UNREACHABLE)
     except Unreachable as error:
         return _complain(error, UNREACHABLE)
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        sys.stdout = None  # Or Python would complain when it flushes at exit.
+        # Python would complain when it flushes the closed pipe at exit.
+        sys.stdout = None
         return 0
 
 

@@ -4,6 +4,7 @@ from contextlib import closing
 
 from goalgraph.cli.connection import connect
 from goalgraph.cli.terminal import Json, note, say, say_json, say_table
+from goalgraph.cli.transcript import worker_command
 from goalgraph.errors import Unreachable
 from goalgraph_shared.contracts.operations import QueueView
 from goalgraph_shared.problems import InvalidInput
@@ -15,19 +16,21 @@ def queues(*, as_json: Json = False) -> None:
     if as_json:
         say_json({"items": found})
         return
-    say_table(
-        ["ROLE", "READY", "OLDEST WAIT", "RUNNING", "SLOTS", "WORKERS", "PROCESSES"],
-        ([each.role, each.ready, _wait(each), each.running, each.slots, each.workers, _size(each)] for each in found),
-    )
+    rows = [(each.role, each.ready, _wait(each), each.running, each.slots, each.workers, _size(each)) for each in found]
+    say_table(("ROLE", "READY", "OLDEST WAIT", "RUNNING", "SLOTS", "WORKERS", "PROCESSES"), rows)
     for each in found:
-        if each.ready and not each.workers and not each.processes and not each.autoscaled:
+        if each.ready and not _has_or_expects_worker(each):
             note(f"{each.role} has work and no worker; start one with `{start_command(each)}`.")
+
+
+def _has_or_expects_worker(queue: QueueView) -> bool:
+    return bool(queue.workers or queue.processes or queue.autoscaled)
 
 
 def start_command(queue: QueueView) -> str:
     if queue.scalable:
         return f"goalgraph scale {queue.role} {(queue.processes or 0) + 1}"
-    return "goalgraph planner" if queue.role == "planner" else f"goalgraph worker --role {queue.role}"
+    return worker_command(queue.role)
 
 
 def scale(role: str, processes: str, /, *, as_json: Json = False) -> None:
@@ -37,21 +40,33 @@ def scale(role: str, processes: str, /, *, as_json: Json = False) -> None:
         role: The role.
         processes: A number, or `auto` to return to the role's min_processes and max_processes.
     """
-    if processes != "auto" and not processes.isdecimal():
+    if processes == "auto":
+        size = None
+    elif processes.isdecimal():
+        size = int(processes)
+    else:
         raise InvalidInput(f"the number of processes is {processes!r}; give 0 or more, or `auto`")
-    queue = connect().scale(role, None if processes == "auto" else int(processes))
+    queue = connect().scale(role, size)
     if as_json:
         say_json(queue)
+    elif queue.processes == 1:
+        say(f"{queue.role}: {_size(queue)} process")
     else:
-        say(f"{queue.role}: {_size(queue)} {'process' if queue.processes == 1 else 'processes'}")
+        say(f"{queue.role}: {_size(queue)} processes")
 
 
 def _wait(queue: QueueView) -> str:
-    return f"{queue.oldest_wait_seconds:,.1f} s" if queue.ready else "-"
+    if not queue.ready:
+        return "-"
+    return f"{queue.oldest_wait_seconds:,.1f} s"
 
 
 def _size(queue: QueueView) -> str:
-    return "-" if queue.processes is None else f"{queue.processes}{' (auto)' if queue.autoscaled else ''}"
+    if queue.processes is None:
+        return "-"
+    if queue.autoscaled:
+        return f"{queue.processes} (auto)"
+    return str(queue.processes)
 
 
 def prune(*, older_than_days: float | None = None, as_json: Json = False) -> None:
@@ -81,5 +96,7 @@ def migrate(*, as_json: Json = False) -> None:
         raise Unreachable(f"{error}\nCheck GOALGRAPH_DATABASE_URL.") from None
     if as_json:
         say_json({"before": before, "after": after})
+    elif before == after:
+        say(f"the schema is already {after}")
     else:
-        say(f"the schema is already {after}" if before == after else f"migrated from {before or 'empty'} to {after}")
+        say(f"migrated from {before or 'empty'} to {after}")

@@ -1,20 +1,41 @@
-"""The client of a command."""
+"""How a command finds its service."""
 
 import os
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 
 from goalgraph.client import Client
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.setting_sources import CLIENT_VARIABLES, PREFIX, adopt_dotenv
 
 
 def connect() -> Client:
+    """Return a client of the service that is running."""
     check_environment()
     return Client()
+
+
+def connect_or_start(roles: Collection[str] | None = ()) -> AbstractContextManager[Client]:
+    """Give a client of the service that is running, or else of one that starts and stops with the block.
+
+    `roles` are the pools that such a service needs, and None means all of them.
+    """
+    from goalgraph.cli.embedded import service_for
+    from goalgraph_shared.settings import load_settings
+
+    return service_for(load_settings(), roles)
+
+
+def configured_limits() -> Limits:
+    from goalgraph_shared.settings import load_settings
+
+    return load_settings().limits
 
 
 def check_environment() -> None:
     """A misspelt variable is an error, or the command might go to another service than was meant."""
     adopt_dotenv()
     if any(name.startswith(PREFIX) and name not in CLIENT_VARIABLES for name in os.environ):
-        from goalgraph_shared.settings import require_known_variables  # Slow to load.
+        from goalgraph_shared.settings import require_known_variables  # The settings are slow to load.
 
         require_known_variables()

@@ -28,12 +28,12 @@ _STOP_SECONDS = 3.0
 
 @contextmanager
 def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[Client]:
-    """`roles` are the pools that an embedded service needs; None means all."""
+    """`roles` are the pools that an embedded service needs, and None means all of them."""
     if url := service_url(settings):
         with showing_progress(settings.home):
             yield Client(url, service_key(settings) or "")
         return
-    from goalgraph.local.deployment import Deployment
+    from goalgraph.local.deployment import Deployment  # A command that finds a service starts sooner without it.
 
     with ExitStack() as stack:
         home = Home(settings.home)
@@ -43,7 +43,8 @@ def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[C
             home.withdraw()
         except Timeout:
             note("Another command is using the home, so this goal runs in a temporary one and is not kept.")
-            settings = settings.model_copy(update={"home": Path(stack.enter_context(tempfile.TemporaryDirectory()))})
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            settings = settings.model_copy(update={"home": Path(folder)})
         logs = settings.home / "logs"
         shutil.rmtree(logs, ignore_errors=True)
         wanted = [name for name in settings.roles if roles is None or name in roles]
@@ -53,7 +54,7 @@ def service_for(settings: Settings, roles: Collection[str] | None) -> Iterator[C
 
 @contextmanager
 def run_watched(deployment: "Deployment") -> Iterator[Client]:
-    """Start it, and give its admin's client. It stops with the block, without waiting long for its tasks."""
+    """Start the deployment and give its admin's client. It stops with the block, and waits little for its tasks."""
     deployment.grace_seconds = _STOP_SECONDS
     with (
         deployment,
@@ -67,16 +68,19 @@ def run_watched(deployment: "Deployment") -> Iterator[Client]:
 def _interrupted_by(fault: Callable[[], str | None]) -> Iterator[None]:
     """Once `fault` names one, the main thread unwinds as on Ctrl-C, and `InvalidInput` comes out."""
     found: list[str] = []
-    done, main = threading.Event(), threading.get_ident()
+    done = threading.Event()
+    main_thread = threading.get_ident()
 
     def watch() -> None:
-        while not found and not done.wait(_CHECK_SECONDS):
-            if (reason := fault()) is not None:
+        while not done.wait(_CHECK_SECONDS):
+            reason = fault()
+            if reason is not None:
                 found.append(reason)
-                # Not SIGINT, which a command that runs in the background ignores.
-                signal.pthread_kill(main, signal.SIGUSR1)
+                # SIGINT would not do, because a command that runs in the background ignores it.
+                signal.pthread_kill(main_thread, signal.SIGUSR1)
+                return
 
-    earlier = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    earlier_handler = signal.signal(signal.SIGUSR1, signal.default_int_handler)
     watcher = threading.Thread(target=watch, name="watchdog", daemon=True)
     watcher.start()
     try:
@@ -88,4 +92,4 @@ def _interrupted_by(fault: Callable[[], str | None]) -> Iterator[None]:
     finally:
         done.set()
         watcher.join()
-        signal.signal(signal.SIGUSR1, earlier)
+        signal.signal(signal.SIGUSR1, earlier_handler)

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from goalgraph.cli.connection import connect
-from goalgraph.cli.terminal import Json, note, say, say_json, say_table
+from goalgraph.cli.terminal import Json, local_time, note, say, say_json, say_table
 from goalgraph_shared.contracts.operations import KeyView
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
@@ -72,12 +72,17 @@ def revoke(id: str, /, *, as_json: Json = False) -> None:
 
 
 def _split(given: list[str] | None) -> list[str] | None:
-    return [name.strip() for each in given or () for name in each.split(",")] or None
+    if not given:
+        return None
+    return [name.strip() for name in ",".join(given).split(",")]
 
 
 def _scopes(key: KeyView) -> str:
-    return ",".join(f"work({' '.join(key.roles or ())})" if scope == "work" else scope for scope in key.scopes)
+    with_roles = {"work": f"work({' '.join(key.roles or ())})"}
+    return ",".join(with_roles.get(scope, scope) for scope in key.scopes)
 
 
 def _expiry(key: KeyView) -> str:
-    return f"{key.expires_at.astimezone():%Y-%m-%d %H:%M}" if key.expires_at else "never"
+    if key.expires_at is None:
+        return "never"
+    return local_time(key.expires_at)

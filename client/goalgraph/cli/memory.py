@@ -2,9 +2,8 @@
 
 from cyclopts import App
 
-from goalgraph.cli.embedded import service_for
-from goalgraph.cli.terminal import Json, one_line, say, say_json, say_table
-from goalgraph_shared.settings import load_settings
+from goalgraph.cli.connection import connect_or_start
+from goalgraph.cli.terminal import Json, local_time, one_line, say, say_json, say_table
 
 app = App(name="memory", help="List and delete the notes that goals keep.")
 
@@ -19,15 +18,12 @@ def list_notes(*, prefix: str = "", query: str | None = None, limit: int = 100, 
         query: Only those that match these words, the best first.
         limit: How many at most.
     """
-    with service_for(load_settings(), []) as client:
+    with connect_or_start() as client:
         notes = client.notes(prefix, query=query, limit=limit)
     if as_json:
         say_json({"items": notes, "next": None})
     else:
-        rows = [
-            (each.key, each.goal, each.task, f"{each.written_at.astimezone():%Y-%m-%d %H:%M}", one_line(each.text))
-            for each in notes
-        ]
+        rows = [(each.key, each.goal, each.task, local_time(each.written_at), one_line(each.text)) for each in notes]
         say_table(("KEY", "GOAL", "TASK", "WRITTEN", "TEXT"), rows)
 
 
@@ -38,7 +34,7 @@ def delete(key: str, /, *, as_json: Json = False) -> None:
     Args:
         key: Its whole key.
     """
-    with service_for(load_settings(), []) as client:
+    with connect_or_start() as client:
         client.delete_note(key)
     if as_json:
         say_json({"deleted": key})

@@ -18,7 +18,8 @@ Pool = Annotated[
 ]
 
 
-def _settings(**flags: Any) -> Settings:
+def _set_up_process(**flags: Any) -> Settings:
+    """Load the settings and set up the logs. This comes before the slow imports, so a mistake is reported at once."""
     require_posix()
     settings = load_settings(**flags)
     configure_logs(settings.log_level)
@@ -37,7 +38,7 @@ def serve(
         port: Default: 8750.
         host: The address to listen on. Default: loopback.
     """
-    settings = _settings(port=port, host=host)
+    settings = _set_up_process(port=port, host=host)
     from goalgraph_orchestrator.api.server import serve
 
     serve(settings, expect_role or [])
@@ -45,13 +46,12 @@ def serve(
 
 def planner(*, concurrency: Slots = None, pool: Pool = "threads") -> int:
     """Run the planner service."""
-    settings = _settings()
+    settings = _set_up_process()
     from goalgraph_workers.planner.handler import PlannerHandler
     from goalgraph_workers.runtime.consumer import consume
 
-    return consume(
-        settings, PlannerHandler(settings), [PLANNER], concurrency or settings.roles[PLANNER].concurrency, pool
-    )
+    slots = concurrency or settings.roles[PLANNER].concurrency
+    return consume(settings, PlannerHandler(settings), [PLANNER], slots, pool)
 
 
 def worker(
@@ -62,18 +62,21 @@ def worker(
     Args:
         role: A role to serve. May be repeated.
     """
-    settings, roles = _settings(), list(dict.fromkeys(role))
+    settings = _set_up_process()
     from goalgraph_workers.handler import RoleHandler
     from goalgraph_workers.runtime.consumer import consume
 
+    roles = list(dict.fromkeys(role))
     if PLANNER in roles:
         raise InvalidInput("the planner is a service of its own; start it with `goalgraph planner`")
+    # Roles are the server's to define, so a worker with only GOALGRAPH_TOOL_MODULES may serve any.
+    may_serve_any = settings.tool_modules and not settings.config
     for name in roles:
-        # Roles are the server's to define, so a worker with only GOALGRAPH_TOOL_MODULES may serve any.
-        if name not in settings.roles and (settings.config or not settings.tool_modules):
+        if name not in settings.roles and not may_serve_any:
             raise InvalidInput(unknown("role", name, settings.roles))
     slots = concurrency or max(settings.roles.get(name, Role()).concurrency for name in roles)
-    handler = RoleHandler(settings, roles, 1 if pool == "prefork" else slots)
+    slots_a_process = 1 if pool == "prefork" else slots
+    handler = RoleHandler(settings, roles, slots_a_process)
     return consume(settings, handler, roles, slots, pool)
 
 
@@ -86,4 +89,4 @@ def flower(*, port: int | None = None, host: str | None = None) -> None:
     """
     from goalgraph.local.flower import serve_flower
 
-    serve_flower(_settings(flower_port=port, host=host))
+    serve_flower(_set_up_process(flower_port=port, host=host))

@@ -13,7 +13,7 @@ from goalgraph.cli import FAILED, WAITING
 from goalgraph.cli.requests import ask_on_terminal
 from goalgraph.cli.terminal import note, one_line, readable, say, say_json
 from goalgraph.cli.transcript import Transcript
-from goalgraph.client import Client
+from goalgraph.client import Client, Goal
 from goalgraph.operations.goals import BUSY, get_patiently
 from goalgraph_shared.contracts.views import Event, GoalView, LiveEvent
 from goalgraph_shared.jsondata import as_text
@@ -25,15 +25,31 @@ _MAX_LISTED = 20
 _REFRESH_SECONDS = 0.3
 
 
-def see_through(client: Client, goal_id: str, after: int = 0) -> GoalView:
+def follow_and_ask(client: Client, goal_id: str) -> GoalView:
     """Follow the goal, and put its requests to the person at the terminal, if there is one."""
+    after = 0
     while True:
         goal = follow(client, goal_id, after)
-        if goal.state != "waiting" or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        if goal.state != "waiting" or not _has_person():
             return goal
         if not all(ask_on_terminal(client, request) for request in client.requests(goal_id)):
             return goal
         after = goal.last_event
+
+
+def _has_person() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def follow_or_cancel(client: Client, goal: Goal) -> GoalView:
+    """Follow a goal that this command has started, and cancel it if the command is interrupted."""
+    note(f"Goal {goal.id}")
+    try:
+        return follow_and_ask(client, goal.id)
+    except KeyboardInterrupt:
+        note(f"Cancelling {goal.id}")
+        goal.cancel()
+        raise
 
 
 def exit_code(goal: GoalView) -> int:
@@ -41,16 +57,8 @@ def exit_code(goal: GoalView) -> int:
 
 
 def report(goal: GoalView, as_json: bool) -> int:
-    """The result on standard output, and what stands beside it on standard error."""
-    lines = [
-        f"source: {each.source}" + (f': "{one_line(each.quote, 120)}"' if each.quote else "") for each in goal.sources
-    ]
-    lines += [f"caveat: {each}" for each in goal.caveats]
-    if goal.state == "succeeded":
-        lines += [f"failed: {each.task}: {one_line(each.message, 200)}" for each in goal.failures]
-    else:
-        lines += [f"effect: {each.tool}({one_line(as_text(each.args))}): {each.state}" for each in goal.effects]
-    lines += [f"{each.change}: {each.path}" for each in goal.files]
+    """Print the result on standard output, and what stands beside it on standard error. Return the exit code."""
+    lines = list(_beside_the_result(goal))
     for line in lines[:_MAX_LISTED]:
         note(line)
     if len(lines) > _MAX_LISTED:
@@ -66,22 +74,46 @@ def report(goal: GoalView, as_json: bool) -> int:
     return exit_code(goal)
 
 
+def _beside_the_result(goal: GoalView) -> Iterator[str]:
+    for source in goal.sources:
+        if source.quote:
+            yield f'source: {source.source}: "{one_line(source.quote, 120)}"'
+        else:
+            yield f"source: {source.source}"
+    for caveat in goal.caveats:
+        yield f"caveat: {caveat}"
+    if goal.state == "succeeded":
+        for failure in goal.failures:
+            yield f"failed: {failure.task}: {one_line(failure.message, 200)}"
+    else:
+        for effect in goal.effects:
+            yield f"effect: {effect.tool}({one_line(as_text(effect.args))}): {effect.state}"
+    for file in goal.files:
+        yield f"{file.change}: {file.path}"
+
+
 def follow(client: Client, goal_id: str, after: int = 0) -> GoalView:
     """Show progress on standard error until the goal ends or waits for a person."""
-    goal, refresh_at = client._run(get_patiently(goal_id)), time.monotonic() + _REFRESH_SECONDS
+    goal = client._run(get_patiently(goal_id))
+    fetched_at = time.monotonic()
     with _display(client, goal) as display:
         for events in _batches(client.stream(goal_id, after=after)):
             for event in events:
                 display.take(event)
-            if time.monotonic() >= refresh_at:
-                goal, refresh_at = client._run(get_patiently(goal_id)), time.monotonic() + _REFRESH_SECONDS
+            if time.monotonic() - fetched_at >= _REFRESH_SECONDS:
+                goal = client._run(get_patiently(goal_id))
+                fetched_at = time.monotonic()
             display.show(goal)
-        display.show(goal := client._run(get_patiently(goal_id)))
-    return goal if goal.state not in BUSY else follow(client, goal_id, goal.last_event)
+        goal = client._run(get_patiently(goal_id))
+        display.show(goal)
+    if goal.state in BUSY:
+        # Someone has answered or retried the goal since the stream ended.
+        return follow(client, goal_id, goal.last_event)
+    return goal
 
 
 def _batches(stream: Iterator[Event | LiveEvent]) -> Iterator[list[Event | LiveEvent]]:
-    """What has come, at once, and an empty list now and then while nothing does."""
+    """Yield the events that have come, as soon as they come, and an empty list now and then while none do."""
     arrivals: SimpleQueue[Event | LiveEvent | Exception] = SimpleQueue()
 
     def read() -> None:
@@ -89,6 +121,7 @@ def _batches(stream: Iterator[Event | LiveEvent]) -> Iterator[list[Event | LiveE
             while True:
                 arrivals.put(next(stream))
         except Exception as error:
+            # The last thing in the queue is the stream's StopIteration, or its error.
             arrivals.put(error)
 
     threading.Thread(target=read, name="events", daemon=True).start()
@@ -99,10 +132,11 @@ def _batches(stream: Iterator[Event | LiveEvent]) -> Iterator[list[Event | LiveE
             while True:
                 batch.append(arrivals.get_nowait())
         yield [each for each in batch if not isinstance(each, Exception)]
-        if batch and isinstance(batch[-1], StopIteration):
-            return
-        if batch and isinstance(batch[-1], Exception):
-            raise batch[-1]
+        match batch:
+            case [*_, StopIteration()]:
+                return
+            case [*_, Exception() as error]:
+                raise error
 
 
 def _display(client: Client, goal: GoalView) -> "Transcript | LiveGraph":

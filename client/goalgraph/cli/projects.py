@@ -18,10 +18,10 @@ def init(folder: Path = Path(), /, *, as_json: Json = False) -> None:
     Args:
         folder: Where. Default: here.
     """
-    starter = {
-        folder / each.name: each for each in (package_files("goalgraph") / "starter").iterdir() if each.is_file()
-    }
-    if taken := [str(path) for path in sorted(starter) if path.exists() or path.is_symlink()]:
+    templates = package_files("goalgraph") / "starter"
+    starter = {folder / each.name: each for each in templates.iterdir() if each.is_file()}
+    taken = [str(path) for path in sorted(starter) if path.exists() or path.is_symlink()]
+    if taken:
         raise InvalidInput(f"this would overwrite {', '.join(taken)}; name another folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -4,20 +4,22 @@ import difflib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from goalgraph.cli.embedded import service_for
-from goalgraph.cli.goals import save_files
-from goalgraph.cli.progress import report, see_through
+from goalgraph.cli.connection import connect_or_start
+from goalgraph.cli.progress import follow_or_cancel, report
+from goalgraph.cli.results import save_files
 from goalgraph.cli.submissions import typed_inputs
 from goalgraph.cli.terminal import Json, counted, note, one_line, readable, say, say_json, say_table
+from goalgraph.client import Client
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.provenance import Basis, Comparison, Explanation, Forecast
 from goalgraph_shared.contracts.views import GoalView, RequestView
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.settings import load_settings
 
 _HASH_CHARS = 12
 _MAX_LISTED = 20
+_DIFF_HEADER_LINES = 3
 
 
 def why(
@@ -31,7 +33,7 @@ def why(
         file: One of its files.
         limit: How many tasks to show at most.
     """
-    with service_for(load_settings(), []) as client:
+    with connect_or_start() as client:
         explanation = client.why(id, task, file=file, limit=limit)
     if as_json:
         say_json(explanation)
@@ -46,9 +48,12 @@ def export(id: str, /, *, out: Path | None = None, as_json: Json = False) -> Non
         id: The goal.
         out: The archive, or a folder for it. Default: ID.zip here.
     """
-    with service_for(load_settings(), []) as client:
-        name, out = f"{client.get(id).id}.zip", out or Path()
-        path = client.export(id, out / name if out.is_dir() else out)
+    with connect_or_start() as client:
+        goal = client.get(id)
+        path = out or Path()
+        if path.is_dir():
+            path /= f"{goal.id}.zip"
+        client.export(id, path)
     if as_json:
         say_json({"goal": id, "path": str(path)})
     else:
@@ -57,46 +62,76 @@ def export(id: str, /, *, out: Path | None = None, as_json: Json = False) -> Non
 
 def _lines(found: Explanation) -> Iterator[str]:
     subject = found.task or f"The result of {found.goal}"
+    tasks = found.tasks
     if found.blockers:
         yield f"{subject} is held up by:"
-        for each in found.blockers:
-            yield f"  {each.task}: {one_line(each.why, 300)}" + (f" ({each.request})" if each.request else "")
+        yield from _blocker_lines(found)
+        tasks = [task for task in tasks if task.state == "succeeded"]
+
     if found.file is not None:
-        yield found.file + (f" {found.hash[:_HASH_CHARS]}" if found.hash else "")
-        if found.written_by:
-            yield f"was written by {', '.join(found.written_by)}"
-        yield "These rest on it:" if found.tasks else "No task rests on it."
-    tasks = [each for each in found.tasks if not found.blockers or each.state == "succeeded"]
-    if found.file is None and tasks:
-        yield "Done so far:" if found.blockers else f"{subject} rests on:"
+        yield from _file_lines(found, found.file)
+    elif tasks and found.blockers:
+        yield "Done so far:"
+    elif tasks:
+        yield f"{subject} rests on:"
+
     if found.omitted:
         yield f"... {found.omitted:,} earlier tasks; --limit shows more"
     for task in tasks:
         yield f"\n{task.id} ({task.role or task.kind}, {task.state}): {one_line(task.purpose, 100)}"
-        yield from (f"  {label:<10}{text}" for label, text in _facts(task))
-    yield from (f"\n{each.state} {_decision(each)}" for each in found.approvals)
+        for label, text in _facts(task):
+            yield f"  {label:<10}{text}"
+    for approval in found.approvals:
+        yield f"\n{approval.state} {_decision(approval)}"
+
+
+def _blocker_lines(found: Explanation) -> Iterator[str]:
+    for blocker in found.blockers:
+        line = f"  {blocker.task}: {one_line(blocker.why, 300)}"
+        if blocker.request:
+            line += f" ({blocker.request})"
+        yield line
+
+
+def _file_lines(found: Explanation, path: str) -> Iterator[str]:
+    if found.hash:
+        yield f"{path} {found.hash[:_HASH_CHARS]}"
+    else:
+        yield path
+    if found.written_by:
+        yield f"was written by {', '.join(found.written_by)}"
+    if found.tasks:
+        yield "These rest on it:"
+    else:
+        yield "No task rests on it."
 
 
 def _facts(task: Basis) -> Iterator[tuple[str, str]]:
-    for label, text in {
-        "needs": one_line(", ".join(task.needs), 200),
-        "reused": task.reused_from and f"from {task.reused_from}",
-        "corrected": task.corrected_by and f"by {task.corrected_by}",
-        "model": ", ".join(task.models),
-    }.items():
-        if text:
-            yield label, text
+    """Yield what is known of a task, each with a label."""
+    if task.needs:
+        yield "needs", one_line(", ".join(task.needs), 200)
+    if task.reused_from:
+        yield "reused", f"from {task.reused_from}"
+    if task.corrected_by:
+        yield "corrected", f"by {task.corrected_by}"
+    if task.models:
+        yield "model", ", ".join(task.models)
     for call in task.calls:
-        yield "called", f"{call.tool}({one_line(as_text(call.args), 90)})" + (" failed" if call.error else "")
+        text = f"{call.tool}({one_line(as_text(call.args), 90)})"
+        if call.error:
+            text += " failed"
+        yield "called", text
     yield from map(_read, task.reads)
-    yield from (("wrote", path) for path in task.writes)
-    yield from (("cites", f'{each.source}: "{one_line(each.quote, 90)}"') for each in task.sources)
+    for path in task.writes:
+        yield "wrote", path
+    for source in task.sources:
+        yield "cites", f'{source.source}: "{one_line(source.quote, 90)}"'
     for check in task.checks:
-        yield (
-            "passed" if check.passed else "failed",
-            one_line(": ".join(filter(None, [check.check, check.detail])), 200),
-        )
-    yield from ((each.state, _decision(each)) for each in task.approvals)
+        label = "passed" if check.passed else "failed"
+        text = ": ".join(filter(None, [check.check, check.detail]))
+        yield label, one_line(text, 200)
+    for approval in task.approvals:
+        yield approval.state, _decision(approval)
 
 
 def _read(read: Read) -> tuple[str, str]:
@@ -130,27 +165,32 @@ def refresh(
         out: Put the files that the goal produced in this folder.
     """
     # A dry run needs the workers too: they say which tools and prompts they have now.
-    with service_for(load_settings(), None) as client:
-        plans = [each.plan for each in client.revisions(id) if each.task is None] if input else []
-        inputs = typed_inputs(input or [], plans[0].get("inputs", {}) if plans else {})
+    with connect_or_start(roles=None) as client:
+        inputs = _new_inputs(client, id, input or [])
         if dry_run:
-            (say_json if as_json else _show_forecast)(client.forecast(id, files, inputs=inputs, keep_reads=keep_reads))
+            _show_forecast(client.forecast(id, files, inputs=inputs, keep_reads=keep_reads), as_json)
             return 0
         started = client.refresh(id, files, inputs=inputs, keep_reads=keep_reads)
-        note(f"Goal {started.id}")
-        try:
-            goal = see_through(client, started.id)
-        except KeyboardInterrupt:
-            note(f"Cancelling {started.id}")
-            started.cancel()
-            raise
+        goal = follow_or_cancel(client, started)
         if out is not None and goal.state == "succeeded":
             save_files(client, goal, out)
         _show_comparison(goal, client.compare(goal.id))
         return report(goal, as_json)
 
 
-def _show_forecast(forecast: Forecast) -> None:
+def _new_inputs(client: Client, goal_id: str, given: list[str]) -> dict[str, Any]:
+    """Read the --input flags by the types that the goal's first plan declares."""
+    if not given:
+        return {}
+    plans = (each.plan for each in client.revisions(goal_id) if each.task is None)
+    first_plan = next(plans, {})
+    return typed_inputs(given, first_plan.get("inputs", {}))
+
+
+def _show_forecast(forecast: Forecast, as_json: bool) -> None:
+    if as_json:
+        say_json(forecast)
+        return
     rows = [(each.task, each.verdict, one_line(each.why, 100)) for each in forecast.tasks if each.verdict != "reuse"]
     if rows:
         say_table(("TASK", "VERDICT", "WHY"), rows)
@@ -159,7 +199,8 @@ def _show_forecast(forecast: Forecast) -> None:
 
 
 def _show_comparison(goal: GoalView, comparison: Comparison) -> None:
-    ran, saved = [each for each in comparison.tasks if each.verdict == "run"], comparison.saved
+    ran = [each for each in comparison.tasks if each.verdict == "run"]
+    saved = comparison.saved
     _note_some([f"ran {each.task}: {one_line(each.why, 200)}" for each in ran])
     note(
         f"Reused {len(comparison.tasks) - len(ran):,} of {len(comparison.tasks):,} tasks, which saved "
@@ -168,9 +209,11 @@ def _show_comparison(goal: GoalView, comparison: Comparison) -> None:
     )
     _note_some([f"{each.change} since {comparison.earlier}: {each.path}" for each in comparison.files])
     if comparison.result_changed:
-        before, after = (readable(each).splitlines() for each in (comparison.earlier_result, goal.result))
+        before = readable(comparison.earlier_result).splitlines()
+        after = readable(goal.result).splitlines()
+        difference = list(difflib.unified_diff(before, after, n=1, lineterm=""))
         note("The result changed:")
-        _note_some(list(difflib.unified_diff(before, after, n=1, lineterm=""))[3:])
+        _note_some(difference[_DIFF_HEADER_LINES:])
     elif comparison.result_changed is False:
         note("The result is the same.")
 

@@ -4,11 +4,10 @@ from pathlib import Path
 
 from cyclopts import App
 
-from goalgraph.cli.embedded import service_for
+from goalgraph.cli.connection import connect_or_start
 from goalgraph.cli.terminal import Json, one_line, say, say_json, say_table
 from goalgraph_shared.contracts.library import RecipeView
 from goalgraph_shared.plans.plan_file import dump_plan
-from goalgraph_shared.settings import load_settings
 
 app = App(name="recipes", help="List, show, save and delete named plans.")
 
@@ -17,7 +16,7 @@ app = App(name="recipes", help="List, show, save and delete named plans.")
 @app.command(name="list")
 def list_recipes(*, as_json: Json = False) -> None:
     """List the recipes. An input with a question mark may be left out."""
-    with service_for(load_settings(), []) as client:
+    with connect_or_start() as client:
         recipes = client.recipes()
     if as_json:
         say_json({"items": recipes, "next": None})
@@ -33,7 +32,7 @@ def show(name: str, /, *, as_json: Json = False) -> None:
     Args:
         name: The recipe.
     """
-    with service_for(load_settings(), []) as client:
+    with connect_or_start() as client:
         recipe = client.recipe(name)
     if as_json:
         say_json(recipe)
@@ -59,7 +58,7 @@ def save(
         goal: The id of a goal that succeeded, to take the plan from.
         description: Tells people and the planner what it is for.
     """
-    with service_for(load_settings(), []) as client:
+    with connect_or_start() as client:
         recipe = client.save_recipe(name, plan=plan, goal_id=goal, description=description)
     if as_json:
         say_json(recipe)
@@ -74,7 +73,7 @@ def delete(name: str, /, *, as_json: Json = False) -> None:
     Args:
         name: The recipe.
     """
-    with service_for(load_settings(), []) as client:
+    with connect_or_start() as client:
         client.delete_recipe(name)
     if as_json:
         say_json({"deleted": name})
@@ -83,4 +82,7 @@ def delete(name: str, /, *, as_json: Json = False) -> None:
 
 
 def _inputs(recipe: RecipeView) -> str:
-    return " ".join(name + "?" * ("default" in schema) for name, schema in recipe.plan.get("inputs", {}).items())
+    names = []
+    for name, schema in recipe.plan.get("inputs", {}).items():
+        names.append(f"{name}?" if "default" in schema else name)
+    return " ".join(names)

@@ -6,10 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from goalgraph.cli.connection import connect
-from goalgraph.cli.terminal import Json, json_or_text, note, pairs, readable, say, say_json
+from goalgraph.cli.terminal import Json, json_or_text, json_pairs, looks_like_json, note, readable, say, say_json
 from goalgraph.client import Client
+from goalgraph.operations.plans import naming_lines_of, read_plan
 from goalgraph_shared.contracts.views import RequestView
 from goalgraph_shared.problems import InvalidInput
+
+_PROMPTS_THAT_TAKE_TEXT = {
+    "question": "type your answer, or n to reject",
+    "effect": "y to approve, n to reject, or type your answer",
+    "failure": "y to approve, n to reject, or type your answer",
+}
+_YES_OR_NO_PROMPT = "y to approve, n to reject"
 
 
 def list_requests(*, goal: str | None = None, as_json: Json = False) -> None:
@@ -46,19 +54,23 @@ def approve(
         budget: A new limit, as NAME=VALUE. Default: what the request says is needed, and at least twice as much.
         arguments: Make the call with exactly these arguments instead, as a JSON object.
     """
-    from goalgraph_shared.plans.plan_file import PlanFile
-
-    client, source = connect(), PlanFile(plan) if plan else None
-    limits = {name: json_or_text(value) for name, value in pairs("--budget", budget).items()} if budget else None
-    edited = source.load().to_data() if source else None
-    amended = None if arguments is None else json_or_text(arguments)
-    if arguments is not None and not isinstance(amended, dict):
-        raise InvalidInput("""--arguments takes a JSON object of all the arguments, as in '{"cents": 500}'""")
-    try:
+    client = connect()
+    limits = json_pairs("--budget", budget or []) or None
+    edited_plan, plan_file = client._run(read_plan(plan))
+    amended = _read_arguments(arguments)
+    with naming_lines_of(plan_file):
         request_id = _request_id(client, id)
-        _confirm(client.approve(request_id, by=by, note=note, plan=edited, budget=limits, arguments=amended), as_json)
-    except InvalidInput as error:
-        raise source.locate_submitted(error) if source else error from None
+        request = client.approve(request_id, by=by, note=note, plan=edited_plan, budget=limits, arguments=amended)
+    _confirm(request, as_json)
+
+
+def _read_arguments(text: str | None) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    arguments = json_or_text(text)
+    if not isinstance(arguments, dict):
+        raise InvalidInput("""--arguments takes a JSON object of all the arguments, as in '{"cents": 500}'""")
+    return arguments
 
 
 def reject(id: str, /, *, by: str | None = None, note: str | None = None, as_json: Json = False) -> None:
@@ -87,32 +99,43 @@ def answer(id: str, text: str, /, *, by: str | None = None, note: str | None = N
 
 
 def ask_on_terminal(client: Client, request: RequestView) -> bool:
-    """False if the person leaves the request open."""
+    """Return whether the person has decided the request, and not left it open."""
     note("\n" + _describe(request))
-    choices = {"question": "type your answer, or n to reject"}
-    choices |= dict.fromkeys(("effect", "failure"), "y to approve, n to reject, or type your answer")
+    prompt = _PROMPTS_THAT_TAKE_TEXT.get(request.kind, _YES_OR_NO_PROMPT)
     while True:
-        note(f"{choices.get(request.kind, 'y to approve, n to reject')}; Enter leaves it open:")
+        note(f"{prompt}; Enter leaves it open:")
         reply = sys.stdin.readline().strip()
         if not reply:
             return False
-        if reply.lower() in ("y", "yes") and request.kind != "question":
-            client.approve(request.id, by=getpass.getuser())
-        elif reply == "n" or (reply.lower() == "no" and request.kind != "question"):
-            client.reject(request.id, by=getpass.getuser())
-        elif request.kind in choices:
-            client.answer(request.id, reply, result=_structured(reply), by=getpass.getuser())
-        else:
-            continue
-        return True
+        if _decide(client, request, reply):
+            return True
+
+
+def _decide(client: Client, request: RequestView, reply: str) -> bool:
+    """Act on what the person typed, and return whether it made sense. To a question, yes and no are answers."""
+    person = getpass.getuser()
+    is_question = request.kind == "question"
+    if reply.lower() in ("y", "yes") and not is_question:
+        client.approve(request.id, by=person)
+    elif reply == "n" or (reply.lower() == "no" and not is_question):
+        client.reject(request.id, by=person)
+    elif request.kind in _PROMPTS_THAT_TAKE_TEXT:
+        client.answer(request.id, reply, result=_structured(reply), by=person)
+    else:
+        return False
+    return True
 
 
 def _structured(text: str) -> Any:
-    return json_or_text(text) if text.lstrip().startswith(("{", "[")) else None
+    if not looks_like_json(text):
+        return None
+    return json_or_text(text)
 
 
 def _request_id(client: Client, name: str) -> str:
-    if "." in name or not name.startswith("g_"):
+    """A goal's id stands for its only open request."""
+    is_goal_id = name.startswith("g_") and "." not in name
+    if not is_goal_id:
         return name
     found = [request.id for request in client.requests(name)]
     if len(found) != 1:
@@ -130,8 +153,15 @@ def _confirm(request: RequestView, as_json: bool) -> None:
 def _describe(request: RequestView) -> str:
     from goalgraph_shared.plans.plan_file import dump_plan
 
-    lines = [f"{request.id}  {request.kind}" + (f"  task {request.task}" if request.task else ""), request.message]
+    heading = f"{request.id}  {request.kind}"
+    if request.task:
+        heading += f"  task {request.task}"
+    lines = [heading, request.message]
     for name, value in request.detail.items():
-        if value and name not in ("why", "question"):
-            lines.append(f"plan:\n{dump_plan(value).rstrip()}" if name == "plan" else f"{name}: {readable(value)}")
+        if not value or name in ("why", "question"):  # The message has said these two.
+            continue
+        if name == "plan":
+            lines.append(f"plan:\n{dump_plan(value).rstrip()}")
+        else:
+            lines.append(f"{name}: {readable(value)}")
     return "\n".join(lines)

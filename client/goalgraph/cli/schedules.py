@@ -4,11 +4,10 @@ from cyclopts import App
 
 from goalgraph.cli.connection import connect
 from goalgraph.cli.goals import confirm
-from goalgraph.cli.submissions import Flags, Order
+from goalgraph.cli.submissions import Flags, PreparedSubmission
 from goalgraph.cli.terminal import Json, moment, one_line, say, say_json, say_table
 from goalgraph_shared.contracts.schedules import Missed, Overlap, ScheduleSummary, ScheduleView
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.settings import load_settings
 
 app = App(name="schedules", help="Submit a goal again and again, by cron or at an interval.")
 _TIME = "%a %Y-%m-%d %H:%M:%S %z"
@@ -39,10 +38,11 @@ def create(
         overlap: What a tick does while an earlier goal is open.
         missed: Which ticks are made up for after downtime.
     """
-    order, client = Order(goal, flags or Flags(), load_settings()).check(), connect()
-    if order.flags.idempotency_key:
+    submission = PreparedSubmission(goal, flags or Flags()).check()
+    client = connect()
+    if submission.flags.idempotency_key:
         raise InvalidInput("each tick has an idempotency key of its own; drop --idempotency-key")
-    order.declared_inputs(client)
+    submission.declared_inputs(client)
     saved = client.save_schedule(
         name,
         cron=cron,
@@ -50,9 +50,9 @@ def create(
         every_seconds=every_seconds,
         overlap=overlap,
         missed=missed,
-        plan=order.flags.plan,
-        files=order.flags.files,
-        **order.options,
+        plan=submission.flags.plan,
+        files=submission.flags.files,
+        **submission.options,
     )
     _show(saved, as_json)
 
@@ -65,16 +65,7 @@ def list_schedules(*, as_json: Json = False) -> None:
     if as_json:
         say_json({"items": found, "next": None})
         return
-    rows = [
-        (
-            each.name,
-            each.state,
-            _when(each),
-            f"{each.next[0]:{_TIME}}" if each.next else "",
-            (each.runs[0].state or "skipped" * (not each.runs[0].goal)) if each.runs else "",
-        )
-        for each in found
-    ]
+    rows = [(each.name, each.state, _when(each), _next_time(each), _last_run(each)) for each in found]
     say_table(("NAME", "STATE", "WHEN", "NEXT", "LAST RUN"), rows)
 
 
@@ -134,7 +125,24 @@ def delete(name: str, /, *, as_json: Json = False) -> None:
 
 
 def _when(schedule: ScheduleSummary) -> str:
-    return f"{schedule.cron} {schedule.timezone}" if schedule.cron else f"every {schedule.every_seconds:,.10g} s"
+    if schedule.cron:
+        return f"{schedule.cron} {schedule.timezone}"
+    return f"every {schedule.every_seconds:,.10g} s"
+
+
+def _next_time(schedule: ScheduleSummary) -> str:
+    if not schedule.next:
+        return ""
+    return f"{schedule.next[0]:{_TIME}}"
+
+
+def _last_run(schedule: ScheduleSummary) -> str:
+    if not schedule.runs:
+        return ""
+    last = schedule.runs[0]
+    if not last.goal:
+        return "skipped"
+    return last.state or ""
 
 
 def _show(schedule: ScheduleView, as_json: bool) -> None:
@@ -147,5 +155,8 @@ def _show(schedule: ScheduleView, as_json: bool) -> None:
     for each in schedule.next:
         say(f"  next  {each:{_TIME}}")
     for each_run in schedule.runs:
-        outcome = f"{each_run.goal} {each_run.state or 'deleted'}" if each_run.goal else f"skipped: {each_run.skipped}"
+        if each_run.goal:
+            outcome = f"{each_run.goal} {each_run.state or 'deleted'}"
+        else:
+            outcome = f"skipped: {each_run.skipped}"
         say(f"  run   {each_run.at.astimezone():{_TIME}}  {outcome}")

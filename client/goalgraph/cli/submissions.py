@@ -6,18 +6,16 @@ from typing import Annotated, Any, Self
 
 from cyclopts import Parameter
 
-from goalgraph.cli.connection import connect
-from goalgraph.cli.embedded import service_for
-from goalgraph.cli.progress import report, see_through
-from goalgraph.cli.terminal import Json, json_or_text, note, pairs, say, say_json
+from goalgraph.cli.connection import configured_limits, connect, connect_or_start
+from goalgraph.cli.progress import follow_or_cancel, report
+from goalgraph.cli.results import save_files
+from goalgraph.cli.terminal import Json, json_or_text, json_pairs, note, pairs, say, say_json
 from goalgraph.client import Client, Goal
-from goalgraph_shared.contracts.plan import PLANNER, JsonSchema
-from goalgraph_shared.contracts.submission import Submission
-from goalgraph_shared.contracts.views import GoalView
+from goalgraph.operations.calls import without_nulls
+from goalgraph.operations.plans import check_submission, naming_lines_of
+from goalgraph_shared.contracts.plan import PLANNER, JsonSchema, Plan
 from goalgraph_shared.plans.plan_file import PlanFile, dump_plan
-from goalgraph_shared.plans.validation import bind_inputs
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_shared.settings import Settings, load_settings
 
 
 @Parameter(name="*")
@@ -55,22 +53,28 @@ class Flags:
     """Submitting again with this key gives the same goal."""
 
 
-class Order:
+class PreparedSubmission:
     """A submission from the command line, checked as far as possible before anything starts."""
 
-    def __init__(self, goal: str | None, flags: Flags, settings: Settings, *, plan_only: bool = False) -> None:
-        self.flags, self.settings = flags, settings
-        self.source = PlanFile(flags.plan, settings.limits) if flags.plan else None
-        self.plan = self.source.load() if self.source else None
+    def __init__(self, goal: str | None, flags: Flags, *, plan_only: bool = False) -> None:
+        self.flags = flags
+        self.plan_file: PlanFile | None = None
+        self.plan: Plan | None = None
+        self._declared_inputs: dict[str, JsonSchema] = {}
+        limits = configured_limits()
+        if flags.plan is not None:
+            self.plan_file = PlanFile(flags.plan, limits)
+            self.plan = self.plan_file.load()
+            self._declared_inputs = self.plan.inputs
         if flags.files is not None and not flags.files.exists():
             raise InvalidInput(f"there is no folder {flags.files}; check --files")
         self.options: dict[str, Any] = {
             "goal": goal,
             "recipe": flags.recipe,
-            "inputs": typed_inputs(flags.input, self.plan.inputs if self.plan else {}),
+            "inputs": typed_inputs(flags.input, self._declared_inputs),
             "role": flags.role,
             "checks": [{"command": each} for each in flags.check],
-            "budget": {name: json_or_text(value) for name, value in pairs("--budget", flags.budget).items()},
+            "budget": json_pairs("--budget", flags.budget),
             "labels": pairs("--label", flags.label),
             "priority": flags.priority,
             "approve_plan": flags.approve_plan,
@@ -78,57 +82,58 @@ class Order:
             "unattended": flags.unattended,
             "plan_only": plan_only,
         }
-        # A service from before these fields would refuse even a null.
-        self.options |= {name: value for name in ("follows", "concurrency_key") if (value := getattr(flags, name))}
+        # A batch makes its idempotency keys from these options. A new one is left out unless it is given, or else a
+        # batch that is run again after an upgrade would start every goal a second time.
+        optional = {"follows": flags.follows or None, "concurrency_key": flags.concurrency_key or None}
+        self.options |= without_nulls(optional)
 
     def check(self) -> Self:
-        Submission.parse({**self.options, "plan": self.plan})
-        if self.plan is not None:
-            bind_inputs(self.plan, self.options["inputs"])
+        check_submission({**self.options, "plan": self.plan})
         return self
 
     def roles(self) -> set[str] | None:
-        """The pools that an embedded service must start. None means all."""
-        if self.flags.replan or (self.plan is None and self.flags.role is None):
+        """Return the pools that an embedded service must start, or None if it needs them all."""
+        if self.flags.replan:
             return None
-        if self.plan is None:
-            return {str(self.flags.role)}
-        roles = {spec.role for spec in self.plan.tasks if spec.wait is None}
-        roles |= {"reviewer" for spec in self.plan.tasks for check in spec.checks if check.review}
-        return None if PLANNER in roles else roles
+        if self.plan is not None:
+            return _roles_of(self.plan)
+        if self.flags.role is not None:
+            return {self.flags.role}
+        return None
 
     def declared_inputs(self, client: Client) -> dict[str, JsonSchema]:
-        """Those of the plan, or of the recipe, by which the flags' inputs are then read again."""
-        declared = self.plan.inputs if self.plan else {}
-        for recipe in client.recipes() if self.flags.recipe else ():
-            if recipe.name == self.flags.recipe:
-                declared = recipe.plan.get("inputs", {})
-                self.options["inputs"] = typed_inputs(self.flags.input, declared)
-        return declared
+        """Return the inputs of the plan or the recipe. The --input flags are read again by a recipe's types."""
+        if self.flags.recipe:
+            for recipe in client.recipes():
+                if recipe.name == self.flags.recipe:
+                    self._declared_inputs = recipe.plan.get("inputs", {})
+                    self.options["inputs"] = typed_inputs(self.flags.input, self._declared_inputs)
+        return self._declared_inputs
 
     def send(self, client: Client) -> Goal:
         plan = self.plan.to_data() if self.plan else None
         if self.flags.input:
             self.declared_inputs(client)
-        try:
+        with naming_lines_of(self.plan_file):
             goal = client.submit(
                 plan=plan, files=self.flags.files, idempotency_key=self.flags.idempotency_key, **self.options
             )
-        except InvalidInput as error:
-            raise self.source.locate_submitted(error) if self.source else error from None
         for warning in goal.warnings:
             note(f"warning: {warning}")
         return goal
 
-    def carry_out(self, client: Client) -> GoalView:
-        goal = self.send(client)
-        note(f"Goal {goal.id}")
-        try:
-            return see_through(client, goal.id)
-        except KeyboardInterrupt:
-            note(f"Cancelling {goal.id}")
-            goal.cancel()
-            raise
+
+def _roles_of(plan: Plan) -> set[str] | None:
+    """Return the roles that a plan uses, or None if it has a sub-planner, which may use any."""
+    roles = set()
+    for spec in plan.tasks:
+        if spec.wait is None:
+            roles.add(spec.role)
+        if any(check.review for check in spec.checks):
+            roles.add("reviewer")
+    if PLANNER in roles:
+        return None
+    return roles
 
 
 def run(
@@ -146,11 +151,9 @@ def run(
     Args:
         goal: What you want done, in words.
     """
-    from goalgraph.cli.goals import save_files
-
-    request = Order(goal, flags or Flags(), load_settings()).check()
-    with service_for(request.settings, request.roles()) as client:
-        ended = request.carry_out(client)
+    submission = PreparedSubmission(goal, flags or Flags()).check()
+    with connect_or_start(submission.roles()) as client:
+        ended = follow_or_cancel(client, submission.send(client))
         if out is not None and ended.state == "succeeded":
             save_files(client, ended, out)
         return report(ended, as_json)
@@ -162,7 +165,8 @@ def submit(goal: str | None = None, /, *, flags: Flags | None = None, as_json: J
     Args:
         goal: What you want done, in words.
     """
-    submitted = Order(goal, flags or Flags(), load_settings()).check().send(connect())
+    submission = PreparedSubmission(goal, flags or Flags()).check()
+    submitted = submission.send(connect())
     if as_json:
         say_json(submitted)
     else:
@@ -176,9 +180,9 @@ def plan(goal: str, /, *, files: Path | None = None, as_json: Json = False) -> i
         goal: What you want done, in words.
         files: The folder that the goal would work on.
     """
-    request = Order(goal, Flags(files=files), load_settings(), plan_only=True).check()
-    with service_for(request.settings, None) as client:
-        ended = request.carry_out(client)
+    submission = PreparedSubmission(goal, Flags(files=files), plan_only=True).check()
+    with connect_or_start(roles=None) as client:
+        ended = follow_or_cancel(client, submission.send(client))
     if ended.state != "succeeded":
         return report(ended, as_json)
     if as_json:
@@ -189,12 +193,11 @@ def plan(goal: str, /, *, files: Path | None = None, as_json: Json = False) -> i
 
 
 def typed_inputs(given: list[str], declared: dict[str, JsonSchema]) -> dict[str, Any]:
-    return typed(pairs("--input", given), declared)
+    return {name: typed_input(text, declared.get(name, {})) for name, text in pairs("--input", given).items()}
 
 
-def typed(texts: dict[str, str], declared: dict[str, JsonSchema]) -> dict[str, Any]:
+def typed_input(text: str, schema: JsonSchema) -> Any:
     """An input that the plan declares as a string stays text, even if it looks like a number."""
-    return {
-        name: text if declared.get(name, {}).get("type") == "string" else json_or_text(text)
-        for name, text in texts.items()
-    }
+    if schema.get("type") == "string":
+        return text
+    return json_or_text(text)

@@ -20,7 +20,7 @@ def say(text: str) -> None:
 
 
 def note(text: str) -> None:
-    """Progress, and all else that is not the command's result."""
+    """Print progress, and all else that is not the command's result."""
     print(printable(text), file=sys.stderr, flush=True)
 
 
@@ -29,15 +29,25 @@ def say_json(data: Any) -> None:
 
 
 def readable(data: Any) -> str:
-    return data if isinstance(data, str) else json.dumps(data, indent=2, ensure_ascii=False)
+    if isinstance(data, str):
+        return data
+    return json.dumps(data, indent=2, ensure_ascii=False)
 
 
 def one_line(text: str, max_chars: int = 70) -> str:
-    return shorten(printable(" ".join(text[: max_chars * 4].split())), max_chars)
+    # The text may be huge, so only its start is split into words.
+    words = text[: max_chars * 4].split()
+    return shorten(printable(" ".join(words)), max_chars)
+
+
+def local_time(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}"
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -48,17 +58,30 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def pairs(flag: str, given: Sequence[str]) -> dict[str, str]:
+    found = {}
     for each in given:
-        if "=" not in each:
+        name, equals, value = each.partition("=")
+        if not equals:
             raise InvalidInput(f"{flag} takes NAME=VALUE, but got {each!r}")
-    return {name.strip(): value for name, _, value in (each.partition("=") for each in given)}
+        found[name.strip()] = value
+    return found
+
+
+def json_pairs(flag: str, given: Sequence[str]) -> dict[str, Any]:
+    return {name: json_or_text(value) for name, value in pairs(flag, given).items()}
 
 
 def moment(flag: str, text: str | None) -> datetime | None:
+    if text is None:
+        return None
     try:
-        return None if text is None else datetime.fromisoformat(text).astimezone()
+        return datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError):
         raise InvalidInput(f"{flag} takes a date or a moment, such as 2027-01-05T09:00, but got {text!r}") from None
+
+
+def looks_like_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
 
 
 def json_or_text(text: str) -> Any:

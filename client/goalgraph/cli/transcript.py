@@ -5,27 +5,36 @@ from collections import Counter
 from typing import Self
 
 from goalgraph.cli.terminal import note, one_line
+from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.views import Event, GoalView, LiveEvent
 from goalgraph_shared.text import printable
 
 _QUIET_EVENTS = ("task.ready", "task.pending", "task.preparing", "step.recorded")
 _MAX_SIDE_CHARS = 500
-"""Of a task whose text is not the goal's result."""
+"""How much is shown of the text of a task that is not the goal's result."""
+
+
+def worker_command(role: str) -> str:
+    if role == PLANNER:
+        return "goalgraph planner"
+    return f"goalgraph worker --role {role}"
 
 
 def no_worker(goal: GoalView) -> str:
     roles = goal.roles_without_workers
-    start = "planner" if roles[0] == "planner" else f"worker --role {roles[0]}"
-    return f"No worker serves {', '.join(roles)}. The goal goes on when one starts, as in: goalgraph {start}"
+    return f"No worker serves {', '.join(roles)}. The goal goes on when one starts, as in: {worker_command(roles[0])}"
 
 
 class Transcript:
     def __init__(self, goal: GoalView) -> None:
-        self._began, self._is_live = goal.created_at, goal.ended_at is None
+        self._began = goal.created_at
+        self._is_live = goal.ended_at is None
         self._writer: str | None = None
         """The task whose line is unfinished."""
         self._written: Counter[str] = Counter()
+        """How many characters of each task's text have been shown."""
         self._notices: list[str] = []
+        """What was last said about why the goal stands still. It is said again only if it changes."""
 
     def __enter__(self) -> Self:
         return self
@@ -45,7 +54,9 @@ class Transcript:
             self._say(event, _describe(event))
 
     def show(self, goal: GoalView) -> None:
-        notices = [no_worker(goal)] if goal.roles_without_workers else []
+        notices = []
+        if goal.roles_without_workers:
+            notices.append(no_worker(goal))
         notices += [f"The goal {wait}" for wait in goal.waits if wait.task is None]
         for notice in notices:
             if notice not in self._notices:
@@ -54,15 +65,18 @@ class Transcript:
         self._notices = notices
 
     def _write(self, task: str, text: str, is_result: bool) -> None:
-        text = text if is_result else text[: max(0, _MAX_SIDE_CHARS - self._written[task])]
-        if text and self._is_live:
-            margin = f"\n{'':9}{printable(task)} | "
-            if self._writer != task:
-                self._end_line()
-                sys.stderr.write(margin[1:])
-            self._writer = task
-            self._written[task] += len(text)
-            print(printable(text).replace("\n", margin), end="", file=sys.stderr, flush=True)
+        if not is_result:
+            room = max(0, _MAX_SIDE_CHARS - self._written[task])
+            text = text[:room]
+        if not text or not self._is_live:
+            return
+        margin = f"{'':9}{printable(task)} | "
+        if self._writer != task:
+            self._end_line()
+            sys.stderr.write(margin)
+        self._writer = task
+        self._written[task] += len(text)
+        print(printable(text).replace("\n", f"\n{margin}"), end="", file=sys.stderr, flush=True)
 
     def _say(self, event: Event | LiveEvent, text: str) -> None:
         self._end_line()
@@ -75,8 +89,19 @@ class Transcript:
 
 
 def _describe(event: Event | LiveEvent) -> str:
-    subject, _, what = event.type.partition(".")
-    role = f" ({event.data['role']})" if event.data.get("role") else ""
-    who = f"{event.task}{role}" if subject == "task" else subject + (f" of {event.task}" if event.task else "")
-    detail = next(filter(None, map(event.data.get, ("message", "correction", "reason", "name"))), "")
-    return f"{who} {what}" + (f": {one_line(str(detail), 200)}" if detail else "")
+    line = f"{_subject(event)} {event.type.partition('.')[2]}"
+    for name in ("message", "correction", "reason", "name"):
+        if detail := event.data.get(name):
+            return f"{line}: {one_line(str(detail), 200)}"
+    return line
+
+
+def _subject(event: Event | LiveEvent) -> str:
+    kind = event.type.partition(".")[0]
+    if kind == "task" and event.data.get("role"):
+        return f"{event.task} ({event.data['role']})"
+    if kind == "task":
+        return str(event.task)
+    if event.task:
+        return f"{kind} of {event.task}"
+    return kind

@@ -38,7 +38,8 @@ def up(
         signal.signal(number, signal.default_int_handler)
     try:
         deployment = Deployment(settings, list(settings.roles), with_flower=not no_flower)
-        deployment.worker_arguments = [] if pool == "threads" else ["--pool", pool]
+        if pool != "threads":
+            deployment.worker_arguments = ["--pool", pool]
         home.announce(deployment.addresses)
         with deployment, Scaler(deployment):
             _greet(deployment)
@@ -53,12 +54,13 @@ def up(
 
 
 def _greet(deployment: Deployment) -> None:
-    settings, addresses = deployment.settings, deployment.addresses
+    settings = deployment.settings
+    addresses = deployment.addresses
     key = "GOALGRAPH_ADMIN_KEY" if settings.admin_key else settings.home / "admin.key"
     say(f"Open:    {sign_in_link(addresses.url, deployment.admin_key)}  (the dashboard; this link signs in once)")
     say(f"API:     {addresses.url}  (key: {key})")
     if addresses.flower_url:
-        flower_password(settings)
+        flower_password(settings)  # This writes the file that the next line names.
         password = "GOALGRAPH_FLOWER_PASSWORD" if settings.flower_password else settings.home / "flower.password"
         say(f"Flower:  {addresses.flower_url}  (user: {USER}, password: {password})")
     say(f"Roles:   {', '.join(deployment.pools)}")

@@ -10,6 +10,17 @@ from pathlib import Path
 from goalgraph_shared.process.addresses import available_port
 from goalgraph_shared.process.home import write_private
 
+_CONFIG = """\
+bind 127.0.0.1
+port {port}
+requirepass {password}
+save ""
+loglevel warning
+logfile {log}
+hz 2
+dbfilename goalgraph-unused.rdb
+"""
+
 
 @dataclass(frozen=True)
 class PrivateBroker:
@@ -24,13 +35,15 @@ def redis_program() -> str | None:
 
 def private_broker(home: Path) -> PrivateBroker:
     port = available_port()
-    if (server := redis_program()) is None:
-        return PrivateBroker(f"redis://127.0.0.1:{port}/0", [sys.executable, "-P", "-m", __name__, str(port)], True)
-    password, config = secrets.token_hex(16), home / "redis.conf"
-    lines = ["bind 127.0.0.1", f"port {port}", f"requirepass {password}", 'save ""', "loglevel warning"]
-    log = json.dumps(str(home / "redis.log"), ensure_ascii=False)
-    write_private(config, "\n".join([*lines, f"logfile {log}", "hz 2", "dbfilename goalgraph-unused.rdb", ""]).encode())
-    return PrivateBroker(f"redis://:{password}@127.0.0.1:{port}/0", [server, str(config)], False)
+    server = redis_program()
+    if server is None:
+        command = [sys.executable, "-P", "-m", __name__, str(port)]
+        return PrivateBroker(f"redis://127.0.0.1:{port}/0", command, is_stand_in=True)
+    password = secrets.token_hex(16)
+    quoted_log = json.dumps(str(home / "redis.log"), ensure_ascii=False)
+    config = home / "redis.conf"
+    write_private(config, _CONFIG.format(port=port, password=password, log=quoted_log).encode())
+    return PrivateBroker(f"redis://:{password}@127.0.0.1:{port}/0", [server, str(config)], is_stand_in=False)
 
 
 def serve_stand_in(port: int) -> None:

@@ -6,7 +6,7 @@ import secrets
 import socket
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from goalgraph.errors import Unreachable
-from goalgraph.local.broker import private_broker
+from goalgraph.local.broker import PrivateBroker, private_broker
 from goalgraph.local.model_gate import model_environment
 from goalgraph.local.supervisor import Supervisor
 from goalgraph_shared.contracts.plan import PLANNER
@@ -24,18 +24,31 @@ from goalgraph_shared.process.addresses import available_port, broker_url
 from goalgraph_shared.process.home import Addresses, Home
 from goalgraph_shared.settings import Settings
 
-BAD_INPUT = 2
+_BAD_INPUT = 2
+"""The exit code of a child whose settings are wrong."""
 _START_SECONDS = 120.0
 _SERVER_ONLY = ("GOALGRAPH_DATABASE_URL", "GOALGRAPH_BLOB_URL", "GOALGRAPH_ADMIN_KEY", "GOALGRAPH_WORKER_KEY")
 
 
 def _is_server_only(name: str) -> bool:
-    return name in _SERVER_ONLY or (name.startswith("GOALGRAPH_WEBHOOKS__") and name.endswith("__SECRET"))
+    """Workers run users' tools, so they get no variable that opens the database or signs for the service."""
+    is_webhook_secret = name.startswith("GOALGRAPH_WEBHOOKS__") and name.endswith("__SECRET")
+    return name in _SERVER_ONLY or is_webhook_secret
 
 
 def command(*arguments: str) -> list[str]:
     # -P keeps a user's own modules from hiding libraries.
     return [sys.executable, "-P", "-m", "goalgraph", *arguments]
+
+
+def shared_pools(roles: Collection[str]) -> dict[str, list[str]]:
+    """Return pools in which one process serves every role but the planner. That starts much sooner than one each."""
+    pools = {}
+    if PLANNER in roles:
+        pools["planner"] = [PLANNER]
+    if workers := [role for role in roles if role != PLANNER]:
+        pools["workers"] = workers
+    return pools
 
 
 class Deployment:
@@ -51,28 +64,35 @@ class Deployment:
     ) -> None:
         """Children read their settings from `environment` and `folder`, by default this process's own."""
         require_posix()
-        self.settings, self.home = settings, Home(settings.home)
+        self.settings = settings
+        self.home = Home(settings.home)
         self.pools = {role: [role] for role in roles}
         """The roles that each pool's processes serve."""
         self.worker_arguments: list[str] = []
         self.grace_seconds = settings.drain_seconds + 5
         self.home.create()
-        host = "127.0.0.1" if settings.host in ("0.0.0.0", "::") else settings.host
+
         self.port = available_port(settings.host, settings.port)
-        self.flower_port = available_port(settings.host, settings.flower_port, "--flower-port") if with_flower else None
-        self.broker = None if settings.broker_url else private_broker(settings.home)
-        self.addresses = Addresses(
-            url=f"http://{host}:{self.port}",
-            broker_url=self.broker.url if self.broker else broker_url(settings),
-            flower_url=f"http://{host}:{self.flower_port}" if with_flower else None,
-        )
-        self.admin_key = settings.admin_key.get_secret_value() if settings.admin_key else self.home.secret("admin.key")
-        worker_key = settings.worker_key.get_secret_value() if settings.worker_key else secrets.token_urlsafe(32)
+        self.flower_port: int | None = None
+        if with_flower:
+            self.flower_port = available_port(settings.host, settings.flower_port, "--flower-port")
+        self.broker: PrivateBroker | None = None
+        if not settings.broker_url:
+            self.broker = private_broker(settings.home)
+        self.addresses = self._make_addresses()
+
+        self.admin_key = self._find_admin_key()
+        worker_key = secrets.token_urlsafe(32)
+        if settings.worker_key:
+            worker_key = settings.worker_key.get_secret_value()
+
         if log_folder is not None:
             log_folder.mkdir(exist_ok=True)
         self.supervisor = Supervisor(log_folder, folder)
+        if environment is None:
+            environment = dict(os.environ)
         common = {
-            **(os.environ if environment is None else environment),
+            **environment,
             **model_environment(settings, self.supervisor, lambda: self.worker_environment),
             "GOALGRAPH_HOME": str(settings.home),
             "GOALGRAPH_URL": self.addresses.url,
@@ -83,6 +103,21 @@ class Deployment:
             self.server_environment["GOALGRAPH_FLOWER_URL"] = flower_url
         self.worker_environment = {name: value for name, value in common.items() if not _is_server_only(name)}
         self.worker_environment["GOALGRAPH_API_KEY"] = worker_key
+
+    def _make_addresses(self) -> Addresses:
+        host = self.settings.host
+        if host in ("0.0.0.0", "::"):
+            host = "127.0.0.1"
+        flower_url = None
+        if self.flower_port is not None:
+            flower_url = f"http://{host}:{self.flower_port}"
+        broker = self.broker.url if self.broker else broker_url(self.settings)
+        return Addresses(url=f"http://{host}:{self.port}", broker_url=broker, flower_url=flower_url)
+
+    def _find_admin_key(self) -> str:
+        if self.settings.admin_key:
+            return self.settings.admin_key.get_secret_value()
+        return self.home.secret("admin.key")
 
     def __enter__(self) -> Self:
         try:
@@ -98,16 +133,18 @@ class Deployment:
 
     def start_worker(self, name: str, roles: Sequence[str], *arguments: str) -> None:
         """A worker's name is that of its pool, a dot and a number."""
-        what = ["planner"] if PLANNER in roles else ["worker", "--role", *roles]
-        self.supervisor.start(name, command(*what, *self.worker_arguments, *arguments), self.worker_environment)
+        subcommand = ["planner"] if PLANNER in roles else ["worker", "--role", *roles]
+        self.supervisor.start(name, command(*subcommand, *self.worker_arguments, *arguments), self.worker_environment)
 
     def stop(self, grace_seconds: float) -> None:
         """Workers go first, while the coordinator can still take their reports."""
         deadline = time.monotonic() + grace_seconds
         try:
-            self.supervisor.stop([name for name in self.supervisor.children if "." in name], grace_seconds)
+            workers = [name for name in self.supervisor.children if "." in name]
+            self.supervisor.stop(workers, grace_seconds)
             self.supervisor.wait_for_retiring(deadline)
-            self.supervisor.stop([name for name in self.supervisor.children if name != "broker"], grace_seconds)
+            servers = [name for name in self.supervisor.children if name != "broker"]
+            self.supervisor.stop(servers, grace_seconds)
         finally:
             self.supervisor.close()
 
@@ -123,14 +160,18 @@ class Deployment:
             connection.close()
 
     def child_fault(self) -> str | None:
-        """Why a child cannot run, if one cannot."""
+        """Say why a child cannot run, if one cannot."""
         for child in list(self.supervisor.children.values()):
-            if child.last_exit_code == BAD_INPUT or child.quick_deaths > 2:
-                log = self.supervisor.log_of(child.name)
-                reason = log.rpartition("goalgraph: ")[2].strip()[-2_000:] or "see its message above"
-                what = "cannot start" if child.last_exit_code == BAD_INPUT else "keeps dying"
-                return f"{child.name.partition('.')[0]} {what}: {reason}"
+            pool = child.name.partition(".")[0]
+            if child.last_exit_code == _BAD_INPUT:
+                return f"{pool} cannot start: {self._last_complaint(child.name)}"
+            if child.quick_deaths > 2:
+                return f"{pool} keeps dying: {self._last_complaint(child.name)}"
         return None
+
+    def _last_complaint(self, name: str) -> str:
+        complaint = self.supervisor.log_of(name).rpartition("goalgraph: ")[2].strip()
+        return complaint[-2_000:] or "see its message above"
 
     def _start(self) -> None:
         if self.broker is not None:
@@ -146,20 +187,24 @@ class Deployment:
     def _wait_for_broker(self) -> None:
         """A worker that finds no broker waits two seconds before it looks again."""
         deadline = time.monotonic() + 10
-        while not _accepts(self.addresses.broker_url) and time.monotonic() < deadline:
+        while not _takes_connections(self.addresses.broker_url) and time.monotonic() < deadline:
             time.sleep(0.01)
 
     def _wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while not (self.is_ready() and (self.addresses.flower_url is None or _accepts(self.addresses.flower_url))):
+        while not (self.is_ready() and self._is_flower_ready()):
             if fault := self.child_fault():
                 raise InvalidInput(fault)
             if time.monotonic() > deadline:
                 raise Unreachable("the service did not become ready; check that its database and Redis can be reached")
             time.sleep(0.03)
 
+    def _is_flower_ready(self) -> bool:
+        url = self.addresses.flower_url
+        return url is None or _takes_connections(url)
 
-def _accepts(url: str) -> bool:
+
+def _takes_connections(url: str) -> bool:
     address = urlsplit(url)
     with suppress(OSError), socket.create_connection((str(address.hostname), address.port or 0), timeout=1):
         return True
@@ -167,7 +212,7 @@ def _accepts(url: str) -> bool:
 
 
 def sign_in_link(url: str, key: str) -> str:
-    """If the service makes no link, its plain address, which asks for a key."""
+    """Return a link that signs in once. If the service makes none, return its plain address, which asks for a key."""
     try:
         with closing(HTTPConnection(urlsplit(url).netloc, timeout=10)) as connection:
             connection.request("POST", "/session/links", headers={"Authorization": f"Bearer {key}"})

@@ -36,19 +36,25 @@ def serve_flower(settings: Settings) -> None:
     from tornado.options import options
 
     app = create_app(broker_url(settings))
-    options.address, options.port = settings.host, available_port(settings.host, settings.flower_port)
+    options.address = settings.host
+    options.port = available_port(settings.host, settings.flower_port)
     options.basic_auth = [f"{USER}:{flower_password(settings)}"]
-    options.enable_events = False  # Workers send them anyway, and asking wakes each one every five seconds.
-    options.max_tasks, options.purge_offline_workers = _MAX_TASKS, _FORGET_WORKERS_SECONDS
-    options.tasks_columns, options.format_task = "name,state,result,received,runtime,worker", _describe
+    # Workers send events anyway, and asking for them would wake each worker every five seconds.
+    options.enable_events = False
+    options.max_tasks = _MAX_TASKS
+    options.purge_offline_workers = _FORGET_WORKERS_SECONDS
+    options.tasks_columns = "name,state,result,received,runtime,worker"
+    options.format_task = _describe
     extract_settings()
-    for name in ("tornado.access", "flower.inspector"):  # The second warns whenever no worker is up yet.
-        logging.getLogger(name).setLevel(logging.ERROR)
+    logging.getLogger("tornado.access").setLevel(logging.ERROR)
+    # The inspector warns whenever no worker is up yet.
+    logging.getLogger("flower.inspector").setLevel(logging.ERROR)
     _adapt_views(settings)
     flower = Flower(capp=app, options=options, **flower_settings)
     # Flower doubles its pause without limit when it cannot connect, so its event reader waits for Redis instead.
-    flower.events.capp = reader = create_app(broker_url(settings))
+    reader = create_app(broker_url(settings))
     reader.conf.broker_transport_options |= {"connect_retries_timeout": None, **RECONNECT_PAUSES}
+    flower.events.capp = reader
     flower.start_http_server()
     flower.io_loop.asyncio_loop.add_signal_handler(signal.SIGTERM, flower.stop)
     log.info("serving Flower", host=options.address, port=options.port)
@@ -67,8 +73,9 @@ def _adapt_views(settings: Settings) -> None:
     monitor.Metrics.get = authenticated(monitor.Metrics.get)
     tasks.TASK_COLUMNS.update(name="Role", result="Goal and task")
     # Searches and links must find what the table shows.
-    indexed, reason = SearchDocument.from_task, ControlHandler.error_reason
+    indexed = SearchDocument.from_task
     SearchDocument.from_task = lambda task: indexed(_describe(copy.copy(task)))
+    reason = ControlHandler.error_reason
     ControlHandler.error_reason = lambda handler, worker, reply: _explain(reason(handler, worker, reply), worker)
 
 
@@ -81,7 +88,10 @@ def _explain(reason: str, worker: str) -> str:
 
 
 def _describe(task: Any) -> Any:
-    """Every ticket has the same Celery name, and its goal is in one of three places."""
+    """Show a ticket by its role, goal and task.
+
+    Every ticket has the same Celery name. Its goal and task stand in its result, its exception or its keywords.
+    """
     task.name = (task.args or "").strip("()[]', ") or task.name
     if caption := _CAPTION.search(task.result or task.exception or task.kwargs or ""):
         task.result = " ".join(caption.groups())

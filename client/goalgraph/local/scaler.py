@@ -13,6 +13,7 @@ from typing import Self
 import urllib3
 
 from goalgraph.local.deployment import Deployment
+from goalgraph.local.supervisor import Child
 from goalgraph_shared.contracts.operations import PoolOrders, PoolReport, PoolState
 from goalgraph_shared.contracts.roles import Role
 
@@ -27,8 +28,9 @@ class Pool:
     size: int = 1
     """Every pool starts with a process, which registers the role's tools for the planner."""
     fixed: int | None = None
+    """The size that `goalgraph scale` has set, if it has set one."""
     needed_at: float = 0.0
-    """When there was last work for every process."""
+    """The last moment at which there was work for every process."""
 
     @property
     def is_autoscaled(self) -> bool:
@@ -36,13 +38,19 @@ class Pool:
 
     def decide(self, tasks: int, now: float, patience_seconds: float) -> None:
         """Grow at once for the tasks that run or could start. Shrink only after a lull."""
+        if self.fixed is not None:
+            self.size = self.fixed
+            return
         if not self.is_autoscaled:
-            self.size = self.role.min_processes if self.fixed is None else self.fixed
+            self.size = self.role.min_processes
             return
         most = self.role.max_processes or 1
-        needed = min(most, max(self.role.min_processes, math.ceil(tasks / self.role.concurrency)))
-        if needed >= self.size or now - self.needed_at >= patience_seconds:
-            self.size, self.needed_at = needed, now
+        needed = math.ceil(tasks / self.role.concurrency)
+        needed = min(most, max(self.role.min_processes, needed))
+        is_after_lull = now - self.needed_at >= patience_seconds
+        if needed >= self.size or is_after_lull:
+            self.size = needed
+            self.needed_at = now
         self.size = min(self.size, most)
 
 
@@ -50,12 +58,18 @@ class Scaler:
     """Use it in a `with` block, inside that of a deployment that is ready."""
 
     def __init__(self, deployment: Deployment) -> None:
-        self._deployment, self._supervisor = deployment, deployment.supervisor
-        own = [name for name, roles in deployment.pools.items() if roles == [name]]
-        self._pools = {name: Pool(deployment.settings.roles[name], needed_at=time.monotonic()) for name in own}
+        self._deployment = deployment
+        self._supervisor = deployment.supervisor
+        self._pools = {
+            name: Pool(deployment.settings.roles[name], needed_at=time.monotonic())
+            for name, roles in deployment.pools.items()
+            if roles == [name]
+        }
         self._http = urllib3.PoolManager(retries=False, headers={"Authorization": f"Bearer {deployment.admin_key}"})
         self._obeyed: str | None = None
-        self._lock, self._closed = threading.Lock(), threading.Event()
+        """The version of the last orders that were carried out."""
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
 
     def __enter__(self) -> Self:
         self._step(0)
@@ -75,12 +89,13 @@ class Scaler:
             if not self._step(wait_seconds):
                 self._closed.wait(_RETRY_SECONDS)
                 wait_seconds = 0
+            elif any(pool.is_autoscaled for pool in self._pools.values()):
+                wait_seconds = _AUTOSCALE_SECONDS
             else:
-                is_autoscaling = any(pool.is_autoscaled for pool in self._pools.values())
-                wait_seconds = _AUTOSCALE_SECONDS if is_autoscaling else _REPORT_SECONDS
+                wait_seconds = _REPORT_SECONDS
 
     def _step(self, wait_seconds: float) -> bool:
-        """Report, and act on the answer if there is one."""
+        """Report the pools' sizes and carry out the orders that come back. Return whether any came."""
         states = {
             role: PoolState(processes=len(self._children(role)), autoscaled=pool.is_autoscaled)
             for role, pool in self._pools.items()
@@ -104,27 +119,39 @@ class Scaler:
             response = self._http.request("POST", url, json=report.model_dump(), timeout=report.wait_seconds + 5)
         except urllib3.exceptions.HTTPError:
             return None
-        return PoolOrders.model_validate_json(response.data) if response.status == 200 else None
+        if response.status != 200:
+            return None
+        return PoolOrders.model_validate_json(response.data)
 
-    def _children(self, role: str) -> dict[str, int | None]:
-        """Process ids by name, oldest first."""
-        children = [each for each in list(self._supervisor.children.values()) if each.name.startswith(f"{role}.")]
-        return {each.name: process.pid if (process := each.process) else None for each in children}
+    def _children(self, role: str) -> list[Child]:
+        """Return the workers of a role's pool, oldest first."""
+        return [each for each in list(self._supervisor.children.values()) if each.name.startswith(f"{role}.")]
 
     def _resize(self, role: str, pool: Pool, busy: set[int]) -> None:
         children = self._children(role)
-        free_names = (name for number in count(1) if (name := f"{role}.{number}") not in children)
+        taken = {child.name for child in children}
+        names = (f"{role}.{number}" for number in count(1))
+        free_names = (name for name in names if name not in taken)
         for name in islice(free_names, max(0, pool.size - len(children))):
             self._deployment.start_worker(name, [role])
         # Draining cuts a long call short, so idle processes go first, and autoscaling takes no others.
-        leaving = [name for name in reversed(children) if children[name] not in busy]
+        leaving = [child.name for child in reversed(children) if not _is_busy(child, busy)]
         if not pool.is_autoscaled:
-            leaving += [name for name in reversed(children) if name not in leaving]
-        self._supervisor.retire(leaving[: max(0, len(children) - pool.size)])
+            leaving += [child.name for child in reversed(children) if child.name not in leaving]
+        surplus = max(0, len(children) - pool.size)
+        self._supervisor.retire(leaving[:surplus])
+
+
+def _is_busy(child: Child, busy: set[int]) -> bool:
+    process = child.process  # The supervisor's thread may clear the attribute at any moment.
+    return process is not None and process.pid in busy
 
 
 def _process_groups(workers: list[str]) -> set[int]:
-    """A worker is called HOST:PID:NONCE. Under prefork that is a child of the process that was started."""
+    """Return the process groups of those workers that are on this host.
+
+    A worker is called HOST:PID:NONCE. Under prefork the PID is that of a child of the process that was started.
+    """
     groups = set()
     for name in workers:
         with suppress(ValueError, OSError, OverflowError):

@@ -11,8 +11,9 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from goalgraph.local import keeper
+from goalgraph.local import orphan_reaper
 
+_STANDARD_ERROR = 2
 _CHECK_SECONDS = 0.2
 _STABLE_SECONDS = 10.0
 _MAX_RESTART_PAUSE_SECONDS = 10.0
@@ -27,25 +28,27 @@ class Child:
     started_at: float = 0.0
     restart_at: float | None = None
     quick_deaths: int = 0
+    """How many times in a row the child has died soon after its start."""
     last_exit_code: int | None = None
 
 
 class Supervisor:
     def __init__(self, log_folder: Path | None = None, folder: Path | None = None) -> None:
         """Children run in `folder`. They write to files in `log_folder`, or else to this process's stderr."""
-        self.log_folder, self.folder = log_folder, folder
+        self.log_folder = log_folder
+        self.folder = folder
         self.children: dict[str, Child] = {}
         self._retiring: list[Child] = []
         self._lock = threading.RLock()
         self._closed = threading.Event()
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", keeper.__file__], stdin=subprocess.PIPE, bufsize=0, start_new_session=True
-        )
+        reaper_command = [sys.executable, "-I", "-S", orphan_reaper.__file__]
+        self._reaper = subprocess.Popen(reaper_command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
         threading.Thread(target=self._watch_forever, name="supervisor", daemon=True).start()
 
     def start(self, name: str, command: list[str], environment: dict[str, str]) -> Child:
+        child = Child(name, command, environment)
         with self._lock:
-            child = self.children[name] = Child(name, command, environment)
+            self.children[name] = child
             self._spawn(child)
         return child
 
@@ -60,7 +63,7 @@ class Supervisor:
         for child, process in running:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(0.0, deadline - time.monotonic()))
-            self._bury(child, process)
+            self._collect(child, process)
         return children
 
     def retire(self, names: Iterable[str]) -> None:
@@ -79,17 +82,24 @@ class Supervisor:
         self._closed.set()
         self.stop(self.children, 0)
         with self._lock:
-            self._bury_retired(even_if_running=True)
-        self._keeper.communicate()
+            self._collect_retired(even_if_running=True)
+        self._reaper.communicate()
 
     def log_of(self, name: str) -> str:
-        path = self.log_folder and self.log_folder / f"{name}.log"
-        return path.read_text(errors="replace") if path and path.exists() else ""
+        if self.log_folder is None:
+            return ""
+        path = self.log_folder / f"{name}.log"
+        if not path.exists():
+            return ""
+        return path.read_text(errors="replace")
 
     def _spawn(self, child: Child) -> None:
         with ExitStack() as files:
-            log = files.enter_context((self.log_folder / f"{child.name}.log").open("ab")) if self.log_folder else 2
-            # A session of its own, so that Ctrl-C reaches the supervisor alone, which stops them in order.
+            log = _STANDARD_ERROR
+            if self.log_folder is not None:
+                path = self.log_folder / f"{child.name}.log"
+                log = files.enter_context(path.open("ab")).fileno()
+            # Each child has a session of its own, so Ctrl-C reaches only the supervisor, which stops them in order.
             child.process = subprocess.Popen(
                 child.command,
                 env=child.environment,
@@ -99,39 +109,53 @@ class Supervisor:
                 stderr=log,
                 start_new_session=True,
             )
-        child.started_at, child.restart_at = time.monotonic(), None
-        self._tell_keeper(f"+{child.process.pid}")
+        child.started_at = time.monotonic()
+        child.restart_at = None
+        self._tell_reaper(f"+{child.process.pid}")
 
-    def _bury(self, child: Child, process: "subprocess.Popen[bytes]") -> None:
+    def _collect(self, child: Child, process: "subprocess.Popen[bytes]") -> None:
+        """Kill what is left of the child's process group, and note how the child ended."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-        child.last_exit_code, child.process = process.wait(), None
-        self._tell_keeper(f"-{process.pid}")
+        child.last_exit_code = process.wait()
+        child.process = None
+        self._tell_reaper(f"-{process.pid}")
 
-    def _tell_keeper(self, line: str) -> None:
-        assert self._keeper.stdin is not None
+    def _tell_reaper(self, line: str) -> None:
+        assert self._reaper.stdin is not None
         with suppress(OSError, ValueError):
-            self._keeper.stdin.write(f"{line}\n".encode())
+            self._reaper.stdin.write(f"{line}\n".encode())
 
     def _watch_forever(self) -> None:
         while not self._closed.wait(_CHECK_SECONDS):
             with self._lock:
                 for child in self.children.values():
                     self._check(child, time.monotonic())
-                self._bury_retired(even_if_running=False)
+                self._collect_retired(even_if_running=False)
 
-    def _bury_retired(self, *, even_if_running: bool) -> None:
+    def _collect_retired(self, *, even_if_running: bool) -> None:
         for child in self._retiring:
-            if child.process is not None and (child.process.poll() is not None or even_if_running):
-                self._bury(child, child.process)
+            if child.process is None:
+                continue
+            if even_if_running or child.process.poll() is not None:
+                self._collect(child, child.process)
         self._retiring = [each for each in self._retiring if each.process is not None]
 
     def _check(self, child: Child, now: float) -> None:
         if child.process is not None and child.process.poll() is not None:
-            self._bury(child, child.process)
-            child.quick_deaths = child.quick_deaths + 1 if now - child.started_at < _STABLE_SECONDS else 0
-            child.restart_at = now + min(_MAX_RESTART_PAUSE_SECONDS, 0.05 * 2.0 ** min(child.quick_deaths, 10))
+            self._collect(child, child.process)
+            _schedule_restart(child, now)
             if self.log_folder is None:
                 print(f"{child.name} exited with {child.last_exit_code}; restarting it", file=sys.stderr)
         elif child.restart_at is not None and now >= child.restart_at:
             self._spawn(child)
+
+
+def _schedule_restart(child: Child, now: float) -> None:
+    """The pause doubles for as long as the child keeps dying soon after its start."""
+    if now - child.started_at < _STABLE_SECONDS:
+        child.quick_deaths += 1
+    else:
+        child.quick_deaths = 0
+    pause = 0.05 * 2.0 ** min(child.quick_deaths, 10)
+    child.restart_at = now + min(pause, _MAX_RESTART_PAUSE_SECONDS)

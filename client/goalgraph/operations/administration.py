@@ -18,13 +18,14 @@ def create_key(
     expires_in_days: float | None = None,
 ) -> Operation[CreatedKey]:
     """The scopes are `read` and `submit` by default, or `work` if `roles` are given. Keep `.key`: it is shown once."""
-    scopes = scopes or (["work"] if roles else ["read", "submit"])
+    if not scopes:
+        scopes = ["work"] if roles else ["read", "submit"]
     body = {"name": name, "tenant": tenant, "scopes": scopes, "roles": roles, "expires_in_days": expires_in_days}
     return post_once(CreatedKey, path_of("keys"), body)
 
 
 def list_keys() -> Operation[list[KeyView]]:
-    """Oldest first, with those that have expired or were revoked."""
+    """The keys, oldest first, with those that have expired or were revoked."""
     return fetch_all(KeyView, path_of("keys"))
 
 
@@ -45,4 +46,5 @@ def scale(role: str, processes: int | None) -> Operation[QueueView]:
 def prune(*, older_than_days: float | None = None) -> Operation[Pruned]:
     """Remove every tenant's goals that ended longer ago (default: `retention.days`), and then unused blobs."""
     call = Call("POST", path_of("prune"), encode({"older_than_days": older_than_days}), timeout_seconds=_PRUNE_SECONDS)
-    return Pruned.model_validate_json((yield from send(call)))
+    reply = yield from send(call)
+    return Pruned.model_validate_json(reply)

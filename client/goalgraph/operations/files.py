@@ -11,14 +11,11 @@ from typing import BinaryIO
 
 from goalgraph.errors import ApiError, Unreachable
 from goalgraph.operations.calls import Call, Operation, Read, blocking, fetch, path_of, send
-from goalgraph.operations.uploads import Files, upload
 from goalgraph_shared.contracts.views import GoalView, ProducedFile
 from goalgraph_shared.paths import clean_path, folders_of
 from goalgraph_shared.problems import InvalidInput
 
-__all__ = ["Files", "diff", "download", "read_file", "save_files", "upload"]
-
-_MAX_DOWNLOADS = 3
+_MAX_TRIES = 3
 
 
 def read_file(goal_id: str, path: str) -> Operation[bytes]:
@@ -28,7 +25,8 @@ def read_file(goal_id: str, path: str) -> Operation[bytes]:
 
 def diff(goal_id: str) -> Operation[str]:
     """The goal's changes to its input files, as a patch for `git apply`."""
-    return (yield from send(Call("GET", path_of("goals", goal_id, "diff")))).decode()
+    patch = yield from send(Call("GET", path_of("goals", goal_id, "diff")))
+    return patch.decode()
 
 
 def save_files(goal_id: str, folder: str | os.PathLike[str]) -> Operation[list[Path]]:
@@ -46,10 +44,15 @@ def save_files(goal_id: str, folder: str | os.PathLike[str]) -> Operation[list[P
 
 
 def download(call: Call, target: Path, expected: ProducedFile | None = None) -> Operation[None]:
-    """A piece at a time, and whole or not at all. Renaming also replaces a link instead of writing through it."""
+    """Save an answer a piece at a time, and whole or not at all.
+
+    It is written beside the target and then renamed, which also replaces a link instead of writing through it.
+    """
+    is_executable = expected is not None and expected.executable
     temporary = target.with_name(f".goalgraph-{uuid.uuid4().hex}")
     try:
-        with (yield from blocking(partial(_create, temporary, target, bool(expected and expected.executable)))) as file:
+        file = yield from blocking(partial(_create, temporary, target, is_executable))
+        with file:
             content_hash = yield from _receive(replace(call, is_streamed=True), file)
         if expected is not None and content_hash != expected.hash:
             raise ApiError(409, f"{expected.path} changed while it was being fetched; fetch it again")
@@ -62,20 +65,24 @@ def download(call: Call, target: Path, expected: ProducedFile | None = None) -> 
 
 
 def _receive(call: Call, file: BinaryIO) -> Operation[str]:
-    for _ in range(_MAX_DOWNLOADS):
+    """Write the answer to the file, starting again if it breaks off, and return its hash."""
+    for _ in range(_MAX_TRIES):
         yield from send(call)
         digest = hashlib.sha256()
-        file.truncate(file.seek(0))
-        while isinstance(piece := (yield Read()), bytes):
+        file.seek(0)
+        file.truncate()
+        piece = yield Read()
+        while isinstance(piece, bytes):
             if not piece:
                 return digest.hexdigest()
             digest.update(piece)
             yield from blocking(partial(file.write, piece))
+            piece = yield Read()
     raise Unreachable(piece.body.decode())
 
 
 def _target(folder: Path, path: str) -> Path:
-    """Checked for every file before the first is written."""
+    """Return where a file is to be saved. Every file is checked in this way before the first is written."""
     target = folder / clean_path(path)
     for parent in (*(folder / each for each in folders_of(path)), folder):
         if parent != folder and parent.is_symlink():
@@ -89,6 +96,11 @@ def _target(folder: Path, path: str) -> Path:
 
 def _create(temporary: Path, target: Path, is_executable: bool) -> BinaryIO:
     target.parent.mkdir(parents=True, exist_ok=True)
-    mode = target.stat().st_mode & 0o666 if target.is_file() else 0o666  # A private file stays private.
-    mode |= mode >> 2 & 0o111 if is_executable else 0
+    mode = 0o666
+    if target.is_file():
+        # A private file stays private.
+        mode &= target.stat().st_mode
+    if is_executable:
+        # Whoever may read the file may run it.
+        mode |= (mode & 0o444) >> 2
     return open(temporary, "xb", opener=partial(os.open, mode=mode))

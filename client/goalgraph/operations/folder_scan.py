@@ -29,13 +29,15 @@ class LocalFile:
 
 
 class FolderScan:
-    """Looks at names and sizes only, and stops at the first file past a limit."""
+    """The scan looks at names and sizes only, and stops at the first file past a limit."""
 
     def __init__(self, root: Path, limits: Limits) -> None:
         self.files: dict[str, LocalFile] = {}
         self.skipped: dict[str, list[str]] = {}
-        """Paths by reason."""
-        self._root, self._limits, self._bytes = root, limits, 0
+        """The paths that are not sent, by the reason."""
+        self._root = root
+        self._limits = limits
+        self._bytes = 0
         self._links: list[str] = []
         try:
             if root.is_file():
@@ -50,18 +52,24 @@ class FolderScan:
 
     def describe_skipped(self) -> Iterator[str]:
         for reason, paths in self.skipped.items():
-            more = f" and {len(paths) - _MAX_NAMED:,} more" if len(paths) > _MAX_NAMED else ""
-            yield printable(f"Skipped ({reason}): {', '.join(sorted(paths)[:_MAX_NAMED])}{more}")
+            named = ", ".join(sorted(paths)[:_MAX_NAMED])
+            if len(paths) > _MAX_NAMED:
+                named += f" and {len(paths) - _MAX_NAMED:,} more"
+            yield printable(f"Skipped ({reason}): {named}")
 
     def _walk(self) -> None:
-        waiting, rules = [""], FolderRules()
+        rules = FolderRules()
+        waiting = [""]
         while waiting:
             prefix = waiting.pop()
-            if (gitignore := self._root / prefix / ".gitignore").is_file():
+            gitignore = self._root / prefix / ".gitignore"
+            if gitignore.is_file():
                 rules.add_gitignore(prefix, gitignore.read_bytes())
             with os.scandir(self._root / prefix) as entries:
                 for entry in entries:
-                    path = prefix + entry.name + "/" * entry.is_dir(follow_symlinks=False)
+                    path = prefix + entry.name
+                    if entry.is_dir(follow_symlinks=False):
+                        path += "/"
                     if reason := rules.why_not(path):
                         self._skip(path, reason)
                     elif path.endswith("/"):
@@ -73,16 +81,14 @@ class FolderScan:
 
     def _follow_links(self) -> None:
         """A link stands for a copy of its target, if the target itself is sent."""
-        root, plain = self._root.resolve(), dict(self.files)
+        root = self._root.resolve()
+        plain_files = dict(self.files)
         for link in self._links:
             target = Path(os.path.realpath(root / link))
             if not target.is_relative_to(root):
                 self._skip(link, "links that lead outside the folder")
                 continue
-            name = target.relative_to(root).as_posix()
-            copies = {link: plain[name]} if name in plain else {}
-            if target.is_dir() and not link.startswith(f"{name}/"):
-                copies = {link + path[len(name) :]: file for path, file in plain.items() if path.startswith(f"{name}/")}
+            copies = _copies_for(link, target.relative_to(root).as_posix(), plain_files)
             if not copies:
                 self._skip(link, "links that loop, or lead to nothing that is sent")
             for path, file in copies.items():
@@ -107,6 +113,17 @@ class FolderScan:
 
     def _skip(self, path: str, reason: str) -> None:
         self.skipped.setdefault(reason, []).append(path)
+
+
+def _copies_for(link: str, target: str, files: dict[str, LocalFile]) -> dict[str, LocalFile]:
+    """Return the file that a link leads to, or the files of the folder, by their paths through the link."""
+    if target in files:
+        return {link: files[target]}
+    folder = f"{target}/"
+    if link.startswith(folder):
+        # The link lies inside its own target, so its copies would have no end.
+        return {}
+    return {f"{link}/{path.removeprefix(folder)}": file for path, file in files.items() if path.startswith(folder)}
 
 
 def _unreadable(error: OSError) -> InvalidInput:

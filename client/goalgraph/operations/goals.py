@@ -1,11 +1,9 @@
 """Submitting, reading, retrying and deleting goals."""
 
 import math
-import os
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from typing_extensions import TypedDict
@@ -16,23 +14,24 @@ from goalgraph.operations.calls import (
     Call,
     Operation,
     as_moment,
-    blocking,
     fetch,
     fetch_all,
     path_of,
     post_once,
     send,
 )
-from goalgraph.operations.files import Files, upload
+from goalgraph.operations.plans import PlanSource, naming_lines_of, read_plan
 from goalgraph.operations.results import with_schemas
+from goalgraph.operations.uploads import Files, upload
 from goalgraph_shared.contracts.views import GoalSummary, GoalView, RevisionView, TaskDetail, TaskView
-from goalgraph_shared.problems import InvalidInput
 
 if TYPE_CHECKING:
     from goalgraph_shared.plans.plan_file import PlanFile
 
 BUSY = ("planning", "running")
-_MIN_GRACE_SECONDS, _MAX_GRACE_SECONDS = 0.75, 30.0
+"""The states in which a goal goes on without a person."""
+_MIN_GRACE_SECONDS = 0.75
+_MAX_GRACE_SECONDS = 30.0
 _LONG_POLL_SECONDS = 50.0
 
 
@@ -58,24 +57,15 @@ class Options(TypedDict, total=False):
     concurrency_key: str | None
 
 
-PlanSource = Mapping[str, Any] | str | os.PathLike[str] | None
-
-
 def submission(
     goal: str | None, plan: PlanSource, files: Files | None, options: Options
 ) -> Operation[tuple[dict[str, Any], "PlanFile | None"]]:
-    """The body, with its files uploaded, and the plan's file, which can say where a mistake stands."""
-    source = None
-    if isinstance(plan, str | os.PathLike):
-        from goalgraph_shared.plans.plan_file import PlanFile
-
-        path = Path(plan)
-        source = yield from blocking(lambda: PlanFile(path))
-        plan = (yield from blocking(source.load)).to_data()
-    body: dict[str, Any] = with_schemas({"goal": goal, "plan": plan, **options})
+    """Upload the files, and return the body of a submission and the file that its plan came from, if any."""
+    plan_data, plan_file = yield from read_plan(plan)
+    body: dict[str, Any] = {"goal": goal, "plan": plan_data, **with_schemas(options)}
     if files is not None:
         body["files"] = yield from upload(files)
-    return body, source
+    return body, plan_file
 
 
 def submit(
@@ -86,11 +76,9 @@ def submit(
     idempotency_key: str | None = None,
     **options: Unpack[Options],
 ) -> Operation[GoalView]:
-    body, source = yield from submission(goal, plan, files, options)
-    try:
+    body, plan_file = yield from submission(goal, plan, files, options)
+    with naming_lines_of(plan_file):
         return (yield from post_once(GoalView, path_of("goals"), body, idempotency_key))
-    except InvalidInput as error:
-        raise source.locate_submitted(error) if source else error from None
 
 
 def get(goal_id: str) -> Operation[GoalView]:
@@ -98,20 +86,22 @@ def get(goal_id: str) -> Operation[GoalView]:
 
 
 def get_patiently(goal_id: str) -> Operation[GoalView]:
-    """For one who follows the goal."""
-    return GoalView.model_validate_json(
-        (yield from send(Call("GET", path_of("goals", goal_id)), OUTAGE_PATIENCE_SECONDS))
-    )
+    """Fetch the goal for a client that follows it, and so waits out a restart of the service."""
+    reply = yield from send(Call("GET", path_of("goals", goal_id)), OUTAGE_PATIENCE_SECONDS)
+    return GoalView.model_validate_json(reply)
 
 
 def settled(goal_id: str, timeout: float | None = None) -> Operation[GoalView]:
     """The goal when it has ended or waits for a person, or as it is after `timeout` seconds."""
     allowed = math.inf if timeout is None else timeout
-    deadline, grace = time.monotonic() + allowed, min(max(_MIN_GRACE_SECONDS, allowed / 2), _MAX_GRACE_SECONDS)
+    deadline = time.monotonic() + allowed
+    # The service gets this long to answer after a long poll has ended.
+    grace = min(max(_MIN_GRACE_SECONDS, allowed / 2), _MAX_GRACE_SECONDS)
     while True:
         seconds = max(0.0, min(_LONG_POLL_SECONDS, deadline - time.monotonic()))
         call = Call("GET", path_of("goals", goal_id), query={"wait": seconds}, timeout_seconds=seconds + grace)
-        goal = GoalView.model_validate_json((yield from send(call, OUTAGE_PATIENCE_SECONDS, deadline)))
+        reply = yield from send(call, OUTAGE_PATIENCE_SECONDS, deadline)
+        goal = GoalView.model_validate_json(reply)
         if goal.state not in BUSY or time.monotonic() >= deadline:
             return goal
 
@@ -120,9 +110,11 @@ def wait(goal_id: str, timeout: float | None = None) -> Operation[GoalView]:
     goal = yield from settled(goal_id, timeout)
     if goal.state == "succeeded":
         return goal
-    raise {"waiting": GoalWaiting, "failed": GoalFailed, "cancelled": GoalFailed}.get(goal.state, GoalNotSucceeded)(
-        goal
-    )
+    if goal.state == "waiting":
+        raise GoalWaiting(goal)
+    if goal.state in ("failed", "cancelled"):
+        raise GoalFailed(goal)
+    raise GoalNotSucceeded(goal)
 
 
 def cancel(goal_id: str) -> Operation[GoalView]:
@@ -148,7 +140,7 @@ def list_goals(
     until: datetime | str | None = None,
     limit: int | None = 50,
 ) -> Operation[list[GoalSummary]]:
-    """Newest first. Each word of `search` must stand in the goal's text or its labels."""
+    """The goals, newest first. Each word of `search` must stand in the goal's text or its labels."""
     label = [f"{name}={value}" for name, value in (labels or {}).items()]
     return fetch_all(
         GoalSummary,
@@ -182,7 +174,9 @@ def retry(
 
     The task's model sees `note`. With `output`, that is the task's output, and only its dependants run.
     """
-    body = {"from_task": from_task, "note": note} | ({} if output is ... else {"output": output})
+    body = {"from_task": from_task, "note": note}
+    if output is not ...:
+        body["output"] = output
     return post_once(GoalView, path_of("goals", goal_id, "retry"), body)
 
 

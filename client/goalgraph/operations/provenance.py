@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from goalgraph.operations.calls import Call, Operation, blocking, fetch, path_of, send
-from goalgraph.operations.files import Files, download, upload
+from goalgraph.operations.files import download
 from goalgraph.operations.goals import get
+from goalgraph.operations.uploads import Files, upload
 from goalgraph_shared.contracts.provenance import Comparison, Explanation, Forecast
 from goalgraph_shared.contracts.views import GoalView
 from goalgraph_shared.jsondata import encode
@@ -31,14 +32,16 @@ def refresh(
 
     `files` replaces all of the earlier files. With `keep_reads`, what `read` tools found is trusted.
     """
-    return GoalView.model_validate_json((yield from _refresh(goal_id, files, inputs, keep_reads, dry_run=False)))
+    reply = yield from _refresh(goal_id, files, inputs, keep_reads, dry_run=False)
+    return GoalView.model_validate_json(reply)
 
 
 def forecast(
     goal_id: str, files: Files | None = None, *, inputs: Mapping[str, Any] | None = None, keep_reads: bool = False
 ) -> Operation[Forecast]:
     """What `refresh` would run, and why."""
-    return Forecast.model_validate_json((yield from _refresh(goal_id, files, inputs, keep_reads, dry_run=True)))
+    reply = yield from _refresh(goal_id, files, inputs, keep_reads, dry_run=True)
+    return Forecast.model_validate_json(reply)
 
 
 def compare(goal_id: str) -> Operation[Comparison]:
@@ -48,9 +51,12 @@ def compare(goal_id: str) -> Operation[Comparison]:
 
 def export(goal_id: str, path: str | os.PathLike[str]) -> Operation[Path]:
     """Write the goal's whole record to a ZIP archive."""
-    call, path = Call("GET", path_of("goals", goal_id, "export"), timeout_seconds=_SLOW_SECONDS), Path(path)
-    if path.is_fifo() or path.is_char_device():  # Such as /dev/stdout, which must not be replaced.
-        yield from blocking(partial(path.write_bytes, (yield from send(call))))
+    call = Call("GET", path_of("goals", goal_id, "export"), timeout_seconds=_SLOW_SECONDS)
+    path = Path(path)
+    if path.is_fifo() or path.is_char_device():
+        # A download replaces its target, which must not happen to a path such as /dev/stdout.
+        archive = yield from send(call)
+        yield from blocking(partial(path.write_bytes, archive))
     else:
         yield from download(call, path.resolve())
     return path
@@ -61,7 +67,9 @@ def _refresh(
 ) -> Operation[bytes]:
     body: dict[str, Any] = {"inputs": dict(inputs or {}), "keep_reads": keep_reads, "dry_run": dry_run}
     if files is not None:
-        yield from get(goal_id)  # Before a long upload, not after it.
+        # A wrong id is better found before a long upload than after it.
+        yield from get(goal_id)
         body["files"] = yield from upload(files)
-    path, headers = path_of("goals", goal_id, "refresh"), {"Idempotency-Key": uuid.uuid4().hex}
+    path = path_of("goals", goal_id, "refresh")
+    headers = {"Idempotency-Key": uuid.uuid4().hex}
     return (yield from send(Call("POST", path, encode(body), headers=headers, timeout_seconds=_SLOW_SECONDS)))

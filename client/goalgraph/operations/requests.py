@@ -22,8 +22,8 @@ def approve(
     arguments: Mapping[str, Any] | None = None,
 ) -> Operation[RequestView]:
     """`plan` replaces a proposed plan, and `arguments` a call's. `budget` gives new limits to a goal that ran out."""
-    amended = {} if arguments is None else {"arguments": arguments}
-    return _decide(request_id, "approve", {"by": by, "note": note, "plan": plan, "budget": budget, **amended})
+    body = {"by": by, "note": note, "plan": plan, "budget": budget, "arguments": arguments}
+    return _decide(request_id, "approve", body)
 
 
 def reject(request_id: str, *, by: str | None = None, note: str | None = None) -> Operation[RequestView]:

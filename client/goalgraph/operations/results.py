@@ -13,7 +13,7 @@ from goalgraph_shared.problems import InvalidInput
 
 
 def schema_of(given: Any) -> Any:
-    """A type's JSON Schema. What is already JSON is left for the service to judge."""
+    """Return a type's JSON Schema. What is already JSON is left for the service to judge."""
     if given is None or isinstance(given, Mapping | str | int | float | list):
         return given
     try:
@@ -23,13 +23,18 @@ def schema_of(given: Any) -> Any:
 
 
 def with_schemas(data: Any) -> Any:
-    """A submission, a plan or a task, with a schema for each type that stands as an `output_schema`."""
+    """Return a submission, a plan or a task with a schema for each type that stands as an `output_schema`."""
     if isinstance(data, list | tuple):
         return list(map(with_schemas, data))
     if not isinstance(data, Mapping):
         return data
-    changes = {"output_schema": schema_of, "plan": with_schemas, "tasks": with_schemas}
-    return {name: changes[name](value) if name in changes else value for name, value in data.items()}
+    converted = dict(data)
+    if "output_schema" in data:
+        converted["output_schema"] = schema_of(data["output_schema"])
+    for name in ("plan", "tasks"):
+        if name in data:
+            converted[name] = with_schemas(data[name])
+    return converted
 
 
 def typed_result(goal: GoalView, result_type: Any) -> Any:

@@ -4,8 +4,9 @@ from datetime import datetime
 from typing import Unpack
 
 from goalgraph.operations.calls import Call, Operation, as_moment, fetch, fetch_all, path_of, post_once, send
-from goalgraph.operations.files import Files
-from goalgraph.operations.goals import Options, PlanSource, submission
+from goalgraph.operations.goals import Options, submission
+from goalgraph.operations.plans import PlanSource, naming_lines_of
+from goalgraph.operations.uploads import Files
 from goalgraph_shared.contracts.schedules import Missed, Overlap, ScheduleSummary, ScheduleView
 from goalgraph_shared.contracts.views import GoalView
 from goalgraph_shared.problems import InvalidInput, Problem
@@ -25,14 +26,21 @@ def save_schedule(
     **options: Unpack[Options],
 ) -> Operation[ScheduleView]:
     """Keep a submission, given as to `submit`, with its times, in place of any schedule of this name."""
-    held, source = yield from submission(goal, plan, files, options)
+    submitted, plan_file = yield from submission(goal, plan, files, options)
     timing = {"cron": cron, "timezone": timezone, "every_seconds": every_seconds, "overlap": overlap, "missed": missed}
-    try:
-        return (yield from fetch(ScheduleView, "PUT", path_of("schedules", name), {**timing, "submission": held}))
-    except InvalidInput as error:
-        if all(each.place[:1] == ("submission",) for each in error.problems):
-            error = InvalidInput([Problem(each.place[1:], each.message) for each in error.problems])
-        raise source.locate_submitted(error) if source else error from None
+    body = {**timing, "submission": submitted}
+    with naming_lines_of(plan_file):
+        try:
+            return (yield from fetch(ScheduleView, "PUT", path_of("schedules", name), body))
+        except InvalidInput as error:
+            raise _as_for_submit(error) from None
+
+
+def _as_for_submit(error: InvalidInput) -> InvalidInput:
+    """The caller gave the submission's fields as arguments, so its problems are named as `submit` would name them."""
+    if all(each.place[:1] == ("submission",) for each in error.problems):
+        return InvalidInput([Problem(each.place[1:], each.message) for each in error.problems])
+    return error
 
 
 def schedules() -> Operation[list[ScheduleSummary]]:
@@ -40,7 +48,7 @@ def schedules() -> Operation[list[ScheduleSummary]]:
 
 
 def schedule(name: str, *, after: datetime | str | None = None) -> Operation[ScheduleView]:
-    """With its last runs, and its next times from now or from `after`."""
+    """The schedule with its last runs, and its next times from now or from `after`."""
     return fetch(ScheduleView, "GET", path_of("schedules", name), after=as_moment(after))
 
 

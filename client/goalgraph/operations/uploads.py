@@ -34,19 +34,33 @@ def upload(files: Files) -> Operation[dict[str, Any]]:
     """Send what the service does not have yet, and return the `files` of a submission."""
     sources: Mapping[str, LocalFile | bytes]
     if isinstance(files, Mapping):
-        sources = {path: each.encode() if isinstance(each, str) else each for path, each in files.items()}
+        sources = {path: _as_bytes(content) for path, content in files.items()}
     else:
         limits = yield from fetch(Limits, "GET", path_of("limits"))
         sources = yield from blocking(partial(_scan, Path(files), limits))
     entries = yield from blocking(lambda: {path: _entry(source) for path, source in sources.items()})
     paths = {entry["hash"]: path for path, entry in entries.items()}
-    names = sorted(paths)  # The service keeps neighbours together, and so stores them faster.
-    for start in range(0, len(names), _HASHES_A_CALL):
-        asked = encode({"hashes": names[start : start + _HASHES_A_CALL]})
-        missing = json.loads((yield from send(Call("POST", path_of("blobs", "missing"), asked))))["hashes"]
-        for batch in _batches({name: entries[paths[name]]["size"] for name in missing}):
-            yield from send((yield from blocking(partial(_call, {name: sources[paths[name]] for name in batch}))))
+    # The service keeps neighbouring hashes together, and so stores them faster in order.
+    hashes = sorted(paths)
+    for start in range(0, len(hashes), _HASHES_A_CALL):
+        missing = yield from _missing(hashes[start : start + _HASHES_A_CALL])
+        sizes = {name: entries[paths[name]]["size"] for name in missing}
+        for batch in _batches(sizes):
+            blobs = {name: sources[paths[name]] for name in batch}
+            call = yield from blocking(partial(_upload_call, blobs))
+            yield from send(call)
     return entries
+
+
+def _as_bytes(content: str | bytes) -> bytes:
+    if isinstance(content, str):
+        return content.encode()
+    return content
+
+
+def _missing(hashes: list[str]) -> Operation[list[str]]:
+    reply = yield from send(Call("POST", path_of("blobs", "missing"), encode({"hashes": hashes})))
+    return list(json.loads(reply)["hashes"])
 
 
 def _scan(root: Path, limits: Limits) -> "dict[str, LocalFile]":
@@ -61,29 +75,36 @@ def _scan(root: Path, limits: Limits) -> "dict[str, LocalFile]":
 def _entry(source: "LocalFile | bytes") -> dict[str, Any]:
     if isinstance(source, bytes):
         return {"hash": content_hash(source), "size": len(source)}
-    digest, size = hashlib.sha256(), 0
+    digest = hashlib.sha256()
+    size = 0
     with source.open() as file:
-        while piece := file.read(_HASHED_BYTES):  # `file_digest` clears a large buffer for each file.
+        # `hashlib.file_digest` clears a large buffer for each file, which is slow for many small ones.
+        while piece := file.read(_HASHED_BYTES):
             digest.update(piece)
             size += len(piece)
     entry = {"hash": digest.hexdigest(), "size": size}
-    return {**entry, "executable": True} if source.executable else entry
+    if source.executable:
+        entry["executable"] = True
+    return entry
 
 
 def _batches(sizes: dict[str, int]) -> Iterator[list[str]]:
     batch: list[str] = []
     total = 0
     for name, size in sizes.items():
-        if batch and (total + size > _BATCH_BYTES or len(batch) == _BATCH_FILES):
+        is_full = total + size > _BATCH_BYTES or len(batch) == _BATCH_FILES
+        if batch and is_full:
             yield batch
-            batch, total = [], 0
+            batch = []
+            total = 0
         batch.append(name)
         total += size
     if batch:
         yield batch
 
 
-def _call(sources: "dict[str, LocalFile | bytes]") -> Call:
+def _upload_call(sources: "dict[str, LocalFile | bytes]") -> Call:
+    """A file that goes alone may be large, so it is streamed. Several go as one tar archive."""
     if len(sources) == 1:
         name, source = sources.popitem()
         headers = {"Content-Type": "application/octet-stream", "Content-Length": str(_size(source))}
@@ -93,21 +114,26 @@ def _call(sources: "dict[str, LocalFile | bytes]") -> Call:
     for name, source in sources.items():
         member = tarfile.TarInfo(name)
         member.size = _size(source)
-        parts += [member.tobuf(tarfile.USTAR_FORMAT), *_pieces(name, source), bytes(-member.size % tarfile.BLOCKSIZE)]
-    body = b"".join([*parts, bytes(2 * tarfile.BLOCKSIZE)])
+        padding = bytes(-member.size % tarfile.BLOCKSIZE)
+        parts += [member.tobuf(tarfile.USTAR_FORMAT), *_pieces(name, source), padding]
+    end_of_archive = bytes(2 * tarfile.BLOCKSIZE)
+    body = b"".join([*parts, end_of_archive])
     headers = {"Content-Type": "application/x-tar"}
     return Call("POST", path_of("blobs"), body, headers=headers, timeout_seconds=_TIMEOUT_SECONDS)
 
 
 def _size(source: "LocalFile | bytes") -> int:
-    return len(source) if isinstance(source, bytes) else source.size
+    if isinstance(source, bytes):
+        return len(source)
+    return source.size
 
 
 def _pieces(name: str, source: "LocalFile | bytes") -> Iterator[bytes]:
     if isinstance(source, bytes):
         yield source
         return
-    digest, left = hashlib.sha256(), source.size
+    digest = hashlib.sha256()
+    left = source.size
     with source.open() as file:
         while left and (piece := file.read(min(_PIECE_BYTES, left))):
             digest.update(piece)

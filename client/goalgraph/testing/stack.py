@@ -11,9 +11,8 @@ from typing import Self
 from unittest.mock import patch
 
 from goalgraph.client import Client
-from goalgraph.local.deployment import Deployment, command
+from goalgraph.local.deployment import Deployment, command, shared_pools
 from goalgraph.testing.scripted_model import ScriptedModel
-from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.setting_sources import PREFIX
 from goalgraph_shared.settings import load_settings
 
@@ -34,8 +33,12 @@ class Stack:
         environment: Mapping[str, str] | None = None,
         **settings: object,
     ) -> None:
-        self._config = Path(config).absolute() if config else None
-        self._roles, self._environment, self._settings = roles, environment or {}, settings
+        self._config = ""
+        if config:
+            self._config = str(Path(config).absolute())
+        self._roles = roles
+        self._environment = environment or {}
+        self._settings = settings
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -45,16 +48,15 @@ class Stack:
             self._variables = self._make_variables()
             with patch.dict(os.environ, self._variables, clear=True), chdir(self.folder):
                 settings = load_settings()
-            roles = list(settings.roles if self._roles is None else self._roles)
             self._deployment = Deployment(
                 settings, [], log_folder=self.folder / "logs", folder=self.folder, environment=self._variables
             )
-            # One process serves every role, which starts much sooner than one each.
-            self._deployment.pools = {"planner": [PLANNER]} if PLANNER in roles else {}
-            if workers := [role for role in roles if role != PLANNER]:
-                self._deployment.pools["workers"] = workers
-            exits.callback(self._deployment.__enter__().supervisor.close)
-            self.url, self.api_key = self._deployment.addresses.url, self._deployment.admin_key
+            self._deployment.pools = shared_pools(settings.roles if self._roles is None else self._roles)
+            self._deployment.__enter__()
+            # A test has no use for a graceful stop, so the processes are killed.
+            exits.callback(self._deployment.supervisor.close)
+            self.url = self._deployment.addresses.url
+            self.api_key = self._deployment.admin_key
             self.client = exits.enter_context(Client(self.url, self.api_key))
             self._exits = exits.pop_all()
         return self
@@ -88,14 +90,16 @@ class Stack:
         settings = {
             "home": self.folder / "home",
             "port": 0,
-            "config": self._config or "",
+            "config": self._config,
             "model": "scripted",
             "model_url": self.model.url,
             **self._settings,
         }
         variables = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
         for name, value in settings.items():
-            variables[PREFIX + name.upper()] = ",".join(value) if isinstance(value, list) else str(value)
+            if isinstance(value, list):
+                value = ",".join(value)
+            variables[PREFIX + name.upper()] = str(value)
         # Workers import tool modules as the test would.
         variables["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
         return variables | dict(self._environment)

@@ -36,7 +36,9 @@ _LONG_WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
+    """One line of the doctor's report."""
+
     status: Status
     detail: str
     remedy: str | None = None
@@ -46,69 +48,72 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:300] or type(error).__name__
 
 
-def database(settings: Settings) -> Iterator[Finding]:
-    if _is_absent(settings):
+def database(settings: Settings) -> Iterator[Diagnosis]:
+    if _is_missing_sqlite_file(settings):
         if settings.url:
-            yield Finding("skipped", f"it belongs to the service; {_ON_THE_SERVER}")
+            yield Diagnosis("skipped", f"it belongs to the service; {_ON_THE_SERVER}")
         else:
-            yield Finding("ok", f"{_place(settings.database)} will be created at the first start")
+            yield Diagnosis("ok", f"{_place(settings.database)} will be created at the first start")
         return
     try:
         with closing(Database(settings.database)) as opened, opened.read() as connection:
-            revision, known = current_revision(connection), known_revisions()
+            revision = current_revision(connection)
     except StoreUnavailable as error:
         remedy = "start the database, and check the host, user, password and name in GOALGRAPH_DATABASE_URL"
-        yield Finding("failed", first_line(error), remedy)
+        yield Diagnosis("failed", first_line(error), remedy)
         return
+    known = known_revisions()
     place = _place(settings.database)
     if revision == known[-1]:
-        yield Finding("ok", f"{place}, schema {revision}")
+        yield Diagnosis("ok", f"{place}, schema {revision}")
     elif revision is None or revision in known:
-        yield Finding("warning", f"{place} is not yet at schema {known[-1]}", "run `goalgraph migrate`, or `serve`")
+        yield Diagnosis("warning", f"{place} is not yet at schema {known[-1]}", "run `goalgraph migrate`, or `serve`")
     else:
-        yield Finding("failed", f"{place} has schema {revision}, newer than this version's", "upgrade goalgraph")
+        yield Diagnosis("failed", f"{place} has schema {revision}, newer than this version's", "upgrade goalgraph")
 
 
-def state(settings: Settings) -> Iterator[Finding]:
-    if _is_absent(settings):
-        yield Finding("failed", "there is no database here to check", _ON_THE_SERVER)
+def state(settings: Settings) -> Iterator[Diagnosis]:
+    if _is_missing_sqlite_file(settings):
+        yield Diagnosis("failed", "there is no database here to check", _ON_THE_SERVER)
         return
     checked: dict[str, int] = {}
     with closing(Database(settings.database)) as opened:
         broken = check_state(opened, checked)
     remedy = "keep a copy of the database and report this as a bug; `goalgraph cancel` or `delete` clears the goal"
-    yield from (Finding("failed", line, remedy) for line in broken[:_MAX_BROKEN_RULES])
+    yield from (Diagnosis("failed", line, remedy) for line in broken[:_MAX_BROKEN_RULES])
     if len(broken) > _MAX_BROKEN_RULES:
-        yield Finding("failed", f"and {len(broken) - _MAX_BROKEN_RULES:,} more")
+        yield Diagnosis("failed", f"and {len(broken) - _MAX_BROKEN_RULES:,} more")
     elif not broken:
-        yield Finding("ok", f"every rule holds; goals checked: {len(checked):,}")
+        yield Diagnosis("ok", f"every rule holds; goals checked: {len(checked):,}")
 
 
-def broker(settings: Settings) -> Iterator[Finding]:
+def broker(settings: Settings) -> Iterator[Diagnosis]:
     if not settings.broker_url:
         is_up = Home(settings.home).running() is not None
         if settings.url and not is_up:
-            yield Finding("skipped", "none is set here; a client needs none, and a worker needs GOALGRAPH_BROKER_URL")
+            yield Diagnosis("skipped", "none is set here; a client needs none, and a worker needs GOALGRAPH_BROKER_URL")
             return
         if redis_program() is None:
             detail = "there is no redis-server, so `up` and `run` use a stand-in that is meant for trying out"
-            yield Finding("warning", detail, "install Redis or Valkey, or set GOALGRAPH_BROKER_URL")
+            yield Diagnosis("warning", detail, "install Redis or Valkey, or set GOALGRAPH_BROKER_URL")
             return
         if not is_up:
-            yield Finding("ok", f"`up` and `run` start a private {redis_program()}")
+            yield Diagnosis("ok", f"`up` and `run` start a private {redis_program()}")
             return
     url = broker_url(settings)
     try:
         with redis.Redis.from_url(url, socket_timeout=5, retry=Retry(NoBackoff(), 0)) as client:
-            client.exists("goalgraph:one", "goalgraph:other")  # A cluster keeps these apart, and refuses.
-            client.eval("return 1", 0)  # Queues are set right by a script.
+            # A cluster keeps these two keys on different nodes, and so refuses the command.
+            client.exists("goalgraph:one", "goalgraph:other")
+            # The coordinator mends queues with a script, so the user must be allowed to run one.
+            client.eval("return 1", 0)
             _require_channels(client)
     except (redis.AuthenticationError, redis.ResponseError) as error:
         yield _refusal(_place(url), error)
     except redis.RedisError as error:
-        yield Finding("failed", first_line(error), "start Redis, or correct GOALGRAPH_BROKER_URL")
+        yield Diagnosis("failed", first_line(error), "start Redis, or correct GOALGRAPH_BROKER_URL")
     else:
-        yield Finding("ok", _place(url))
+        yield Diagnosis("ok", _place(url))
 
 
 def _require_channels(client: redis.Redis) -> None:
@@ -122,70 +127,85 @@ def _require_channels(client: redis.Redis) -> None:
     client.publish(f"{live.CHANNEL}doctor", "")
 
 
-def _refusal(place: str, error: Exception) -> Finding:
+def _refusal(place: str, error: Exception) -> Diagnosis:
     said = first_line(error)
     if isinstance(error, ClusterError | AskError | ClusterCrossSlotError) or "cluster mode" in said:
         remedy = "use a single Redis or Valkey, or a managed one with cluster mode turned off"
-        return Finding("failed", f"{place} is a Redis Cluster, which Celery cannot use", remedy)
+        return Diagnosis("failed", f"{place} is a Redis Cluster, which Celery cannot use", remedy)
     if re.search("channel|subscribe|publish", said):
         remedy = "give its user the channels: ACL SETUSER NAME allchannels +@pubsub"
-        return Finding("failed", f"{place} lets this user use no channels: {said}", remedy)
+        return Diagnosis("failed", f"{place} lets this user use no channels: {said}", remedy)
     remedy = "check the password in GOALGRAPH_BROKER_URL, and that its user may use all keys and run scripts"
-    return Finding("failed", f"{place} refuses: {said}", remedy)
+    return Diagnosis("failed", f"{place} refuses: {said}", remedy)
 
 
-def _is_absent(settings: Settings) -> bool:
-    """Connecting would create the file."""
+def _is_missing_sqlite_file(settings: Settings) -> bool:
+    """The checks ask this first, because connecting would create the file."""
     return settings.database.startswith("sqlite:///") and not Path(_place(settings.database)).exists()
 
 
 def _place(url: str) -> str:
-    """Without the user, the password and the query, which may hold one too."""
+    """Return an address that is safe to show: without the user, the password and the query, which may hold one."""
     if url.startswith("sqlite:///"):
         return url.removeprefix("sqlite:///")
-    return f"{urlsplit(url).scheme}://{url.partition('://')[2].rpartition('@')[2].partition('?')[0]}"
+    after_scheme = url.partition("://")[2]
+    after_password = after_scheme.rpartition("@")[2]
+    host_and_path = after_password.partition("?")[0]
+    return f"{urlsplit(url).scheme}://{host_and_path}"
 
 
-def tools(settings: Settings) -> Iterator[Finding]:
+def tools(settings: Settings) -> Iterator[Diagnosis]:
     """The modules are imported, but their `setup` is not run."""
     Toolbox(settings)
-    yield Finding("ok", f"imported {', '.join(['the built-in tools', *settings.tool_modules])}")
+    yield Diagnosis("ok", f"imported {', '.join(['the built-in tools', *settings.tool_modules])}")
 
 
-def sandbox(settings: Settings) -> Iterator[Finding]:
+def sandbox(settings: Settings) -> Iterator[Diagnosis]:
     found = probe(settings)
     if found.kind is None:
-        yield Finding("warning", f"commands cannot run on this host: {found.reason}", found.remedy)
+        yield Diagnosis("warning", f"commands cannot run on this host: {found.reason}", found.remedy)
+        return
+    detail: str = found.kind
+    if found.reason:
+        detail += f" ({found.reason})"
+    if found.remedy:
+        yield Diagnosis("warning", detail, found.remedy)
     else:
-        detail = f"{found.kind} ({found.reason})" if found.reason else found.kind
-        yield Finding("warning" if found.remedy else "ok", detail, found.remedy or None)
+        yield Diagnosis("ok", detail)
 
 
-def pools(settings: Settings) -> Iterator[Finding]:
-    if (url := service_url(settings)) is None:
-        yield Finding("skipped", "no service is running; start one with `goalgraph up`, or set GOALGRAPH_URL")
+def pools(settings: Settings) -> Iterator[Diagnosis]:
+    url = service_url(settings)
+    if url is None:
+        yield Diagnosis("skipped", "no service is running; start one with `goalgraph up`, or set GOALGRAPH_URL")
         return
     try:
         with Client(url, service_key(settings) or "") as client:
             queues = client.queues()
     except Unreachable as error:
-        yield Finding("failed", str(error), "start `goalgraph serve`, or correct GOALGRAPH_URL")
+        yield Diagnosis("failed", str(error), "start `goalgraph serve`, or correct GOALGRAPH_URL")
     except ApiError as error:
         if error.status == 403:
-            yield Finding("skipped", f"{url} knows the key, but the pools are shown only with the scope `read`")
+            yield Diagnosis("skipped", f"{url} knows the key, but the pools are shown only with the scope `read`")
         else:
-            yield Finding("failed", f"{url}: {error}", "set GOALGRAPH_API_KEY to a key from `goalgraph keys create`")
+            yield Diagnosis("failed", f"{url}: {error}", "set GOALGRAPH_API_KEY to a key from `goalgraph keys create`")
     else:
-        troubles = [trouble for queue in queues if (trouble := _trouble(queue))]
-        yield from troubles or [Finding("ok", f"{url} has a pool for each of its {len(queues)} roles")]
+        troubles = list(filter(None, map(_trouble, queues)))
+        yield from troubles
+        if not troubles:
+            yield Diagnosis("ok", f"{url} has a pool for each of its {len(queues)} roles")
 
 
-def _trouble(queue: QueueView) -> Finding | None:
+def _trouble(queue: QueueView) -> Diagnosis | None:
     remedy = f"start a worker with `{start_command(queue)}`"
     if not queue.workers and not queue.autoscaled:
         detail = f"{queue.role} has no worker; ready tasks: {queue.ready:,}"
-        return Finding("failed" if queue.ready else "warning", detail, remedy)
+        if queue.ready:
+            return Diagnosis("failed", detail, remedy)
+        return Diagnosis("warning", detail, remedy)
     if queue.oldest_wait_seconds > _LONG_WAIT_SECONDS:
         detail = f"a task of {queue.role} has waited {queue.oldest_wait_seconds:,.0f} s for a slot"
-        return Finding("warning", detail, remedy if queue.claimable else "raise the role's or tenant's max_running")
+        if not queue.claimable:
+            remedy = "raise the role's or tenant's max_running"
+        return Diagnosis("warning", detail, remedy)
     return None

@@ -10,13 +10,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from goalgraph.cli.doctor.checks import Finding
+from goalgraph.cli.doctor.checks import Diagnosis
 from goalgraph.cli.embedded import run_watched
 from goalgraph.client import Client
 from goalgraph.errors import GoalNotSucceeded
-from goalgraph.local.deployment import Deployment
+from goalgraph.local.deployment import Deployment, shared_pools
 from goalgraph_shared.contracts.outcome import TaskFailed
-from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import CallOptions, Role
 from goalgraph_shared.contracts.views import Told
 from goalgraph_shared.jsondata import as_text
@@ -50,6 +49,7 @@ def _task(objective: str, **fields: Any) -> dict[str, Any]:
     return {"plan": {"tasks": [{"id": "a", "role": "analyst", "objective": objective, **fields}], "result": "${a}"}}
 
 
+# Each trial is a submission, with a text that its result must hold.
 _TRIALS: dict[str, tuple[dict[str, Any], str]] = {
     "a plan": ({"goal": "What is 17 times 23?", "replan": False}, "391"),
     "a tool call": (_task("Use calculate to work out 1234 * 5678.", checks=[{"called": "calculate"}]), "7006652"),
@@ -60,8 +60,8 @@ _TRIALS: dict[str, tuple[dict[str, Any], str]] = {
 }
 
 
-def _named(settings: Settings) -> dict[str | None, Role]:
-    """Each model, with the first role that uses it."""
+def _models_in_use(settings: Settings) -> dict[str | None, Role]:
+    """Return each model, with the first role that uses it."""
     found: dict[str | None, Role] = {}
     for role in settings.roles.values():
         name = role.model or settings.model
@@ -70,72 +70,89 @@ def _named(settings: Settings) -> dict[str | None, Role]:
     return found
 
 
-def models(settings: Settings) -> Iterator[Finding]:
-    for name, role in _named(settings).items():
+def models(settings: Settings) -> Iterator[Diagnosis]:
+    for name, role in _models_in_use(settings).items():
         if name is None:
             yield _no_model(settings)
         elif not is_local(name):
             yield from _examine(settings, name, role)
         elif find_spec("xllamacpp"):
-            yield Finding("ok", f"{name}: its extra is installed; it starts on first need, and was not tried")
+            yield Diagnosis("ok", f"{name}: its extra is installed; it starts on first need, and was not tried")
         else:
-            yield Finding("failed", f"{name}: its extra is not installed", _INSTALL_LOCAL)
+            yield Diagnosis("failed", f"{name}: its extra is not installed", _INSTALL_LOCAL)
 
 
-def _no_model(settings: Settings) -> Finding:
+def _no_model(settings: Settings) -> Diagnosis:
     if settings.model_url:
-        return Finding("failed", "an endpoint is set, but no model", "set GOALGRAPH_MODEL to the model's name there")
+        return Diagnosis("failed", "an endpoint is set, but no model", "set GOALGRAPH_MODEL to the model's name there")
     if find_spec("xllamacpp") and not settings.url and not settings.broker_url:
-        return Finding("ok", "none is set, so `up` and `run` use the small local one")
+        return Diagnosis("ok", "none is set, so `up` and `run` use the small local one")
     remedy = f"set GOALGRAPH_MODEL for the workers; for `up` and `run`, {_INSTALL_LOCAL} is enough"
-    return Finding("warning", "none is set here, so only tool tasks can run on this host", remedy)
+    return Diagnosis("warning", "none is set here, so only tool tasks can run on this host", remedy)
 
 
-def _examine(settings: Settings, name: str, role: Role) -> Iterator[Finding]:
+def _examine(settings: Settings, name: str, role: Role) -> Iterator[Diagnosis]:
     from goalgraph_workers.models.endpoints import endpoint
 
     try:
         target = endpoint(settings, name)
     except TaskFailed as error:
-        yield Finding("failed", str(error), "check GOALGRAPH_MODEL, and that the provider's key is set")
+        yield Diagnosis("failed", str(error), "check GOALGRAPH_MODEL, and that the provider's key is set")
         return
-    if target.url and not target.table.url and _has_provider(name):
-        remedy = f'to call it at its provider, set hosted = true under [models."{name}"]'
-        yield Finding("warning", f"{name} goes by that name to {target.address}, as GOALGRAPH_MODEL_URL is set", remedy)
-    if not target.url and (end := target.model.profile.get("deprecation")):
-        when = f", with {end.retirement_date} as its last day" if end.retirement_date else ""
-        yield Finding(
-            "warning", f"{name} is deprecated{when}", f"use {end.replacement or 'another'}; see {end.source_url}"
-        )
+    yield from _warn_of_missed_provider(name, target)
+    yield from _warn_of_deprecation(name, target)
     try:
         asyncio.run(_say_ok(target, role))
     except TaskFailed as error:
         if known := _REMEDIES.get(error.failure.code):
-            yield Finding("failed", str(error).rpartition("; ")[0], known)
+            yield Diagnosis("failed", str(error).rpartition("; ")[0], known)
         else:
-            yield Finding("failed", str(error), "check the model's name, its settings and your quota")
+            yield Diagnosis("failed", str(error), "check the model's name, its settings and your quota")
         return
-    if target.url and (tokens := _ollama_context(target)) and tokens < target.context_tokens:
+    tokens = _ollama_context(target)
+    if tokens and tokens < target.context_tokens:
         remedy = (
             "start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more, and set "
             f'context_tokens under [models."{name}"] to the same number'
         )
-        yield Finding("warning", f"{name} answers, but Ollama silently drops all past {tokens:,} tokens", remedy)
+        yield Diagnosis("warning", f"{name} answers, but Ollama silently drops all past {tokens:,} tokens", remedy)
     else:
-        yield Finding("ok", f"{name} answers")
+        yield Diagnosis("ok", f"{name} answers")
+
+
+def _warn_of_missed_provider(name: str, target: "Endpoint") -> Iterator[Diagnosis]:
+    goes_to_default_url = target.url and not target.table.url
+    if goes_to_default_url and _has_provider(name):
+        detail = f"{name} goes by that name to {target.address}, as GOALGRAPH_MODEL_URL is set"
+        yield Diagnosis("warning", detail, f'to call it at its provider, set hosted = true under [models."{name}"]')
+
+
+def _warn_of_deprecation(name: str, target: "Endpoint") -> Iterator[Diagnosis]:
+    if target.url:
+        return
+    deprecation = target.model.profile.get("deprecation")
+    if not deprecation:
+        return
+    detail = f"{name} is deprecated"
+    if deprecation.retirement_date:
+        detail += f", with {deprecation.retirement_date} as its last day"
+    yield Diagnosis("warning", detail, f"use {deprecation.replacement or 'another'}; see {deprecation.source_url}")
 
 
 def _has_provider(name: str) -> bool:
     from pydantic_ai.providers import infer_provider_class
 
     provider, _, model = name.partition(":")
-    try:
+    if model == "latest" or not model[:1].isalpha():
         # Ollama's names have a colon too, as in mistral:7b.
-        return bool(model[:1].isalpha() and model != "latest" and infer_provider_class(provider))
+        return False
+    try:
+        infer_provider_class(provider)
     except ImportError:
-        return True
+        pass  # The provider is known, though its library is not installed.
     except ValueError:
         return False
+    return True
 
 
 async def _say_ok(target: "Endpoint", role: Role) -> None:
@@ -160,6 +177,8 @@ def _ollama_context(target: "Endpoint") -> int | None:
     """Ollama lists the models that it has loaded, as this one now is. Other servers have no such page."""
     import httpx2
 
+    if not target.url:
+        return None
     url = str(target.url).rstrip("/").removesuffix("/v1") + "/api/ps"
     with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):
         for each in httpx2.get(url, trust_env=not is_loopback(url)).json()["models"]:
@@ -168,10 +187,11 @@ def _ollama_context(target: "Endpoint") -> int | None:
     return None
 
 
-def deep(settings: Settings) -> Iterator[Finding]:
-    for name, role in _named(settings).items():
-        if name is None and not (find_spec("xllamacpp") and not settings.model_url):
-            yield Finding("skipped", "there is no model to try")
+def deep(settings: Settings) -> Iterator[Diagnosis]:
+    for name, role in _models_in_use(settings).items():
+        falls_back_on_local = find_spec("xllamacpp") and not settings.model_url
+        if name is None and not falls_back_on_local:
+            yield Diagnosis("skipped", "there is no model to try")
             continue
         with (
             tempfile.TemporaryDirectory(prefix="goalgraph-doctor-") as folder,
@@ -187,29 +207,42 @@ def _deployment(settings: Settings, name: str, role: Role, folder: Path) -> Depl
     table = settings.models.get(name, ModelSettings())
     options |= {"headers": table.headers | role.headers, "extra_body": table.extra_body | role.extra_body}
     table = table.model_copy(update={**options, "fallbacks": [], "outage_seconds": 0})
-    if is_local(name) and (weights := Path(name.removeprefix("local:"))).is_file():
+    weights = Path(name.removeprefix("local:"))
+    if is_local(name) and weights.is_file():
+        # The service runs in another folder.
         name = f"local:{weights.absolute()}"
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
-    key = settings.model_api_key.get_secret_value() if settings.model_api_key else ""
-    own = {"MODELS": as_text({name: table.model_dump()}), "MODEL_URL": settings.model_url or "", "MODEL_API_KEY": key}
-    variables |= {PREFIX + each: value for each, value in own.items()}
+    variables = {each: value for each, value in os.environ.items() if not each.startswith(PREFIX)}
+    variables[PREFIX + "MODELS"] = as_text({name: table.model_dump()})
+    variables[PREFIX + "MODEL_URL"] = settings.model_url or ""
+    variables[PREFIX + "MODEL_API_KEY"] = ""
+    if settings.model_api_key:
+        variables[PREFIX + "MODEL_API_KEY"] = settings.model_api_key.get_secret_value()
     private = Settings(home=folder / "home", port=0, model=name, models={name: table})
-    roles = [each for each in private.roles if each != PLANNER]
     deployment = Deployment(private, [], log_folder=folder / "logs", folder=folder, environment=variables)
-    deployment.pools = {"planner": [PLANNER], "workers": roles}
+    deployment.pools = shared_pools(private.roles)
     return deployment
 
 
-def _try(client: Client, what: str, submission: dict[str, Any], expected: str) -> Finding:
+def _try(client: Client, what: str, submission: dict[str, Any], expected: str) -> Diagnosis:
     budget = {"model_calls": 8, "tokens": 200_000, "seconds": _GOAL_SECONDS}
     try:
         goal = client.submit(**submission, unattended=True, budget=budget).wait()
     except GoalNotSucceeded as error:
-        reason = error.goal.reason
-        is_the_servers = reason is not None and reason.code.startswith(("model_", "no_", "context_"))
-        detail = f"{what} failed: {reason.message if reason else error}"
-        return Finding("failed", shorten(detail, 600), "mend what it names" if is_the_servers else _WEAK_MODEL)
+        return _failed_trial(what, error)
     spent = f"{goal.seconds:.0f} s, {goal.usage.tokens:,} tokens, {goal.usage.describe_cost()}"
-    if expected not in (result := as_text(goal.result)).replace(",", ""):
-        return Finding("warning", f"{what} gave {shorten(result, 100)!r}, and not {expected} ({spent})", _WEAK_MODEL)
-    return Finding("ok", f"{what} works ({spent})")
+    result = as_text(goal.result)
+    if expected not in result.replace(",", ""):
+        return Diagnosis("warning", f"{what} gave {shorten(result, 100)!r}, and not {expected} ({spent})", _WEAK_MODEL)
+    return Diagnosis("ok", f"{what} works ({spent})")
+
+
+def _failed_trial(what: str, error: GoalNotSucceeded) -> Diagnosis:
+    """The model is taken to be too weak, unless the failure names its server or its settings."""
+    message = str(error)
+    remedy = _WEAK_MODEL
+    reason = error.goal.reason
+    if reason is not None:
+        message = reason.message
+        if reason.code.startswith(("model_", "no_", "context_")):
+            remedy = "mend what it names"
+    return Diagnosis("failed", shorten(f"{what} failed: {message}", 600), remedy)

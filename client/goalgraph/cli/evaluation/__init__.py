@@ -32,14 +32,19 @@ class _Job:
     arrangement: Arrangement
     model: str | None
     key: str
+    """A digest of all that decides the run, by which a resumed evaluation knows it."""
 
     @property
     def arm(self) -> str:
-        return f"{self.arrangement.name}, {self.model}" if self.model else self.arrangement.name
+        """The name of the report's column that this job belongs to."""
+        if self.model:
+            return f"{self.arrangement.name}, {self.model}"
+        return self.arrangement.name
 
     @property
     def service(self) -> tuple[str, bool]:
-        return self.model or "", "recipe" in self.arrangement.options
+        """Jobs for which this is equal can share a service."""
+        return self.model or "", self.arrangement.is_recipe
 
 
 def evaluate(
@@ -63,11 +68,14 @@ def evaluate(
         limit: Take only the first so many cases.
         concurrency: Goals at once.
     """
-    settings, out = load_settings(), out or Path(f"{cases.stem}-eval")
+    settings = load_settings()
+    out = out or Path(f"{cases.stem}-eval")
     arrangements = [parse_arrangement(name, settings) for name in dict.fromkeys(arrangement or ["planned", "single"])]
-    if model and (settings.url or any("recipe" in each.options for each in arrangements)):
+    needs_users_service = settings.url or any(each.is_recipe for each in arrangements)
+    if model and needs_users_service:
         raise InvalidInput("--model needs a service of its own, so it goes with neither GOALGRAPH_URL nor a recipe")
-    jobs = list(_jobs(load_cases(cases, settings.limits)[:limit], arrangements, model or [], settings))
+    chosen_cases = load_cases(cases, settings.limits)[:limit]
+    jobs = list(_jobs(chosen_cases, arrangements, model or [], settings))
     try:
         log = RunLog(out / "runs.jsonl")
     except OSError as error:
@@ -81,9 +89,14 @@ def evaluate(
             for run in _run_all(client, list(group), concurrency):
                 log.add(run)
                 done += 1
-                verdict = "ok" if run.fault is None else f"bad {run.blame}: {one_line(run.fault, 100)}"
-                note(f"[{done}/{len(jobs)}] {run.case} ({run.arm}) {run.seconds:.1f} s, {verdict}")
+                note(f"[{done}/{len(jobs)}] {run.case} ({run.arm}) {run.seconds:.1f} s, {_outcome(run)}")
     _write_reports([log.runs[job.key] for job in jobs], out, as_json)
+
+
+def _outcome(run: Run) -> str:
+    if run.fault is None:
+        return "ok"
+    return f"bad {run.blame}: {one_line(run.fault, 100)}"
 
 
 def _jobs(cases: list[Case], arrangements: list[Arrangement], models: list[str], settings: Settings) -> Iterator[_Job]:
@@ -92,14 +105,15 @@ def _jobs(cases: list[Case], arrangements: list[Arrangement], models: list[str],
         fingerprint = case.fingerprint()
         for model in dict.fromkeys(models) or [None]:
             for each in arrangements:
-                yield _Job(
-                    case, each, model, digest([fingerprint, each.name, each.options.get("plan"), model or configured])
-                )
+                key = digest([fingerprint, each.name, each.options.get("plan"), model or configured])
+                yield _Job(case, each, model, key)
 
 
 def _service(settings: Settings, model: str | None, is_recipe: bool) -> AbstractContextManager[Client]:
     """Recipes live in the user's own service."""
-    return service_for(settings, None) if settings.url or is_recipe else own_service(settings, model)
+    if settings.url or is_recipe:
+        return service_for(settings, None)
+    return own_service(settings, model)
 
 
 def _run_all(client: Client, jobs: list[_Job], concurrency: int) -> Iterator[Run]:
@@ -114,7 +128,9 @@ def _run_all(client: Client, jobs: list[_Job], concurrency: int) -> Iterator[Run
 
     pool = ThreadPoolExecutor(concurrency)
     try:
-        yield from (each.result() for each in as_completed([pool.submit(run, job) for job in jobs]))
+        futures = [pool.submit(run, job) for job in jobs]
+        for future in as_completed(futures):
+            yield future.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         for goal_id in list(under_way):
@@ -126,8 +142,10 @@ def _submit(client: Client, job: _Job) -> str:
     try:
         return client.submit(**job.arrangement.submission(job.case)).id
     except InvalidInput as error:
-        hint = f"; give the service a role {GENERALIST} with every tool" if GENERALIST in str(error) else ""
-        raise InvalidInput(f"the case {job.case.id} cannot run as {job.arm}: {error}{hint}") from None
+        message = f"the case {job.case.id} cannot run as {job.arm}: {error}"
+        if GENERALIST in str(error):
+            message += f"; give the service a role {GENERALIST} with every tool"
+        raise InvalidInput(message) from None
 
 
 def _write_reports(runs: list[Run], out: Path, as_json: bool) -> None:

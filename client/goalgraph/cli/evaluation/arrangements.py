@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from goalgraph.cli.embedded import run_watched
 from goalgraph.cli.evaluation.cases import Case
 from goalgraph.client import Client
+from goalgraph.local.deployment import Deployment, shared_pools
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.plans.plan_file import PlanFile
@@ -30,9 +32,13 @@ class Arrangement:
     name: str
     options: dict[str, Any]
 
+    @property
+    def is_recipe(self) -> bool:
+        return "recipe" in self.options
+
     def submission(self, case: Case) -> dict[str, Any]:
-        """All that a run gets of its case."""
-        takes_inputs = "plan" in self.options or "recipe" in self.options
+        """Return all that a run gets of its case, which leaves out what it is judged by."""
+        takes_inputs = "plan" in self.options or self.is_recipe
         return {
             "goal": case.goal,
             "files": case.files or None,
@@ -48,21 +54,27 @@ class Arrangement:
 def parse_arrangement(name: str, settings: Settings) -> Arrangement:
     kind, _, argument = name.partition(":")
     if name == "planned":
-        # The roles of a service elsewhere are not known here, unless its settings are.
-        knows_roles = settings.url is None or GENERALIST in settings.roles
-        others = [role for role in settings.roles if role != GENERALIST]
-        return Arrangement(name, {"allow": {"roles": others}} if knows_roles else {})
+        return Arrangement(name, _without_generalist(settings))
     if name == "single":
         return Arrangement(name, {"role": GENERALIST})
     if kind in ("role", "recipe") and argument:
         return Arrangement(name, {kind: argument})
     if kind == "plan" and argument:
-        return Arrangement(name, {"plan": PlanFile(Path(argument), settings.limits).load().to_data()})
+        plan = PlanFile(Path(argument), settings.limits).load()
+        return Arrangement(name, {"plan": plan.to_data()})
     raise InvalidInput(unknown("arrangement", name, _FORMS))
 
 
+def _without_generalist(settings: Settings) -> dict[str, Any]:
+    """Return the options that keep the planner from using the single agent's role."""
+    if settings.url is not None and GENERALIST not in settings.roles:
+        # The roles of a service elsewhere are not known here, unless its settings are.
+        return {}
+    return {"allow": {"roles": [role for role in settings.roles if role != GENERALIST]}}
+
+
 def generalist(settings: Settings) -> Role:
-    """One role with the tools of all."""
+    """Return one role that has the tools of all."""
     roles = [role for name, role in settings.roles.items() if name != PLANNER]
     return Role(
         description="Does a whole goal alone",
@@ -76,15 +88,12 @@ def generalist(settings: Settings) -> Role:
 @contextmanager
 def own_service(settings: Settings, model: str | None) -> Iterator[Client]:
     """A service in a temporary home, with the single agent's role and, if one is given, this model for every role."""
-    from goalgraph.cli.embedded import run_watched
-    from goalgraph.local.deployment import Deployment
-
     roles = {GENERALIST: generalist(settings), **settings.roles}
     if model is not None:
         roles = {name: role.model_copy(update={"model": model}) for name, role in roles.items()}
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="goalgraph-eval-")))
-        # The user's database and broker may be those of a service that is running.
+        # The user's database and broker may be those of a service that is running, so this one gets its own.
         changes = {"home": home, "port": 0, "roles": roles, "model": model or settings.model, "broker_url": None}
         variables = {
             PREFIX + "ROLES": json.dumps({name: role.model_dump(mode="json") for name, role in roles.items()}),
@@ -94,5 +103,5 @@ def own_service(settings: Settings, model: str | None) -> Iterator[Client]:
         deployment = Deployment(
             settings.model_copy(update=changes), [], log_folder=home / "logs", environment={**os.environ, **variables}
         )
-        deployment.pools = {PLANNER: [PLANNER], "workers": [name for name in roles if name != PLANNER]}
+        deployment.pools = shared_pools(roles)
         yield stack.enter_context(run_watched(deployment))

@@ -21,7 +21,7 @@ from goalgraph_shared.text import decode_text
 class Effect(Written):
     tool: str
     args: dict[str, Any] = Field(default_factory=dict)
-    """Those that matter. The call may have others."""
+    """The arguments that matter. The call may have others."""
 
 
 class Case(Written):
@@ -30,7 +30,7 @@ class Case(Written):
     files: Path | dict[str, str] = Field(default_factory=dict)
     """A folder, from where the cases lie, or texts by path."""
     inputs: dict[str, Any] = Field(default_factory=dict)
-    """For a plan or a recipe."""
+    """The inputs of a plan or a recipe."""
     output_schema: JsonSchema | None = None
     budget: Budget = Field(default_factory=Budget)
 
@@ -41,7 +41,7 @@ class Case(Written):
     effects: list[Effect] | None = None
     """The irreversible calls that the run must make, in any order, and no others."""
     check_files: dict[str, str] = Field(default_factory=dict)
-    """Laid over the goal's files before a `command` check runs."""
+    """These files are laid over the goal's files before a `command` check runs."""
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
@@ -52,9 +52,11 @@ class Case(Written):
         return self
 
     def fingerprint(self) -> str:
-        """Changes when the case or its folder does, so that a resumed evaluation keeps no stale run."""
-        paths = sorted(self.files.rglob("*")) if isinstance(self.files, Path) else []
-        stamps = [(ascii(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.is_file()]
+        """The fingerprint changes when the case or its folder does, so a resumed evaluation keeps no stale run."""
+        stamps = []
+        if isinstance(self.files, Path):
+            paths = sorted(path for path in self.files.rglob("*") if path.is_file())
+            stamps = [(ascii(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         return digest([self.model_dump(mode="json"), stamps])
 
 
@@ -66,42 +68,65 @@ def load_cases(path: Path, limits: Limits) -> list[Case]:
     cases: dict[str, Case] = {}
     line = 1
     try:
-        for number, (line, data) in enumerate(_entries(text, limits), 1):  # noqa: B007
+        for number, entry in enumerate(_entries(text, limits), 1):
+            line, data = entry
             case = _parse(data, number, path.parent)
-            if cases.setdefault(str(case.id), case) is not case:
+            if str(case.id) in cases:
                 raise InvalidInput(f"the id {case.id!r} is used twice; rename one")
-    except (BrokenDocument, InvalidInput) as error:
-        raise InvalidInput(f"{path}:{getattr(error, 'line', line)}: {error}") from None
+            cases[str(case.id)] = case
+    except BrokenDocument as error:
+        raise InvalidInput(f"{path}:{error.line}: {error}") from None
+    except InvalidInput as error:
+        raise InvalidInput(f"{path}:{line}: {error}") from None
     if not cases:
         raise InvalidInput(f"{path} holds no cases")
     return list(cases.values())
 
 
 def _entries(text: str, limits: Limits) -> Iterator[tuple[int, Any]]:
+    """Yield the data of each case, with the line on which it starts."""
     if text.lstrip().startswith("{"):
-        for line, entry in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-            try:
-                if entry.strip():
-                    yield line, json.loads(entry)
-            except (ValueError, RecursionError):
-                raise BrokenDocument(line, "is not valid JSON; write one case a line, or a list of cases") from None
-        return
+        return _json_lines(text)
+    return _list_entries(text, limits)
+
+
+def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
+    for line, entry in enumerate(text.split("\n"), 1):
+        if not entry.strip():
+            continue
+        try:
+            data = json.loads(entry)
+        except (ValueError, RecursionError):
+            raise BrokenDocument(line, "is not valid JSON; write one case a line, or a list of cases") from None
+        yield line, data
+
+
+def _list_entries(text: str, limits: Limits) -> Iterator[tuple[int, Any]]:
+    if text.lstrip().startswith("["):
+        # JSON is YAML, except that it may be indented with tabs.
+        text = text.replace("\t", " ")
     lines: dict[Place, int] = {}
-    data = read_yaml(text.replace("\t", " ") if text.lstrip().startswith("[") else text, limits, lines)
+    data = read_yaml(text, limits, lines)
     if not isinstance(data, list | None):
         raise BrokenDocument(1, "is not a list of cases")
-    yield from ((lines.get((index,), 1), entry) for index, entry in enumerate(data or []))
+    for index, entry in enumerate(data or []):
+        yield lines.get((index,), 1), entry
 
 
 def _parse(data: Any, number: int, base: Path) -> Case:
     require_json(data)
-    case = Case.parse({"id": number, **data} if isinstance(data, dict) else data)
+    if isinstance(data, dict):
+        data = {"id": number, **data}
+    case = Case.parse(data)
     if problems := list(contract_problems(case.output_schema, case.checks)):
         raise InvalidInput(problems)
-    for name in (*case.check_files, *(case.files if isinstance(case.files, dict) else ())):
+    for name in case.check_files:
         clean_path(name)
     if isinstance(case.files, Path):
         case.files = (base / case.files).absolute()
         if not case.files.is_dir():
             raise InvalidInput(f"there is no folder {case.files}; check 'files'")
+    else:
+        for name in case.files:
+            clean_path(name)
     return case

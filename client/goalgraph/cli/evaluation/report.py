@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, get_args
@@ -10,7 +11,7 @@ from typing import Any, get_args
 from typing_extensions import TypedDict
 
 from goalgraph.cli.evaluation.runs import Run
-from goalgraph.cli.evaluation.verdicts import Blame
+from goalgraph.cli.evaluation.scoring import Blame
 from goalgraph_shared.text import printable, shorten
 
 MEASURES = ("success", "f1", "tokens", "cost_usd", "seconds", "replans", "tasks", "valid_plan")
@@ -37,20 +38,22 @@ class Estimate(TypedDict):
 
 
 def share(outcomes: Sequence[float]) -> Estimate:
-    """Wilson's interval, which stays honest when all or none succeed."""
-    count, rate = len(outcomes), fmean(outcomes)
+    """Estimate a rate with Wilson's interval, which stays honest when all or none succeed."""
+    count = len(outcomes)
+    rate = fmean(outcomes)
     centre = (rate + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
     half = _Z * math.sqrt(rate * (1 - rate) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
     return Estimate(mean=rate, low=max(0.0, centre - half), high=min(1.0, centre + half))
 
 
 def mean(values: Sequence[float]) -> Estimate:
-    """A seeded bootstrap, since tokens and times are far from normal. One value gives no interval."""
+    """Estimate a mean with a seeded bootstrap, since tokens and times are far from normal."""
     if len(values) < 2:
         return Estimate(mean=values[0], low=None, high=None)
     draw = random.Random(0)
     means = sorted(fmean(draw.choices(values, k=len(values))) for _ in range(_RESAMPLES))
-    return Estimate(mean=fmean(values), low=means[_RESAMPLES // 40], high=means[-_RESAMPLES // 40])
+    tail = _RESAMPLES // 40  # Each tail holds 2.5% of the resamples.
+    return Estimate(mean=fmean(values), low=means[tail], high=means[-tail])
 
 
 def summarise(runs: list[Run]) -> list[dict[str, Any]]:
@@ -62,19 +65,40 @@ def summarise(runs: list[Run]) -> list[dict[str, Any]]:
     summaries = []
     for name, by_case in arms.items():
         summary: dict[str, Any] = {"arm": name, "cases": len(by_case)}
-        differences = {}
         for measure in MEASURES:
-            values, base = _values(by_case, measure), _values(first, measure)
-            summary[measure] = (share if measure in _SHARES else mean)(list(values.values())) if values else None
-            if by_case is not first and (paired := [values[case] - base[case] for case in values if case in base]):
-                differences[measure] = mean(paired)
-        summary["failures"] = {part: sum(run.blame == part for run in by_case.values()) for part in get_args(Blame)}
-        summaries.append({**summary, "minus_first": differences})
+            summary[measure] = _estimate(by_case, measure)
+        blamed = Counter(run.blame for run in by_case.values())
+        summary["failures"] = {part: blamed[part] for part in get_args(Blame)}
+        summary["minus_first"] = {}
+        if by_case is not first:
+            summary["minus_first"] = _differences(by_case, first)
+        summaries.append(summary)
     return summaries
 
 
+def _estimate(by_case: dict[str, Run], measure: str) -> Estimate | None:
+    values = list(_values(by_case, measure).values())
+    if not values:
+        return None
+    if measure in _SHARES:
+        return share(values)
+    return mean(values)
+
+
+def _differences(by_case: dict[str, Run], first: dict[str, Run]) -> dict[str, Estimate]:
+    differences = {}
+    for measure in MEASURES:
+        values = _values(by_case, measure)
+        base = _values(first, measure)
+        paired = [values[case] - base[case] for case in values if case in base]
+        if paired:
+            differences[measure] = mean(paired)
+    return differences
+
+
 def _values(by_case: dict[str, Run], measure: str) -> dict[str, float]:
-    return {case: float(value) for case, run in by_case.items() if (value := getattr(run, measure)) is not None}
+    measured = {case: getattr(run, measure) for case, run in by_case.items()}
+    return {case: float(value) for case, value in measured.items() if value is not None}
 
 
 def figures(arms: list[dict[str, Any]]) -> str:
@@ -93,15 +117,19 @@ def figures(arms: list[dict[str, Any]]) -> str:
 
 def full_report(arms: list[dict[str, Any]], runs: list[Run]) -> str:
     failed = [[run.case, run.arm, f"bad {run.blame}", run.fault] for run in runs if run.fault is not None]
-    failures = ["## Failures", _table([["Case", "Arm", "Kind", "What happened"], *failed])] if failed else []
-    return "\n\n".join(["# Evaluation", figures(arms), *failures]) + "\n"
+    sections = ["# Evaluation", figures(arms)]
+    if failed:
+        sections += ["## Failures", _table([["Case", "Arm", "Kind", "What happened"], *failed])]
+    return "\n\n".join(sections) + "\n"
 
 
 def _shown(estimate: Estimate | None, form: str) -> str:
     if estimate is None:
         return "-"
-    interval = "" if estimate["low"] is None else f" ({estimate['low']:{form}} to {estimate['high']:{form}})"
-    return f"{estimate['mean']:{form}}{interval}"
+    shown = f"{estimate['mean']:{form}}"
+    if estimate["low"] is not None:
+        shown += f" ({estimate['low']:{form}} to {estimate['high']:{form}})"
+    return shown
 
 
 def _table(rows: list[list[str]]) -> str:
@@ -113,4 +141,5 @@ def _table(rows: list[list[str]]) -> str:
 
 def _as_cell(text: str) -> str:
     """A model's answer must not become markup."""
-    return re.sub(r"[\\|<>\[\]`*]", r"\\\g<0>", shorten(printable(" ".join(text.split())), _MAX_CELL_CHARS))
+    line = shorten(printable(" ".join(text.split())), _MAX_CELL_CHARS)
+    return re.sub(r"[\\|<>\[\]`*]", r"\\\g<0>", line)

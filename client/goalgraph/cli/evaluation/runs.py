@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from goalgraph.cli.evaluation.cases import Case
-from goalgraph.cli.evaluation.verdicts import Blame, blame, f1, fault_of
+from goalgraph.cli.evaluation.scoring import Blame, blame, f1, fault_of
 from goalgraph.client import Client
 from goalgraph.errors import GoalNotSucceeded
 from goalgraph_shared.contracts.base import Contract
-from goalgraph_shared.contracts.views import GoalView
+from goalgraph_shared.contracts.views import GoalView, TaskView
 from goalgraph_shared.problems import InvalidInput
 
 _SET_UP_CODES = ("no_model", "no_price", "model_key_refused", "model_unreachable")
@@ -19,7 +19,7 @@ _SET_UP_CODES = ("no_model", "no_price", "model_key_refused", "model_unreachable
 
 class Run(Contract):
     key: str
-    """Covers the case, its files, the arrangement and the model."""
+    """The key covers the case, its files, the arrangement and the model."""
     case: str
     arm: str
     goal_id: str
@@ -47,8 +47,10 @@ def judge(client: Client, goal_id: str, case: Case, arm: str, key: str) -> Run:
         raise InvalidInput(goal.reason.message)
     tasks = client.tasks(goal.id)
     fault = fault_of(client, case, goal)
-    answer = goal.result if goal.state == "succeeded" else ""
-    planners = [task for task in tasks if task.kind == "plan"]
+    blamed = None
+    if fault is not None:
+        blamed = blame(client, case, goal, tasks)
+    work = [task for task in tasks if task.kind in ("agent", "tool") and task.state != "dropped"]
     return Run(
         key=key,
         case=str(case.id),
@@ -56,18 +58,33 @@ def judge(client: Client, goal_id: str, case: Case, arm: str, key: str) -> Run:
         goal_id=goal.id,
         result=goal.result,
         success=fault is None,
-        f1=None if case.expected is None else max(f1(answer, each) for each in (case.expected, *case.also_right)),
+        f1=_best_f1(case, goal),
         fault=fault,
-        blame=None if fault is None else blame(client, case, goal, tasks),
-        valid_plan=not any(task.failure and task.failure.code == "invalid_plan" for task in planners)
-        if planners
-        else None,
+        blame=blamed,
+        valid_plan=_were_plans_valid(tasks),
         tokens=goal.usage.tokens,
         cost_usd=goal.usage.cost_usd,
         seconds=goal.seconds,
         replans=goal.replans,
-        tasks=sum(task.kind in ("agent", "tool") and task.state != "dropped" for task in tasks),
+        tasks=len(work),
     )
+
+
+def _best_f1(case: Case, goal: GoalView) -> float | None:
+    if case.expected is None:
+        return None
+    answer = ""
+    if goal.state == "succeeded":
+        answer = goal.result
+    return max(f1(answer, each) for each in (case.expected, *case.also_right))
+
+
+def _were_plans_valid(tasks: list[TaskView]) -> bool | None:
+    """Return None for a goal that had no planner."""
+    planners = [task for task in tasks if task.kind == "plan"]
+    if not planners:
+        return None
+    return not any(task.failure and task.failure.code == "invalid_plan" for task in planners)
 
 
 class RunLog:
@@ -76,11 +93,13 @@ class RunLog:
         self.runs: dict[str, Run] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-        for line in path.read_bytes().split(b"\n"):
-            with suppress(ValidationError):  # A line that an interruption cut short.
+        content = path.read_bytes()
+        for line in content.split(b"\n"):
+            # An interruption may have cut a line short.
+            with suppress(ValidationError):
                 run = Run.model_validate_json(line)
                 self.runs[run.key] = run
-        if not path.read_bytes().endswith(b"\n") and path.stat().st_size:
+        if content and not content.endswith(b"\n"):
             self._append("")
 
     def add(self, run: Run) -> None:

@@ -1,6 +1,7 @@
-"""Ends the supervisor's children if the supervisor is killed. Run as a script; it imports nothing heavy.
+"""A script that ends the supervisor's children if the supervisor is killed. It imports nothing heavy.
 
-It reads `+PID` and `-PID` lines. Its input closes when the supervisor is gone, however that went.
+It reads `+PID` for each child that starts and `-PID` for each that ends. Its input closes when the supervisor is gone,
+however that went.
 """
 
 import os
@@ -12,6 +13,7 @@ _GRACE_SECONDS = 2.0
 
 
 def _signal_all(groups: set[int], number: int) -> None:
+    """Signal each process group, and forget those that are gone. The signal 0 only tests for that."""
     for group in list(groups):
         try:
             os.killpg(group, number)
@@ -22,7 +24,11 @@ def _signal_all(groups: set[int], number: int) -> None:
 def main() -> None:
     groups: set[int] = set()
     for line in sys.stdin:
-        (groups.add if line[0] == "+" else groups.discard)(int(line[1:]))
+        group = int(line[1:])
+        if line.startswith("+"):
+            groups.add(group)
+        else:
+            groups.discard(group)
     _signal_all(groups, signal.SIGTERM)
     deadline = time.monotonic() + _GRACE_SECONDS
     while groups and time.monotonic() < deadline:

@@ -20,7 +20,8 @@ from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
-_VERDICTS = (["yes"], ["no"])
+_YES_OR_NO = (["yes"], ["no"])
+_WORDS_FOR = {True: (["true"], ["yes"]), False: (["false"], ["no"])}
 NUMBER = re.compile(r"(?:(?<![\w)-])-)?(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
 Blame = Literal["plan", "execution", "merge"]
 _PLAN_CODES = (
@@ -35,12 +36,14 @@ _MAX_DETAIL_CHARS = 300
 
 
 def as_number(written: str) -> int | float:
-    number = float(digits := written.replace(",", ""))
-    return number if "." in digits else int(digits)
+    digits = written.replace(",", "")
+    if "." in digits:
+        return float(digits)
+    return int(digits)
 
 
 def words(answer: Any) -> list[str]:
-    """Without case, punctuation and articles, as question-answering benchmarks compare them."""
+    """Return the words without case, punctuation and articles, as question-answering benchmarks compare them."""
     found = as_text(answer).lower().translate(_NO_PUNCTUATION).split()
     return [word for word in found if word not in ("a", "an", "the")] or found
 
@@ -49,26 +52,53 @@ def is_right(answer: Any, expected: Any) -> bool:
     if isinstance(expected, dict | list):
         return bool(answer == expected)
     if isinstance(expected, bool):
-        return words(answer) in ([as_text(expected)], ["yes" if expected else "no"])
-    if isinstance(expected, str) and not NUMBER.fullmatch(expected):
-        return words(answer) == words(expected) and bool(words(answer) or answer == expected)
-    # The answer may carry a unit, and more decimals than the expected number has.
-    wanted = as_number(expected) if isinstance(expected, str) else expected
-    found = [answer] if type(answer) in (int, float) else list(map(as_number, NUMBER.findall(as_text(answer))))
-    decimals = len(re.sub(r"^[^.]*\.?|0+$", "", f"{wanted:.12f}"))
-    slack = 0.5 * 10**-decimals if decimals > 1 else 0
-    return len(found) == 1 and math.isclose(found[0], wanted, abs_tol=slack)
+        return words(answer) in _WORDS_FOR[expected]
+    if _is_text(expected):
+        return _is_same_text(answer, expected)
+    if isinstance(expected, str):
+        expected = as_number(expected)
+    return _is_same_number(answer, expected)
+
+
+def _is_text(expected: Any) -> bool:
+    return isinstance(expected, str) and not NUMBER.fullmatch(expected)
+
+
+def _is_same_text(answer: Any, expected: str) -> bool:
+    if not words(expected):
+        # The expected text is all punctuation, so there are no words to compare.
+        return bool(answer == expected)
+    return words(answer) == words(expected)
+
+
+def _is_same_number(answer: Any, expected: float) -> bool:
+    """The answer must hold one number. It may carry a unit, and more decimals than an expected one with two or more."""
+    found = _numbers_in(answer)
+    decimals = f"{expected:.12f}".partition(".")[2].rstrip("0")
+    slack = 0.0
+    if len(decimals) > 1:
+        slack = 0.5 * 10 ** -len(decimals)
+    return len(found) == 1 and math.isclose(found[0], expected, abs_tol=slack)
+
+
+def _numbers_in(answer: Any) -> list[int | float]:
+    if type(answer) in (int, float):
+        return [answer]
+    return [as_number(each) for each in NUMBER.findall(as_text(answer))]
 
 
 def f1(answer: Any, expected: Any) -> float:
-    """The overlap of words. A number, a yes or a no is right or wrong."""
+    """Score the overlap of words. A number, a yes or a no is right or wrong."""
     if is_right(answer, expected):
         return 1.0
-    given, wanted = words(answer), words(expected)
-    if not isinstance(expected, str) or NUMBER.fullmatch(expected) or given in _VERDICTS or wanted in _VERDICTS:
+    given = words(answer)
+    wanted = words(expected)
+    if not _is_text(expected) or given in _YES_OR_NO or wanted in _YES_OR_NO:
         return 0.0
     shared = (Counter(given) & Counter(wanted)).total()
-    return 2 * shared / (len(given) + len(wanted)) if shared else 0.0
+    if not shared:
+        return 0.0
+    return 2 * shared / (len(given) + len(wanted))
 
 
 def mentions(data: Any, expected: Any) -> bool:
@@ -77,11 +107,13 @@ def mentions(data: Any, expected: Any) -> bool:
 
 
 def fault_of(client: Client, case: Case, goal: GoalView) -> str | None:
-    """Why the run does not count as a success. Checks run only now, so the goal learns nothing from them."""
+    """Say why the run does not count as a success. Checks run only now, so the goal learns nothing from them."""
     if case.effects is not None and (fault := _effect_fault(case.effects, goal)):
         return fault
     if goal.state != "succeeded":
-        return f"{goal.reason.code}: {goal.reason.message}" if goal.reason else goal.state
+        if goal.reason is None:
+            return goal.state
+        return f"{goal.reason.code}: {goal.reason.message}"
     if case.expected is not None and not any(is_right(goal.result, each) for each in (case.expected, *case.also_right)):
         return f"gave {_brief(goal.result)}, expected {_brief(case.expected)}"
     for check in case.checks:
@@ -90,36 +122,53 @@ def fault_of(client: Client, case: Case, goal: GoalView) -> str | None:
                 return f"{check} is false for {_brief(goal.result)}"
         except InvalidInput as error:
             return str(error)
-    return _file_fault(client, case, goal) if any(check.expr is None for check in case.checks) else None
+    if any(check.expr is None for check in case.checks):
+        return _file_fault(client, case, goal)
+    return None
 
 
 def blame(client: Client, case: Case, goal: GoalView, tasks: list[TaskView]) -> Blame:
-    """By where the expected answer was lost: after a task had it, after an agent had seen it, or never reached."""
+    """Find the part of a bad run that went wrong, by where the expected answer was lost.
+
+    The merge lost it if a task had it, the execution if an agent had only seen it, and otherwise the plan.
+    """
     work = [task for task in tasks if task.kind in ("agent", "tool")]
     has_plan = len(work) > 1 or any(task.kind == "plan" for task in tasks)
     if goal.state != "succeeded":
-        is_plans = not work or (goal.reason is not None and goal.reason.code in _PLAN_CODES)
-        return "plan" if has_plan and is_plans else "execution"
-    if not has_plan or case.expected is None or words(case.expected) in (["yes"], ["no"]):
+        has_plans_code = goal.reason is not None and goal.reason.code in _PLAN_CODES
+        if has_plan and (has_plans_code or not work):
+            return "plan"
+        return "execution"
+    if not has_plan or case.expected is None or words(case.expected) in _YES_OR_NO:
         return "execution"
     needed = {name for task in work for name in task.needs}
     if any(mentions(task.output, case.expected) for task in work if task.id in needed):
         return "merge"
-    steps = (step for task in work if task.kind == "agent" for step in client.task(goal.id, task.id).steps)
-    has_seen = any(mentions(step.result, case.expected) for step in steps if step.kind == "tool")
-    # An option that the goal itself names is always seen, which says nothing about the agents.
-    is_tools_verdict = any(task.kind == "tool" and task.id not in needed for task in work)
-    return "execution" if has_seen and not is_tools_verdict else "plan"
+    if any(task.kind == "tool" and task.id not in needed for task in work):
+        # A tool gave the final answer, so what the agents saw says nothing about them.
+        return "plan"
+    if any(_has_seen(client, goal, task, case.expected) for task in work if task.kind == "agent"):
+        return "execution"
+    return "plan"
+
+
+def _has_seen(client: Client, goal: GoalView, task: TaskView, expected: Any) -> bool:
+    steps = client.task(goal.id, task.id).steps
+    return any(mentions(step.result, expected) for step in steps if step.kind == "tool")
 
 
 def _effect_fault(expected: list[Effect], goal: GoalView) -> str | None:
     due = list(expected)
-    for made in (each for each in goal.effects if each.irreversible):
+    for made in goal.effects:
+        if not made.irreversible:
+            continue
         fitting = [each for each in due if each.tool == made.tool and each.args.items() <= made.args.items()]
         if not fitting:
             return f"made a wrong irreversible call: {made.tool}({_brief(made.args)})"
         due.remove(fitting[0])
-    return f"never called {due[0].tool}({_brief(due[0].args)})" if due and goal.state == "succeeded" else None
+    if due and goal.state == "succeeded":
+        return f"never called {due[0].tool}({_brief(due[0].args)})"
+    return None
 
 
 def _file_fault(client: Client, case: Case, goal: GoalView) -> str | None:
@@ -134,26 +183,30 @@ def _file_fault(client: Client, case: Case, goal: GoalView) -> str | None:
             if file.change == "deleted":
                 (folder / file.path).unlink(missing_ok=True)
         for check in case.checks:
-            if check.file is not None and not ((path := folder / check.file).is_file() and path.stat().st_size):
+            if check.file is not None and not _has_content(folder / check.file):
                 return f"{check.file} is missing or empty"
         _write(folder, case.check_files)
         return _command_fault(client, [check.command for check in case.checks if check.command], folder)
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def _command_fault(client: Client, commands: list[str], folder: Path) -> str | None:
     """What a model wrote runs only in the service's sandbox."""
     for command in commands:
         task = {"id": "judge", "role": "coder", "tool": "run_command", "args": {"command": escape(command)}}
+        goal = client.submit(plan={"tasks": [task], "result": "${judge}"}, files=folder, unattended=True)
         try:
-            ran = (
-                client.submit(plan={"tasks": [task], "result": "${judge}"}, files=folder, unattended=True).wait().result
-            )
+            ran = goal.wait().result
         except GoalNotSucceeded as error:
             if error.goal.reason is not None and error.goal.reason.code == "tool_unavailable":
                 raise InvalidInput(f"cannot run the check {command!r}: {error.goal.reason.message}") from None
             return f"{command} did not finish: {error}"
         if ran["exit_code"] != 0:
-            return f"{command} exited with {ran['exit_code']}: {(ran['stderr'] or ran['stdout'])[-_MAX_DETAIL_CHARS:]}"
+            output = ran["stderr"] or ran["stdout"]
+            return f"{command} exited with {ran['exit_code']}: {output[-_MAX_DETAIL_CHARS:]}"
     return None
 
 
