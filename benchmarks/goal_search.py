@@ -19,10 +19,10 @@ from sqlalchemy import insert, text
 from goalgraph_orchestrator.engine.records import GoalRecord
 from goalgraph_orchestrator.goals.admission import first_id_at
 from goalgraph_orchestrator.store import codecs, queries
-from goalgraph_orchestrator.store.commits import briefs, goals, labels
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import migrate
-from goalgraph_orchestrator.store.words import words, words_of
+from goalgraph_orchestrator.store.tables import briefs, goals, labels, words
+from goalgraph_orchestrator.store.words import words_of
 from goalgraph_shared.contracts.submission import Brief
 from tests.servers import Postgres
 

@@ -1,4 +1,4 @@
-"""Refusals that are no fault of the input's form."""
+"""The exceptions of the orchestrator. For input of the wrong form, see `InvalidInput`."""
 
 from goalgraph_shared.problems import InvalidInput
 
@@ -38,8 +38,11 @@ class TooNew(StoreUnavailable):
     """A newer version wrote the record, and a replica of that version can read it."""
 
 
-class Bulky(StoreUnavailable):
-    """The work on this goal would hold up the others, so it has to be done on the side."""
+class NeedsSideThread(Exception):
+    """The work on this goal would hold up the others, so the committer moves it to its side thread.
+
+    This is a signal about scheduling, and no failure. Nothing was written.
+    """
 
     def __init__(self, goal_id: str) -> None:
         super().__init__(f"a large change to {goal_id} is under way")

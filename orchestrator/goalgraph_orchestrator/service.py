@@ -7,9 +7,11 @@ from typing import Any
 
 import structlog
 
-from goalgraph_orchestrator.coordinator.commit import Command, Committed, Coordinator
+from goalgraph_orchestrator.coordinator.batch import Committed
+from goalgraph_orchestrator.coordinator.capacity import claimable
+from goalgraph_orchestrator.coordinator.commands import Command
+from goalgraph_orchestrator.coordinator.commit import Coordinator
 from goalgraph_orchestrator.coordinator.committer import Committer
-from goalgraph_orchestrator.coordinator.dispatch import claimable
 from goalgraph_orchestrator.coordinator.feeds import Feeds
 from goalgraph_orchestrator.coordinator.grants import Grants
 from goalgraph_orchestrator.coordinator.pools import PoolBoard
@@ -17,12 +19,12 @@ from goalgraph_orchestrator.coordinator.preparer import Preparer
 from goalgraph_orchestrator.coordinator.sweeper import MAX_WOKEN, Sweeper
 from goalgraph_orchestrator.coordinator.tickets import Tickets
 from goalgraph_orchestrator.coordinator.watchers import Watchers
+from goalgraph_orchestrator.engine.records import GoalRecord
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.goals import ticks
 from goalgraph_orchestrator.goals.follow_ups import due_follow_ups
 from goalgraph_orchestrator.goals.intake import Intake
 from goalgraph_orchestrator.goals.retention import Pruner
-from goalgraph_orchestrator.lanes import Lanes
 from goalgraph_orchestrator.reporting.goal_log import log_commit
 from goalgraph_orchestrator.reporting.metrics import Metrics
 from goalgraph_orchestrator.store import backlog
@@ -30,13 +32,14 @@ from goalgraph_orchestrator.store.blobs import open_backend
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.keys import Keyring
 from goalgraph_orchestrator.store.stores import Stores
+from goalgraph_orchestrator.thread_pools import ThreadPools
 from goalgraph_shared.process.addresses import broker_url
 from goalgraph_shared.settings import Settings
 
 log = structlog.get_logger()
 
-
 _MIN_SWEEP_PAUSE_SECONDS = 0.02
+_TIMER_SLACK_SECONDS = 0.002
 
 
 def check_settings(settings: Settings) -> None:
@@ -49,8 +52,15 @@ def check_settings(settings: Settings) -> None:
         signer_of(name, settings)
 
 
+def _may_let_a_queued_goal_start(goal: GoalRecord) -> bool:
+    """The goal has just joined the queue for a concurrency key, or has given the key up."""
+    if not goal.concurrency_key:
+        return False
+    return goal.is_queued or goal.ended_at is not None
+
+
 class Service(Stores):
-    """Create it on the event loop that serves the API, after the database has been migrated."""
+    """Create the service on the event loop that serves the API, after the database has been migrated."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
         super().__init__(settings, database)
@@ -63,11 +73,12 @@ class Service(Stores):
         self.intake = Intake(self, self.commits, self.metrics)
         self.grants = Grants(self, self.coordinator.world)
         self.pools = PoolBoard()
-        self.watchers, self.feeds = Watchers(database), Feeds(self)
+        self.watchers = Watchers(database)
+        self.feeds = Feeds(self)
         self.tickets = Tickets(broker_url(settings), self._count_claimable)
         self._preparer = Preparer(self.commits, self.blobs, self.coordinator)
         self._loop = asyncio.get_running_loop()
-        self._loop.set_default_executor(Lanes())
+        self._loop.set_default_executor(ThreadPools())
         self._sweep_now = asyncio.Event()
         self.coordinator.listeners += [
             self.tickets.on_commit,
@@ -113,20 +124,25 @@ class Service(Stores):
     def _sweep_when_due(self, committed: Sequence[Committed]) -> None:
         """A short backoff, or a free concurrency key, should not have to wait for the next regular sweep."""
         now = self.database.now()
-        if any(each.goal.concurrency_key and (each.goal.is_queued or each.goal.ended_at) for each in committed):
+        if any(_may_let_a_queued_goal_start(each.goal) for each in committed):
             self._loop.call_soon_threadsafe(self._sweep_now.set)
         for each in committed:
-            if each.goal.wake_at is not None and (delay := each.goal.wake_at - now) < self.sweeper.interval_seconds:
-                self._loop.call_soon_threadsafe(self._loop.call_later, max(0.0, delay) + 0.002, self._sweep_now.set)
+            wake_at = each.goal.wake_at
+            if wake_at is not None and wake_at - now < self.sweeper.interval_seconds:
+                delay = max(0.0, wake_at - now) + _TIMER_SLACK_SECONDS
+                self._loop.call_soon_threadsafe(self._loop.call_later, delay, self._sweep_now.set)
 
     def _sweep(self) -> bool:
-        """Whether more is likely to be due at once."""
+        """Do what is due, and say whether more is likely to be due at once."""
+        swept = self._execute(self.sweeper.sweep())
+        followed = self._execute(due_follow_ups(self))
+        due_schedules = ticks.tick(self, self.coordinator.catalogue, self._execute)
+        return len(swept) + len(followed) >= MAX_WOKEN or due_schedules == ticks.MAX_AT_ONCE
 
-        def execute(commands: Sequence[Command]) -> list[Any]:
-            return self.commits.submit(commands).result() if commands else []
-
-        woken = len(execute(self.sweeper.sweep())) + len(execute(due_follow_ups(self)))
-        return ticks.tick(self, self.coordinator.catalogue, execute) == ticks.MAX_AT_ONCE or woken >= MAX_WOKEN
+    def _execute(self, commands: Sequence[Command]) -> list[Any]:
+        if not commands:
+            return []
+        return self.commits.submit(commands).result()
 
     async def _sweep_forever(self) -> None:
         while True:

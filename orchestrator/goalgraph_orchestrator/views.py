@@ -21,7 +21,7 @@ from goalgraph_orchestrator.engine.records import (
 from goalgraph_orchestrator.engine.waits import waits_of
 from goalgraph_orchestrator.files.splices import marked
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value
-from goalgraph_orchestrator.store import backlog, queries, workers, wrecks
+from goalgraph_orchestrator.store import backlog, queries, salvage, workers
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts import views
@@ -66,7 +66,7 @@ def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views
     if unserved:
         live = workers.live_workers(connection, now - stores.settings.lease_seconds)
         unserved -= {role for worker in live for role in worker.roles}
-    brief = wrecks.readable_brief(connection, goal.id)
+    brief = salvage.readable_brief(connection, goal.id)
     return views.GoalView(
         **goal_summary(goal, brief).__dict__,
         result=result_view(storage, goal),

@@ -4,7 +4,8 @@ from functools import partial
 from itertools import count
 from uuid import uuid4
 
-from goalgraph_orchestrator.coordinator.commit import Change, Coordinator, Turn
+from goalgraph_orchestrator.coordinator.commands import Change, StartQueued
+from goalgraph_orchestrator.coordinator.commit import Coordinator
 from goalgraph_orchestrator.coordinator.sweeper import Sweeper
 from goalgraph_orchestrator.engine import attempts
 from goalgraph_orchestrator.engine.decisions import decide
@@ -68,7 +69,7 @@ class Driver(Coordinator):
     def sweep(self, after_seconds=0):
         self.database.time += after_seconds
         for change in Sweeper(self).sweep():
-            if isinstance(change, Turn):
+            if isinstance(change, StartQueued):
                 self.do(change)
             else:
                 self.change(change.goal_id, change.transition)
@@ -91,7 +92,7 @@ def new_goal(*tasks, key=None, **brief):
 
 
 def claim(role="tester", *, worker="worker", ticket=None, **fields):
-    return Claim(op="claim", role=role, ticket=ticket or uuid4().hex, worker=worker, **fields)
+    return Claim(op="claim", role=role, ticket=ticket or uuid4().hex, worker=worker, toolset=role, **fields)
 
 
 def finish(assignment, output=None, **report):

@@ -107,10 +107,14 @@ GUARDS = [
         RULES,
     ),
     Guard(
-        "a repeated claim gets its task", "coordinator/dispatch.py", "self._tokens.get(claimed.ticket)", "None", STORE
+        "a repeated claim gets its task",
+        "coordinator/dispatch.py",
+        "self._tokens_by_ticket.get(claimed.ticket)",
+        "None",
+        STORE,
     ),
     Guard(
-        "replicas share a limit", "coordinator/dispatch.py", "backlog.lock(database, connection, name)", "pass", RACES
+        "replicas share a limit", "coordinator/capacity.py", "locks.acquire(database, connection, name)", "pass", RACES
     ),
     Guard(
         "an outage expires no lease",
@@ -122,17 +126,23 @@ GUARDS = [
     Guard("a frozen replica expires no lease", "coordinator/sweeper.py", "self._lease_seconds * 2 / 3", "1e18", RULES),
     Guard("a heartbeat renews its leases", "store/workers.py", " if token not in renewed", "", RULES),
     Guard("a goal is locked", "store/commits.py", ".with_for_update(key_share=True)", "", RACES),
-    Guard("a replica catches up", "coordinator/cache.py", " or graph.goal.version < version:", ":"),
+    Guard("a replica catches up", "coordinator/cache.py", "if graph.goal.version < version:", "if False:"),
     Guard(
         "a rollback leaves no trace",
         "coordinator/cache.py",
-        "self._graphs.pop(goal_id, (None, 0, 0))",
-        "self._graphs.get(goal_id, (None, 0, 0))",
+        "self._graphs.pop(goal_id, None)",
+        "self._graphs.get(goal_id)",
     ),
     Guard("no call starts while a goal is steered", "engine/effects.py", "if graph.is_steered and", "if False and"),
     Guard("a key makes one signal", "engine/signals.py", " if idempotency_key else ()", " if False else ()"),
-    Guard("a turn is checked again", "coordinator/commit.py", "holds.still_next(connection, turns)", "turns", TURNS),
-    Guard("a key makes one goal", "coordinator/commit.py", "(key := new.idempotency_key) is not None", "False"),
+    Guard(
+        "a turn is checked again",
+        "coordinator/batch.py",
+        "blocked_goals.still_next(connection, queued)",
+        "queued",
+        TURNS,
+    ),
+    Guard("a key makes one goal", "coordinator/batch.py", "if new.idempotency_key is None:", "if True:"),
 ]
 
 

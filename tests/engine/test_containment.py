@@ -7,14 +7,15 @@ import pytest
 from sqlalchemy import func, select, update
 from structlog.testing import capture_logs
 
-from goalgraph_orchestrator.coordinator.commit import MAX_STRIKES, Change, Routine
+from goalgraph_orchestrator.coordinator.commands import Change, SystemChange
+from goalgraph_orchestrator.coordinator.commit import MAX_STRIKES
 from goalgraph_orchestrator.coordinator.committer import Committer
 from goalgraph_orchestrator.coordinator.grants import Grants
 from goalgraph_orchestrator.engine import retries
-from goalgraph_orchestrator.errors import Bulky, NotFound, TooNew, Unreadable, Unstorable
+from goalgraph_orchestrator.errors import NeedsSideThread, NotFound, TooNew, Unreadable, Unstorable
 from goalgraph_orchestrator.store import commits, queries
-from goalgraph_orchestrator.store.commits import briefs, goals, tasks
 from goalgraph_orchestrator.store.database import Database
+from goalgraph_orchestrator.store.tables import briefs, goals, tasks
 from tests.engine.driver import Driver, claim, finish, new_goal, stores_of, task
 from tests.support import eventually
 
@@ -85,7 +86,7 @@ def test_a_goal_whose_rules_keep_raising_fails_alone_but_not_for_a_persons_comma
             sqlite_driver.change(goal_id, lambda _: 1 / 0)
     for _ in range(MAX_STRIKES):
         assert record_of(sqlite_driver, goal_id).state == "running"
-        sqlite_driver.execute([Routine(goal_id, lambda _: 1 / 0)])
+        sqlite_driver.execute([SystemChange(goal_id, lambda _: 1 / 0)])
 
     assert "set aside: ZeroDivisionError" in record_of(sqlite_driver, goal_id).reason.message
     assert sqlite_driver.states(goal_id) == {"a": "cancelled"}
@@ -104,7 +105,7 @@ def test_a_late_message_does_not_load_a_goal_that_has_ended(sqlite_driver, monke
     grants = Grants(stores_of(sqlite_driver, tmp_path), sqlite_driver.world)
     monkeypatch.delattr(commits, "load_since")
 
-    assert isinstance(sqlite_driver.execute([Routine(goal_id, finish(assignment).transition)])[0], NotFound)
+    assert isinstance(sqlite_driver.execute([SystemChange(goal_id, finish(assignment).transition)])[0], NotFound)
     with pytest.raises(NotFound):
         asyncio.run(grants.get(assignment.token))
     assert asyncio.run(grants.storage_of(assignment.token)).put(b"the outcome of its effect")
@@ -140,10 +141,10 @@ def test_other_goals_are_served_while_a_bulky_change_is_under_way(driver, monkey
 
     try:
         cancelling = committer.submit([Change(large, cancel_slowly)])
-        eventually(lambda: large in driver.busy)
+        eventually(lambda: large in driver.goals_on_the_side)
         [small] = committer.submit([new_goal(task("a"))]).result(30)
-        [assignment, late] = committer.submit([claim(), Routine(large, partial(retries.cancel, by=""))]).result(30)
-        assert (assignment.goal_id, type(late), cancelling.done()) == (small, Bulky, False)
+        [assignment, late] = committer.submit([claim(), SystemChange(large, partial(retries.cancel, by=""))]).result(30)
+        assert (assignment.goal_id, type(late), cancelling.done()) == (small, NeedsSideThread, False)
     finally:
         gate.append(True)
     assert cancelling.result(30) == [None]

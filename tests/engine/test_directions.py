@@ -13,21 +13,18 @@ from goalgraph_orchestrator.store import workers
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.contracts.plan import Plan
-from goalgraph_shared.contracts.protocol import Heartbeat
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.views import Decision
 from goalgraph_shared.contracts.work import Proposal, Step
 from goalgraph_shared.problems import InvalidInput
 from tests.engine.driver import begin, claim, new_goal, task
-from tests.engine.simulation.plans import TOOLS
+from tests.engine.simulation.plans import FIRST_HEARTBEAT
 
 
 @pytest.fixture
 def desk(sqlite_driver):
     with (database := sqlite_driver.database).write() as connection:
-        workers.record_heartbeat(
-            database, connection, Heartbeat(worker="", roles=[], slots=0, tokens=[], tools=TOOLS), 0
-        )
+        workers.record_heartbeat(database, connection, FIRST_HEARTBEAT, 0)
     sqlite_driver.sweep()
     return sqlite_driver
 

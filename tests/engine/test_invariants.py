@@ -3,7 +3,7 @@
 import pytest
 
 from goalgraph_orchestrator.engine.invariants import check_goal
-from goalgraph_orchestrator.store import commits
+from goalgraph_orchestrator.store import tables
 from goalgraph_orchestrator.store.snapshots import check_state
 from goalgraph_shared.contracts.budget import Usage
 from tests.engine.driver import begin, claim, finish, new_goal, task
@@ -61,7 +61,7 @@ def test_only_goals_that_changed_are_read_again(sqlite_driver, goal):
     database, checked = sqlite_driver.database, {}
     assert check_state(database, checked) == []
     with database.write() as connection:
-        connection.execute(commits.backlog.update().values(running=0))
+        connection.execute(tables.backlog.update().values(running=0))
     assert (check_state(database, checked), len(check_state(database))) == ([], 1)
     with database.write() as connection:
-        connection.execute(commits.backlog.update().values(running=1))
+        connection.execute(tables.backlog.update().values(running=1))

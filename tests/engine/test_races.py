@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from sqlalchemy import text
 
-from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.errors import Conflict, StoreUnavailable
 from goalgraph_orchestrator.store import workers

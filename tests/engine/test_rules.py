@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.coordinator.sweeper import Sweeper
 from goalgraph_orchestrator.engine import attempts
 from goalgraph_orchestrator.engine.decisions import decide

@@ -7,10 +7,12 @@ from sqlalchemy import CheckConstraint, delete, func, inspect, select, update
 from sqlmodel import SQLModel
 
 from goalgraph_orchestrator.coordinator.cache import GraphCache
-from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.store import commits
+from goalgraph_orchestrator.store import tables, workers
 from goalgraph_orchestrator.store.snapshots import goal_versions
+from goalgraph_shared.contracts.protocol import Heartbeat
+from goalgraph_shared.contracts.roles import ToolInfo
 from tests.engine.driver import Driver, begin, claim, finish, new_goal, task
 from tests.engine.simulation.store import FAULTS, Crash
 
@@ -38,16 +40,16 @@ def test_an_output_comes_back_as_it_went_in(driver):
 def test_sql_refuses_a_state_that_does_not_exist(driver):
     driver.do(new_goal(task("a")))
     with pytest.raises(StoreUnavailable, match="tasks_state"), driver.database.write() as connection:
-        connection.execute(update(commits.tasks).values(state="done"))
+        connection.execute(update(tables.tasks).values(state="done"))
 
 
 def test_deleting_a_goal_leaves_none_of_its_rows(driver):
     driver.do(new_goal(task("a"), task("b", approval=True), labels={"a": "b"}))
     driver.do(begin(driver.do(claim()), "pay"))
     with driver.database.write() as connection:
-        connection.execute(delete(commits.goals))
-        tables = [each for each in SQLModel.metadata.tables.values() if "goal_id" in each.c]
-        assert [each.name for each in tables if connection.scalar(select(func.count()).select_from(each))] == []
+        connection.execute(delete(tables.goals))
+        owned = [each for each in SQLModel.metadata.tables.values() if "goal_id" in each.c]
+        assert [each.name for each in owned if connection.scalar(select(func.count()).select_from(each))] == []
 
 
 def test_one_bad_command_fails_alone_and_leaves_no_trace(driver):
@@ -88,3 +90,24 @@ def test_the_copy_of_a_goal_that_no_one_uses_is_dropped(sqlite_driver, idle_seco
 
     first, _, again = map(use, [*goals, goals[0]])
     assert (again is first) == is_kept
+
+
+def offer(driver, version):
+    """A worker starts with this version of the tools, and leaves again."""
+    tool = ToolInfo(name="look", description=version, parameters={}, effect="read", definition=version)
+    beat = Heartbeat(worker="w", roles=[], slots=1, tokens=[], tools={"tester": [tool]}, toolsets={"tester": version})
+    driver.database.time += 1
+    with driver.database.write() as connection:
+        workers.record_heartbeat(driver.database, connection, beat, driver.database.now())
+        workers.record_heartbeat(driver.database, connection, beat.model_copy(update={"leaving": True}), 0)
+
+
+def test_a_role_without_workers_keeps_the_tools_that_were_offered_last_however_old(driver):
+    for version in ("first", "second", "first"):
+        offer(driver, version)
+
+    driver.sweep(after_seconds=30 * 86_400)
+    driver.sweep()
+
+    assert driver.catalogue.tool("tester", "look").description == "first"
+    assert list(driver.catalogue.toolsets["tester"]) == ["first"]

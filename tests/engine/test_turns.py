@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from goalgraph_orchestrator.coordinator.commit import Turn
+from goalgraph_orchestrator.coordinator.commands import StartQueued
 from goalgraph_orchestrator.engine.goals import Sender
 from goalgraph_orchestrator.engine.retries import cancel, retry
 from goalgraph_orchestrator.engine.waits import waits_of
@@ -51,7 +51,7 @@ def test_a_retried_goal_queues_again_and_a_stale_turn_starts_nothing(sqlite_driv
     desk.sweep()
     for goal in (first, third):
         desk.change(goal, retry, "person")
-    Driver(desk.database).execute([Turn(first), Turn(third)])
+    Driver(desk.database).execute([StartQueued(first), StartQueued(third)])
     for goal in (second, first, third):
         assert running(desk, goals) == [goal]
         desk.complete(desk.do(claim()))

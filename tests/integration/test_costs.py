@@ -6,7 +6,8 @@ import pytest
 from sqlalchemy import event
 
 from benchmarks.speed.workloads import chain, fan
-from goalgraph_orchestrator.coordinator.commit import Change, Coordinator
+from goalgraph_orchestrator.coordinator.commands import Change
+from goalgraph_orchestrator.coordinator.commit import Coordinator
 from goalgraph_orchestrator.engine.attempts import finish
 from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.store import statements

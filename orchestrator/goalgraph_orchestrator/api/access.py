@@ -9,7 +9,7 @@ from typing import Annotated, get_args
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from goalgraph_orchestrator import lanes
+from goalgraph_orchestrator import thread_pools
 from goalgraph_orchestrator.api.bodies import is_large
 from goalgraph_orchestrator.dashboard.sessions import key_hash_of_session
 from goalgraph_orchestrator.engine.goals import Sender
@@ -93,9 +93,9 @@ def holding(scope: Scope, *, across_tenants: bool = False) -> Callable[..., Awai
             raise Forbidden(f"this concerns every tenant, so it takes a key of the tenant {DEFAULT_TENANT!r}")
         request.state.tenant = found.tenant
         if scope == "work":
-            lanes.enter(None, "work")
+            thread_pools.choose(None, "work")
         else:
-            lanes.enter(found.tenant, "bulk" if is_large(request) and request.method == "POST" else "requests")
+            thread_pools.choose(found.tenant, "bulk" if is_large(request) and request.method == "POST" else "requests")
         return found
 
     return caller

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from goalgraph_orchestrator.api.access import Unauthorised
-from goalgraph_orchestrator.errors import Conflict, Forbidden, NotFound, Overloaded, StoreUnavailable
+from goalgraph_orchestrator.errors import Conflict, Forbidden, NeedsSideThread, NotFound, Overloaded, StoreUnavailable
 from goalgraph_shared.contracts.base import problem_from
 from goalgraph_shared.problems import InvalidInput, Problem
 from goalgraph_shared.text import printable
@@ -38,6 +38,7 @@ _STATUSES: dict[type[Exception], tuple[int, dict[str, str]]] = {
     Overloaded: (429, {"Retry-After": "1"}),
     ClientDisconnect: (400, {}),
     StoreUnavailable: (503, {"Retry-After": "1"}),
+    NeedsSideThread: (503, {"Retry-After": "1"}),
 }
 
 

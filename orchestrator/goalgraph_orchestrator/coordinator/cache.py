@@ -1,12 +1,11 @@
 """Open goals in memory. SQL stays the truth: a goal's version says whether the copy is current."""
 
 import threading
-import time
-from collections import OrderedDict
-from typing import NamedTuple
+
+from cachetools import TTLCache
 
 from goalgraph_orchestrator.engine.graph import Graph, World
-from goalgraph_orchestrator.errors import Bulky
+from goalgraph_orchestrator.errors import NeedsSideThread
 from goalgraph_orchestrator.store import commits
 from goalgraph_orchestrator.store.database import Connection
 
@@ -14,51 +13,47 @@ MAX_CACHED_TASKS = 200_000
 _GOAL_WEIGHT_IN_TASKS = 10
 
 
-class _Copy(NamedTuple):
-    graph: Graph
-    weight: int
-    kept_at: float
+def _weight(graph: Graph) -> int:
+    """A goal that is larger than the cache fills it alone, since it would otherwise be loaded for every command."""
+    return min(len(graph.tasks) + _GOAL_WEIGHT_IN_TASKS, MAX_CACHED_TASKS)
 
 
 class GraphCache:
-    """Any thread may call it. A goal may end elsewhere unnoticed, so an idle one is dropped."""
+    """Any thread may call the cache. A goal may end on another replica unnoticed, so an idle one is dropped."""
 
     def __init__(self, idle_seconds: float = 600) -> None:
-        self._graphs: OrderedDict[str, _Copy] = OrderedDict()
-        self._weight, self._idle_seconds = 0, idle_seconds
+        self._graphs: TTLCache[str, Graph] = TTLCache(MAX_CACHED_TASKS, idle_seconds, getsizeof=_weight)
         self._lock = threading.Lock()
 
     def take(self, connection: Connection, goal_id: str, version: int, world: World) -> Graph:
         """The goal at this version. It leaves the cache until it is kept again, so a rollback leaves no trace."""
         with self._lock:
-            graph = self._remove(goal_id)
-        # A version that is behind ours means that the database was restored from a backup.
-        if graph is not None and graph.goal.version > version:
-            graph = None
-        if graph is None or graph.goal.version < version:
-            goal = commits.load_goal(connection, goal_id)
-            if goal.events - (graph.goal.events if graph else 0) > world.max_events:
-                if graph is not None:
-                    self.keep(graph)
-                raise Bulky(goal_id)
-            rows = commits.load_since(connection, goal_id, graph.goal.version if graph else 0)
-            graph = graph or Graph(goal, commits.load_brief(connection, goal_id), world)
-            graph.catch_up(goal, rows)
+            graph = self._graphs.pop(goal_id, None)
+        # A stored version that is behind ours means that the database was restored from a backup.
+        if graph is None or graph.goal.version > version:
+            return _load(connection, goal_id, world)
+        if graph.goal.version < version:
+            self._catch_up(connection, graph, world)
         graph.world = world
         return graph
 
     def keep(self, graph: Graph) -> None:
-        copy = _Copy(graph, len(graph.tasks) + _GOAL_WEIGHT_IN_TASKS, time.monotonic())
         with self._lock:
-            self._remove(graph.goal.id)
-            self._graphs[graph.goal.id] = copy
-            self._weight += copy.weight
-            while (oldest := next(iter(self._graphs.values()))) is not copy and (
-                self._weight > MAX_CACHED_TASKS or copy.kept_at - oldest.kept_at > self._idle_seconds
-            ):
-                self._remove(oldest.graph.goal.id)
+            self._graphs[graph.goal.id] = graph
 
-    def _remove(self, goal_id: str) -> Graph | None:
-        graph, weight, _ = self._graphs.pop(goal_id, (None, 0, 0))
-        self._weight -= weight
-        return graph
+    def _catch_up(self, connection: Connection, graph: Graph, world: World) -> None:
+        goal = commits.load_goal(connection, graph.goal.id)
+        if goal.events - graph.goal.events > world.max_events:
+            self.keep(graph)
+            raise NeedsSideThread(goal.id)
+        graph.catch_up(goal, commits.load_since(connection, goal.id, graph.goal.version))
+
+
+def _load(connection: Connection, goal_id: str, world: World) -> Graph:
+    goal = commits.load_goal(connection, goal_id)
+    if goal.events > world.max_events:
+        raise NeedsSideThread(goal_id)
+    rows = commits.load_since(connection, goal_id, 0)
+    graph = Graph(goal, commits.load_brief(connection, goal_id), world)
+    graph.catch_up(goal, rows)
+    return graph

@@ -2,188 +2,161 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterable, Set
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Set
 from functools import cached_property
 
+from goalgraph_orchestrator.coordinator.blame import blaming
+from goalgraph_orchestrator.coordinator.capacity import reserve
 from goalgraph_orchestrator.engine.attempts import claim, claim_again
 from goalgraph_orchestrator.engine.flow import settle
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import Backlog, TaskRecord, goal_of
 from goalgraph_orchestrator.engine.toolsets import lack_of, pass_on
-from goalgraph_orchestrator.errors import Bulky
+from goalgraph_orchestrator.errors import NeedsSideThread
 from goalgraph_orchestrator.store import backlog
-from goalgraph_orchestrator.store.backlog import Total
+from goalgraph_orchestrator.store.backlog import Candidate
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_shared.contracts.protocol import Claim, Reply
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.settings import Settings
 
-_UNLIMITED = 10**9
 _NOT_FOR_THIS_WORKER = Reply(verdict="wait")
 
 
-class Capacity:
-    def __init__(self, settings: Settings, totals: Iterable[Total] = ()) -> None:
-        self._free_roles = {name: role.max_running for name, role in settings.roles.items() if role.max_running}
-        self._free_tenants = {name: each.max_running for name, each in settings.tenants.items() if each.max_running}
-        for total in totals:
-            self.take(total.role, total.tenant, total.running)
+class Rotation:
+    """The order in which one replica has served the tenants of each role.
 
-    def locks_for(self, role: str, tenant: str) -> set[str]:
-        limited = (("role", role, self._free_roles), ("tenant", tenant, self._free_tenants))
-        return {f"{kind} {name}" for kind, name, free in limited if name in free}
-
-    def keep_to(self, locks: set[str]) -> None:
-        """Another replica may be using up whatever is not locked."""
-        for kind, free in (("role", self._free_roles), ("tenant", self._free_tenants)):
-            free.update({name: 0 for name in free if f"{kind} {name}" not in locks})
-
-    def free(self, role: str, tenant: str) -> int:
-        return max(0, min(self._free_roles.get(role, _UNLIMITED), self._free_tenants.get(tenant, _UNLIMITED)))
-
-    def take(self, role: str, tenant: str, count: int = 1) -> None:
-        if role in self._free_roles:
-            self._free_roles[role] -= count
-        if tenant in self._free_tenants:
-            self._free_tenants[tenant] -= count
-
-
-def _reserve(database: Database, connection: Connection, settings: Settings, candidates: list[Backlog]) -> Capacity:
-    """A limit is locked only by the claims that may use some of it, so it slows no other tenant or role."""
-    capacity, locks = Capacity(settings), set[str]()
-    if limited := [(each.role, each.tenant) for each in candidates if capacity.locks_for(each.role, each.tenant)]:
-        capacity = Capacity(settings, backlog.totals(connection))
-        locks = {name for each in limited if capacity.free(*each) for name in capacity.locks_for(*each)}
-    if locks:
-        for name in sorted(locks):
-            backlog.lock(database, connection, name)
-        capacity = Capacity(settings, backlog.totals(connection))
-    capacity.keep_to(locks)
-    return capacity
-
-
-def claimable(settings: Settings, totals: list[Total]) -> Counter[str]:
-    """By role, the tasks that could start now."""
-    counts: Counter[str] = Counter()
-    for role in {total.role for total in totals}:
-        capacity = Capacity(settings, totals)
-        for total in (each for each in totals if each.role == role):
-            count = min(total.ready, capacity.free(role, total.tenant))
-            capacity.take(role, total.tenant, count)
-            counts[role] += count
-    return counts
-
-
-class Turns:
-    """Whose turn it is at one replica. Each keeps its own, so order is close with several."""
+    Each replica keeps its own, so with several replicas the order is only roughly fair.
+    """
 
     def __init__(self) -> None:
         self.replica = secrets.token_hex(4)
-        self._served: dict[tuple[str, str], int] = {}
-        self._count = 0
+        self._last_served: dict[tuple[str, str], int] = {}
+        self._claims = 0
 
-    def last(self, role: str, tenant: str) -> int:
-        return self._served.get((role, tenant), 0)
+    def last_served(self, role: str, tenant: str) -> int:
+        """The tenant with the lowest number has waited longest."""
+        return self._last_served.get((role, tenant), 0)
 
     def serve(self, role: str, tenant: str) -> None:
-        self._count += 1
-        self._served[role, tenant] = self._count
-
-
-def _can_run(claimed: Claim, graph: Graph, task: TaskRecord) -> bool:
-    versions = graph.world.catalogue.toolsets.get(claimed.role)
-    if claimed.toolset is None or not versions:
-        return True
-    # A version that is not known yet comes with the worker's first heartbeat.
-    return claimed.toolset in versions and lack_of(graph, task, versions[claimed.toolset]) is None
+        self._claims += 1
+        self._last_served[role, tenant] = self._claims
 
 
 class Picker:
-    """The claims of one batch. It names the goals to lock, and chooses among them once they are."""
+    """Serves the claims of one batch. It names the goals to lock in `goal_ids`, and then picks among their tasks."""
 
     def __init__(
         self,
         database: Database,
         connection: Connection,
         settings: Settings,
-        turns: Turns,
+        rotation: Rotation,
         claims: list[Claim],
-        avoided: Set[str],
+        passed_over: Set[str],
     ) -> None:
-        self._connection, self._turns, self._avoided, self._now = connection, turns, avoided, database.now()
-        self._tokens = backlog.tokens_by_ticket(connection, {each.ticket for each in claims}) if claims else {}
-        wanted = Counter(
-            each.role for each in claims if each.ticket not in self._tokens and each.role in settings.roles
-        )
-        found = {role: self._candidates(role, count) for role, count in wanted.items()}
-        self._capacity = _reserve(database, connection, settings, [each for line in found.values() for each in line])
-        self._picks: Counter[str] = Counter()
-        self.goal_ids = set(map(goal_of, self._tokens.values()))
-        if held_up := next(iter(self.goal_ids & avoided), None):
-            raise Bulky(held_up)
-        for role, count in wanted.items():
-            open_ = [each for each in found[role] if self._capacity.free(role, each.tenant)]
-            for only_suspects in (False, True):
-                self.goal_ids.update(
-                    [each.goal_id for each in open_ if (each.ready == each.suspect) == only_suspects][:count]
-                )
+        self._connection = connection
+        self._rotation = rotation
+        self._passed_over = passed_over
+        self._now = database.now()
+        self._picks_by_goal: Counter[str] = Counter()
+        # A claim whose reply was lost comes again with the same ticket, and must get the same attempt.
+        self._tokens_by_ticket = backlog.tokens_by_ticket(connection, {each.ticket for each in claims})
+        self.goal_ids = set(map(goal_of, self._tokens_by_ticket.values()))
+        if held_up := self.goal_ids & passed_over:
+            raise NeedsSideThread(min(held_up))
+
+        new_claims = [each for each in claims if each.ticket not in self._tokens_by_ticket]
+        claims_by_role = Counter(each.role for each in new_claims if each.role in settings.roles)
+        candidates = {role: self._candidates(role, count) for role, count in claims_by_role.items()}
+        all_candidates = [each for of_role in candidates.values() for each in of_role]
+        self._capacity = reserve(database, connection, settings, all_candidates)
+        for role, count in claims_by_role.items():
+            self.goal_ids.update(self._best_goals(candidates[role], count))
 
     def pick(
-        self,
-        claimed: Claim,
-        graphs: dict[str, Graph],
-        new_secret: Callable[[], str],
-        blaming: Callable[[str], AbstractContextManager[None]],
+        self, claimed: Claim, graphs: dict[str, Graph], new_secret: Callable[[], str]
     ) -> Assignment | Reply | None:
-        if (token := self._tokens.get(claimed.ticket)) is not None:
-            return claim_again(graphs[goal_of(token)], token) if goal_of(token) in graphs else None
-        role = claimed.role
-        ready = [
-            each
-            for each in graphs.values()
-            if each.index.ready.get(role)
-            and role in each.world.catalogue.roles
-            and self._capacity.free(role, each.goal.tenant)
-        ]
-        for graph in sorted(ready, key=lambda each: self._order(role, each)):
-            with_suspects = graph.index.suspects[role] > 0 and claimed.worker not in self._suspect_holders
-            if (name := graph.index.best_ready(role, with_suspects=with_suspects)) is not None:
-                with blaming(graph.goal.id):
-                    if not _can_run(claimed, graph, graph.tasks[name]):
-                        if claimed.is_eager:
-                            return None
-                        pass_on(graph, graph.tasks[name])
-                        settle(graph)
-                        return _NOT_FOR_THIS_WORKER
-                if graph.tasks[name].is_suspect:
-                    self._suspect_holders.add(claimed.worker)
-                self._capacity.take(role, graph.goal.tenant)
-                self._turns.serve(role, graph.goal.tenant)
-                self._picks[graph.goal.id] += 1
-                with blaming(graph.goal.id):
-                    assignment = claim(graph, graph.tasks[name], claimed, new_secret())
-                self._tokens[claimed.ticket] = assignment.token
-                return assignment
+        token = self._tokens_by_ticket.get(claimed.ticket)
+        if token is not None:
+            if goal_of(token) not in graphs:
+                return None
+            return claim_again(graphs[goal_of(token)], token)
+        ready = [graph for graph in graphs.values() if self._may_start(claimed.role, graph)]
+        for graph in sorted(ready, key=lambda each: self._rank(claimed.role, each)):
+            task = self._best_task(claimed, graph)
+            if task is None:
+                continue
+            with blaming(graph.goal.id):
+                if not _can_run(claimed, graph, task):
+                    return _leave_to_another(claimed, graph, task)
+                return self._assign(claimed, graph, task, new_secret())
         return None
+
+    def _candidates(self, role: str, count: int) -> list[Backlog]:
+        """The goals that seem to have ready tasks for the role, best first."""
+
+        def rank(candidate: Candidate) -> tuple[int, int, int]:
+            entry = candidate.entry
+            return -entry.priority, candidate.place, self._rotation.last_served(role, entry.tenant)
+
+        wanted = count + len(self._passed_over)
+        found = backlog.candidates(self._connection, role, wanted, self._rotation.replica, self._now)
+        return [each.entry for each in sorted(found, key=rank) if each.entry.goal_id not in self._passed_over]
+
+    def _best_goals(self, candidates: list[Backlog], count: int) -> list[str]:
+        """Not every worker may take a suspect task, so goals that have no other ready task are counted apart."""
+        within_limits = [each for each in candidates if self._capacity.free(each.role, each.tenant)]
+        ordinary = [each.goal_id for each in within_limits if each.ready != each.suspect]
+        only_suspect = [each.goal_id for each in within_limits if each.ready == each.suspect]
+        return ordinary[:count] + only_suspect[:count]
+
+    def _may_start(self, role: str, graph: Graph) -> bool:
+        if not graph.index.ready.get(role) or role not in graph.world.catalogue.roles:
+            return False
+        return self._capacity.free(role, graph.goal.tenant) > 0
+
+    def _rank(self, role: str, graph: Graph) -> tuple[int, int, int, float, str]:
+        goal = graph.goal
+        tenant_served = self._rotation.last_served(role, goal.tenant)
+        return -graph.brief.priority, tenant_served, self._picks_by_goal[goal.id], goal.served_at, goal.id
+
+    def _best_task(self, claimed: Claim, graph: Graph) -> TaskRecord | None:
+        """A process holds at most one task that has lost a worker, or that task could take the others with it."""
+        with_suspects = graph.index.suspects[claimed.role] > 0 and claimed.worker not in self._suspect_holders
+        task_id = graph.index.best_ready(claimed.role, with_suspects=with_suspects)
+        if task_id is None:
+            return None
+        return graph.tasks[task_id]
+
+    def _assign(self, claimed: Claim, graph: Graph, task: TaskRecord, secret: str) -> Assignment:
+        if task.is_suspect:
+            self._suspect_holders.add(claimed.worker)
+        self._capacity.take(claimed.role, graph.goal.tenant)
+        self._rotation.serve(claimed.role, graph.goal.tenant)
+        self._picks_by_goal[graph.goal.id] += 1
+        assignment = claim(graph, task, claimed, secret)
+        self._tokens_by_ticket[claimed.ticket] = assignment.token
+        return assignment
 
     @cached_property
     def _suspect_holders(self) -> set[str]:
-        """A process holds at most one task that has lost a worker, or it would take its neighbours with it."""
         return backlog.suspect_holders(self._connection)
 
-    def _order(self, role: str, graph: Graph) -> tuple[int, int, int, float, str]:
-        goal = graph.goal
-        return (
-            -graph.brief.priority,
-            self._turns.last(role, goal.tenant),
-            self._picks[goal.id],
-            goal.served_at,
-            goal.id,
-        )
 
-    def _candidates(self, role: str, count: int) -> list[Backlog]:
-        found = backlog.candidates(self._connection, role, count + len(self._avoided), self._turns.replica, self._now)
-        found = [each for each in found if each[1].goal_id not in self._avoided]
-        found.sort(key=lambda each: (-each[1].priority, each[0], self._turns.last(role, each[1].tenant)))
-        return [entry for _, entry in found]
+def _can_run(claimed: Claim, graph: Graph, task: TaskRecord) -> bool:
+    versions = graph.world.catalogue.toolsets.get(claimed.role)
+    if not versions:
+        return True
+    toolset = versions.get(claimed.toolset or "")
+    if toolset is None:  # The worker's first heartbeat will bring its version.
+        return False
+    return lack_of(graph, task, toolset) is None
+
+
+def _leave_to_another(claimed: Claim, graph: Graph, task: TaskRecord) -> Reply | None:
+    if claimed.is_eager:  # This claim has used up no ticket, so the task still has its own.
+        return None
+    pass_on(graph, task)
+    settle(graph)
+    return _NOT_FOR_THIS_WORKER

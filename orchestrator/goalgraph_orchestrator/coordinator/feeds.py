@@ -39,6 +39,7 @@ class Draft:
     """The goal's last event when the attempt was looked up."""
     was_running: bool
     piece: int | None = None
+    """The number of the last piece that was taken in."""
     text: str = ""
     notes: deque[live.Note] = field(default_factory=partial(deque, maxlen=live.MAX_NOTES))
 
@@ -46,7 +47,9 @@ class Draft:
 def result_task(connection: Connection, goal_id: str) -> str | None:
     """The task whose output is the goal's result, as the plan stands."""
     reference = whole_reference(planned_of(queries.task(connection, goal_id, ROOT)).result)
-    return reference.name if reference and not reference.path else None
+    if reference is None or reference.path:
+        return None
+    return reference.name
 
 
 class Feed:
@@ -56,7 +59,10 @@ class Feed:
         self.drafts: dict[str, Draft] = {}
         self.readers: set[asyncio.Event] = set()
         self.messages: asyncio.Queue[bytes] = asyncio.Queue(_MAX_BACKLOG)
-        self._stores, self._tenant, self._goal_id, self._ask_for_all = stores, tenant, goal_id, ask_for_all
+        self._stores = stores
+        self._tenant = tenant
+        self._goal_id = goal_id
+        self._ask_for_all = ask_for_all
         self.job = asyncio.create_task(self._take_forever())
 
     async def catch_up(self) -> None:
@@ -71,7 +77,7 @@ class Feed:
             try:
                 await self._take(message)
             except (NotFound, StoreUnavailable):
-                pass  # The next piece shows the gap.
+                pass  # The next piece will show that this one is missing.
             except Exception as error:
                 log.warning("a piece of live output cannot be read", goal=self._goal_id, error=type(error).__name__)
             self.messages.task_done()
@@ -83,7 +89,8 @@ class Feed:
             return
         if draft is None or draft.attempt < attempt:
             draft = await self._stores.read(partial(self._look_up, task_id, attempt))
-        piece, self.drafts[task_id] = live.unseal(draft.token, message), draft
+        piece = live.unseal(draft.token, message)
+        self.drafts[task_id] = draft
         if piece.is_last:
             asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._forget, task_id, draft)
         if piece.is_whole:
@@ -92,13 +99,14 @@ class Feed:
         elif draft.piece != piece.number - 1:
             self._ask_for_all()
             return
-        draft.piece, draft.text = piece.number, draft.text + piece.text
+        draft.piece = piece.number
+        draft.text += piece.text
         draft.notes += piece.notes
         for reader in self.readers:
             reader.set()
 
     def _look_up(self, task_id: str, number: int, connection: Connection) -> Draft:
-        # In this order, whatever ends an attempt that is found running has a later event.
+        # The goal is read first, so that whatever ends an attempt that is found running has a later event.
         as_of = queries.goal(connection, self._tenant, self._goal_id).events
         for attempt in queries.attempts(connection, self._goal_id, task_id):
             if attempt.number == number:
@@ -112,12 +120,14 @@ class Feed:
 
 
 class Feeds:
-    """Lives on the API's event loop. It connects to Redis when the first reader comes."""
+    """Use the feeds only on the API's event loop. They connect to Redis when the first reader comes."""
 
     def __init__(self, stores: Stores) -> None:
-        self._stores, self._redis = stores, live.connect(broker_url(stores.settings))
+        self._stores = stores
+        self._redis = live.connect(broker_url(stores.settings))
         self._feeds: dict[str, Feed] = {}
         self._incomplete: set[str] = set()
+        """The workers of these goals must be asked to send all their output again."""
         self._has_work = asyncio.Event()
 
     @contextmanager
@@ -141,12 +151,7 @@ class Feeds:
         while True:
             await self._has_work.wait()
             try:
-                async with self._redis.pubsub() as channels, asyncio.TaskGroup() as jobs:
-                    await channels.connect()  # type: ignore[no-untyped-call]
-                    jobs.create_task(self._subscribe_forever(channels))
-                    while True:
-                        if message := await channels.get_message(timeout=60):
-                            self._route(message["type"], message["channel"].decode(), message["data"])
+                await self._listen_until_disconnected()
             except* RedisError as errors:
                 if not has_warned:
                     log.warning("live output cannot be received", reason=str(errors.exceptions[0]))
@@ -155,17 +160,27 @@ class Feeds:
             if self._feeds:
                 self._has_work.set()
 
+    async def _listen_until_disconnected(self) -> None:
+        async with self._redis.pubsub() as channels, asyncio.TaskGroup() as jobs:
+            await channels.connect()  # type: ignore[no-untyped-call]
+            jobs.create_task(self._subscribe_forever(channels))
+            while True:
+                if message := await channels.get_message(timeout=60):
+                    self._route(message["type"], message["channel"].decode(), message["data"])
+
     async def _subscribe_forever(self, channels: PubSub) -> None:
         subscribed: set[str] = set()
         while True:
             await self._has_work.wait()
             self._has_work.clear()
-            wanted, incomplete, self._incomplete = set(self._feeds), self._incomplete, set()
+            wanted = set(self._feeds)
+            incomplete = self._incomplete
+            self._incomplete = set()
             if added := wanted - subscribed:
                 await channels.subscribe(*(live.CHANNEL + each for each in added))
             if removed := subscribed - wanted:
                 await channels.unsubscribe(*(live.CHANNEL + each for each in removed))
-            # The others are asked for once Redis has confirmed their subscription.
+            # A goal that was added just now is asked for once Redis has confirmed its subscription.
             for goal_id in incomplete & subscribed & wanted:
                 await self._redis.publish(live.READERS, goal_id)
             subscribed = wanted
@@ -174,9 +189,9 @@ class Feeds:
         goal_id = channel.removeprefix(live.CHANNEL)
         if kind == "subscribe":
             self._ask_for_all(goal_id)
-        elif kind == "message" and (feed := self._feeds.get(goal_id)):
+        elif kind == "message" and goal_id in self._feeds:
             with suppress(asyncio.QueueFull):
-                feed.messages.put_nowait(message)
+                self._feeds[goal_id].messages.put_nowait(message)
 
     def _ask_for_all(self, goal_id: str) -> None:
         self._incomplete.add(goal_id)

@@ -9,9 +9,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from goalgraph_orchestrator.coordinator.dispatch import claimable
+from goalgraph_orchestrator.coordinator.capacity import claimable
 from goalgraph_orchestrator.errors import Conflict
 from goalgraph_orchestrator.store import backlog, workers
+from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.operations import PoolReport, PoolState, QueueView
 from goalgraph_shared.settings.tables import Tenant
@@ -22,6 +23,7 @@ _OBEY_SECONDS = 10.0
 class PoolBoard:
     def __init__(self) -> None:
         self.orders: dict[str, int | None] = {}
+        """By role, the number of processes that `up` has yet to set."""
         self.version = secrets.token_hex(8)
         self._pools: dict[str, PoolState] = {}
         self._good_until = 0.0
@@ -29,14 +31,22 @@ class PoolBoard:
 
     @property
     def pools(self) -> dict[str, PoolState]:
-        return self._pools if time.monotonic() < self._good_until else {}
+        """There are none once `up` has stopped reporting."""
+        if time.monotonic() >= self._good_until:
+            return {}
+        return self._pools
 
     async def take_report(self, report: PoolReport) -> None:
         """Returns when there are orders or a newer report, or when the report's wait is over."""
-        self._pools, self._good_until = report.pools, time.monotonic() + report.wait_seconds + _OBEY_SECONDS
+        self._pools = report.pools
+        self._good_until = time.monotonic() + report.wait_seconds + _OBEY_SECONDS
         if report.obeyed == self.version:
             self.orders = {}
-        await self._announce_and_wait(lambda: bool(self.orders) or self._pools is not report.pools, report.wait_seconds)
+
+        def has_news() -> bool:
+            return bool(self.orders) or self._pools is not report.pools
+
+        await self._announce_and_wait(has_news, report.wait_seconds)
 
     async def scale(self, role: str, processes: int | None) -> None:
         """Returns once `up` has obeyed."""
@@ -45,7 +55,8 @@ class PoolBoard:
                 f"the pool of {role!r} is not run by `goalgraph up`; start or stop `goalgraph worker --role {role}` "
                 f"processes, or use `docker compose up --detach --scale {role}=N`"
             )
-        self.orders, self.version = {**self.orders, role: processes}, secrets.token_hex(8)
+        self.orders = {**self.orders, role: processes}
+        self.version = secrets.token_hex(8)
         await self._announce_and_wait(lambda: role not in self.orders, _OBEY_SECONDS)
 
     async def _announce_and_wait(self, condition: Callable[[], bool], seconds: float) -> None:
@@ -57,14 +68,18 @@ class PoolBoard:
 
 
 async def queue_views(stores: Stores, pools: dict[str, PoolState], tenant: str | None) -> list[QueueView]:
-    """With a tenant, only its roles and its tasks."""
-    settings, now = stores.settings, stores.database.now()
-    totals, live = await stores.read(
-        lambda connection: (backlog.totals(connection), workers.live_workers(connection, now - settings.lease_seconds))
-    )
+    """If a tenant is given, the views show only its roles and its tasks."""
+    settings = stores.settings
+    now = stores.database.now()
+
+    def read(connection: Connection) -> tuple[list[backlog.Total], list[workers.Worker]]:
+        return backlog.totals(connection), workers.live_workers(connection, now - settings.lease_seconds)
+
+    totals, live = await stores.read(read)
     if tenant is not None:
         totals = [each for each in totals if each.tenant == tenant]
-    could_start, allowed = claimable(settings, totals), settings.tenants.get(tenant or "", Tenant()).roles
+    could_start = claimable(settings, totals)
+    allowed = settings.tenants.get(tenant or "", Tenant()).roles
 
     def view(role: str) -> QueueView:
         shares = [each for each in totals if each.role == role]

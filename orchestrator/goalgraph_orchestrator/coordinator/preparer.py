@@ -7,7 +7,9 @@ from functools import partial
 
 import structlog
 
-from goalgraph_orchestrator.coordinator.commit import Committed, Coordinator, Routine
+from goalgraph_orchestrator.coordinator.batch import Committed
+from goalgraph_orchestrator.coordinator.commands import SystemChange
+from goalgraph_orchestrator.coordinator.commit import Coordinator
 from goalgraph_orchestrator.coordinator.committer import Committer
 from goalgraph_orchestrator.engine.flow import prepared
 from goalgraph_orchestrator.engine.preparations import Preparation, Prepared, prepare
@@ -24,36 +26,42 @@ _THREADS_A_TENANT = 3
 
 class Preparer:
     def __init__(self, commits: Committer, blobs: BlobStore, coordinator: Coordinator) -> None:
-        self._commits, self._blobs, self._limits = commits, blobs, coordinator.settings.limits
+        self._commits = commits
+        self._blobs = blobs
+        self._limits = coordinator.settings.limits
         self._earlier = EarlierGoals(coordinator.database, coordinator.world)
         self._pools: dict[str, ThreadPoolExecutor] = {}
         self._waiting: dict[str, dict[tuple[str, int], Preparation]] = {}
-        """By goal. The first of each is under way."""
+        """Each goal's preparations, of which the first is under way."""
         self._lock = threading.Lock()
 
     def on_commit(self, committed: Sequence[Committed]) -> None:
-        for ended in (each.goal.id for each in committed if each.goal.ended_at and each.goal.id in self._waiting):
-            with self._lock:
-                self._waiting.get(ended, {}).clear()
-        for job in (job for each in committed for job in each.outbox.preparations):
-            with self._lock:
-                if is_first := job.goal_id not in self._waiting:
-                    self._waiting[job.goal_id] = {}
-                self._waiting[job.goal_id].setdefault((job.task, job.number), job)
-                if is_first:
-                    self._queue(job)
+        for each in committed:
+            if each.goal.ended_at and each.goal.id in self._waiting:
+                with self._lock:
+                    self._waiting.get(each.goal.id, {}).clear()
+            for job in each.outbox.preparations:
+                self._add(job)
 
     def close(self) -> None:
         for pool in list(self._pools.values()):
             pool.shutdown(wait=False, cancel_futures=True)
 
+    def _add(self, job: Preparation) -> None:
+        with self._lock:
+            if job.goal_id in self._waiting:
+                self._waiting[job.goal_id].setdefault((job.task, job.number), job)
+            else:
+                self._waiting[job.goal_id] = {(job.task, job.number): job}
+                self._queue(job)
+
     def _queue(self, job: Preparation) -> None:
         """Each tenant has threads of its own, on which its goals take turns."""
         if job.tenant not in self._pools:
             self._pools[job.tenant] = ThreadPoolExecutor(_THREADS_A_TENANT, thread_name_prefix="prepare")
-        self._pools[job.tenant].submit(self._take_turn, job)
+        self._pools[job.tenant].submit(self._run_and_queue_next, job)
 
-    def _take_turn(self, job: Preparation) -> None:
+    def _run_and_queue_next(self, job: Preparation) -> None:
         self._run(job)
         with self._lock:
             waiting = self._waiting[job.goal_id]
@@ -73,4 +81,4 @@ class Preparer:
         except Exception as error:
             log.exception("a preparation crashed", goal=job.goal_id, task=job.task)
             outcome = Prepared(failure=Failure(code="internal_error", message=describe_error(error), fault="final"))
-        self._commits.submit([Routine(job.goal_id, partial(prepared, job=job, outcome=outcome))])
+        self._commits.submit([SystemChange(job.goal_id, partial(prepared, job=job, outcome=outcome))])

@@ -1,16 +1,19 @@
-"""One pass over what time alone changes: leases, timers and turns. Every replica sweeps; there is no leader."""
+"""One pass over what time alone changes: leases, timers and queued goals. Every replica sweeps; there is no leader."""
 
 import threading
 from collections.abc import Sequence
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commit import Change, Committed, Coordinator, Routine, Turn
+from goalgraph_orchestrator.coordinator.batch import Committed
+from goalgraph_orchestrator.coordinator.commands import Change, StartQueued, SystemChange
+from goalgraph_orchestrator.coordinator.commit import Coordinator
 from goalgraph_orchestrator.engine.attempts import expire_lease
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.engine.timers import wake
 from goalgraph_orchestrator.engine.toolsets import fail_unserved
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.store import backlog, holds, workers
+from goalgraph_orchestrator.store import backlog, blocked_goals, queries, toolsets, workers
+from goalgraph_orchestrator.store.database import Connection
 
 MAX_WOKEN = 500
 _FORGET_WORKERS_SECONDS = 3_600.0
@@ -19,13 +22,15 @@ _DURATION_WEIGHT = 0.2
 
 class Sweeper:
     def __init__(self, coordinator: Coordinator) -> None:
-        self._coordinator, self._database = coordinator, coordinator.database
+        self._coordinator = coordinator
+        self._database = coordinator.database
         self._lease_seconds = coordinator.settings.lease_seconds
-        self._offers = workers.Offers({}, [], set())
+        self._offers = toolsets.Offers(known=set(), live=set(), latest={})
         self._one_refresh = threading.Lock()
         self._healthy_since: float | None = None
-        self._last_pass = 0.0
-        self._last_tidy = 0.0
+        """Since this moment, the replica has been able to record every heartbeat."""
+        self._swept_at = 0.0
+        self._forgot_workers_at = 0.0
 
     @property
     def interval_seconds(self) -> float:
@@ -36,55 +41,72 @@ class Sweeper:
         try:
             self._database.sync_clock()
             now = self._database.now()
+            lease_ago = now - self._lease_seconds
             self.refresh_catalogue()
             with self._database.read() as connection:
-                changes: list[Change] = [Routine(name, wake) for name in workers.due_goals(connection, now, MAX_WOKEN)]
-                changes += map(Turn, holds.next_in_line(connection, MAX_WOKEN))
-                # Not at once: another replica, with newer settings, may know the role.
-                unserved = backlog.unserved(
-                    connection, self._coordinator.settings.roles, now - self._lease_seconds, MAX_WOKEN
-                )
-                changes += [Routine(name, partial(fail_unserved, role=role)) for name, role in unserved]
-                lapsed = workers.lapsed_tokens(connection, now - self._lease_seconds)
-            # Leases are about to be held against workers, so make sure that heartbeats can be written.
-            if lapsed or now - self._last_tidy > _FORGET_WORKERS_SECONDS:
-                with self._database.write() as connection:
-                    workers.forget_workers(connection, now - max(_FORGET_WORKERS_SECONDS, 2 * self._lease_seconds))
-                self._last_tidy = now
+                changes = self._due_changes(connection, now)
+                lapsed = workers.lapsed_tokens(connection, lease_ago)
+            # Before a lease is held against a worker, this write shows that its heartbeats could have been written.
+            if lapsed or now - self._forgot_workers_at > _FORGET_WORKERS_SECONDS:
+                self._forget_workers(now)
         except StoreUnavailable:
             self.note_outage()
             raise
-        # A long gap between passes means that this process was frozen, and heard no heartbeats either.
-        if self._healthy_since is None or self._database.now() - self._last_pass > self._lease_seconds * 2 / 3:
+        if self._healthy_since is None or self._was_frozen():
             self._healthy_since = now
-        self._last_pass = now
+        self._swept_at = now
         if now - self._healthy_since >= self._lease_seconds:
-            before = now - self._lease_seconds
-            changes += [
-                Routine(goal_of(token), partial(expire_lease, token=token, claimed_before=before)) for token in lapsed
-            ]
+            for token in lapsed:
+                expire = partial(expire_lease, token=token, claimed_before=lease_ago)
+                changes.append(SystemChange(goal_of(token), expire))
         return changes
 
     def note_outage(self) -> None:
-        """A heartbeat could not be recorded. No lease expires until they could be for a whole lease."""
+        """A heartbeat could not be recorded. No lease expires until heartbeats could be for a whole lease."""
         self._healthy_since = None
 
     def refresh_catalogue(self) -> None:
         # Heartbeats and the sweep call this from several threads, and an older read must not land last.
         with self._one_refresh, self._database.read() as connection:
-            coordinator, now = self._coordinator, self._database.now()
-            if (offers := workers.offers(connection, now - self._lease_seconds)) != self._offers:
-                coordinator.catalogue = workers.catalogue(connection, coordinator.settings.roles, offers)
-                if offers.latest != self._offers.latest:
-                    coordinator.catalogue_changed_at = now
-                self._offers = offers
+            coordinator = self._coordinator
+            now = self._database.now()
+            offers = toolsets.offers(connection, now - self._lease_seconds)
+            if offers == self._offers:
+                return
+            coordinator.catalogue = toolsets.catalogue(connection, coordinator.settings.roles, offers)
+            if offers.latest != self._offers.latest:
+                coordinator.catalogue_changed_at = now
+            self._offers = offers
 
     def learn_durations(self, committed: Sequence[Committed]) -> None:
-        """Keep a running mean for each role and tool, to order tasks that have no estimate."""
+        """Keep a running mean for each role and tool, to order the tasks that have no estimate."""
         durations = self._coordinator.durations
         for each in committed:
             for attempt in each.outbox.rows.attempts.values():
-                if attempt.outcome == "succeeded" and attempt.ended_at is not None:
-                    spec, seconds = each.graph.tasks[attempt.task].spec, attempt.ended_at - attempt.started_at
-                    mean = durations.get((spec.role, spec.tool), seconds)
-                    durations[spec.role, spec.tool] = mean + _DURATION_WEIGHT * (seconds - mean)
+                if attempt.outcome != "succeeded" or attempt.ended_at is None:
+                    continue
+                spec = each.graph.tasks[attempt.task].spec
+                seconds = attempt.ended_at - attempt.started_at
+                mean = durations.get((spec.role, spec.tool), seconds)
+                durations[spec.role, spec.tool] = mean + _DURATION_WEIGHT * (seconds - mean)
+
+    def _due_changes(self, connection: Connection, now: float) -> list[Change]:
+        changes: list[Change] = []
+        for goal_id in queries.due_goals(connection, now, MAX_WOKEN):
+            changes.append(SystemChange(goal_id, wake))
+        for goal_id in blocked_goals.next_in_line(connection, MAX_WOKEN):
+            changes.append(StartQueued(goal_id))
+        # A task of an unknown role fails only after a lease, since a replica with newer settings may know the role.
+        roles = self._coordinator.settings.roles
+        for goal_id, role in backlog.unserved(connection, roles, now - self._lease_seconds, MAX_WOKEN):
+            changes.append(SystemChange(goal_id, partial(fail_unserved, role=role)))
+        return changes
+
+    def _forget_workers(self, now: float) -> None:
+        with self._database.write() as connection:
+            workers.forget_workers(connection, now - max(_FORGET_WORKERS_SECONDS, 2 * self._lease_seconds))
+        self._forgot_workers_at = now
+
+    def _was_frozen(self) -> bool:
+        """A long gap between passes means that this process stood still, and so heard no heartbeats either."""
+        return self._database.now() - self._swept_at > self._lease_seconds * 2 / 3

@@ -15,7 +15,7 @@ import structlog
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from goalgraph_orchestrator.coordinator.commit import Committed
+from goalgraph_orchestrator.coordinator.batch import Committed
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_shared.process.broker import TICKET_TASK
 
@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 _LEVEL_SECONDS = 1.0
 _ID = "<id>"
-# One atomic step, so that replicas do not each refill the queue.
+# This script trims or fills a queue to the wanted length. It is one atomic step, so replicas do not each fill it.
 _LEVEL = """
 local length, wanted = redis.call('LLEN', KEYS[1]), tonumber(ARGV[1])
 if length > wanted then redis.call('LTRIM', KEYS[1], length - wanted, -1) end
@@ -52,8 +52,13 @@ def _template(role: str) -> list[str]:
     return json.dumps(message, separators=(",", ":")).split(_ID)
 
 
+def _messages(role: str, count: int) -> list[str]:
+    prefix = uuid.uuid4().hex
+    return [f"{prefix}-{number}".join(_template(role)) for number in range(count)]
+
+
 class Tickets:
-    """Sends on a thread of its own, so that Redis never blocks or fails a commit."""
+    """Tickets are sent on a thread of their own, so that Redis never blocks or fails a commit."""
 
     def __init__(self, broker_url: str, count_claimable: Callable[[], Mapping[str, int]]) -> None:
         self.is_connected = False
@@ -62,6 +67,7 @@ class Tickets:
         )
         self._count_claimable = count_claimable
         self._waiting: queue.SimpleQueue[Counter[str] | None] = queue.SimpleQueue()
+        """By role, how many tickets to add, or to take away if the count is negative. None stops the thread."""
         self._has_warned = False
         threading.Thread(target=self._send_forever, name="tickets", daemon=True).start()
 
@@ -80,19 +86,22 @@ class Tickets:
         while (counts := self._gather(level_at - time.monotonic())) is not None:
             try:
                 self._send(counts)
-                # On this thread, tickets of a commit that the count missed come after the trim.
+                # Levelling shares this thread, so the tickets of a commit that its count missed are sent after it.
                 if time.monotonic() >= level_at:
                     level_at = time.monotonic() + _LEVEL_SECONDS
                     self._level()
-                    self.is_connected, self._has_warned = True, False
+                    self.is_connected = True
+                    self._has_warned = False
             except redis.RedisError as error:
                 if not self._has_warned:
                     log.warning("Redis is away; tickets will be replaced when it is back", reason=str(error))
-                self.is_connected, self._has_warned = False, True
+                self.is_connected = False
+                self._has_warned = True
             except StoreUnavailable:
                 continue
 
     def _gather(self, wait_seconds: float) -> Counter[str] | None:
+        """The sum of all the counts that are waiting, or None once we are closed."""
         total: Counter[str] = Counter()
         try:
             counts = self._waiting.get(timeout=max(0.0, wait_seconds))
@@ -104,19 +113,18 @@ class Tickets:
         return None
 
     def _send(self, counts: Counter[str]) -> None:
-        if counts:
-            prefix = uuid.uuid4().hex
-            with self._redis.pipeline(transaction=False) as pipeline:
-                for index, (role, count) in enumerate(counts.items()):
-                    if count > 0:
-                        pipeline.lpush(
-                            role, *(f"{prefix}-{index}-{number}".join(_template(role)) for number in range(count))
-                        )
-                    elif count < 0:
-                        pipeline.ltrim(role, 0, count - 1)
-                pipeline.execute()
+        if not counts:
+            return
+        with self._redis.pipeline(transaction=False) as pipeline:
+            for role, count in counts.items():
+                if count > 0:
+                    pipeline.lpush(role, *_messages(role, count))
+                elif count < 0:
+                    pipeline.ltrim(role, 0, count - 1)  # A negative end counts back from the last ticket.
+            pipeline.execute()
 
     def _level(self) -> None:
+        """Make each queue as long as the number of tasks that could start, which replaces any lost ticket."""
         with self._redis.pipeline(transaction=False) as pipeline:
             for role, count in self._count_claimable().items():
                 head, middle, tail = _template(role)

@@ -23,7 +23,7 @@ from goalgraph_orchestrator.engine.records import (
     Wait,
 )
 from goalgraph_orchestrator.engine.states import ACTIVE, NEXT, OPEN, IllegalTransition
-from goalgraph_orchestrator.errors import Bulky
+from goalgraph_orchestrator.errors import NeedsSideThread
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES, TaskState
@@ -153,7 +153,7 @@ class World:
     """Seconds that tasks have taken before, by role and tool."""
     catalogue_changed_at: float = 0.0
     max_events: float = math.inf
-    """A commit that would do more to one goal is given up with `Bulky`."""
+    """A commit that would do more to one goal is given up with `NeedsSideThread`."""
 
 
 @dataclass
@@ -247,7 +247,7 @@ class Graph:
 
     def emit(self, event_type: str, task: str | None = None, **data: Any) -> None:
         if len(self.outbox.rows.events) > self.world.max_events:
-            raise Bulky(self.goal.id)
+            raise NeedsSideThread(self.goal.id)
         self.goal.events += 1
         self.outbox.changes += 1
         self.outbox.rows.events.append(EventRecord(self.goal.events, event_type, self.now, task, data))

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commit import Change, Routine
+from goalgraph_orchestrator.coordinator.commands import Change, SystemChange
 from goalgraph_orchestrator.engine.goals import Legacy, follow, set_aside
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import ROOT, Exchange, GoalRecord
 from goalgraph_orchestrator.errors import NotFound, TooNew, Unreadable
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value, store_tree
-from goalgraph_orchestrator.store import commits, holds, queries
+from goalgraph_orchestrator.store import blocked_goals, commits, queries
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.jsondata import as_text
@@ -43,14 +43,14 @@ def legacy_of(stores: Stores, tenant: str, earlier_id: str, own_tree: str | None
 
 def due_follow_ups(stores: Stores) -> list[Change]:
     with stores.database.read() as connection:
-        followers = holds.due_followers(connection, _MAX_AT_ONCE)
+        followers = blocked_goals.due_followers(connection, _MAX_AT_ONCE)
     changes: list[Change] = []
     for goal_id, tenant in followers:
         try:
             if (legacy := _legacy_for(stores, tenant, goal_id)) is not None:
-                changes.append(Routine(goal_id, partial(follow, legacy=legacy)))
+                changes.append(SystemChange(goal_id, partial(follow, legacy=legacy)))
         except (Unreadable, InvalidInput) as error:
-            changes.append(Routine(goal_id, partial(set_aside, cause=str(error))))
+            changes.append(SystemChange(goal_id, partial(set_aside, cause=str(error))))
         except (NotFound, TooNew):
             continue
     return changes

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from goalgraph_orchestrator.coordinator.commit import Change, Command
+from goalgraph_orchestrator.coordinator.commands import Change, Command
 from goalgraph_orchestrator.engine.records import ScheduleRecord
 from goalgraph_orchestrator.engine.retries import cancel
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import structlog
 
-from goalgraph_orchestrator.coordinator.commit import Committed
+from goalgraph_orchestrator.coordinator.batch import Committed
 from goalgraph_orchestrator.engine.records import EventRecord
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
 from goalgraph_shared.process import tracing

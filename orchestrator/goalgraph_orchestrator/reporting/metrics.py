@@ -5,7 +5,7 @@ from itertools import product
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from goalgraph_orchestrator.coordinator.commit import Committed
+from goalgraph_orchestrator.coordinator.batch import Committed
 from goalgraph_orchestrator.engine.records import EventRecord
 from goalgraph_orchestrator.reporting.goal_log import ending_of
 from goalgraph_orchestrator.store import backlog, queries, workers

@@ -15,7 +15,7 @@ from standardwebhooks import Webhook as Signer
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
-from goalgraph_orchestrator.coordinator.commit import Committed
+from goalgraph_orchestrator.coordinator.batch import Committed
 from goalgraph_orchestrator.engine.records import EventRecord
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.reporting.metrics import Metrics
@@ -109,7 +109,7 @@ class Sender:
         if due:
             faults = await asyncio.gather(*(self._post(http, each) for each in due))
             outcomes = [(each, self._next_pause(each, fault)) for each, fault in zip(due, faults, strict=True)]
-            await asyncio.to_thread(deliveries.settle, self._database, outcomes)
+            await asyncio.to_thread(deliveries.record_outcomes, self._database, outcomes)
         return len(due)
 
     async def _post(self, http: httpx2.AsyncClient, delivery: Delivery) -> _Fault | None:

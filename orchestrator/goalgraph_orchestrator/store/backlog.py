@@ -6,20 +6,26 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, case, func, select
 
 from goalgraph_orchestrator.engine.records import Backlog
-from goalgraph_orchestrator.store.commits import attempts, backlog
-from goalgraph_orchestrator.store.database import Connection, Database
+from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.statements import Statement, among, listed
-from goalgraph_orchestrator.store.tables import LockRow, table_of
-
-_locks = table_of(LockRow)
+from goalgraph_orchestrator.store.tables import attempts, backlog
 
 HOME_SECONDS = 2.0
-# For a while a goal comes last at all replicas but the one that has it in memory, so that two do not meet at its lock.
-_is_left = case(((backlog.c.home != bindparam("replica")) & (backlog.c.ready_since > bindparam("since")), 1), else_=0)
+"""For this long after a task gets ready, its goal comes last at every replica but the one that has it in memory.
+
+Two replicas then seldom meet at the goal's lock.
+"""
+
+_is_left_to_its_home = (backlog.c.home != bindparam("replica")) & (backlog.c.ready_since > bindparam("since"))
 # Goals with nothing but suspect tasks are ranked apart, because not every worker may take those.
 _place = func.row_number().over(
     partition_by=(backlog.c.tenant, backlog.c.ready == backlog.c.suspect),
-    order_by=(backlog.c.priority.desc(), _is_left, backlog.c.served_at, backlog.c.goal_id),
+    order_by=(
+        backlog.c.priority.desc(),
+        case((_is_left_to_its_home, 1), else_=0),
+        backlog.c.served_at,
+        backlog.c.goal_id,
+    ),
 )
 _ranked = (
     select(*(backlog.c[name] for name in Backlog._fields), _place.label("place"))
@@ -39,6 +45,12 @@ _SUSPECT_HOLDERS = select(attempts.c.worker).where(attempts.c.ended_at.is_(None)
 _READY_ROLES = Statement(select(backlog.c.role).where(backlog.c.goal_id == bindparam("goal"), backlog.c.ready > 0))
 
 
+class Candidate(NamedTuple):
+    entry: Backlog
+    place: int
+    """The goal's place in its tenant's line."""
+
+
 class Total(NamedTuple):
     role: str
     tenant: str
@@ -47,10 +59,10 @@ class Total(NamedTuple):
     ready_since: float | None
 
 
-def candidates(connection: Connection, role: str, count: int, replica: str, now: float) -> list[tuple[int, Backlog]]:
-    """Each tenant's next goals, with their place in its line. Read without locks, so check again."""
+def candidates(connection: Connection, role: str, count: int, replica: str, now: float) -> list[Candidate]:
+    """Each tenant's next goals. They are read without locks, so the caller must check them again."""
     rows = _CANDIDATES.rows(connection, role=role, count=count, replica=replica, since=now - HOME_SECONDS)
-    return [(row[-1], Backlog(*row[:-1])) for row in rows]
+    return [Candidate(Backlog(*columns), place) for *columns, place in rows]
 
 
 def totals(connection: Connection) -> list[Total]:
@@ -58,9 +70,11 @@ def totals(connection: Connection) -> list[Total]:
 
 
 def unserved(connection: Connection, roles: Collection[str], ready_before: float, limit: int) -> list[tuple[str, str]]:
-    """The goals that have long had ready tasks for some other role, each with that role."""
-    query = select(backlog.c.goal_id, backlog.c.role).where(backlog.c.role.not_in(roles), backlog.c.ready > 0)
-    return list(map(tuple, connection.execute(query.where(backlog.c.ready_since < ready_before).limit(limit))))
+    """The goals that have long had ready tasks for a role that is not among `roles`, each with that role."""
+    query = select(backlog.c.goal_id, backlog.c.role).where(
+        backlog.c.role.not_in(roles), backlog.c.ready > 0, backlog.c.ready_since < ready_before
+    )
+    return [(goal_id, role) for goal_id, role in connection.execute(query.limit(limit))]
 
 
 def ready_roles(connection: Connection, goal_id: str) -> list[str]:
@@ -68,14 +82,11 @@ def ready_roles(connection: Connection, goal_id: str) -> list[str]:
 
 
 def tokens_by_ticket(connection: Connection, tickets: Collection[str]) -> dict[str, str]:
+    if not tickets:
+        return {}
     return dict(_BY_TICKET.rows(connection, tickets=listed(tickets)))
 
 
 def suspect_holders(connection: Connection) -> set[str]:
+    """The workers that run a task which has lost a worker before."""
     return set(connection.scalars(_SUSPECT_HOLDERS))
-
-
-def lock(database: Database, connection: Connection, name: str) -> None:
-    """Held until the transaction ends. SQLite has one writer anyway."""
-    if not database.is_sqlite:
-        connection.execute(database.upsert(_locks, ["name"]), {"name": name})

@@ -12,6 +12,7 @@ from typing import IO, NamedTuple, Protocol
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
 
 CHUNK_BYTES = 1 << 20
+NAME_CHARS = 64
 _ABANDONED_SECONDS = 86_400
 
 
@@ -29,7 +30,7 @@ class BlobSpace(Protocol):
         """Raises `NotFound`."""
 
     def write(self, contents: Mapping[str, IO[bytes]]) -> None:
-        """By name. SQL will refer to the blobs, so they are whole and durable on return."""
+        """Store each content under its name. SQL will refer to the blobs, so they are whole and durable on return."""
 
     def find(self, name: str) -> Blob | None: ...
 
@@ -45,7 +46,7 @@ class BlobBackend(Protocol):
     def of(self, tenant: str) -> BlobSpace: ...
 
     def tenants(self) -> list[str]:
-        """Those that have blobs, in the settings or not."""
+        """The tenants that have blobs, whether or not they are in the settings."""
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,11 @@ class TenantFolder:
             os.unlink(self._path(name))
 
     def listing(self) -> Iterator[Blob]:
-        """Also clears away what a crash left half written."""
+        """The listing also clears away what a crash left half written."""
         for path in self.folder.glob("[0-9a-f][0-9a-f]/*"):
             with _reporting("list"), suppress(FileNotFoundError):
                 found = path.stat()
-                if len(path.name) == 64:
+                if len(path.name) == NAME_CHARS:
                     yield Blob(path.name, found.st_size, found.st_mtime)
                 elif path.name.startswith(".") and time.time() - found.st_mtime > _ABANDONED_SECONDS:
                     path.unlink()
@@ -113,23 +114,14 @@ def _reporting(verb: str) -> Iterator[None]:
 
 
 def _write_durably(contents: Mapping[str, IO[bytes]]) -> None:
-    """All are written before any is synced, and each folder is synced once, so that they share the disk's work."""
+    """Write each content beside its path and then rename it, so that a blob is either whole or absent."""
     folders = {os.path.dirname(path) for path in contents}
     for folder in folders:
         os.makedirs(folder, mode=0o700, exist_ok=True)
     prefix = f".{secrets.token_hex(8)}"
     drafts = {path: f"{os.path.dirname(path)}/{prefix}-{number}" for number, path in enumerate(contents)}
     try:
-        with ExitStack() as exits:
-            descriptors = []
-            for path, content in contents.items():
-                descriptors.append(os.open(drafts[path], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-                exits.callback(os.close, descriptors[-1])
-                while chunk := content.read(CHUNK_BYTES):
-                    while chunk:
-                        chunk = chunk[os.write(descriptors[-1], chunk) :]
-            for descriptor in descriptors:
-                os.fsync(descriptor)
+        _write_and_sync({drafts[path]: content for path, content in contents.items()})
         for path in contents:
             os.replace(drafts[path], path)
             del drafts[path]
@@ -137,8 +129,32 @@ def _write_durably(contents: Mapping[str, IO[bytes]]) -> None:
         for draft in drafts.values():
             Path(draft).unlink(missing_ok=True)
     for folder in folders:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
+        _sync_folder(folder)
+
+
+def _write_and_sync(contents: Mapping[str, IO[bytes]]) -> None:
+    """All the files are written before any is synced, so that they share the disk's work."""
+    with ExitStack() as exits:
+        descriptors = []
+        for path, content in contents.items():
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            exits.callback(os.close, descriptor)
+            descriptors.append(descriptor)
+            _copy(content, descriptor)
+        for descriptor in descriptors:
             os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+
+
+def _copy(content: IO[bytes], descriptor: int) -> None:
+    while chunk := content.read(CHUNK_BYTES):
+        while chunk:
+            written = os.write(descriptor, chunk)
+            chunk = chunk[written:]
+
+
+def _sync_folder(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,4 +1,4 @@
-"""Blobs in an S3-compatible bucket, as PREFIX/TENANT/ABCDEF... Needs the extra `s3`."""
+"""Blobs in an S3-compatible bucket, as PREFIX/TENANT/ABCDEF... This module needs the extra `s3`."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import IO, Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 import structlog
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
-from goalgraph_orchestrator.store.blob_backends import CHUNK_BYTES, Blob
+from goalgraph_orchestrator.store.blob_backends import CHUNK_BYTES, NAME_CHARS, Blob
 from goalgraph_shared.problems import InvalidInput, unknown
 
 log = structlog.get_logger()
@@ -31,7 +31,7 @@ class Bucket:
         for name in options:
             if name not in _OPTIONS:
                 raise InvalidInput(f"GOALGRAPH_BLOB_URL: {unknown('option', name, _OPTIONS)}")
-        if not address.hostname or ":" in address.netloc.rpartition("@")[2] or "@" in address.path:
+        if not address.hostname or _has_port_or_cut_secret(address):
             raise InvalidInput(
                 "GOALGRAPH_BLOB_URL must look like s3://BUCKET/PREFIX?endpoint=URL; in a secret, write / as %2F"
             )
@@ -57,7 +57,8 @@ class Bucket:
     def tenants(self) -> list[str]:
         with _reporting("list"):
             folders = self._open(prefix=self._prefix or None).list_with_delimiter()["common_prefixes"]
-        return sorted(name for each in folders if (name := each.rpartition("/")[2]).isidentifier())
+        names = (folder.rpartition("/")[2] for folder in folders)
+        return sorted(name for name in names if name.isidentifier())
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,12 @@ class TenantBucket:
 
     def find(self, name: str) -> Blob | None:
         blob = self._head(name)
-        renewal = blob and self._head(name + _RENEWAL)
-        return blob._replace(used_at=max(blob.used_at, renewal.used_at)) if blob and renewal else blob
+        if blob is None:
+            return None
+        renewal = self._head(name + _RENEWAL)
+        if renewal is None:
+            return blob
+        return blob._replace(used_at=max(blob.used_at, renewal.used_at))
 
     def renew(self, name: str) -> None:
         with _reporting("renew"):
@@ -92,12 +97,18 @@ class TenantBucket:
     def listing(self) -> Iterator[Blob]:
         with _reporting("list"):
             for batch in self.store.list(chunk_size=1_000):
-                yield from (_blob(each) for each in batch if len(each["path"]) == 64)
+                yield from (_blob(each) for each in batch if len(each["path"]) == NAME_CHARS)
 
     def _head(self, name: str) -> Blob | None:
         with _reporting("look for"), suppress(FileNotFoundError):
             return _blob(self.store.head(name))
         return None
+
+
+def _has_port_or_cut_secret(address: SplitResult) -> bool:
+    """A bare `/` in a secret ends the host early, and leaves the `@` in the path."""
+    host = address.netloc.rpartition("@")[2]
+    return ":" in host or "@" in address.path
 
 
 def _blob(found: Any) -> Blob:

@@ -26,14 +26,16 @@ _LOCK = text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 _LOCAL_LOCKS = [threading.Lock() for _ in range(64)]
 _WRITERS = 8
 _MAX_BLOBS_A_WRITE = 32
-"""Each holds a file open."""
+"""Each blob of a write holds a file open."""
 
 
 class TenantBlobs:
-    """These methods block."""
+    """One tenant's blobs. Every method blocks."""
 
     def __init__(self, space: BlobSpace, database: Database, grace_seconds: float) -> None:
-        self.space, self._database, self._grace_seconds = space, database, grace_seconds
+        self.space = space
+        self._database = database
+        self._grace_seconds = grace_seconds
 
     def get(self, name: str) -> bytes:
         return b"".join(self.space.chunks(name))
@@ -52,27 +54,32 @@ class TenantBlobs:
 
     def put_many(self, contents: list[bytes]) -> list[str]:
         names = list(map(content_hash, contents))
-        # In order, so that those of one write lie together.
-        files = [
-            (name, io.BytesIO(content)) for name, content in sorted(dict(zip(names, contents, strict=True)).items())
-        ]
-        size = min(_MAX_BLOBS_A_WRITE, len(files) // _WRITERS + 1)
+        by_name = dict(zip(names, contents, strict=True))
+        in_order = sorted(by_name)  # The blobs of one write then share few folders.
+        size = min(_MAX_BLOBS_A_WRITE, len(in_order) // _WRITERS + 1)
+        writes: list[dict[str, IO[bytes]]] = []
+        for start in range(0, len(in_order), size):
+            writes.append({name: io.BytesIO(by_name[name]) for name in in_order[start : start + size]})
         with ThreadPoolExecutor(_WRITERS) as pool:  # Storing mostly waits for a disk or a network.
-            list(pool.map(self._put_missing, (dict(files[at : at + size]) for at in range(0, len(files), size))))
+            list(pool.map(self._put_missing, writes))
         return names
 
     def _put_missing(self, contents: dict[str, IO[bytes]]) -> None:
-        if missing := {name: content for name, content in contents.items() if self.size(name) is None}:
+        missing = {name: content for name, content in contents.items() if self.size(name) is None}
+        if missing:
             self.space.write(missing)
 
     def size(self, name: str) -> int | None:
-        """None if there is no such blob. One that exists is kept long enough for the caller to refer to it."""
+        """Returns None if there is no such blob. One that exists is kept long enough for the caller to refer to it."""
         blob = self.space.find(name)
         if blob is not None and time.time() - blob.used_at > self._grace_seconds / 2:
             with self._lock(name):
-                if blob := self.space.find(name):
+                blob = self.space.find(name)  # It may have been removed while we waited for the lock.
+                if blob is not None:
                     self.space.renew(name)
-        return None if blob is None else blob.size
+        if blob is None:
+            return None
+        return blob.size
 
     def remove_if_unused_since(self, name: str, moment: float) -> Blob | None:
         with self._lock(name):
@@ -84,7 +91,7 @@ class TenantBlobs:
 
     @contextmanager
     def _lock(self, name: str) -> Iterator[None]:
-        if self._database.is_sqlite:  # It takes only one `serve`.
+        if self._database.is_sqlite:  # SQLite has only one `serve`, so a lock in this process is enough.
             with _LOCAL_LOCKS[hash(name) % len(_LOCAL_LOCKS)]:
                 yield
         else:
@@ -95,7 +102,8 @@ class TenantBlobs:
 
 class BlobStore:
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._backend, self._database = open_backend(settings), database
+        self._backend = open_backend(settings)
+        self._database = database
         self.folder = self._backend.root if isinstance(self._backend, Folders) else None
         self._grace_seconds = settings.retention.blob_grace_seconds
         self._tenants: dict[str, TenantBlobs] = {}
@@ -110,7 +118,7 @@ class BlobStore:
 
 
 def open_backend(settings: Settings) -> BlobBackend:
-    """Checks the setting, and connects to nothing yet."""
+    """This checks the setting, and connects to nothing yet."""
     url = (settings.blob_url or str(settings.home / "blobs")).removeprefix("file://")
     if "://" not in url:
         return Folders(Path(url).expanduser())

@@ -19,13 +19,14 @@ from goalgraph_shared.problems import InvalidInput
 
 __all__ = ["Connection", "Database", "Disconnected"]
 
-_SEVERAL_HOSTS = re.compile(r"(postgres[\w+]*://(?:[^/?]*@)?)([^/?@,]*,[^/?@]*)(?=/)")
+_BACKENDS = ("sqlite", "postgresql", "postgres")
+_SEVERAL_HOSTS = re.compile(r"(?P<start>postgres[\w+]*://(?:[^/?]*@)?)(?P<hosts>[^/?@,]*,[^/?@]*)(?=/)")
 _SET_UNLESS_GIVEN = "SELECT set_config(name, %s, false) FROM pg_settings WHERE name = %s AND source <> 'client'"
 _POSTGRES_CLOCK = text("SELECT extract(epoch FROM clock_timestamp())")
 _POSTGRES_SETTINGS = {
     # A frozen replica must not hold a goal's lock for ever.
     "idle_in_transaction_session_timeout": "30s",
-    # Plans are kept. One made while a table was small must still be good after a burst of work.
+    # Query plans are kept. One that was made while a table was small must still be good after a burst of work.
     "enable_seqscan": "off",
     "jit": "off",
 }
@@ -38,12 +39,16 @@ class Disconnected(StoreUnavailable):
 class Database:
     def __init__(self, url: str) -> None:
         parsed = _parse(url)
-        backend = parsed.get_backend_name() if parsed else ""
-        if parsed is None or backend not in ("sqlite", "postgresql", "postgres") or not parsed.database:
+        if parsed is None or parsed.get_backend_name() not in _BACKENDS or not parsed.database:
             raise InvalidInput("GOALGRAPH_DATABASE_URL must look like postgresql://host/name or sqlite:///path")
-        self.file = Path(parsed.database) if backend == "sqlite" else None
-        self.engine = _sqlite_engine(self.file) if self.file else _postgres_engine(parsed)
-        self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.file else nullcontext()
+        self.file: Path | None = None
+        self._one_writer: AbstractContextManager[Any] = nullcontext()
+        if parsed.get_backend_name() == "sqlite":
+            self.file = Path(parsed.database)
+            self.engine = _sqlite_engine(self.file)
+            self._one_writer = threading.Lock()
+        else:
+            self.engine = _postgres_engine(parsed)
         self._clock_offset = 0.0
 
     @property
@@ -72,19 +77,22 @@ class Database:
             with connection:
                 yield connection
         except exc.DBAPIError as error:
-            # Bad data, and past a limit of the server's.
-            if str(getattr(error.orig, "sqlstate", "")).startswith(("22", "54")) or isinstance(error.orig, DataError):
+            if _is_about_the_values(error):
                 raise Unstorable(f"the database cannot hold this: {error.orig}") from error
-            kind = Disconnected if error.connection_invalidated else StoreUnavailable
-            raise kind(f"the database failed: {error.orig}") from error
+            if error.connection_invalidated:
+                raise Disconnected(f"the database failed: {error.orig}") from error
+            raise StoreUnavailable(f"the database failed: {error.orig}") from error
         except exc.TimeoutError as error:
             raise StoreUnavailable("every database connection is busy") from error
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         with self._one_writer, self.read() as connection, connection.begin():
-            # SQLite would take its lock late, at the first write, and lose concurrent updates.
-            run(connection, "BEGIN IMMEDIATE" if self.is_sqlite else f"BEGIN{connection.info.get('local', '')}")
+            if self.is_sqlite:
+                # SQLite would otherwise take its lock late, at the first write, and lose concurrent updates.
+                run(connection, "BEGIN IMMEDIATE")
+            else:
+                run(connection, connection.info.get("begin", "BEGIN"))
             yield connection
 
     @contextmanager
@@ -96,27 +104,36 @@ class Database:
 
     def upsert(self, table: Table, changing: Sequence[str] | None = None) -> Insert:
         """Insert, or update the `changing` columns (default: all) of the row with the same key."""
-        insert = (sqlite.insert if self.is_sqlite else postgresql.insert)(table)
+        insert = sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
         key = [column.name for column in table.primary_key]
-        names = [each.name for each in table.columns if each.name not in key] if changing is None else changing
-        if not names:
+        if changing is None:
+            changing = [column.name for column in table.columns if column.name not in key]
+        if not changing:
             return insert.on_conflict_do_nothing(index_elements=key)
-        return insert.on_conflict_do_update(index_elements=key, set_={name: insert.excluded[name] for name in names})
+        new_values = {name: insert.excluded[name] for name in changing}
+        return insert.on_conflict_do_update(index_elements=key, set_=new_values)
 
     def close(self) -> None:
         self.engine.dispose()
 
 
+def _is_about_the_values(error: exc.DBAPIError) -> bool:
+    """PostgreSQL's class 22 is bad data, and its class 54 is a value past one of the server's limits."""
+    sqlstate = str(getattr(error.orig, "sqlstate", ""))
+    return sqlstate.startswith(("22", "54")) or isinstance(error.orig, DataError)
+
+
 def _parse(url: str) -> URL | None:
     """SQLAlchemy takes libpq's list of hosts only as parameters."""
     try:
-        if not (several := _SEVERAL_HOSTS.match(url)):
+        several = _SEVERAL_HOSTS.match(url)
+        if several is None:
             return make_url(url)
-        hosts = [urlsplit(f"//{each}") for each in several[2].split(",")]
-        places = {"host": [each.hostname or "" for each in hosts], "port": [str(each.port or 5432) for each in hosts]}
-        return make_url(several[1] + url[several.end() :]).update_query_dict(
-            {name: ",".join(each) for name, each in places.items()}
-        )
+        addresses = [urlsplit(f"//{each}") for each in several["hosts"].split(",")]
+        hosts = ",".join(each.hostname or "" for each in addresses)
+        ports = ",".join(str(each.port or 5432) for each in addresses)
+        without_hosts = make_url(several["start"] + url[several.end() :])
+        return without_hosts.update_query_dict({"host": hosts, "port": ports})
     except (exc.ArgumentError, ValueError):
         return None
 
@@ -153,14 +170,19 @@ def _postgres_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, record: Any) -> None:
-        if connection.execute("SELECT pg_backend_pid()").fetchone()[0] == connection.info.backend_pid:
+        if _is_through_pooler(connection):
+            # Each transaction may get another session, so nothing may be left in one.
+            connection.prepare_threshold = None
+            settings = [f"SET LOCAL {name} = '{value}'" for name, value in _POSTGRES_SETTINGS.items()]
+            record.info["begin"] = "; ".join(["BEGIN", *settings])
+        else:
             for name, value in _POSTGRES_SETTINGS.items():
                 connection.execute(_SET_UNLESS_GIVEN, (value, name))
-        else:
-            # A pooler answered. Each transaction may get another session, so nothing may be left in one.
-            connection.prepare_threshold = None
-            record.info["local"] = "".join(
-                f"; SET LOCAL {name} = '{value}'" for name, value in _POSTGRES_SETTINGS.items()
-            )
 
     return engine
+
+
+def _is_through_pooler(connection: Any) -> bool:
+    """A pooler greets its client with a process id of its own making, which is not the server's."""
+    [server_process] = connection.execute("SELECT pg_backend_pid()").fetchone()
+    return bool(server_process != connection.info.backend_pid)

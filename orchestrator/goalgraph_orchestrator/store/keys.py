@@ -10,56 +10,61 @@ from goalgraph_orchestrator.engine.records import KeyRecord
 from goalgraph_orchestrator.errors import NotFound
 from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_orchestrator.store.tables import KeyRow, SessionRow, table_of
+from goalgraph_orchestrator.store.tables import keys, sessions
 
 _FRESH_SECONDS = 2.0
 """How long a key that was revoked on another replica may go on working here."""
 _MIN_RELOAD_PAUSE_SECONDS = 0.25
-_sessions = table_of(SessionRow)
-
-
-_keys = table_of(KeyRow)
 
 
 def add(connection: Connection, key: KeyRecord) -> None:
-    connection.execute(
-        insert(_keys), {"id": key.id, "tenant": key.tenant, "is_revoked": False, "body": codecs.KEY.dump(key)}
-    )
+    row = {"id": key.id, "tenant": key.tenant, "is_revoked": False, "body": codecs.KEY.dump(key)}
+    connection.execute(insert(keys), row)
 
 
 def with_hash(connection: Connection, key_hash: str) -> KeyRecord | None:
-    """Also one that was revoked."""
-    body = connection.scalar(select(_keys.c.body).where(_keys.c.body.contains(f'"hash":"{key_hash}"')))
-    return codecs.KEY.load(body) if body else None
+    """This also finds a key that was revoked."""
+    body = connection.scalar(select(keys.c.body).where(keys.c.body.contains(f'"hash":"{key_hash}"')))
+    if body is None:
+        return None
+    return codecs.KEY.load(body)
 
 
 def by_id(connection: Connection, ids: Collection[str]) -> dict[str, KeyRecord]:
-    bodies = connection.scalars(select(_keys.c.body).where(_keys.c.id.in_(ids))) if ids else ()
+    if not ids:
+        return {}
+    bodies = connection.scalars(select(keys.c.body).where(keys.c.id.in_(ids)))
     return {key.id: key for key in map(codecs.KEY.load, bodies)}
 
 
 def unrevoked(connection: Connection) -> list[KeyRecord]:
-    return list(map(codecs.KEY.load, connection.scalars(select(_keys.c.body).where(~_keys.c.is_revoked))))
+    return list(map(codecs.KEY.load, connection.scalars(select(keys.c.body).where(~keys.c.is_revoked))))
 
 
 def key_page(connection: Connection, tenant: str | None, after: str | None, limit: int) -> list[KeyRecord]:
-    """Oldest first. No tenant means every tenant."""
-    query = select(_keys.c.body).where(_keys.c.id > (after or "")).order_by(_keys.c.id).limit(limit)
-    return list(map(codecs.KEY.load, connection.scalars(query.where(_keys.c.tenant == tenant) if tenant else query)))
+    """The oldest key comes first. Without a tenant, the keys of every tenant are listed."""
+    query = select(keys.c.body).where(keys.c.id > (after or "")).order_by(keys.c.id).limit(limit)
+    if tenant:
+        query = query.where(keys.c.tenant == tenant)
+    return list(map(codecs.KEY.load, connection.scalars(query)))
 
 
 def revoke(connection: Connection, tenant: str | None, key_id: str, now: float, by: str) -> KeyRecord:
-    body = connection.scalar(select(_keys.c.body).where(_keys.c.id == key_id).with_for_update())
-    if body is None or tenant not in (None, (key := codecs.KEY.load(body)).tenant):
+    body = connection.scalar(select(keys.c.body).where(keys.c.id == key_id).with_for_update())
+    if body is None:
+        raise NotFound("key", key_id)
+    key = codecs.KEY.load(body)
+    if tenant is not None and key.tenant != tenant:
         raise NotFound("key", key_id)
     if key.revoked_at is None:
-        key.revoked_at, key.revoked_by = now, by
-        connection.execute(update(_keys).where(_keys.c.id == key_id).values(is_revoked=True, body=codecs.KEY.dump(key)))
+        key.revoked_at = now
+        key.revoked_by = by
+        connection.execute(update(keys).where(keys.c.id == key_id).values(is_revoked=True, body=codecs.KEY.dump(key)))
     return key
 
 
 class Keyring:
-    """Lives on the API's event loop."""
+    """The keys that are not revoked, in memory. Use the keyring only on the API's event loop."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -68,7 +73,7 @@ class Keyring:
         self._reloading = asyncio.Lock()
 
     async def find(self, key_hash: str) -> KeyRecord | None:
-        """None for a key that is unknown or revoked."""
+        """Returns None for a key that is unknown or revoked."""
         now = time.monotonic()
         if key_hash not in self._by_hash:
             await self.reload(now)  # Another replica may have just made it.
@@ -93,20 +98,21 @@ class Keyring:
 def add_session(database: Database, name: str, key_hash: str, seconds: float) -> None:
     now = database.now()
     with database.write() as connection:
-        connection.execute(delete(_sessions).where(_sessions.c.expires_at <= now))
-        connection.execute(insert(_sessions).values(id=name, key_hash=key_hash, expires_at=now + seconds))
+        connection.execute(delete(sessions).where(sessions.c.expires_at <= now))
+        connection.execute(insert(sessions).values(id=name, key_hash=key_hash, expires_at=now + seconds))
 
 
 def find_session(connection: Connection, name: str, now: float) -> str | None:
+    """The hash of the key that the session stands for."""
     key_hash: str | None = connection.scalar(
-        select(_sessions.c.key_hash).where(_sessions.c.id == name, _sessions.c.expires_at > now)
+        select(sessions.c.key_hash).where(sessions.c.id == name, sessions.c.expires_at > now)
     )
     return key_hash
 
 
 def take_session(database: Database, name: str) -> str | None:
-    """Remove the row. Of several callers, one gets its content."""
-    statement = delete(_sessions).where(_sessions.c.id == name, _sessions.c.expires_at > database.now())
+    """Remove the session, and return its key's hash. Of several callers, only one gets that."""
+    statement = delete(sessions).where(sessions.c.id == name, sessions.c.expires_at > database.now())
     with database.write() as connection:
-        key_hash: str | None = connection.scalar(statement.returning(_sessions.c.key_hash))
+        key_hash: str | None = connection.scalar(statement.returning(sessions.c.key_hash))
     return key_hash

@@ -9,46 +9,50 @@ from sqlmodel import AutoString, SQLModel
 
 from goalgraph_orchestrator.errors import Conflict
 from goalgraph_orchestrator.store import codecs, queries
-from goalgraph_orchestrator.store.commits import attempts, goals
+from goalgraph_orchestrator.store.blocked_goals import IS_AWAITED
 from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_orchestrator.store.deliveries import deliveries
-from goalgraph_orchestrator.store.holds import IS_AWAITED
-from goalgraph_orchestrator.store.tables import OriginRow, table_of
-from goalgraph_orchestrator.store.wrecks import stand_in
+from goalgraph_orchestrator.store.salvage import placeholder_goal
+from goalgraph_orchestrator.store.tables import attempts, deliveries, goals, origin
 
 _BATCH_GOALS = 100
 _BATCH_COMMITS = 5_000
 _SCAN_ROWS = 200
 _SHRINK_PAGES = 2_000
-_HASH = re.compile(rb'"[0-9a-f]{64}\\*"')
+_HASH = re.compile(rb'"(?P<hash>[0-9a-f]{64})\\*"')
 
 
 def delete_goal(connection: Connection, tenant: str, goal_id: str) -> None:
     # The condition is part of the statement, because a retry may reopen the goal at this moment.
     ended = delete(goals).where(goals.c.id == goal_id, goals.c.tenant == tenant, goals.c.ended_at.is_not(None))
-    if not connection.execute(ended.where(~IS_AWAITED)).rowcount:
-        if (goal := queries.goal(connection, tenant, goal_id)).ended_at is not None:
-            raise Conflict("a follow-up is about to take this goal's result and files; try again in a moment")
-        raise Conflict(f"the goal is {goal.state}; cancel it first")
+    if connection.execute(ended.where(~IS_AWAITED)).rowcount:
+        return
+    goal = queries.goal(connection, tenant, goal_id)
+    if goal.ended_at is not None:
+        raise Conflict("a follow-up is about to take this goal's result and files; try again in a moment")
+    raise Conflict(f"the goal is {goal.state}; cancel it first")
 
 
 def delete_batch(database: Database, ended_before: float, webhooks: Collection[str]) -> int:
     """Remove some of the oldest goals, few enough to hold no one up. A goal stays until its webhooks are sent."""
-    is_awaited = exists().where(deliveries.c.goal_id == goals.c.id, deliveries.c.webhook.in_(webhooks))
+    has_unsent_webhooks = exists().where(deliveries.c.goal_id == goals.c.id, deliveries.c.webhook.in_(webhooks))
     oldest = (
         select(goals.c.id, goals.c.version)
-        .where(goals.c.ended_at < ended_before, ~is_awaited, ~IS_AWAITED)
+        .where(goals.c.ended_at < ended_before, ~has_unsent_webhooks, ~IS_AWAITED)
         .order_by(goals.c.ended_at)
         .limit(_BATCH_GOALS)
         .with_for_update(skip_locked=True)
     )
     with database.write() as connection:
-        batch, commits = [], 0
-        for goal_id, version in connection.execute(oldest.where(goals.c.id.not_in(_being_refreshed(connection)))).all():
+        removable = oldest.where(goals.c.id.not_in(_being_refreshed(connection)))
+        batch = []
+        commits = 0
+        for goal_id, version in connection.execute(removable).all():
             if commits < _BATCH_COMMITS:  # A goal's commits stand in for the number of its rows.
                 batch.append(goal_id)
                 commits += version
-        return connection.execute(delete(goals).where(goals.c.id.in_(batch))).rowcount if batch else 0
+        if not batch:
+            return 0
+        return connection.execute(delete(goals).where(goals.c.id.in_(batch))).rowcount
 
 
 def _being_refreshed(connection: Connection) -> list[str]:
@@ -56,7 +60,7 @@ def _being_refreshed(connection: Connection) -> list[str]:
     bodies = connection.scalars(
         select(goals.c.body).where(goals.c.ended_at.is_(None), goals.c.body.like('%"refresh":%'))
     )
-    refreshing = (codecs.GOAL.load_or(body, lambda: stand_in("", "")) for body in bodies)
+    refreshing = (codecs.GOAL.load_or(body, lambda: placeholder_goal("", "")) for body in bodies)
     return [goal.refresh.earlier for goal in refreshing if goal.refresh]
 
 
@@ -77,7 +81,7 @@ def give_space_back(database: Database) -> bool:
 
 
 def oldest_live_attempt(connection: Connection, tenant: str) -> float | None:
-    """When it was claimed."""
+    """When the tenant's oldest attempt that is still running was claimed."""
     query = select(func.min(attempts.c.claimed_at)).join(goals)
     claimed_at: float | None = connection.scalar(query.where(attempts.c.ended_at.is_(None), goals.c.tenant == tenant))
     return claimed_at
@@ -85,32 +89,29 @@ def oldest_live_attempt(connection: Connection, tenant: str) -> float | None:
 
 def first_served_at(database: Database) -> float:
     """When a `serve` first used this database, which is now if none has."""
-    origin = table_of(OriginRow)
     with database.write() as connection:
         connection.execute(database.upsert(origin, []), {"name": "first served", "at": database.now()})
         return float(connection.execute(select(origin.c.at)).scalar_one())
 
 
 def hashes_in(content: bytes) -> Iterator[tuple[str, bool]]:
-    """Each SHA-256 that is a JSON string, and whether it may name a blob that mentions others.
-
-    Under the key `hash` stands the content of a file or a page, which is never followed.
-    """
+    """Each SHA-256 that is a JSON string, and whether it may name a blob that mentions others."""
     for found in _HASH.finditer(content):
-        yield found[0][1:65].decode(), not content.endswith(b'"hash":', 0, found.start())
+        # The key `hash` names the content of a file or a page, which is never searched for more.
+        names_a_file = content.endswith(b'"hash":', 0, found.start())
+        yield found["hash"].decode(), not names_a_file
 
 
 def mentions(database: Database, tenant: str) -> Iterator[tuple[str, bool]]:
-    """`hashes_in` all the text of all the tenant's rows, so that a new table or field cannot be forgotten.
+    """The hashes in all the text of all the tenant's rows, so that a new table or field cannot be forgotten.
 
-    From one snapshot: a reference that moves between rows meanwhile would otherwise be missed.
+    The rows come from one snapshot, since a reference that moved between rows meanwhile would otherwise be missed.
     """
     with database.snapshot() as connection:
         for table in SQLModel.metadata.tables.values():
-            for rows in connection.execute(
-                _text_of(table, tenant), execution_options={"yield_per": _SCAN_ROWS}
-            ).partitions():
-                # Quoted, so that a column which is nothing but a hash counts too.
+            scan = connection.execute(_text_of(table, tenant), execution_options={"yield_per": _SCAN_ROWS})
+            for rows in scan.partitions():
+                # Each cell is quoted, so that a column which is nothing but a hash counts too.
                 yield from hashes_in(" ".join(f'"{cell}"' for row in rows for cell in row).encode())
 
 

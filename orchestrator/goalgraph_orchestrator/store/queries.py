@@ -1,7 +1,11 @@
-"""Reads for the API and the metrics. They take no lock. Check a goal's tenant with `goal` before reading its parts."""
+"""Reads that take no lock. Check a goal's tenant with `goal` before reading its parts.
+
+An id from a request may hold a NUL, which PostgreSQL refuses. So one that is not printable is simply not found.
+"""
 
 from collections.abc import Collection
 from functools import partial
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select, tuple_
 
@@ -16,12 +20,12 @@ from goalgraph_orchestrator.engine.records import (
     goal_of,
 )
 from goalgraph_orchestrator.errors import NotFound
-from goalgraph_orchestrator.store import codecs, wrecks
-from goalgraph_orchestrator.store import commits as tables
-from goalgraph_orchestrator.store.commits import briefs, goals, labels, requests
+from goalgraph_orchestrator.store import codecs, tables
+from goalgraph_orchestrator.store.commits import load_tasks
 from goalgraph_orchestrator.store.database import Connection
-from goalgraph_orchestrator.store.deliveries import deliveries
+from goalgraph_orchestrator.store.salvage import placeholder_goal
 from goalgraph_orchestrator.store.statements import Statement, among, listed
+from goalgraph_orchestrator.store.tables import briefs, deliveries, goals, labels, requests
 from goalgraph_orchestrator.store.words import having, matching
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import RevisionView
@@ -33,21 +37,31 @@ _TENANT = Statement(select(goals.c.tenant).join(tables.attempts).where(tables.at
 _IS_OPEN = goals.c.ended_at.is_(None)
 
 
+class GoalVersion(NamedTuple):
+    version: int
+    state: str
+
+
 def goal(connection: Connection, tenant: str, goal_id: str) -> GoalRecord:
-    body = _GOAL.first(connection, goal=goal_id, tenant=tenant) if goal_id.isprintable() else None
-    if body is None:
-        raise NotFound("goal", goal_id)
-    return codecs.GOAL.load(body)
+    if goal_id.isprintable():
+        body = _GOAL.first(connection, goal=goal_id, tenant=tenant)
+        if body is not None:
+            return codecs.GOAL.load(body)
+    raise NotFound("goal", goal_id)
 
 
 def tenant_of(connection: Connection, goal_id: str) -> str | None:
-    return connection.scalar(select(goals.c.tenant).where(goals.c.id == goal_id)) if goal_id.isprintable() else None
+    if not goal_id.isprintable():
+        return None
+    tenant: str | None = connection.scalar(select(goals.c.tenant).where(goals.c.id == goal_id))
+    return tenant
 
 
 def tenant_of_attempt(connection: Connection, token: str) -> str:
-    if (tenant := _TENANT.first(connection, token=token)) is None:
+    tenant: str | None = _TENANT.first(connection, token=token)
+    if tenant is None:
         raise NotFound("attempt", "with this token")
-    return str(tenant)
+    return tenant
 
 
 def goal_page(
@@ -61,7 +75,7 @@ def goal_page(
     since: str | None = None,
     follows: str | None = None,
 ) -> list[tuple[GoalRecord, Brief]]:
-    """Newest first: ids sort by time, so `before` and `since` are ids."""
+    """The newest goal comes first. Ids sort by time, so `before` and `since` are ids."""
     query = select(goals.c.id, goals.c.body, briefs.c.body).join(briefs).where(goals.c.tenant == tenant)
     query = query.where(*matching(connection, words))
     if follows is not None:
@@ -74,17 +88,22 @@ def goal_page(
         query = query.where(goals.c.id < before)
     for name, value in labelled.items():
         query = query.where(having(connection, labels, (labels.c.name == name) & (labels.c.value == value)))
-    rows = connection.execute(query.order_by(goals.c.id.desc()).limit(limit))
-    return [
-        (codecs.GOAL.load_or(record, partial(wrecks.stand_in, name, tenant)), codecs.BRIEF.load_or(brief, Brief))
-        for name, record, brief in rows
-    ]
+    page = []
+    for goal_id, goal_body, brief_body in connection.execute(query.order_by(goals.c.id.desc()).limit(limit)):
+        record = codecs.GOAL.load_or(goal_body, partial(placeholder_goal, goal_id, tenant))
+        page.append((record, codecs.BRIEF.load_or(brief_body, Brief)))
+    return page
 
 
-def versions(connection: Connection, goal_ids: Collection[str]) -> dict[str, tuple[int, str]]:
-    """With each goal's state."""
+def versions(connection: Connection, goal_ids: Collection[str]) -> dict[str, GoalVersion]:
     rows = connection.execute(select(goals.c.id, goals.c.version, goals.c.state).where(goals.c.id.in_(goal_ids)))
-    return {goal_id: (version, state) for goal_id, version, state in rows}
+    return {goal_id: GoalVersion(version, state) for goal_id, version, state in rows}
+
+
+def due_goals(connection: Connection, now: float, limit: int) -> list[str]:
+    """The goals that have a timer which has run out, the most overdue first."""
+    query = select(goals.c.id).where(goals.c.wake_at <= now).order_by(goals.c.wake_at)
+    return list(connection.scalars(query.limit(limit)))
 
 
 def task_page(
@@ -94,20 +113,25 @@ def task_page(
     query = select(table.c.body).where(table.c.goal_id == goal_id, table.c.position > after, table.c.id != ROOT)
     if states:
         query = query.where(table.c.state.in_(states))
-    return tables.load_tasks(connection, goal_id, connection.scalars(query.order_by(table.c.position).limit(limit)))
+    return load_tasks(connection, goal_id, connection.scalars(query.order_by(table.c.position).limit(limit)))
 
 
 def task(connection: Connection, goal_id: str, task_id: str) -> TaskRecord:
-    query = select(tables.tasks.c.body).where(tables.tasks.c.goal_id == goal_id, tables.tasks.c.id == task_id)
-    body = connection.scalar(query) if task_id.isprintable() else None
-    if body is None:
-        raise NotFound("task", task_id)
-    return tables.load_tasks(connection, goal_id, [body])[0]
+    table = tables.tasks
+    if task_id.isprintable():
+        body = connection.scalar(select(table.c.body).where(table.c.goal_id == goal_id, table.c.id == task_id))
+        if body is not None:
+            return load_tasks(connection, goal_id, [body])[0]
+    raise NotFound("task", task_id)
 
 
 def tasks(connection: Connection, goal_id: str, task_ids: Collection[str]) -> list[TaskRecord]:
-    query = select(tables.tasks.c.body).where(tables.tasks.c.goal_id == goal_id, tables.tasks.c.id.in_(task_ids))
-    return list(map(codecs.TASK.load, connection.scalars(query))) if task_ids else []
+    """A task that shares its spec with others comes without it."""
+    if not task_ids:
+        return []
+    table = tables.tasks
+    query = select(table.c.body).where(table.c.goal_id == goal_id, table.c.id.in_(task_ids))
+    return list(map(codecs.TASK.load, connection.scalars(query)))
 
 
 def attempts(connection: Connection, goal_id: str, *task_ids: str) -> list[AttemptRecord]:
@@ -118,13 +142,11 @@ def attempts(connection: Connection, goal_id: str, *task_ids: str) -> list[Attem
 
 
 def steps(connection: Connection, goal_id: str, task_id: str) -> list[tuple[int, Step]]:
-    """With their rounds."""
+    """Each step of the task, with the number of its round."""
     table = tables.steps
     query = select(table.c.round, table.c.body).where(table.c.goal_id == goal_id, table.c.task_id == task_id)
-    return [
-        (number, codecs.STEP.load(body))
-        for number, body in connection.execute(query.order_by(table.c.round, table.c.number))
-    ]
+    rows = connection.execute(query.order_by(table.c.round, table.c.number))
+    return [(round_number, codecs.STEP.load(body)) for round_number, body in rows]
 
 
 def effects(connection: Connection, goal_id: str) -> list[EffectRecord]:
@@ -147,19 +169,18 @@ def events(connection: Connection, goal_id: str, after: int, limit: int) -> list
 def request_page(
     connection: Connection, tenant: str, goal_id: str | None, only_open: bool, after: str | None, limit: int
 ) -> list[RequestRecord]:
-    table = tables.requests
-    query = select(table.c.body).where(table.c.tenant == tenant, table.c.id > (after or ""))
+    query = select(requests.c.body).where(requests.c.tenant == tenant, requests.c.id > (after or ""))
     if goal_id is not None:
-        query = query.where(table.c.goal_id == goal_id)
+        query = query.where(requests.c.goal_id == goal_id)
     if only_open:
-        query = query.where(table.c.state == "open")
-    return list(map(codecs.REQUEST.load, connection.scalars(query.order_by(table.c.id).limit(limit))))
+        query = query.where(requests.c.state == "open")
+    return list(map(codecs.REQUEST.load, connection.scalars(query.order_by(requests.c.id).limit(limit))))
 
 
 def decision_page(
     connection: Connection, tenant: str, goal_id: str | None, before: str | None, limit: int
 ) -> list[RequestRecord]:
-    """Requests that are closed, the latest to close first."""
+    """The requests that are closed, the latest to close first."""
     query = select(requests.c.body).where(requests.c.tenant == tenant, requests.c.decided_at.is_not(None))
     if goal_id is not None:
         query = query.where(requests.c.goal_id == goal_id)
@@ -171,14 +192,14 @@ def decision_page(
 
 
 def request(connection: Connection, tenant: str, request_id: str) -> RequestRecord:
-    table = tables.requests
-    query = select(table.c.body).where(
-        table.c.id == request_id, table.c.goal_id == goal_of(request_id), table.c.tenant == tenant
-    )
-    body = connection.scalar(query) if request_id.isprintable() else None
-    if body is None:
-        raise NotFound("request", request_id)
-    return codecs.REQUEST.load(body)
+    if request_id.isprintable():
+        query = select(requests.c.body).where(
+            requests.c.id == request_id, requests.c.goal_id == goal_of(request_id), requests.c.tenant == tenant
+        )
+        body = connection.scalar(query)
+        if body is not None:
+            return codecs.REQUEST.load(body)
+    raise NotFound("request", request_id)
 
 
 def open_goals(connection: Connection, tenant: str) -> int:
@@ -186,7 +207,7 @@ def open_goals(connection: Connection, tenant: str) -> int:
 
 
 def goals_by_state(connection: Connection) -> list[tuple[str, str, int]]:
-    """The open ones, by tenant and state."""
+    """How many goals are open, by tenant and state."""
     columns = (goals.c.tenant, goals.c.state)
     rows = connection.execute(select(*columns, func.count()).where(_IS_OPEN).group_by(*columns))
     return [(tenant, state, count) for tenant, state, count in rows]
@@ -198,4 +219,5 @@ def open_requests(connection: Connection) -> dict[str, int]:
 
 
 def unsent_deliveries(connection: Connection) -> dict[str, int]:
-    return dict(connection.execute(select(deliveries.c.webhook, func.count()).group_by(deliveries.c.webhook)).all())
+    query = select(deliveries.c.webhook, func.count()).group_by(deliveries.c.webhook)
+    return dict(connection.execute(query).all())

@@ -4,15 +4,15 @@ from sqlalchemy import delete, select
 
 from goalgraph_orchestrator.store import codecs
 from goalgraph_orchestrator.store.database import Connection, Database
-from goalgraph_orchestrator.store.tables import RecipeRow, table_of
+from goalgraph_orchestrator.store.tables import recipes
 from goalgraph_shared.contracts.library import RecipeView
-
-recipes = table_of(RecipeRow)
 
 
 def saved(connection: Connection, tenant: str, name: str | None = None) -> dict[str, RecipeView]:
     query = select(recipes.c.body).where(recipes.c.tenant == tenant)
-    bodies = connection.scalars(query if name is None else query.where(recipes.c.name == name))
+    if name is not None:
+        query = query.where(recipes.c.name == name)
+    bodies = connection.scalars(query)
     return {each.name: each for each in map(codecs.RECIPE.load, bodies)}
 
 
@@ -24,6 +24,5 @@ def save(database: Database, tenant: str, recipe: RecipeView) -> None:
 
 def remove(database: Database, tenant: str, name: str) -> bool:
     with database.write() as connection:
-        return bool(
-            connection.execute(delete(recipes).where(recipes.c.tenant == tenant, recipes.c.name == name)).rowcount
-        )
+        deleted = connection.execute(delete(recipes).where(recipes.c.tenant == tenant, recipes.c.name == name))
+        return deleted.rowcount > 0

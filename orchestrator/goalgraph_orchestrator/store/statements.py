@@ -13,7 +13,10 @@ from sqlalchemy.sql.functions import FunctionElement
 
 
 class Statement:
-    """Compiled once for each database. Values go to the driver and come back as they are, so use text and numbers."""
+    """A query that is compiled once for each kind of database.
+
+    Values go to the driver and come back as they are, so use only text and numbers.
+    """
 
     def __init__(self, query: ClauseElement) -> None:
         self._query = query
@@ -23,7 +26,7 @@ class Statement:
         dialect = connection.dialect
         if dialect.name not in self._compiled:
             compiled = self._query.compile(dialect=dialect)
-            self._compiled[dialect.name] = str(compiled), dict(compiled.params or {})
+            self._compiled[dialect.name] = (str(compiled), dict(compiled.params or {}))
         sql, constants = self._compiled[dialect.name]
         return run(connection, sql, constants | values)
 
@@ -33,7 +36,9 @@ class Statement:
     def first(self, connection: Connection, **values: Any) -> Any:
         """The first cell, or None."""
         rows = self.rows(connection, **values)
-        return rows[0][0] if rows else None
+        if not rows:
+            return None
+        return rows[0][0]
 
 
 def run(
@@ -42,12 +47,20 @@ def run(
     """The rows of this SQL, from the driver itself. Its errors are raised as SQLAlchemy would raise them."""
     driver: Any = connection.connection.driver_connection
     try:
-        cursor = driver.executemany(sql, values) if many else driver.execute(sql, values or ())
-        return cursor.fetchall() if getattr(cursor, "rownumber", 0) is not None else []
+        if many:
+            driver.executemany(sql, values)
+            return []
+        cursor = driver.execute(sql, values or ())
+        # psycopg refuses to fetch from a statement that gives no rows, which it shows by having no row number.
+        if getattr(cursor, "rownumber", 0) is None:
+            return []
+        rows: list[Any] = cursor.fetchall()
+        return rows
     except driver.Error as error:
-        if is_lost := connection.dialect.is_disconnect(error, driver, None):
+        is_lost = connection.dialect.is_disconnect(error, driver, None)
+        if is_lost:
             connection.invalidate(error)
-            connection.engine.dispose()  # The idle connections went with it.
+            connection.engine.dispose()  # The pool's idle connections were lost too.
         raise exc.DBAPIError(sql, None, error, connection_invalidated=is_lost) from error
 
 
@@ -73,49 +86,55 @@ def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> st
 
 
 @dataclass(frozen=True, eq=False)
-class Put:
-    """Insert rows. A row whose key exists gets its `changing` columns updated; with None, it is an error."""
+class BulkInsert:
+    """How to insert any number of rows into one table."""
 
     table: Table
     changing: tuple[str, ...] | None = None
+    """These columns are updated in a row whose key exists. With None, such a row is an error."""
 
     @property
-    def head(self) -> str:
-        return f"INSERT INTO {self.table.name} ({', '.join(self.table.columns.keys())})"
+    def columns(self) -> str:
+        return ", ".join(self.table.columns.keys())
 
     @property
-    def tail(self) -> str:
+    def on_conflict(self) -> str:
         if self.changing is None:
             return ""
-        changes = ", ".join(f"{name} = excluded.{name}" for name in self.changing)
         key = ", ".join(column.name for column in self.table.primary_key)
-        return f"ON CONFLICT ({key}) DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}"
+        if not self.changing:
+            return f"ON CONFLICT ({key}) DO NOTHING"
+        changes = ", ".join(f"{name} = excluded.{name}" for name in self.changing)
+        return f"ON CONFLICT ({key}) DO UPDATE SET {changes}"
 
 
-def put_all(connection: Connection, rows: Mapping[Put, list[dict[str, Any]]]) -> None:
-    """List a table before those that refer to it."""
-    filled = {put: each for put, each in rows.items() if each}
+def insert_all(connection: Connection, rows: Mapping[BulkInsert, list[dict[str, Any]]]) -> None:
+    """`rows` must list a table before those that refer to it."""
+    inserts = [insert for insert in rows if rows[insert]]
     if connection.dialect.name == "sqlite":
-        for put, each in filled.items():
-            run(connection, _for_sqlite(put), each, many=True)
-    elif filled:
-        # In a fixed order, so that the server has few statements to prepare.
-        puts = tuple(sorted(filled, key=lambda put: (put.table.name, put.changing is None)))
-        run(connection, _for_postgres(puts), [to_json(filled[put]).decode() for put in puts])
+        for insert in inserts:
+            run(connection, _for_sqlite(insert), rows[insert], many=True)
+    elif inserts:
+        # A fixed order leaves the server few different statements to prepare.
+        inserts.sort(key=lambda insert: (insert.table.name, insert.changing is None))
+        run(connection, _for_postgres(tuple(inserts)), [to_json(rows[insert]).decode() for insert in inserts])
 
 
 @cache
-def _for_sqlite(put: Put) -> str:
-    return f"{put.head} VALUES ({', '.join(f':{column.name}' for column in put.table.columns)}) {put.tail}"
+def _for_sqlite(insert: BulkInsert) -> str:
+    parameters = ", ".join(f":{column.name}" for column in insert.table.columns)
+    return f"INSERT INTO {insert.table.name} ({insert.columns}) VALUES ({parameters}) {insert.on_conflict}"
 
 
 @cache
-def _for_postgres(puts: tuple[Put, ...]) -> str:
+def _for_postgres(inserts: tuple[BulkInsert, ...]) -> str:
     """One statement, and so one round trip, with each table's rows as one JSON parameter."""
-    inserts = [
-        f"{put.head} SELECT {', '.join(put.table.columns.keys())} "
-        f"FROM json_populate_recordset(NULL::{put.table.name}, %s::json) {put.tail}"
-        for put in puts
+    *earlier, last = [
+        f"INSERT INTO {each.table.name} ({each.columns}) SELECT {each.columns} "
+        f"FROM json_populate_recordset(NULL::{each.table.name}, %s::json) {each.on_conflict}"
+        for each in inserts
     ]
-    earlier = ", ".join(f"put_{number} AS ({insert})" for number, insert in enumerate(inserts[:-1]))
-    return f"WITH {earlier} {inserts[-1]}" if earlier else inserts[-1]
+    if not earlier:
+        return last
+    named = ", ".join(f"insert_{number} AS ({sql})" for number, sql in enumerate(earlier))
+    return f"WITH {named} {last}"

@@ -18,13 +18,13 @@ _PROBE_BYTES = 65_536
 
 class Stores:
     def __init__(self, settings: Settings, database: Database) -> None:
-        self.settings, self.database, self.blobs = settings, database, BlobStore(settings, database)
+        self.settings = settings
+        self.database = database
+        self.blobs = BlobStore(settings, database)
 
     def require_room(self) -> None:
-        """A full disk shows only to a write."""
-        for folder in filter(
-            None, (self.database.file and self.database.file.parent, self.blobs.folder, Path(gettempdir()))
-        ):
+        """Try a write on each disk that the service uses, since a full disk shows in no other way."""
+        for folder in self._local_folders():
             try:
                 with suppress(FileNotFoundError), TemporaryFile(dir=folder) as file:
                     file.write(bytes(_PROBE_BYTES))
@@ -39,10 +39,18 @@ class Stores:
         return await asyncio.to_thread(run)
 
     async def write(self, change: Callable[[Connection], Result]) -> Result:
-        """For rows that belong to no goal. A goal changes only through the coordinator."""
+        """Use this for rows that belong to no goal. A goal changes only through the coordinator."""
 
         def run() -> Result:
             with self.database.write() as connection:
                 return change(connection)
 
         return await asyncio.to_thread(run)
+
+    def _local_folders(self) -> list[Path]:
+        folders = []
+        if self.database.file is not None:
+            folders.append(self.database.file.parent)
+        if self.blobs.folder is not None:
+            folders.append(self.blobs.folder)
+        return [*folders, Path(gettempdir())]

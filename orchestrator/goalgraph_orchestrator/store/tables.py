@@ -1,6 +1,6 @@
 """The schema. What SQL filters on is a column; the rest of a record is JSON text in `body`.
 
-Text rather than JSONB, which refuses NUL and reorders keys, so that both databases give back what went in.
+JSONB would refuse NUL and reorder keys. With text, both databases give back what went in.
 """
 
 from typing import Any, get_args
@@ -11,7 +11,7 @@ from sqlmodel import Field, SQLModel
 from goalgraph_shared.contracts.views import GoalState, RequestState, TaskState
 
 
-def table_of(model: type[SQLModel]) -> Table:
+def _table_of(model: type[SQLModel]) -> Table:
     return SQLModel.metadata.tables[str(model.__tablename__)]
 
 
@@ -29,7 +29,7 @@ def one_of(table: str, column: str, literal: Any) -> CheckConstraint:
     return CheckConstraint(f"{column} IN ({names})", name=f"{table}_{column}")
 
 
-def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     return Index(name, *columns, unique=unique, postgresql_where=text(where), sqlite_where=text(where))
 
 
@@ -38,13 +38,15 @@ class GoalRow(SQLModel, table=True):
     __table_args__ = (
         one_of("goals", "state", GoalState),
         Index("goals_by_tenant", "tenant", "id"),
-        _partial("goals_by_wake", "wake_at", where="wake_at IS NOT NULL"),
-        _partial("goals_by_end", "ended_at", where="ended_at IS NOT NULL"),
-        _partial("goals_open", "tenant", where="ended_at IS NULL"),
-        _partial("goals_by_key", "tenant", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True),
-        _partial("goals_awaiting", "awaits", where="awaits IS NOT NULL"),
-        _partial("goals_by_concurrency_key", "tenant", "concurrency_key", "id", where="concurrency_key IS NOT NULL"),
-        _partial("goals_queued", "id", where="is_queued IS NOT NULL"),
+        partial_index("goals_by_wake", "wake_at", where="wake_at IS NOT NULL"),
+        partial_index("goals_by_end", "ended_at", where="ended_at IS NOT NULL"),
+        partial_index("goals_open", "tenant", where="ended_at IS NULL"),
+        partial_index("goals_by_key", "tenant", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True),
+        partial_index("goals_awaiting", "awaits", where="awaits IS NOT NULL"),
+        partial_index(
+            "goals_by_concurrency_key", "tenant", "concurrency_key", "id", where="concurrency_key IS NOT NULL"
+        ),
+        partial_index("goals_queued", "id", where="is_queued IS NOT NULL"),
     )
     id: str = Field(primary_key=True)
     tenant: str
@@ -57,14 +59,14 @@ class GoalRow(SQLModel, table=True):
     awaits: str | None
     concurrency_key: str | None
     is_queued: bool | None
-    """True or null. These three are null once the goal has ended, which keeps their indexes small."""
+    """This is never false. The last three columns are null once the goal has ended, which keeps their indexes small."""
 
 
 class BriefRow(SQLModel, table=True):
-    """Apart from the goal's row, which every commit rewrites."""
+    """The brief is kept apart from the goal's row, which every commit rewrites."""
 
     __tablename__ = "briefs"
-    __table_args__ = (_partial("briefs_following", "follows", where="follows IS NOT NULL"),)
+    __table_args__ = (partial_index("briefs_following", "follows", where="follows IS NOT NULL"),)
     goal_id: str = goal_key()
     body: str
     follows: str | None
@@ -116,7 +118,7 @@ class AttemptRow(SQLModel, table=True):
     __table_args__ = (
         Index("attempts_by_version", "goal_id", "version"),
         Index("attempts_by_ticket", "ticket", unique=True),
-        _partial("attempts_live", "goal_id", "task_id", where="ended_at IS NULL"),
+        partial_index("attempts_live", "goal_id", "task_id", where="ended_at IS NULL"),
     )
     token: str = Field(primary_key=True)
     goal_id: str = goal_key(primary_key=False)
@@ -153,8 +155,8 @@ class RequestRow(SQLModel, table=True):
     __table_args__ = (
         one_of("requests", "state", RequestState),
         Index("requests_by_version", "goal_id", "version"),
-        _partial("requests_open", "tenant", "id", where="state = 'open'"),
-        _partial("requests_decided", "tenant", "decided_at", "id", where="decided_at IS NOT NULL"),
+        partial_index("requests_open", "tenant", "id", where="state = 'open'"),
+        partial_index("requests_decided", "tenant", "decided_at", "id", where="decided_at IS NOT NULL"),
     )
     id: str = Field(primary_key=True)
     goal_id: str = goal_key(primary_key=False)
@@ -163,7 +165,7 @@ class RequestRow(SQLModel, table=True):
     version: int = counter()
     body: str
     decided_at: float | None
-    """Null also for the copy that a refresh keeps of an earlier decision."""
+    """This is also null for the copy that a refresh keeps of an earlier decision."""
 
 
 class SignalRow(SQLModel, table=True):
@@ -225,13 +227,7 @@ class WorkerRow(SQLModel, table=True):
     slots: int
     roles: str
     tokens: str
-    toolsets: str | None
-
-
-class RoleToolsRow(SQLModel, table=True):
-    __tablename__ = "role_tools"
-    role: str = Field(primary_key=True)
-    body: str
+    toolsets: str
 
 
 class ToolsetRow(SQLModel, table=True):
@@ -242,6 +238,8 @@ class ToolsetRow(SQLModel, table=True):
     role: str
     registered_at: float
     body: str
+    offered_at: float
+    """When a worker last sent this version. After a rollback that is later than for a newer version."""
 
 
 class LockRow(SQLModel, table=True):
@@ -275,7 +273,7 @@ class RecipeRow(SQLModel, table=True):
 
 class ScheduleRow(SQLModel, table=True):
     __tablename__ = "schedules"
-    __table_args__ = (_partial("schedules_by_due", "due_at", where="due_at IS NOT NULL"),)
+    __table_args__ = (partial_index("schedules_by_due", "due_at", where="due_at IS NOT NULL"),)
     tenant: str = Field(primary_key=True)
     name: str = Field(primary_key=True)
     due_at: float | None
@@ -291,8 +289,34 @@ class NoteRow(SQLModel, table=True):
 
 
 class OriginRow(SQLModel, table=True):
-    """There is one row."""
+    """The one row says when a `serve` first used this database."""
 
     __tablename__ = "origin"
     name: str = Field(primary_key=True)
     at: float
+
+
+goals = _table_of(GoalRow)
+briefs = _table_of(BriefRow)
+words = _table_of(WordRow)
+labels = _table_of(LabelRow)
+tasks = _table_of(TaskRow)
+specs = _table_of(SpecRow)
+attempts = _table_of(AttemptRow)
+steps = _table_of(StepRow)
+effects = _table_of(EffectRow)
+requests = _table_of(RequestRow)
+signals = _table_of(SignalRow)
+revisions = _table_of(RevisionRow)
+events = _table_of(EventRow)
+backlog = _table_of(BacklogRow)
+deliveries = _table_of(DeliveryRow)
+workers = _table_of(WorkerRow)
+toolsets = _table_of(ToolsetRow)
+locks = _table_of(LockRow)
+keys = _table_of(KeyRow)
+sessions = _table_of(SessionRow)
+recipes = _table_of(RecipeRow)
+schedules = _table_of(ScheduleRow)
+notes = _table_of(NoteRow)
+origin = _table_of(OriginRow)

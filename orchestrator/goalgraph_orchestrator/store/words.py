@@ -7,43 +7,52 @@ from collections.abc import Iterable, Iterator
 from sqlalchemy import ColumnElement, Table, exists, false, select
 
 from goalgraph_orchestrator.store.database import Connection
-from goalgraph_orchestrator.store.tables import GoalRow, WordRow, table_of
-
-goals, words = table_of(GoalRow), table_of(WordRow)
+from goalgraph_orchestrator.store.tables import goals, words
 
 MAX_WORDS_A_GOAL = 2_000
 _MAX_WORD_CHARS = 40
-_RARE = 1_000
+_MAX_RARE_ROWS = 1_000
+_GOAL_ID = re.compile(r"g_[0-9a-f]{21}")
+_LAST_CHARACTER = "\U0010ffff"
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so every two characters count as one.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([^\W_{_UNSPACED}]+)|(?=([{_UNSPACED}]{{1,2}}))")
 
 
 def plain(text: str) -> str:
-    """Without case and accents."""
+    """The text without case and accents."""
     return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
 
 
 def words_of(texts: Iterable[str | None]) -> list[str]:
     found = _WORD.findall(plain(" ".join(filter(None, texts))))
-    return list(dict.fromkeys((word or pair)[:_MAX_WORD_CHARS] for word, pair in found))[:MAX_WORDS_A_GOAL]
+    distinct = dict.fromkeys((word or pair)[:_MAX_WORD_CHARS] for word, pair in found)
+    return list(distinct)[:MAX_WORDS_A_GOAL]
 
 
 def matching(connection: Connection, query: str) -> Iterator[ColumnElement[bool]]:
     """Conditions on goals: the query is a goal's id, or each of its words begins one of the goal's."""
-    if re.fullmatch(r"g_[0-9a-f]{21}", query := query.strip()):
+    query = query.strip()
+    if _GOAL_ID.fullmatch(query):
         yield goals.c.id == query
         return
-    if query and not words_of([query]):
+    wanted = words_of([query])
+    if query and not wanted:
         yield false()
-    for word in words_of([query]):
-        begins = (words.c.word >= word) & (words.c.word < word + "\U0010ffff")
+    for word in wanted:
+        begins = (words.c.word >= word) & (words.c.word < word + _LAST_CHARACTER)
         yield having(connection, words, begins, words.c.word)
 
 
 def having(
     connection: Connection, table: Table, condition: ColumnElement[bool], *order: ColumnElement[str]
 ) -> ColumnElement[bool]:
-    """The goal has such a row. Rare rows name their goals; else walking from the newest goal fills a page sooner."""
-    found = connection.scalars(select(table.c.goal_id).where(condition).order_by(*order).limit(_RARE)).all()
-    return goals.c.id.in_(found) if len(found) < _RARE else exists().where(table.c.goal_id == goals.c.id, condition)
+    """The condition that a goal has such a row.
+
+    If such rows are rare, it is quickest to list their goals. If they are common, walking back from the newest goal
+    fills a page sooner.
+    """
+    found = connection.scalars(select(table.c.goal_id).where(condition).order_by(*order).limit(_MAX_RARE_ROWS)).all()
+    if len(found) < _MAX_RARE_ROWS:
+        return goals.c.id.in_(found)
+    return exists().where(table.c.goal_id == goals.c.id, condition)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.engine.records import ROOT

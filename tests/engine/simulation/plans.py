@@ -1,6 +1,7 @@
 """Random goals that use every part of the plan format."""
 
 from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.protocol import Heartbeat
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.settings import Settings
@@ -21,6 +22,11 @@ _INFOS = [
     for name, effect in EFFECTS.items()
 ]
 TOOLS = {name: _INFOS if name in ("tester", LIMITED) else [] for name in SETTINGS.roles}
+_NAMED = [tool for role in SETTINGS.roles.values() for tool in role.tools]
+FIRST_HEARTBEAT = Heartbeat(
+    worker="", roles=[], slots=0, tokens=[], tools=TOOLS, named=_NAMED, toolsets={name: name for name in TOOLS}
+)
+"""Each role's one toolset has the role's name as its id."""
 
 _NAMES = "abcde"
 _REVIEW = [{"review": "It is right."}]

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commit import Change, Coordinator, Routine
-from goalgraph_orchestrator.coordinator.dispatch import claimable
+from goalgraph_orchestrator.coordinator.capacity import claimable
+from goalgraph_orchestrator.coordinator.commands import Change, SystemChange
+from goalgraph_orchestrator.coordinator.commit import Coordinator
 from goalgraph_orchestrator.coordinator.sweeper import Sweeper
 from goalgraph_orchestrator.engine.flow import prepared
 from goalgraph_orchestrator.engine.preparations import prepare
@@ -67,7 +68,7 @@ class Replica:
         if self._broken:
             raise self._broken
         for (command, _), result in zip(batch, results, strict=True):
-            if isinstance(command, Routine) and isinstance(result, NotFound):
+            if isinstance(command, SystemChange) and isinstance(result, NotFound):
                 continue  # It came after the goal had ended.
             if isinstance(result, Exception) and not isinstance(result, StoreUnavailable | Conflict | InvalidInput):
                 raise result

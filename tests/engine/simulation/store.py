@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from sqlalchemy import delete
 
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.store.commits import goals
 from goalgraph_orchestrator.store.database import Database, Disconnected
 from goalgraph_orchestrator.store.schema import migrate
-from goalgraph_orchestrator.store.workers import workers
+from goalgraph_orchestrator.store.tables import goals, workers
 from goalgraph_shared.jsondata import content_hash
 
 

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from functools import partial
 
-from goalgraph_orchestrator.coordinator.commit import Change
+from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.engine.attempts import begin, finish, record
 from goalgraph_orchestrator.engine.callbacks import Address, call_back
 from goalgraph_orchestrator.files.layers import add_layer
@@ -35,7 +35,7 @@ class Worker:
 
     def redeem(self, role):
         try:
-            claim = Claim(op="claim", role=role, ticket=self.world.new_name(), worker=self.name)
+            claim = Claim(op="claim", role=role, ticket=self.world.new_name(), worker=self.name, toolset=role)
             if assignment := (yield from self.send(claim)):
                 self.tokens.append(assignment.token)
                 try:

@@ -7,11 +7,10 @@ from itertools import count
 
 from goalgraph_orchestrator.store import workers
 from goalgraph_orchestrator.store.snapshots import goal_versions, snapshot
-from goalgraph_shared.contracts.protocol import Heartbeat
 from goalgraph_shared.contracts.roles import Catalogue
 from tests.engine.simulation.clock import START, Clock
 from tests.engine.simulation.person import Person
-from tests.engine.simulation.plans import LEASE_SECONDS, SETTINGS, TOOLS
+from tests.engine.simulation.plans import FIRST_HEARTBEAT, LEASE_SECONDS, SETTINGS, TOOLS
 from tests.engine.simulation.replica import LOST, Replica
 from tests.engine.simulation.store import FaultyDatabase, MemoryBlobs
 from tests.engine.simulation.witness import Witness
@@ -24,9 +23,7 @@ def open_store(url):
     """One store serves any number of seeds."""
     database = FaultyDatabase(url)
     with database.write() as connection:
-        workers.record_heartbeat(
-            database, connection, Heartbeat(worker="", roles=[], slots=0, tokens=[], tools=TOOLS), 0
-        )
+        workers.record_heartbeat(database, connection, FIRST_HEARTBEAT, 0)
     return database
 
 

@@ -13,7 +13,7 @@ from goalgraph_orchestrator.api.parameters import GoalId as KeyId
 from goalgraph_orchestrator.api.parameters import IdempotencyKey, KeyCursor, Limit, command_digest, page
 from goalgraph_orchestrator.engine.records import KeyRecord
 from goalgraph_orchestrator.errors import Forbidden
-from goalgraph_orchestrator.store import backlog, keys
+from goalgraph_orchestrator.store import keys, locks
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.views import moment
 from goalgraph_shared.contracts.operations import CreatedKey, KeyView, NewKey
@@ -45,7 +45,7 @@ async def create_key(
     )
 
     def add_once(connection: Connection) -> KeyRecord:
-        backlog.lock(service.database, connection, "keys")
+        locks.acquire(service.database, connection, "keys")
         if (earlier := keys.with_hash(connection, key.hash)) is None:
             keys.add(connection, key)
         return earlier or key

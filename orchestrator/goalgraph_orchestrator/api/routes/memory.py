@@ -9,7 +9,7 @@ from fastapi import APIRouter, Header, Path, Query, Request
 from goalgraph_orchestrator.api.access import Reader, Serving, Submitter, Worker
 from goalgraph_orchestrator.api.bodies import read_body
 from goalgraph_orchestrator.api.parameters import Limit, page
-from goalgraph_orchestrator.coordinator.commit import Routine
+from goalgraph_orchestrator.coordinator.commands import SystemChange
 from goalgraph_orchestrator.engine.memory import use_memory
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.errors import NotFound
@@ -51,7 +51,7 @@ async def use_notes(
 ) -> list[Note]:
     call = await read_body(request, NoteCall)
     tenant, prefixes, own = await service.commits.run(
-        Routine(goal_of(token), partial(use_memory, token=token, call=call))
+        SystemChange(goal_of(token), partial(use_memory, token=token, call=call))
     )
     if call.tool == "search_notes":
         return await service.read(lambda each: notes.search(each, tenant, prefixes, call.text, _MAX_FOUND_BY_TOOL))

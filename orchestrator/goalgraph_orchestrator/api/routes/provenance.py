@@ -8,7 +8,7 @@ from typing import IO, Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from goalgraph_orchestrator import lanes
+from goalgraph_orchestrator import thread_pools
 from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter
 from goalgraph_orchestrator.api.bodies import documented, is_large, parse_json, read_bytes
 from goalgraph_orchestrator.api.parameters import GoalId, show_goal
@@ -111,7 +111,7 @@ async def compare_goal(caller: Reader, service: Serving, goal_id: GoalId) -> Com
 @router.get("/{id}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
 async def export_goal(caller: Reader, service: Serving, goal_id: GoalId) -> Response:
     """The goal's whole record, as a ZIP archive."""
-    lanes.enter(caller.tenant, "bulk")
+    thread_pools.choose(caller.tenant, "bulk")
     file = tempfile.TemporaryFile()  # noqa: SIM115 - `_chunks` closes it.
     try:
         await service.read(

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Path, Request, Response
 from pydantic import ValidationError
 
-from goalgraph_orchestrator import lanes
+from goalgraph_orchestrator import thread_pools
 from goalgraph_orchestrator.api.access import Serving, Worker
 from goalgraph_orchestrator.api.bodies import read_bytes, receive_blob, send_blob
-from goalgraph_orchestrator.coordinator.commit import Command, Routine
+from goalgraph_orchestrator.coordinator.commands import Command, SystemChange
 from goalgraph_orchestrator.coordinator.grants import Grants
 from goalgraph_orchestrator.engine.attempts import STALE, begin, finish, note_alone, record
 from goalgraph_orchestrator.engine.records import goal_of
@@ -43,7 +43,7 @@ _MAX_MESSAGE_BYTES = 64_000_000
 
 @router.post("/batch")
 async def carry_out(request: Request, caller: Worker, service: Serving) -> Response:
-    lanes.enter(None, "work")
+    thread_pools.choose(None, "work")
     operations = (await _read(request, Batch)).operations
     for operation in operations:
         if isinstance(operation, Claim):
@@ -56,7 +56,7 @@ async def carry_out(request: Request, caller: Worker, service: Serving) -> Respo
 
 @router.post("/heartbeat")
 async def renew_leases(request: Request, caller: Worker, service: Serving) -> HeartbeatReply:
-    lanes.enter(None, "heartbeats")
+    thread_pools.choose(None, "heartbeats")
     beat, database = await _read(request, Heartbeat), service.database
     for role in (*beat.roles, *(beat.tools or ())):
         caller.require_role(role)
@@ -75,9 +75,7 @@ async def renew_leases(request: Request, caller: Worker, service: Serving) -> He
         service.sweeper.note_outage()
         raise
     known = service.coordinator.catalogue
-    wants_tools = any(role not in known.tools for role in beat.roles) or any(
-        toolset not in known.toolsets.get(role, ()) for role, toolset in beat.toolsets.items()
-    )
+    wants_tools = any(toolset not in known.toolsets.get(role, ()) for role, toolset in beat.toolsets.items())
     return HeartbeatReply(revoked=revoked, lease_seconds=service.settings.lease_seconds, wants_tools=wants_tools)
 
 
@@ -120,18 +118,18 @@ async def _command(grants: Grants, operation: Operation) -> Command:
         return operation
     goal_id, token = goal_of(operation.token), operation.token
     if isinstance(operation, Alone):
-        return Routine(goal_id, partial(note_alone, token=token))
+        return SystemChange(goal_id, partial(note_alone, token=token))
     if isinstance(operation, Begin):
-        return Routine(goal_id, partial(begin, asked=operation))
+        return SystemChange(goal_id, partial(begin, asked=operation))
     if isinstance(operation, Record):
-        return Routine(
+        return SystemChange(
             goal_id, partial(record, token=token, step=operation.step), is_for_ended=bool(operation.step.effect)
         )
     try:
         changes = await grants.accept(token, operation.report)
     except NotFound:
-        return Routine(goal_id, lambda _: STALE)
-    return Routine(goal_id, partial(finish, token=token, report=operation.report, changes=changes))
+        return SystemChange(goal_id, lambda _: STALE)
+    return SystemChange(goal_id, partial(finish, token=token, report=operation.report, changes=changes))
 
 
 def _reply(result: Any) -> Reply:

@@ -1,33 +1,38 @@
-"""Goals that wait for other goals. Who holds a concurrency key is read from the open goals, and never counted."""
+"""Goals that wait for other goals: for a concurrency key, or as follow-ups.
+
+Which goal holds a key is read from the open goals, so there is no count that could go wrong.
+"""
 
 from collections.abc import Collection
 
 from sqlalchemy import bindparam, exists, or_, select
 
-from goalgraph_orchestrator.store.commits import goals
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.statements import Statement, among, listed
+from goalgraph_orchestrator.store.tables import goals
 
 _other = goals.alias("other")
-_is_in_the_way = exists().where(
+
+# Another goal is ahead if it has the same key, and either holds it or was queued earlier.
+_another_is_ahead = exists().where(
     _other.c.tenant == goals.c.tenant,
     _other.c.concurrency_key == goals.c.concurrency_key,
     or_(_other.c.is_queued.is_(None), _other.c.id < goals.c.id),
 )
-_next_in_line = select(goals.c.id).where(goals.c.is_queued.is_not(None), goals.c.awaits.is_(None), ~_is_in_the_way)
+_next_in_line = select(goals.c.id).where(goals.c.is_queued.is_not(None), goals.c.awaits.is_(None), ~_another_is_ahead)
 _NEXT_IN_LINE = Statement(_next_in_line.limit(bindparam("most")).offset(0))
 _NEXT_AMONG = Statement(_next_in_line.where(among(goals.c.id, "ids")))
-_is_open = exists().where(_other.c.id == goals.c.awaits, _other.c.ended_at.is_(None))
-_FOLLOWERS = Statement(
-    select(goals.c.id, goals.c.tenant).where(goals.c.awaits.is_not(None), ~_is_open).limit(bindparam("most")).offset(0)
-)
+
+_earlier_is_open = exists().where(_other.c.id == goals.c.awaits, _other.c.ended_at.is_(None))
+_due_followers = select(goals.c.id, goals.c.tenant).where(goals.c.awaits.is_not(None), ~_earlier_is_open)
+_DUE_FOLLOWERS = Statement(_due_followers.limit(bindparam("most")).offset(0))
 
 IS_AWAITED = exists().where(_other.c.awaits == goals.c.id)
 """A follow-up has yet to take what this goal leaves."""
 
 
 def next_in_line(connection: Connection, most: int) -> list[str]:
-    """For each key that no goal holds, the oldest that is queued."""
+    """For each key that no goal holds, the oldest goal that is queued for it."""
     return _NEXT_IN_LINE.column(connection, most=most)
 
 
@@ -37,4 +42,4 @@ def still_next(connection: Connection, ids: Collection[str]) -> set[str]:
 
 def due_followers(connection: Connection, most: int) -> list[tuple[str, str]]:
     """The follow-ups whose earlier goal has now ended, with their tenants."""
-    return _FOLLOWERS.rows(connection, most=most)
+    return _DUE_FOLLOWERS.rows(connection, most=most)
