@@ -1,13 +1,17 @@
 import re
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
 
 from goalgraph_shared.plans import patterns
-from goalgraph_shared.plans.schemas import mismatches, schema_fault
+from goalgraph_shared.plans.schemas import mismatches, resolve_reference, schema_fault
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+DRAFT_2019 = "https://json-schema.org/draft/2019-09/schema"
 ENDLESS, TEXT = r"^(a|aa)+$", "a" * 80 + "!"
 
 
@@ -34,6 +38,11 @@ def test_words_with_nested_repeats_get_a_verdict():
         ({"patternProperties": {ENDLESS: {}}}, {TEXT: 1}),
         ({"additionalProperties": False, "patternProperties": {ENDLESS: {}}}, {TEXT: 1}),
         ({"unevaluatedProperties": False, "patternProperties": {ENDLESS: {}}}, {TEXT: 1}),
+        (
+            {"unevaluatedProperties": False, "$ref": "#/$defs/a", "$defs": {"a": {"patternProperties": {ENDLESS: {}}}}},
+            {TEXT: 1},
+        ),
+        ({"$schema": DRAFT_2019, "unevaluatedProperties": False, "patternProperties": {ENDLESS: {}}}, {TEXT: 1}),
         ({"items": {"$schema": DRAFT_7, "propertyNames": {"pattern": ENDLESS}}}, [{TEXT: 1}]),
         ({"items": {"not": {"pattern": ENDLESS}}}, ["a" * 18 + "!"] * 20_000),
     ],
@@ -82,6 +91,86 @@ def test_a_broken_schema_is_a_problem_and_no_crash():
     assert "cannot be read" in str(*mismatches("a", {"pattern": "("}))
     assert "not a valid JSON Schema" in str(*mismatches("a", {"type": "text"}))
     assert mismatches("a", {"type": "string", "description": None}) == []
+
+
+USERS_TOOL = r"""
+import re
+import jsonschema
+from goalgraph_shared.plans.schemas import mismatches
+
+def library():
+    owners = [jsonschema._keywords, jsonschema._legacy_keywords, jsonschema._utils, jsonschema.Draft202012Validator]
+    return [dict(vars(owner)) for owner in owners], dict(jsonschema.Draft202012Validator.FORMAT_CHECKER.checkers)
+
+before = library()
+too_large = {"pattern": "^(a{200}){200}$"}
+assert "limit of 20,000 parts" in mismatches("a" * 40_000, too_large)[0].message
+jsonschema.validate("a" * 40_000, too_large)
+assert library() == before
+"""
+
+
+def test_our_limits_do_not_reach_a_users_own_use_of_jsonschema():
+    subprocess.run([sys.executable, "-c", USERS_TOOL], check=True)
+
+
+_names = st.sampled_from(["a", "b", "ab"])
+_leaves = st.sampled_from([True, False, {}, {"type": "integer"}, {"pattern": "^a"}, {"uniqueItems": True}])
+
+
+def _object_schemas(inner):
+    keywords = {
+        "properties": st.dictionaries(_names, _leaves, max_size=2),
+        "patternProperties": st.dictionaries(st.sampled_from(["^a", "b$"]), _leaves, max_size=2),
+        "dependentSchemas": st.dictionaries(_names, inner, max_size=1),
+        "$ref": st.just("#/$defs/named"),
+        **dict.fromkeys(["additionalProperties", "unevaluatedProperties"], _leaves),
+        **dict.fromkeys(["allOf", "anyOf", "oneOf"], st.lists(inner, min_size=1, max_size=2)),
+        **dict.fromkeys(["if", "then", "else"], inner),
+    }
+    chosen = st.lists(st.sampled_from(list(keywords)), max_size=3, unique=True)
+    return chosen.flatmap(lambda names: st.fixed_dictionaries({name: keywords[name] for name in names}))
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(
+    _object_schemas(_object_schemas(_leaves)),
+    _leaves,
+    st.dictionaries(_names, st.sampled_from([1, "a", "b", [1, 1.0], [1, True]]), min_size=1),
+)
+def test_our_own_keywords_find_what_the_librarys_do(schema, unevaluated, data):
+    schema = {**schema, "unevaluatedProperties": unevaluated, "$defs": {"named": {"properties": {"b": True}}}}
+    expected = [error.message for error in Draft202012Validator(schema).iter_errors(data)]
+    found = [problem.message for problem in mismatches(data, schema)]
+    assert len(found) == min(len(expected), 8)
+    assert set(found) <= set(expected)
+
+
+@pytest.mark.parametrize(
+    ("reference", "title"),
+    [
+        ("#", "root"),
+        ("#/definitions/a~1b%20c", "escaped"),
+        ("#/items/0", "first"),
+        ("urn:shop#/items/0", "first"),
+        ("#/items/1", None),
+        ("#/items/x", None),
+        ("#/title", None),
+        ("#/minItems/a", None),
+        ("#anchor", None),
+        ("urn:other#/items/0", None),
+    ],
+)
+def test_a_reference_is_followed_only_to_an_object_within_its_schema(reference, title):
+    schema = {
+        "$id": "urn:shop",
+        "title": "root",
+        "minItems": 1,
+        "items": [{"title": "first"}],
+        "definitions": {"a/b c": {"title": "escaped"}},
+    }
+    target = resolve_reference(schema, reference) or {"title": None}
+    assert target["title"] == title
 
 
 _PARTS = [

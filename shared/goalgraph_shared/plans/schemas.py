@@ -1,130 +1,89 @@
-"""JSON Schema checks that never fetch a remote reference, and end within a limit on time."""
+"""JSON Schema checks that never fetch a remote reference, and end within a limit on time.
+
+The libraries are imported where they are used, because they are slow to import and a client alone has none of them.
+"""
 
 import json
-import time
-from collections.abc import Callable
-from contextvars import ContextVar
-from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.problems import Place, Problem, unknown
 from goalgraph_shared.text import describe_error, shorten
 
-_MAX_ERRORS = 8
 MAX_SECONDS = 2.0
-_SECONDS_A_BYTE = 20e-6
-"""Much data takes time however plain the schema."""
+_MAX_ERRORS = 8
 
 
-class _TooSlow(Exception):
-    """References that fan out, or many subschemas for many values."""
-
-
-@dataclass
-class _Clock:
-    data: Any
-    started: float = field(default_factory=time.thread_time)
-
-    @cached_property
-    def seconds(self) -> float:
-        return MAX_SECONDS + len(repr(self.data)) * _SECONDS_A_BYTE
-
-    def check(self) -> None:
-        if (taken := time.thread_time() - self.started) > MAX_SECONDS and taken > self.seconds:
-            raise _TooSlow
-
-
-_clock: ContextVar[_Clock | None] = ContextVar("clock", default=None)
-
-
-def _timed(visit: Callable[..., Any]) -> Callable[..., Any]:
-    def timed(*arguments: Any, **options: Any) -> Any:
-        if (clock := _clock.get()) is not None:
-            clock.check()
-        return visit(*arguments, **options)
-
-    return timed
-
-
-def _hashable(value: Any) -> Any:
-    """Equal as JSON values are: 1 and 1.0, but not 1 and true."""
-    if isinstance(value, dict):
-        return frozenset((key, _hashable(each)) for key, each in value.items())
-    return tuple(map(_hashable, value)) if isinstance(value, list) else (isinstance(value, bool), value)
-
-
-@cache
-def _limit_library() -> None:
-    """It has no setting for a limit or for its pattern engine, and compares unique items in pairs."""
-    # Slow to import, and clients rarely need it.
-    from jsonschema import _keywords, _legacy_keywords, _utils, validators
-
-    from goalgraph_shared.plans.patterns import PatternFault, search
-
-    for module in (_keywords, _legacy_keywords, _utils):
-        vars(module)["re"] = SimpleNamespace(search=search)
-    vars(_keywords)["uniq"] = lambda items: len(set(map(_hashable, items))) == len(items)
-    for draft in ("3", "4", "6", "7", "201909", "202012"):
-        dialect = getattr(validators, f"Draft{draft}Validator")
-        dialect.evolve = _timed(dialect.evolve)  # Every step into a subschema calls it.
-        is_pattern = dialect.FORMAT_CHECKER.checks("regex", raises=PatternFault)
-        is_pattern(lambda each: not isinstance(each, str) or search(each, "") is not None)
+class _Compiled(NamedTuple):
+    validator: Any
+    fault: str | None
+    """What is wrong with the schema itself."""
 
 
 @lru_cache(maxsize=512)
-def _validator(text: str) -> tuple[Any, str | None]:
-    """With what is wrong with the schema. One that does not fit the dialect that it names may fit another."""
-    from jsonschema import Draft7Validator, Draft202012Validator, SchemaError
-    from jsonschema.validators import validator_for
+def _compile(schema_json: str) -> _Compiled:
+    """A schema that does not fit the dialect that it names is read in another, if it fits that one."""
+    from jsonschema import Draft7Validator, Draft202012Validator
     from referencing import Registry
 
+    from goalgraph_shared.plans.bounded_validators import bounded, first_schema_error
     from goalgraph_shared.plans.patterns import one_limit
 
-    _limit_library()
-    schema, faults = json.loads(text), []
-    name = str(schema.pop("$schema", "")).replace("https://json-schema.org/draft-", "http://json-schema.org/draft-")
-    named = validator_for({"$schema": name if "json-schema.org" in name else ""}, default=Draft202012Validator)
-    dialects: list[Any] = [named, Draft202012Validator, Draft7Validator]
+    schema = json.loads(schema_json)
+    named_dialect = _dialect_named(str(schema.pop("$schema", "")))
+    no_remote_schemas: Registry[Any] = Registry()
+    faults = []
     with one_limit():
-        for dialect in dict.fromkeys(dialects):
-            try:
-                dialect.check_schema(schema)
-            except SchemaError as error:
-                faults.append(str(error.cause or error.message))
-            else:
-                return dialect(schema, registry=Registry()), None
-    return named(schema, registry=Registry()), f"is not a valid JSON Schema: {shorten(faults[0], 300)}"
+        for dialect in dict.fromkeys([named_dialect, Draft202012Validator, Draft7Validator]):
+            error = first_schema_error(dialect, schema)
+            if error is None:
+                return _Compiled(bounded(dialect)(schema, registry=no_remote_schemas), None)
+            faults.append(str(error.cause or error.message))
+    validator = bounded(named_dialect)(schema, registry=no_remote_schemas)
+    return _Compiled(validator, f"is not a valid JSON Schema: {shorten(faults[0], 300)}")
+
+
+def _dialect_named(address: str) -> Any:
+    from jsonschema import Draft202012Validator
+    from jsonschema.validators import validator_for
+
+    if "json-schema.org" not in address:
+        return Draft202012Validator
+    # The older drafts' addresses begin with http, but people often write https.
+    address = address.replace("https://json-schema.org/draft-", "http://json-schema.org/draft-")
+    return validator_for({"$schema": address}, default=Draft202012Validator)
 
 
 def schema_fault(schema: JsonSchema) -> str | None:
-    return _validator(json.dumps(schema))[1]
+    """Say what is wrong with a schema, if anything is."""
+    return _compile(json.dumps(schema)).fault
 
 
 def mismatches(data: Any, schema: JsonSchema, place: Place = ()) -> list[Problem]:
-    """A faulty schema is used as far as it goes, since those of MCP servers often have harmless faults."""
+    """List the ways in which data does not fit a schema.
+
+    A faulty schema is used as far as it goes, since those of MCP servers often have harmless faults.
+    """
     from referencing.exceptions import Unresolvable
 
+    from goalgraph_shared.plans.bounded_validators import TooSlow, time_limit
     from goalgraph_shared.plans.patterns import PatternFault, one_limit
 
-    validator, fault = _validator(json.dumps(schema))
-    token = _clock.set(clock := _Clock(data))
+    validator, fault = _compile(json.dumps(schema))
     try:
-        with one_limit():
+        with time_limit(MAX_SECONDS, data), one_limit():
             errors = list(islice(validator.iter_errors(data), _MAX_ERRORS))
     except PatternFault as error:
         return [Problem(place, str(error))]
-    except _TooSlow:
-        return [Problem(place, f"the schema takes more than the limit of {clock.seconds:.1f} s to apply; simplify it")]
+    except TooSlow as error:
+        return [Problem(place, f"the schema takes more than the limit of {error.seconds:.1f} s to apply; simplify it")]
     except (Unresolvable, RecursionError) as error:
         return [Problem(place, f"the schema has a reference that cannot be followed: {error}")]
     except Exception as error:
-        return [Problem(place, f"the schema {fault or f'cannot be applied: {describe_error(error)}'}")]
-    finally:
-        _clock.reset(token)
+        reason = fault or f"cannot be applied: {describe_error(error)}"
+        return [Problem(place, f"the schema {reason}")]
     return [Problem((*place, *error.absolute_path), shorten(error.message, 300)) for error in errors]
 
 
@@ -134,11 +93,29 @@ def argument_problems(
     """Check a tool's arguments. The values of those named in `undecided` are not known yet."""
     known = parameters.get("properties", {})
     if parameters.get("additionalProperties") is False:
-        extra = [name for name in args if name not in known]
-        if extra:
-            return [Problem((*place, name), unknown("argument", name, known)) for name in extra]
-    return [
-        problem
-        for problem in mismatches(args, parameters, place)
-        if len(problem.place) == len(place) or problem.place[len(place)] not in undecided
-    ]
+        unexpected = [name for name in args if name not in known]
+        if unexpected:
+            return [Problem((*place, name), unknown("argument", name, known)) for name in unexpected]
+    problems = []
+    for problem in mismatches(args, parameters):
+        is_about_undecided = bool(problem.place) and problem.place[0] in undecided
+        if not is_about_undecided:
+            problems.append(Problem((*place, *problem.place), problem.message))
+    return problems
+
+
+def resolve_reference(schema: JsonSchema, reference: str) -> JsonSchema | None:
+    """Return the part of a schema that one of its `$ref`s points to, or None if that is no object within it."""
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+
+    # As an opaque resource, the schema may be of any dialect, and may have faults elsewhere.
+    resource = Resource.opaque(schema)
+    registry: Registry[Any] = Registry().with_resources([("", resource), (str(schema.get("$id", "")), resource)])
+    try:
+        target = registry.resolver().lookup(reference).contents
+    except (Unresolvable, TypeError, ValueError):
+        return None
+    if not isinstance(target, dict):
+        return None
+    return target
