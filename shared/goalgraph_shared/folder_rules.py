@@ -15,7 +15,7 @@ _SECRETS = re.compile(r"\.envrc|.*\.env|\.env\.(?!(example|sample|template)$).*"
 
 
 class FolderRules:
-    """A folder's path ends in a slash, and that of the top one is empty."""
+    """The rules for one upload. A folder's path ends in a slash, and the top folder's path is empty."""
 
     def __init__(self) -> None:
         self._ignored: dict[str, GitIgnoreSpec] = {}
@@ -23,25 +23,42 @@ class FolderRules:
     def add_gitignore(self, folder: str, content: bytes) -> None:
         patterns: list[Any] = []
         for line in decode_text(content).split("\n"):
-            with suppress(ValueError):  # As git does, pass over a line that is no pattern.
+            with suppress(ValueError):  # Git, too, passes over a line that is no pattern.
                 patterns += compile_globs([for_matching(line)]).patterns
         self._ignored[folder] = GitIgnoreSpec(patterns, backend="simple")
 
     def why_not(self, path: str) -> str | None:
-        """For a file or a folder whose own folder is sent."""
+        """Say why a file or a folder stays behind, given that the folder that it lies in is sent."""
         name = path.removesuffix("/").rpartition("/")[2]
         if name.lower() == ".git":
             return "git's own data"
-        if _SECRETS.fullmatch(name) and (name.startswith(".env") or not path.endswith("/")):
+        if _may_hold_secrets(name, is_folder=path.endswith("/")):
             return "may hold secrets"
-        for folder in reversed(_folders_above(path)):  # The nearest .gitignore that speaks of a path decides.
-            spec = self._ignored.get(folder)
-            if spec and (is_ignored := spec.check_file(for_matching(path[len(folder) :])).include) is not None:
-                return "named in .gitignore" if is_ignored else None
+        if self._is_ignored(path):
+            return "named in .gitignore"
         return None
+
+    def _is_ignored(self, path: str) -> bool:
+        """The nearest .gitignore that speaks of a path decides."""
+        for folder in reversed(_folders_above(path)):
+            spec = self._ignored.get(folder)
+            if not spec:
+                continue
+            is_ignored = spec.check_file(for_matching(path.removeprefix(folder))).include
+            if is_ignored is not None:
+                return is_ignored
+        return False
+
+
+def _may_hold_secrets(name: str, *, is_folder: bool) -> bool:
+    # A file called `prod.env` holds variables, but a folder of that name is an ordinary one.
+    if is_folder and not name.startswith(".env"):
+        return False
+    return _SECRETS.fullmatch(name) is not None
 
 
 def why_not_named(path: str) -> str | None:
+    """Say why a path stays behind for its name alone."""
     try:
         clean_path(path)
     except InvalidInput:
@@ -50,14 +67,18 @@ def why_not_named(path: str) -> str | None:
 
 
 def skipped_among(paths: Iterable[str], gitignores: Mapping[str, bytes]) -> dict[str, str]:
-    """The files, and the outermost folders, that stay behind, each with its reason."""
-    rules, sent = FolderRules(), {""}
-    skipped: dict[str, str] = {}
+    """Return the files, and the outermost folders, that stay behind, each with its reason."""
+    rules = FolderRules()
     for folder, content in gitignores.items():
         rules.add_gitignore(folder, content)
+    sent = {""}
+    skipped: dict[str, str] = {}
     for path in paths:
-        for part in (each for each in (*_folders_above(path), path) if each not in sent):
-            if reason := skipped.get(part) or rules.why_not(part) or why_not_named(part):
+        for part in (*_folders_above(path), path):
+            if part in sent:
+                continue
+            reason = skipped.get(part) or rules.why_not(part) or why_not_named(part)
+            if reason:
                 skipped[part] = reason
                 break
             sent.add(part)
@@ -65,5 +86,8 @@ def skipped_among(paths: Iterable[str], gitignores: Mapping[str, bytes]) -> dict
 
 
 def _folders_above(path: str) -> list[str]:
-    """Outermost first."""
-    return ["", *(path[: place + 1] for place, char in enumerate(path[:-1]) if char == "/")]
+    """List the folders that a path lies in, outermost first."""
+    folders = [""]
+    for name in path.removesuffix("/").split("/")[:-1]:
+        folders.append(f"{folders[-1]}{name}/")
+    return folders

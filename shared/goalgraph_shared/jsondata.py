@@ -17,11 +17,10 @@ _ALWAYS_JSON = frozenset({int, bool, type(None)})
 
 def encode(data: Any, *, sort_keys: bool = False) -> bytes:
     try:
-        return json.dumps(
-            data, ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys
-        ).encode()
+        text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys)
+        return text.encode()
     except (ValueError, TypeError, RecursionError) as error:
-        require_json(data)
+        require_json(data)  # This raises an error that names the place, if it can.
         raise InvalidInput(f"is not JSON: {error}") from error
 
 
@@ -30,58 +29,75 @@ def content_hash(content: bytes) -> str:
 
 
 def digest(data: Any) -> str:
-    """A hash that does not depend on the order of keys."""
+    """Return a hash that does not depend on the order of keys."""
     return content_hash(encode(data, sort_keys=True))
 
 
 def as_text(data: Any) -> str:
-    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+    """Return text as it is, and any other data as JSON."""
+    if isinstance(data, str):
+        return data
+    return json.dumps(data, ensure_ascii=False)
 
 
 def require_few_values(content: bytes) -> None:
-    """Parsed, JSON can take thirty times its size in memory, so it is weighed first."""
-
-    def weight(text: bytes) -> int:
-        return text.count(b",") + text.count(b":") + _CONTAINER_WEIGHT * (text.count(b"[") + text.count(b"{"))
-
-    if weight(content) <= MAX_VALUES:
-        return
-    total = start = 0
-    for text in _STRING.finditer(content):
-        total, start = total + weight(content[start : text.start()]), text.end()
-        if total > MAX_VALUES:
-            break
-    if total + weight(content[start:]) > MAX_VALUES:
+    """Refuse JSON that holds too many values before it is parsed, which can take thirty times its size in memory."""
+    # The first count is quick, but too high, because it includes the punctuation inside strings.
+    if _weight(content) > MAX_VALUES and _weight_outside_strings(content) > MAX_VALUES:
         raise InvalidInput(
             f"holds more than the limit of {MAX_VALUES:,} values, where a list or an object counts as "
             f"{_CONTAINER_WEIGHT} more; pass such data as a file"
         )
 
 
+def _weight(content: bytes) -> int:
+    separators = content.count(b",") + content.count(b":")
+    containers = content.count(b"[") + content.count(b"{")
+    return separators + _CONTAINER_WEIGHT * containers
+
+
+def _weight_outside_strings(content: bytes) -> int:
+    """The count stops as soon as it is past the limit."""
+    total = 0
+    start = 0
+    for string in _STRING.finditer(content):
+        total += _weight(content[start : string.start()])
+        if total > MAX_VALUES:
+            return total
+        start = string.end()
+    return total + _weight(content[start:])
+
+
 def require_json(data: Any, max_depth: int = 64) -> None:
     """Refuse, by name and place, whatever JSON cannot carry."""
-    place: list[Any] = []
-    unseen: list[Iterator[tuple[Any, Any]]] = [iter([(None, data)])]
-    while unseen:
-        if (entry := next(unseen[-1], None)) is None:
-            unseen.pop()
+    # The walk keeps one iterator and one key for each level, so its memory does not grow with the data's width.
+    # The first level holds only the data itself, and its key is no part of a place.
+    levels: list[Iterator[tuple[Any, Any]]] = [iter([(None, data)])]
+    keys: list[Any] = []
+    while levels:
+        entry = next(levels[-1], None)
+        if entry is None:
+            levels.pop()
             continue
         key, value = entry
-        place[len(unseen) - 1 :] = [key]
+        del keys[len(levels) - 1 :]
+        keys.append(key)
         if not isinstance(value, dict | list | tuple):
             if fault := _fault(value):
-                raise InvalidInput([Problem(tuple(place[1:]), fault)])
-        elif value and len(place) > max_depth:
-            raise InvalidInput([Problem(tuple(place[1:5]), f"is nested deeper than the limit of {max_depth} levels")])
+                raise InvalidInput([Problem(tuple(keys[1:]), fault)])
+        elif value and len(keys) > max_depth:
+            raise InvalidInput([Problem(tuple(keys[1:5]), f"is nested deeper than the limit of {max_depth} levels")])
         elif isinstance(value, dict):
-            if fault := next(filter(None, map(_fault, value)), None):
-                raise InvalidInput([Problem(tuple(place[1:]), f"has a key that {fault}")])
-            unseen.append(iter(value.items()))
+            for name in value:
+                if fault := _fault(name):
+                    raise InvalidInput([Problem(tuple(keys[1:]), f"has a key that {fault}")])
+            levels.append(iter(value.items()))
         elif not _ALWAYS_JSON.issuperset(map(type, value)):
-            unseen.append(enumerate(value))
+            levels.append(enumerate(value))
 
 
 def _fault(value: object) -> str | None:
+    """Say why JSON cannot hold a value that is neither a list nor an object."""
     if isinstance(value, str):
         if not value.isascii():
             try:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 CHANNEL = "goalgraph.live."
-"""Followed by a goal's id."""
+"""A goal's channel is this prefix and the goal's id."""
 READERS = "goalgraph.readers"
 """A replica publishes a goal's id here to have the workers send all that they have so far."""
 MAX_NOTES = 20
@@ -34,13 +34,13 @@ class Note(Contract):
     tool: str
     text: str
     is_call: bool = False
-    """It tells of an agent's call, and is not the tool's own word."""
+    """The note tells of an agent's call, and does not come from the tool itself."""
 
 
 class Piece(Contract):
     number: int
     is_whole: bool
-    """It stands in for all earlier pieces of the attempt."""
+    """This piece replaces all earlier pieces of the attempt."""
     is_last: bool
     text: str
     notes: list[Note] = Field(default_factory=list)
@@ -53,19 +53,25 @@ def connect(broker_url: str) -> Redis:
 
 
 def seal(assignment: Assignment, piece: Piece) -> bytes:
-    sender, nonce = json.dumps([assignment.task_id, assignment.attempt]).encode(), os.urandom(_NONCE_BYTES)
-    return sender + b"\n" + nonce + _cipher(assignment.token).encrypt(nonce, piece.model_dump_json().encode(), sender)
+    """Make a message of the sender in clear, a line break, a nonce and the encrypted piece."""
+    sender = json.dumps([assignment.task_id, assignment.attempt]).encode()
+    nonce = os.urandom(_NONCE_BYTES)
+    encrypted = _cipher(assignment.token).encrypt(nonce, piece.model_dump_json().encode(), sender)
+    return sender + b"\n" + nonce + encrypted
 
 
 def sender_of(message: bytes) -> tuple[str, int]:
-    """The task and the attempt."""
-    task_id, attempt = json.loads(message.partition(b"\n")[0])
+    """Return the id of the task and the number of the attempt that sent a message."""
+    sender, _, _ = message.partition(b"\n")
+    task_id, attempt = json.loads(sender)
     return str(task_id), int(attempt)
 
 
 def unseal(token: str, message: bytes) -> Piece:
     sender, _, sealed = message.partition(b"\n")
-    return Piece.model_validate_json(_cipher(token).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], sender))
+    nonce = sealed[:_NONCE_BYTES]
+    encrypted = sealed[_NONCE_BYTES:]
+    return Piece.model_validate_json(_cipher(token).decrypt(nonce, encrypted, sender))
 
 
 def _cipher(token: str) -> "AESGCM":

@@ -5,9 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
-
-import re2  # type: ignore[import-untyped]
+from typing import TYPE_CHECKING, Any
 
 from goalgraph_shared.problems import InvalidInput
 
@@ -17,17 +15,14 @@ if TYPE_CHECKING:
 MAX_PATH_BYTES = 1_024
 _MAX_NAME_BYTES = 255
 _MAX_PLAIN_WILDCARDS = 2
-_QUIET = re2.Options()
-_QUIET.log_errors = False
 
 
 def clean_path(path: str) -> str:
-    """The normal form of a relative path. One that could leave the folder is refused."""
+    """Return the normal form of a relative path. A path that could leave the folder is refused."""
     cleaned = posixpath.normpath(path)
-    parts = cleaned.split("/")
-    if path.startswith("/") or ".." in path.split("/") or cleaned == "." or "\0" in path or "\\" in path:
+    if cleaned == "." or _could_leave_folder(path):
         raise InvalidInput(f"{path!r} is not a path inside the folder; give a relative path without '..'")
-    if any(part.lower() == ".git" for part in parts):
+    if ".git" in cleaned.lower().split("/"):
         raise InvalidInput(f"{path!r} lies in .git, which is never part of a goal")
     try:
         encoded = cleaned.encode()
@@ -40,51 +35,89 @@ def clean_path(path: str) -> str:
     return cleaned
 
 
+def _could_leave_folder(path: str) -> bool:
+    """A backslash separates folders on Windows, and a NUL ends a path early."""
+    return path.startswith("/") or ".." in path.split("/") or "\0" in path or "\\" in path
+
+
 def folders_of(path: str) -> Iterator[str]:
-    """The folders that a path lies in, innermost first."""
-    while path := path.rpartition("/")[0]:
-        yield path
+    """Yield the folders that a path lies in, innermost first."""
+    folder = path.rpartition("/")[0]
+    while folder:
+        yield folder
+        folder = folder.rpartition("/")[0]
 
 
 def for_matching(text: str) -> str:
-    """macOS spells accents in names as two characters, and a wildcard would stop at a line break."""
-    plain = text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="replace").decode())
-    return plain.replace("\n", "\x01")
+    """Bring a path or a pattern into the form in which the two are compared."""
+    if not text.isascii():
+        # macOS spells an accented letter in a name as two characters.
+        text = unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+    return text.replace("\n", "\x01")  # A wildcard would stop at a line break.
 
 
 def compile_globs(lines: Iterable[str]) -> "GitIgnoreSpec":
-    """Raises `ValueError` for a line that is no pattern."""
-    from pathspec import GitIgnoreSpec  # Late, so that commands start sooner.
+    """Compile lines in the form of `.gitignore`. A line that is no pattern raises `ValueError`."""
+    from pathspec import GitIgnoreSpec  # This import comes late, so that commands start sooner.
 
     try:
         spec = GitIgnoreSpec.from_lines(lines, backend="simple")
-        for pattern in spec.patterns:
-            # Python's engine is the quicker on plain patterns, but its time grows as a power of the wildcards.
-            if pattern.regex is not None and str(pattern.pattern).count("*") > _MAX_PLAIN_WILDCARDS:
-                pattern.regex = re2.compile(pattern.regex.pattern.replace("[:", r"[\:"), _QUIET)
-    except (re.error, re2.error) as error:
+    except re.error as error:
         raise ValueError(f"a pattern is malformed: {error}") from None
+    for pattern in spec.patterns:
+        # Python's engine is the quicker on plain patterns, but its time grows as a power of the wildcards.
+        if pattern.regex is not None and str(pattern.pattern).count("*") > _MAX_PLAIN_WILDCARDS:
+            pattern.regex = _in_linear_time(pattern.regex)
     return spec
+
+
+def _in_linear_time(expression: re.Pattern[str]) -> Any:
+    """Compile a regular expression again, with RE2."""
+    try:
+        import re2  # type: ignore[import-untyped]
+    except ModuleNotFoundError:
+        # Only a client that was installed alone lacks RE2, and it matches nothing but its own user's patterns.
+        return expression
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        # RE2 would take "[:" for the start of a class such as [:alpha:].
+        return re2.compile(expression.pattern.replace("[:", r"[\:"), options)
+    except re2.error as error:
+        raise ValueError(f"a pattern is malformed: {error}") from None
 
 
 class Patterns:
     """Globs from the folder's root. A `!` pattern excludes, at any depth, and always wins."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
-        patterns = list(map(for_matching, patterns))
-        included = [each.removeprefix("./") for each in patterns if not each.startswith("!")]
-        excluded = [each[1:].removeprefix("./") for each in patterns if each.startswith("!")]
-        self._everything = "**" in included or "." in included or bool(excluded and not included)
-        # A file called "report [final].md" is also matched by its own name.
-        self._names, self._excluded_names = set(included), set(excluded)
-        self._included = compile_globs("/" + each.lstrip("/") for each in included)
-        self._excluded = compile_globs("\\" + each if each.startswith(("#", "!")) else each for each in excluded)
+        included = []
+        excluded = []
+        for pattern in map(for_matching, patterns):
+            if pattern.startswith("!"):
+                excluded.append(pattern[1:].removeprefix("./"))
+            else:
+                included.append(pattern.removeprefix("./"))
+        only_excludes = bool(excluded) and not included
+        self._includes_everything = only_excludes or "**" in included or "." in included
+        # Each pattern also counts as a plain name, so that "report [final].md" matches the file of that name.
+        self._included_names = set(included)
+        self._excluded_names = set(excluded)
+        self._included = compile_globs("/" + pattern.lstrip("/") for pattern in included)
+        self._excluded = compile_globs(map(_escape_first_character, excluded))
 
     def matches(self, path: str) -> bool:
         path = for_matching(path)
         if self._excluded_names and (path in self._excluded_names or self._excluded.match_file(path)):
             return False
-        return self._everything or path in self._names or self._included.match_file(path)
+        return self._includes_everything or path in self._included_names or self._included.match_file(path)
+
+
+def _escape_first_character(pattern: str) -> str:
+    """In the form of `.gitignore`, a leading # begins a comment and a leading ! turns the pattern round."""
+    if pattern.startswith(("#", "!")):
+        return "\\" + pattern
+    return pattern
 
 
 @lru_cache(maxsize=1_024)
@@ -93,7 +126,7 @@ def _compiled(patterns: tuple[str, ...]) -> Patterns:
 
 
 class Scope:
-    """The paths that every one of several pattern lists allows, so that adding a list only narrows."""
+    """The paths that every one of several pattern lists allows. Adding a list can only narrow a scope."""
 
     def __init__(self, lists: Sequence[Sequence[str]]) -> None:
         self._lists = [_compiled(tuple(patterns)) for patterns in lists]

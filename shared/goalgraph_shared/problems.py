@@ -18,31 +18,46 @@ class Problem:
     message: str
 
     def __str__(self) -> str:
-        return f"{format_place(self.place)}: {self.message}" if self.place else self.message
+        if not self.place:
+            return self.message
+        return f"{format_place(self.place)}: {self.message}"
 
 
 class InvalidInput(ValueError):
     """Something that the caller sent cannot be used."""
 
     def __init__(self, problems: str | Sequence[Problem]) -> None:
-        found = [Problem((), problems)] if isinstance(problems, str) else problems
-        self.problems = list(found[:MAX_PROBLEMS])
+        if isinstance(problems, str):
+            problems = [Problem((), problems)]
+        self.problems = list(problems[:MAX_PROBLEMS])
         super().__init__("\n".join(map(str, self.problems)))
 
     def under(self, *place: str | int) -> "InvalidInput":
-        return InvalidInput([Problem((*place, *each.place), each.message) for each in self.problems])
+        """Return the same error for input that lies at `place` in something larger."""
+        return InvalidInput([Problem((*place, *problem.place), problem.message) for problem in self.problems])
 
 
 def format_place(place: Place) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+    """Write a place in the form `tasks[0].args`."""
+    text = ""
+    for part in place:
+        if isinstance(part, int):
+            text += f"[{part}]"
+        else:
+            text += f".{part}"
+    return text.lstrip(".")
 
 
 def unknown(kind: str, name: str, known: Collection[str]) -> str:
     """Say that `name` is unknown, with the nearest spelling or else the choices."""
-    message = f"unknown {kind} {name[:200]!r}"
-    if nearest := get_close_matches(name[:200], list(islice(known, _MAX_COMPARED)), n=1):
-        return f"{message}; did you mean {nearest[0]!r}?"
+    name = name[:200]
+    message = f"unknown {kind} {name!r}"
     if not known:
         return f"{message}; there are none"
-    more = ", ..." if len(known) > _MAX_LISTED else ""
-    return f"{message}; choose from {', '.join(sorted(known)[:_MAX_LISTED])}{more}"
+    nearest = get_close_matches(name, list(islice(known, _MAX_COMPARED)), n=1)
+    if nearest:
+        return f"{message}; did you mean {nearest[0]!r}?"
+    choices = sorted(known)[:_MAX_LISTED]
+    if len(known) > _MAX_LISTED:
+        choices.append("...")
+    return f"{message}; choose from {', '.join(choices)}"

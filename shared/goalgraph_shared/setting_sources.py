@@ -1,4 +1,4 @@
-"""Where settings come from, and the few that a client reads. It loads much sooner than `settings`."""
+"""Where settings come from, and the few that a client reads. This module loads much sooner than `settings`."""
 
 import io
 import os
@@ -29,13 +29,32 @@ class ClientSettings:
     @classmethod
     def load(cls, url: str | None) -> Self:
         """A client is a guest in its process: it changes no variable, and minds no other setting."""
-        variables = {name: value for name, value in (read_dotenv() | os.environ).items() if name in CLIENT_VARIABLES}
-        given = {name.removeprefix(PREFIX).lower(): value for name, value in variables.items() if value}
-        given |= {"url": url} if url else {}
-        if not {"url", "api_key"} <= given.keys() and (path := config_path(given.get("config"))):
-            given = {name: str(value) for name, value in read_toml(path).items()} | given
-        api_key, admin_key = (SecretStr(given[name]) if name in given else None for name in ("api_key", "admin_key"))
-        return cls(Path(given.get("home") or default_home()).expanduser(), given.get("url"), api_key, admin_key)
+        given = _client_variables()
+        if url:
+            given["url"] = url
+        if "url" not in given or "api_key" not in given:
+            path = config_path(given.get("config"))
+            if path is not None:
+                for name, value in read_toml(path).items():
+                    given.setdefault(name, str(value))
+        return cls(
+            home=Path(given.get("home") or default_home()).expanduser(),
+            url=given.get("url"),
+            api_key=_as_secret(given.get("api_key")),
+            admin_key=_as_secret(given.get("admin_key")),
+        )
+
+
+def _client_variables() -> dict[str, str]:
+    """Read a client's settings from the environment and `.env`, and return them by the names of the settings."""
+    variables = read_dotenv() | os.environ
+    return {name.removeprefix(PREFIX).lower(): variables[name] for name in CLIENT_VARIABLES if variables.get(name)}
+
+
+def _as_secret(value: str | None) -> SecretStr | None:
+    if value is None:
+        return None
+    return SecretStr(value)
 
 
 def default_home() -> Path:
@@ -43,12 +62,18 @@ def default_home() -> Path:
 
 
 def config_path(named: str | Path | None) -> Path | None:
-    path = Path(named or "goalgraph.toml").expanduser()
-    return path if named or path.exists() else None
+    """Return the settings file that was named, or else `goalgraph.toml` if it exists."""
+    if named:
+        return Path(named).expanduser()
+    default = Path("goalgraph.toml")
+    if default.exists():
+        return default
+    return None
 
 
 def read_dotenv() -> dict[str, str]:
-    if not (path := Path(".env")).is_file():
+    path = Path(".env")
+    if not path.is_file():
         return {}
     from dotenv import dotenv_values
 
@@ -57,7 +82,7 @@ def read_dotenv() -> dict[str, str]:
 
 
 def adopt_dotenv() -> None:
-    """For goalgraph's own processes, in which providers, tools and proxies read the environment."""
+    """Put `.env` into the environment, where providers, tools and proxies look. Only our own processes do this."""
     for name, value in read_dotenv().items():
         os.environ.setdefault(name, value)
 
@@ -72,7 +97,12 @@ def read_toml(path: Path, known: Collection[str] | None = None) -> dict[str, Any
         raise InvalidInput(f"{path}: is not valid TOML: {error}{pasting_hint(text)}") from None
     for name in data:
         if known is not None and name not in known:
-            starts = (line.lstrip("[ \t").startswith(name) for line in text.splitlines())
-            line = next((number for number, found in enumerate(starts, 1) if found), 1)
-            raise InvalidInput(f"{path}:{line}: {unknown('setting', name, known)}")
+            raise InvalidInput(f"{path}:{_line_of_setting(text, name)}: {unknown('setting', name, known)}")
     return data
+
+
+def _line_of_setting(text: str, name: str) -> int:
+    for number, line in enumerate(text.splitlines(), 1):
+        if line.lstrip("[ \t").startswith(name):
+            return number
+    return 1

@@ -86,6 +86,10 @@ def test_anchors_and_merge_keys_work(tmp_path):
     assert [(task.id, task.objective) for task in load(tmp_path, text).tasks] == [("a", "x"), ("b", "x")]
 
 
+def test_a_merge_key_with_no_mappings_is_an_ordinary_key():
+    assert read_yaml("<<: [1, ~]", Limits()) == {"<<": [1, None]}
+
+
 def test_aliases_count_at_their_expanded_size(tmp_path):
     levels = [f"l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 10)}]" for n in range(1, 12)]
     with pytest.raises(InvalidInput, match=r"aliases expanded.*limits\.plan_bytes"):

@@ -19,7 +19,8 @@ from goalgraph_shared.contracts.submission import Brief, Submission
 from goalgraph_shared.jsondata import digest, encode
 from goalgraph_shared.paths import clean_path
 from goalgraph_shared.plans.plan_file import require_task_limit
-from goalgraph_shared.plans.validation import bind_inputs, contract_problems, plan_warnings, validate_plan
+from goalgraph_shared.plans.validation import bind_inputs, contract_problems, validate_plan
+from goalgraph_shared.plans.warnings import plan_warnings
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.settings.prices import cost_usd, no_price

@@ -10,25 +10,27 @@ from goalgraph_shared.problems import InvalidInput, Problem, unknown
 
 
 class Contract(BaseModel):
-    """Written by programs. Unknown fields pass, so that processes can be upgraded in turn."""
+    """Data that programs write. Unknown fields pass, so that processes can be upgraded in turn."""
 
     model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
 
 
 class Written(Contract):
-    """Written by people or models. An unknown field is a mistake, unless it was stored by another version."""
+    """Data that people or models write. An unknown field is a mistake, unless another version stored it."""
 
     model_config = ConfigDict(extra="forbid")
 
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_fields(cls, data: Any, info: ValidationInfo) -> Any:
-        if isinstance(data, dict) and not (info.context or {}).get("stored"):
-            known = cls.__pydantic_fields__
-            for name in data:
-                if name not in known:
-                    context = {"field": str(name), "text": unknown("field", str(name), known)}
-                    raise PydanticCustomError("unknown_field", "{text}", context)
+        was_stored = info.context is not None and info.context.get("stored")
+        if was_stored or not isinstance(data, dict):
+            return data
+        known = cls.__pydantic_fields__
+        for name in data:
+            if name not in known:
+                context = {"field": str(name), "text": unknown("field", str(name), known)}
+                raise PydanticCustomError("unknown_field", "{text}", context)
         return data
 
     @classmethod
@@ -36,19 +38,21 @@ class Written(Contract):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise InvalidInput([problem_from(each) for each in error.errors()]) from None
+            raise InvalidInput([problem_from(detail) for detail in error.errors()]) from None
 
 
 Message = TypeVar("Message", bound=Contract)
 
 
 def read_message(kind: type[Message], content: bytes) -> Message:
-    """From another process, which may be of a newer version. Its plans and roles have been checked there."""
+    """Read a message from another process, which may be of a newer version and has checked its plans and roles."""
     return kind.model_validate_json(content, extra="ignore", context={"stored": True})
 
 
 def problem_from(error: Mapping[str, Any]) -> Problem:
-    place, message = tuple(error["loc"]), str(error["msg"]).removeprefix("Value error, ")
+    """Put one of Pydantic's validation errors into plain words."""
+    place = tuple(error["loc"])
+    message = str(error["msg"]).removeprefix("Value error, ")
     if error["type"] in ("unknown_field", "missing_field"):
         place = (*place, error["ctx"]["field"])
     elif error["type"] == "missing":

@@ -51,8 +51,11 @@ class Read:
 
     @property
     def pattern(self) -> str | None:
-        """What a person would know a listing or a scan by. The runtime's own patterns are `**`, or many lines."""
-        return None if self.source == "**" or "\n" in self.source else self.source
+        """The pattern by which a person would know a listing or a scan, unless it is one of the runtime's own."""
+        is_runtimes_own = self.source == "**" or "\n" in self.source
+        if is_runtimes_own:
+            return None
+        return self.source
 
 
 @dataclass(frozen=True, slots=True)

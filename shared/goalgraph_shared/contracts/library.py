@@ -18,7 +18,7 @@ class RecipeSource(Written):
     goal: str | None = None
     """The id of a goal that succeeded, to take the plan from."""
     description: str | None = Field(None, max_length=2_000)
-    """Tells people and the planner what it is for. Default: the plan's, or the goal in words."""
+    """Tells people and the planner what the recipe is for. Default: the plan's, or the goal in words."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -45,7 +45,7 @@ class Note(Contract):
 
 
 class NoteCall(Written):
-    """From a worker's memory tool."""
+    """A call of one of a worker's memory tools."""
 
     tool: Literal["read_note", "search_notes", "write_note"]
     key: NoteKey | None = None

@@ -15,7 +15,7 @@ MAX_PROCESSES = 64
 
 class NewKey(Written):
     name: Name
-    """Recorded with whatever the key submits, decides or cancels."""
+    """The name is recorded with whatever the key submits, decides or cancels."""
     tenant: Name | None = None
     """Default: the caller's own."""
     scopes: list[Scope] = Field(["read", "submit"], min_length=1, max_length=20)
@@ -48,7 +48,7 @@ class KeyView(Contract):
 
 class CreatedKey(KeyView):
     key: str
-    """Shown this once. The service keeps only its hash."""
+    """The key is shown this once. The service keeps only its hash."""
 
 
 class QueueView(Contract):
@@ -59,11 +59,11 @@ class QueueView(Contract):
     """The ready tasks that no `max_running` holds back."""
     running: int
     oldest_wait_seconds: float
-    """Of the ready tasks; 0 if there are none."""
+    """The longest wait among the ready tasks, or 0 if there are none."""
     workers: int
     slots: int
     processes: int | None = None
-    """How many `up` keeps running. Null for a pool that something else runs."""
+    """How many processes `up` keeps running. Null for a pool that something else runs."""
     scalable: bool = False
     autoscaled: bool = False
 

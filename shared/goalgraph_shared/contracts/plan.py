@@ -37,7 +37,10 @@ def _task_id(name: str) -> str:
 
 
 def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    """People may write one name where a list is expected."""
+    if isinstance(value, str):
+        return [value]
+    return value
 
 
 def _globs(patterns: list[str]) -> list[str]:
@@ -45,7 +48,7 @@ def _globs(patterns: list[str]) -> list[str]:
         path = pattern.removeprefix("!")
         if not path or path.startswith("/") or ".." in path.split("/"):
             raise ValueError(f"{pattern!r} is not a pattern inside the folder; give a relative one")
-    Patterns(patterns)
+    Patterns(patterns)  # A malformed pattern raises `ValueError` here.
     return patterns
 
 
@@ -78,16 +81,19 @@ class Check(_Published):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if sum(value is not None for value in self.__dict__.values()) != 1:
+        given = [value for value in vars(self).values() if value is not None]
+        if len(given) != 1:
             raise ValueError(f"a check has exactly one of: {', '.join(type(self).model_fields)}")
         return self
 
     @property
     def kind(self) -> str:
-        return next(name for name, value in self.__dict__.items() if value is not None)
+        return next(name for name, value in vars(self).items() if value is not None)
 
     def __str__(self) -> str:
-        return self.kind if self.quotes else f"{self.kind}: {getattr(self, self.kind)}"
+        if self.quotes:
+            return self.kind
+        return f"{self.kind}: {getattr(self, self.kind)}"
 
 
 def _has_reference(value: object) -> bool:
@@ -95,20 +101,30 @@ def _has_reference(value: object) -> bool:
 
 
 def _duration(value: object) -> object:
-    if _has_reference(value):
-        return value
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_WAIT_SECONDS:
+    if not _has_reference(value) and not _is_wait_in_seconds(value):
         raise ValueError(f"{value!r:.80} is not a number of seconds from 0 to {MAX_WAIT_SECONDS:,.0f}")
     return value
 
 
+def _is_wait_in_seconds(value: object) -> bool:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return False
+    return 0 <= value <= MAX_WAIT_SECONDS
+
+
 def _moment(text: str) -> str:
+    if not _has_reference(text) and not _is_moment_with_zone(text):
+        raise ValueError(f"{text[:80]!r} is not a moment with a time zone; write it as 2027-01-05T09:00:00Z")
+    return text
+
+
+def _is_moment_with_zone(text: str) -> bool:
     try:
-        if _has_reference(text) or datetime.fromisoformat(text).astimezone(UTC) == datetime.fromisoformat(text):
-            return text
+        moment = datetime.fromisoformat(text)
+        moment.astimezone(UTC)  # This fails for a moment at the very edge of the calendar.
     except (ValueError, OverflowError):
-        pass
-    raise ValueError(f"{text[:80]!r} is not a moment with a time zone; write it as 2027-01-05T09:00:00Z")
+        return False
+    return moment.tzinfo is not None
 
 
 def _signal_name(name: str) -> str:
@@ -133,7 +149,8 @@ class WaitSpec(_Published):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if sum(each is not None for each in (self.seconds, self.until, self.signal)) != 1:
+        given = [value for value in (self.seconds, self.until, self.signal) if value is not None]
+        if len(given) != 1:
             raise ValueError("a wait has exactly one of: seconds, until, signal")
         if self.timeout_seconds is not None and self.signal is None:
             raise ValueError("has 'timeout_seconds', which only applies with 'signal'")
@@ -142,7 +159,9 @@ class WaitSpec(_Published):
     def __str__(self) -> str:
         if self.signal is not None:
             return f"Wait for the signal {self.signal}"
-        return f"Wait until {self.until}" if self.until else f"Wait {str(self.seconds).removesuffix('.0')} s"
+        if self.until:
+            return f"Wait until {self.until}"
+        return f"Wait {str(self.seconds).removesuffix('.0')} s"
 
 
 class TaskSpec(_Published):
@@ -186,15 +205,13 @@ class TaskSpec(_Published):
     @model_validator(mode="after")
     def _one_job(self) -> Self:
         if self.wait is not None:
-            if extra := [name for name in _NOT_FOR_WAITS if getattr(self, name)]:
-                raise ValueError(f"a wait runs on no worker, so it has no {extra[0]!r}; drop it, or make two tasks")
-            if self.output_schema is not None and self.wait.signal is None:
-                raise ValueError("a wait's 'output_schema' describes a signal's payload; drop it")
+            self._refuse_what_a_wait_cannot_have(self.wait)
         elif not self.role:
             raise PydanticCustomError("missing_field", "is required", {"field": "role"})
         if self.objective is not None and self.tool is not None:
             raise ValueError("has both 'objective' and 'tool'; keep one, or make two tasks")
-        if self.tool is None and self.wait is None and not (self.objective or "").strip():
+        objective = (self.objective or "").strip()
+        if not objective and self.tool is None and self.wait is None:
             raise ValueError("has no job; give it an 'objective', or a 'tool' with 'args'")
         if self.args and self.tool is None:
             raise ValueError("has 'args' but no 'tool'; put the values in the objective instead")
@@ -202,9 +219,20 @@ class TaskSpec(_Published):
             raise ValueError("has 'max_failures', which only applies with 'for_each'")
         return self
 
+    def _refuse_what_a_wait_cannot_have(self, wait: WaitSpec) -> None:
+        for name in _NOT_FOR_WAITS:
+            if getattr(self, name):
+                raise ValueError(f"a wait runs on no worker, so it has no {name!r}; drop it, or make two tasks")
+        if self.output_schema is not None and wait.signal is None:
+            raise ValueError("a wait's 'output_schema' describes a signal's payload; drop it")
+
     @property
     def purpose(self) -> str:
-        return self.objective or str(self.wait or f"Call {self.tool}")
+        if self.objective:
+            return self.objective
+        if self.wait is not None:
+            return str(self.wait)
+        return f"Call {self.tool}"
 
 
 class Plan(_Published):

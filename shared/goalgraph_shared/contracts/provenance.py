@@ -15,7 +15,7 @@ class RetryOptions(Written):
     from_task: str | None = None
     """Roll back to before this task. Without it, the failed tasks run again."""
     note: str | None = Field(None, max_length=100_000)
-    """For the task's model."""
+    """A note for the task's model."""
     output: Any = None
     """Take this as the task's output, and run only its dependants again."""
 
@@ -24,7 +24,7 @@ class RetryOptions(Written):
         return "output" in self.model_fields_set
 
     @model_validator(mode="after")
-    def _fits(self) -> Self:
+    def _note_and_output_fit(self) -> Self:
         if self.from_task is None and (self.note or self.has_output):
             raise ValueError("a note or an output belongs to a task; name it with 'from_task' (--from)")
         if self.note and self.has_output:
@@ -60,7 +60,7 @@ class Comparison(Contract):
 
     earlier: str
     earlier_exists: bool
-    """False once it is deleted or pruned. The result and the files cannot be compared then."""
+    """False once the earlier goal is deleted or pruned. The result and the files cannot be compared then."""
     result_changed: bool | None = None
     earlier_result: Any = None
     input_files: list[ProducedFile] = Field(default_factory=list)
@@ -110,11 +110,11 @@ class Explanation(Contract):
     task: str | None = None
     file: str | None = None
     hash: str | None = None
-    """Of the file, as the goal was given it."""
+    """The hash of the file, as the goal was given it."""
     tasks: list[Basis]
     """What the result rests on or, for a file, what rests on it. Earlier work comes first."""
     omitted: int = 0
-    """Tasks beyond the `limit`."""
+    """The number of tasks beyond the `limit`."""
     written_by: list[str] = Field(default_factory=list)
     blockers: list[Blocker] = Field(default_factory=list)
     approvals: list[RequestView] = Field(default_factory=list)

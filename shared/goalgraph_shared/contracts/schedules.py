@@ -24,7 +24,7 @@ class Timing(Written):
     """Which of the ticks that fell into downtime are made up for."""
 
     @model_validator(mode="after")
-    def _fits(self) -> Self:
+    def _is_consistent(self) -> Self:
         if (self.cron is None) == (self.every_seconds is None):
             raise ValueError("a schedule has either 'cron' or 'every_seconds'; give one")
         if self.missed == "all" and self.overlap in ("skip", "replace"):
@@ -40,10 +40,10 @@ class Run(Contract):
     """What came of one tick."""
 
     at: datetime
-    """The time that it was planned for."""
+    """The time that the tick was planned for."""
     goal: str | None = None
     state: str | None = None
-    """Of the goal, as long as that exists."""
+    """The goal's state, as long as the goal exists."""
     skipped: str | None = None
     """Why there is no goal."""
 
@@ -52,7 +52,7 @@ class ScheduleSummary(Contract):
     name: str
     state: Literal["active", "paused", "stopped"]
     reason: str | None = None
-    """Why it has stopped."""
+    """Why the schedule has stopped."""
     cron: str | None = None
     timezone: str
     every_seconds: float | None = None
@@ -61,9 +61,9 @@ class ScheduleSummary(Contract):
     created_by: str
     next: list[datetime]
     runs: list[Run]
-    """The latest first."""
+    """The latest run comes first."""
 
 
 class ScheduleView(ScheduleSummary):
     submission: dict[str, Any]
-    """Without its `context`, which is for tools alone."""
+    """The submission without its `context`, which is for tools alone."""

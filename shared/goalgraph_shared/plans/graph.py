@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -13,13 +14,15 @@ from goalgraph_shared.plans.references import Reference, find_references, map_te
 from goalgraph_shared.problems import Place
 
 Edges = Mapping[str, Sequence[str]]
+"""The tasks that each task waits for."""
 
 
 def references_of(spec: TaskSpec) -> Iterator[tuple[Place, Reference]]:
     yield from find_references(spec.objective, ("objective",))
     yield from find_references(spec.args, ("args",))
     yield from find_references(spec.for_each, ("for_each",))
-    yield from find_references(spec.wait and spec.wait.__dict__, ("wait",))
+    if spec.wait is not None:
+        yield from find_references(vars(spec.wait), ("wait",))
     for index, check in enumerate(spec.checks):
         yield from find_references(check.file or check.review, ("checks", index, check.kind))
 
@@ -33,17 +36,21 @@ def expressions_of(spec: TaskSpec) -> Iterator[tuple[Place, str]]:
 
 
 def names_used(spec: TaskSpec) -> list[str]:
+    """List the names that a task mentions in its references and its expressions."""
     names = [reference.name for _, reference in references_of(spec)]
-    return names + [name for _, expression in expressions_of(spec) for name in names_in(expression)]
+    for _, expression in expressions_of(spec):
+        names += names_in(expression)
+    return names
 
 
 def edges_of(plan: Plan) -> dict[str, list[str]]:
-    """For each task, the tasks that it waits for."""
+    """For each task, list the tasks that it waits for: those that it needs, and those that it mentions."""
     ids = {spec.id for spec in plan.tasks}
-    return {
-        spec.id: [name for name in dict.fromkeys([*spec.needs, *names_used(spec)]) if name in ids]
-        for spec in plan.tasks
-    }
+    edges = {}
+    for spec in plan.tasks:
+        names = dict.fromkeys([*spec.needs, *names_used(spec)])
+        edges[spec.id] = [name for name in names if name in ids]
+    return edges
 
 
 def reverse(edges: Edges) -> dict[str, list[str]]:
@@ -55,12 +62,12 @@ def reverse(edges: Edges) -> dict[str, list[str]]:
 
 
 def in_order(edges: Edges) -> list[str]:
-    """Each task after its needs. Raises `CycleError`."""
+    """List each task after those that it needs, or raise `CycleError`."""
     return list(TopologicalSorter(edges).static_order())
 
 
 def find_cycle(edges: Edges) -> list[str] | None:
-    """Each task in it needs the next."""
+    """Return a cycle, if there is one, as a list in which each task needs the next."""
     try:
         TopologicalSorter(edges).prepare()
     except CycleError as error:
@@ -69,7 +76,7 @@ def find_cycle(edges: Edges) -> list[str] | None:
 
 
 def reachable(start: Iterable[str], neighbours: Callable[[str], Collection[str]]) -> list[str]:
-    """The start and all that can be reached from it, nearest first."""
+    """List the start and all that can be reached from it, nearest first."""
     found = dict.fromkeys(start)
     queue = deque(found)
     while queue:
@@ -81,7 +88,7 @@ def reachable(start: Iterable[str], neighbours: Callable[[str], Collection[str]]
 
 
 def remaining_seconds(edges: Edges, seconds: Mapping[str, float]) -> dict[str, float]:
-    """For each task, the longest path from its start to the end of the plan."""
+    """For each task, find the longest path from its start to the end of the plan."""
     after = dict.fromkeys(edges, 0.0)
     remaining = {}
     for name in reversed(in_order(edges)):
@@ -95,14 +102,17 @@ def remaining_seconds(edges: Edges, seconds: Mapping[str, float]) -> dict[str, f
 class Difference:
     added: list[str]
     changed: list[str]
-    """Tasks that are stated differently, and those that build on one."""
+    """The tasks that are stated differently, and those that build on one of them."""
     dropped: list[str]
 
 
 def difference(old: dict[str, TaskSpec], new: Plan) -> Difference:
     specs = {spec.id: spec for spec in new.tasks}
+    if not old:
+        return Difference(added=list(specs), changed=[], dropped=[])
     different = [name for name, spec in specs.items() if old.get(name) != spec]
-    affected = set(reachable(different, reverse(edges_of(new)).__getitem__)) if old else set()
+    dependants = reverse(edges_of(new))
+    affected = set(reachable(different, dependants.__getitem__))
     return Difference(
         added=[name for name in specs if name not in old],
         changed=[name for name in specs if name in old and name in affected],
@@ -111,33 +121,41 @@ def difference(old: dict[str, TaskSpec], new: Plan) -> Difference:
 
 
 def revised(plan: Plan, tasks: list[TaskSpec], drop: list[str], result: Any) -> Plan:
-    """`tasks` are added, or replace those of the same id. Dropping a task drops what needs it."""
+    """Return the plan with `tasks` added, or in the place of those with the same id.
+
+    Dropping a task also drops what needs it, except for the tasks that are stated anew.
+    """
     stated = {spec.id: spec for spec in tasks}
     dependants = reverse(edges_of(plan))
-    dropped = reachable(
-        (name for name in drop if name in dependants and name not in stated),
-        lambda name: [each for each in dependants[name] if each not in stated],
-    )
-    gone = set(dropped)
-    kept = {spec.id: spec for spec in plan.tasks if spec.id not in gone}
-    return plan.model_copy(
-        update={"tasks": list((kept | stated).values()), "result": plan.result if result is None else result}
-    )
+
+    def unstated_dependants(name: str) -> list[str]:
+        return [dependant for dependant in dependants[name] if dependant not in stated]
+
+    named_for_dropping = [name for name in drop if name in dependants and name not in stated]
+    dropped = set(reachable(named_for_dropping, unstated_dependants))
+    specs = {spec.id: spec for spec in plan.tasks if spec.id not in dropped}
+    specs.update(stated)
+    if result is None:
+        result = plan.result
+    return plan.model_copy(update={"tasks": list(specs.values()), "result": result})
 
 
 def plan_digest(plan: Plan) -> str:
-    """Equal for plans that differ only in the order and the names of their tasks."""
+    """Return a hash that is equal for plans that differ only in the order and the names of their tasks."""
     edges = edges_of(plan)
     specs = {spec.id: spec for spec in plan.tasks}
     digests: dict[str, str] = {}
     for name in in_order(edges):
-
-        def anonymous(text: str, needs: list[str] = edges[name]) -> str:
-            for need in needs:
-                for end in ".[}":
-                    text = text.replace(f"${{{need}{end}", f"${{{digests[need]}{end}")
-            return text
-
-        job = specs[name].model_dump(mode="json", exclude={"id", "needs"}, exclude_defaults=True)
-        digests[name] = digest([map_text(job, anonymous), sorted(digests[need] for need in edges[name])])
+        digests_of_needs = {need: digests[need] for need in edges[name]}
+        fields = specs[name].model_dump(mode="json", exclude={"id", "needs"}, exclude_defaults=True)
+        nameless_fields = map_text(fields, partial(_rename_references, digests_of_needs))
+        digests[name] = digest([nameless_fields, sorted(digests_of_needs.values())])
     return digest(sorted(digests.values()))
+
+
+def _rename_references(new_names: dict[str, str], text: str) -> str:
+    for name, new_name in new_names.items():
+        # In a reference, one of these characters follows the name.
+        for end in ".[}":
+            text = text.replace("${" + name + end, "${" + new_name + end)
+    return text

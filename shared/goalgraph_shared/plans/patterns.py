@@ -20,12 +20,18 @@ from goalgraph_shared.text import shorten
 MAX_SECONDS = 0.5
 MAX_SIZE = 20_000
 _MAX_CACHED_SIZE = 1_000
-# Much data takes time however plain the pattern, so each match earns some.
+# Much data takes time however plain the pattern is, so each match adds to the allowance.
 _SECONDS_A_MATCH = 20e-6
 _SECONDS_A_CHARACTER = 0.1e-6
 _TOKEN = re.compile(
-    r"\\k<(?P<group>\w+)>|\\u\{(?P<code>[0-9a-fA-F]{1,6})\}|\\[pPN]\{[^}]{0,99}\}|\\.|(?P<brace>\{(?!\d*,?\d*\}))",
-    re.DOTALL,
+    r"""
+    \\k<(?P<group>\w+)>                     # JavaScript's reference to a named group
+    | \\u\{(?P<code>[0-9a-fA-F]{1,6})\}     # JavaScript's code point
+    | \\[pPN]\{[^}]{0,99}\}                 # an escape whose braces are its own
+    | \\.                                   # any other escape
+    | (?P<brace>\{(?!\d*,?\d*\}))           # a brace that begins no repeat
+    """,
+    re.DOTALL | re.VERBOSE,
 )
 _seconds_left: ContextVar[float | None] = ContextVar("seconds_left", default=None)
 
@@ -36,7 +42,7 @@ class PatternFault(ValueError):
 
 @contextmanager
 def one_limit() -> Iterator[None]:
-    """All that is matched within shares one limit."""
+    """Let all the matches inside the `with` block share one limit on time."""
     token = _seconds_left.set(MAX_SECONDS)
     try:
         yield
@@ -45,67 +51,87 @@ def one_limit() -> Iterator[None]:
 
 
 def search(pattern: str, text: str) -> bool:
-    shared, started = _seconds_left.get(), time.thread_time()
-    left = (MAX_SECONDS if shared is None else shared) + _SECONDS_A_MATCH + len(text) * _SECONDS_A_CHARACTER
+    """Say whether the pattern matches anywhere in the text, or raise `PatternFault`."""
+    shared_seconds = _seconds_left.get()
+    seconds = MAX_SECONDS if shared_seconds is None else shared_seconds
+    seconds += _SECONDS_A_MATCH + len(text) * _SECONDS_A_CHARACTER
+    started = time.thread_time()
     try:
-        if left <= 0:
+        if seconds <= 0:
             raise TimeoutError
-        compiled = (_small(pattern) if len(pattern) <= _MAX_CACHED_SIZE else None) or _compiled(pattern, MAX_SIZE)
-        if compiled is None:
-            raise PatternFault(
-                f"the pattern {shorten(pattern, 100)!r} is over the limit of {MAX_SIZE:,} parts with its repeats "
-                "written out; use minLength and maxLength for lengths"
-            )
-        return compiled.search(text, timeout=left) is not None
+        return _compile(pattern).search(text, timeout=seconds) is not None
     except (TimeoutError, MemoryError):
         raise PatternFault(
             f"the pattern {shorten(pattern, 100)!r} is past the limit of {MAX_SECONDS} s for matching; "
             "write it without repeats that overlap, such as (a+)+"
         ) from None
     finally:
-        if shared is not None:
-            _seconds_left.set(left - (time.thread_time() - started))
+        if shared_seconds is not None:
+            _seconds_left.set(seconds - (time.thread_time() - started))
+
+
+def _compile(pattern: str) -> Any:
+    """Only small patterns are cached, so that the cache stays small too."""
+    compiled = None
+    if len(pattern) <= _MAX_CACHED_SIZE:
+        compiled = _compile_small(pattern)
+    if compiled is None:
+        compiled = _compile_within(pattern, MAX_SIZE)
+    if compiled is None:
+        raise PatternFault(
+            f"the pattern {shorten(pattern, 100)!r} is over the limit of {MAX_SIZE:,} parts with its repeats "
+            "written out; use minLength and maxLength for lengths"
+        )
+    return compiled
 
 
 @lru_cache(maxsize=512)
-def _small(pattern: str) -> Any:
-    return _compiled(pattern, _MAX_CACHED_SIZE)
+def _compile_small(pattern: str) -> Any:
+    return _compile_within(pattern, _MAX_CACHED_SIZE)
 
 
-def _compiled(pattern: str, max_size: int) -> Any:
-    """None if it is larger."""
+def _compile_within(pattern: str, max_size: int) -> Any:
+    """Compile a pattern, or return None if it has more than `max_size` parts."""
+    if len(pattern) > max_size:
+        return None
+    translated = _TOKEN.sub(_translate, pattern)
     try:
-        # Compiling writes repeats out, so that ((a{999}){999}){999} would take all memory.
-        if len(pattern) <= max_size and _size(_parsed(spelled := _TOKEN.sub(_respelled, pattern))) <= max_size:
-            return regex.compile(spelled, cache_pattern=False)
+        # Compiling writes repeats out, so ((a{999}){999}){999} would take all memory if it were not measured first.
+        if _expanded_size(_parse(translated)) > max_size:
+            return None
+        return regex.compile(translated, cache_pattern=False)
     except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
         raise PatternFault(f"the pattern {shorten(pattern, 100)!r} cannot be read: {error}") from None
-    return None
 
 
-def _respelled(token: re.Match[str]) -> str:
-    """JavaScript's forms, and a plain brace, which `regex` might take for the start of a fuzzy match."""
+def _translate(token: re.Match[str]) -> str:
+    """Write JavaScript's forms as Python's. A plain brace is escaped, or `regex` might read it as a fuzzy match."""
     if token["group"]:
         return f"(?P={token['group']})"
     if token["code"]:
         return f"\\U{token['code']:0>8}"
-    return r"\{" if token["brace"] else token[0]
+    if token["brace"]:
+        return r"\{"
+    return token[0]
 
 
-def _parsed(pattern: str, flags: int = 0) -> Any:
+def _parse(pattern: str, flags: int = 0) -> Any:
     source = parser.Source(pattern)
     info = parser.Info(flags, source.char_type)
     info.guess_encoding = regex.UNICODE
     try:
         return parser._parse_pattern(source, info)
     except parser._UnscopedFlagSet:
-        return _parsed(pattern, info.global_flags)
+        # A flag inside the pattern applies to all of it, so the parser has to start again.
+        return _parse(pattern, info.global_flags)
 
 
-def _size(node: Any) -> int:
+def _expanded_size(node: Any) -> int:
+    """Count the parts of a parsed pattern as if its repeats were written out."""
     if isinstance(node, list | tuple):
-        return sum(map(_size, node))
+        return sum(map(_expanded_size, node))
     if not isinstance(node, parser.RegexBase):
         return 0
-    parts = [value for name, value in vars(node).items() if name != "_key"]
-    return 1 + _size(parts) * (1 + int(getattr(node, "min_count", 0)))
+    children = [value for name, value in vars(node).items() if name != "_key"]
+    copies = 1 + int(getattr(node, "min_count", 0))
+    return 1 + _expanded_size(children) * copies

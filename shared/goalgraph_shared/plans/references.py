@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from goalgraph_shared.contracts.budget import Limits
@@ -11,6 +12,8 @@ from goalgraph_shared.contracts.plan import ID_PATTERN
 from goalgraph_shared.jsondata import as_text, encode
 from goalgraph_shared.problems import InvalidInput, Place, Problem, format_place, unknown
 
+_ESCAPED_OPENING = "$${"
+# A token is an escaped opening, a whole reference, or an opening that is never closed.
 _TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
 _REFERENCE = re.compile(rf"({ID_PATTERN})((?:\.[^.\[\]]+|\[\d{{1,9}}\])*)")
 _PART = re.compile(r"\.([^.\[\]]+)|\[(\d+)\]")
@@ -38,65 +41,105 @@ def _parse(token: re.Match[str]) -> Reference:
         raise InvalidInput(
             f"{token[0][:80]!r} is not a reference; write ${{id}} or ${{id.field[0]}}, or $${{ for a literal ${{"
         )
-    return Reference(match[1], tuple(key or int(index) for key, index in _PART.findall(match[2])))
+    path = tuple(key or int(index) for key, index in _PART.findall(match[2]))
+    return Reference(match[1], path)
 
 
 def whole_reference(template: object) -> Reference | None:
-    token = _TOKEN.fullmatch(template) if isinstance(template, str) else None
-    return _parse(token) if token and token[0] != "$${" else None
+    """Return the reference if the template is one reference and nothing else."""
+    if not isinstance(template, str):
+        return None
+    token = _TOKEN.fullmatch(template)
+    if token is None or token[0] == _ESCAPED_OPENING:
+        return None
+    return _parse(token)
 
 
 def find_references(template: Any, place: Place = ()) -> Iterator[tuple[Place, Reference]]:
+    """Yield each reference in JSON data with its place. The limit on nesting bounds the recursion."""
     if isinstance(template, str):
         for token in _TOKEN.finditer(template):
-            if token[0] != "$${":
-                try:
-                    yield place, _parse(token)
-                except InvalidInput as error:
-                    raise InvalidInput([Problem(place, str(error))]) from None
-    elif isinstance(template, dict | list):
-        # The limit on nesting bounds this recursion.
-        for key, child in template.items() if isinstance(template, dict) else enumerate(template):
+            if token[0] == _ESCAPED_OPENING:
+                continue
+            try:
+                yield place, _parse(token)
+            except InvalidInput as error:
+                raise InvalidInput([Problem(place, str(error))]) from None
+    elif isinstance(template, dict):
+        for key, child in template.items():
             yield from find_references(child, (*place, key))
+    elif isinstance(template, list):
+        for index, child in enumerate(template):
+            yield from find_references(child, (*place, index))
 
 
 def map_text(template: Any, change: Callable[[str], Any]) -> Any:
+    """Apply `change` to each text in JSON data. Keys stay as they are."""
     if isinstance(template, dict):
         return {key: map_text(child, change) for key, child in template.items()}
     if isinstance(template, list):
         return [map_text(child, change) for child in template]
-    return change(template) if isinstance(template, str) else template
+    if isinstance(template, str):
+        return change(template)
+    return template
 
 
 def escape(text: str) -> str:
-    """Text as a template that gives back exactly that text."""
-    return text.replace("${", "$${")
+    """Turn text into a template that gives back exactly that text."""
+    return text.replace("${", _ESCAPED_OPENING)
 
 
 def fill(text: str, values: Mapping[str, Any], show: Callable[[Reference, Any], str], limits: Limits) -> str:
-    """The text, with each reference replaced by what `show` makes of its value."""
-    return _filled(text, _gather(text, lambda reference: show(reference, _look_up(reference, values)), limits))
+    """Replace each reference in the text by what `show` makes of its value."""
+
+    def shown(reference: Reference) -> str:
+        return show(reference, _look_up(reference, values))
+
+    return _substitute(text, _gather(text, shown, limits))
 
 
 def resolve(template: Any, values: Mapping[str, Any], limits: Limits) -> Any:
-    """A reference alone keeps its JSON type; within text it becomes text."""
+    """Replace each reference in JSON data. A reference alone keeps its JSON type; within text it becomes text."""
     found = _gather(template, lambda reference: _look_up(reference, values), limits)
-    return map_text(template, lambda text: found[whole] if (whole := whole_reference(text)) else _filled(text, found))
+
+    def resolve_text(text: str) -> Any:
+        reference = whole_reference(text)
+        if reference is not None:
+            return found[reference]
+        return _substitute(text, found)
+
+    return map_text(template, resolve_text)
 
 
-def _filled(text: str, found: Mapping[Reference, Any]) -> str:
-    return _TOKEN.sub(lambda token: "${" if token[0] == "$${" else as_text(found[_parse(token)]), text)
+def _substitute(text: str, found: Mapping[Reference, Any]) -> str:
+    def replacement(token: re.Match[str]) -> str:
+        if token[0] == _ESCAPED_OPENING:
+            return "${"
+        return as_text(found[_parse(token)])
+
+    return _TOKEN.sub(replacement, text)
 
 
 def _gather(template: Any, value_of: Callable[[Reference], Any], limits: Limits) -> dict[Reference, Any]:
-    """Weighed before anything is copied, and name by name, so that `values` need hold only one at a time."""
-    counts, found, size = Counter(reference for _, reference in find_references(template)), {}, 0
-    for reference in sorted(counts, key=lambda each: each.name):
-        value = found[reference] = value_of(reference)
-        size += counts[reference] * len(value if isinstance(value, str) else encode(value))
-        if excess := limits.excess("output_bytes", size):
+    """Get each reference's value, and refuse a result that would be too large before anything is copied.
+
+    The references go in the order of their names, so that a caller need keep only one task's output in memory.
+    """
+    uses = Counter(reference for _, reference in find_references(template))
+    found = {}
+    total_size = 0
+    for reference in sorted(uses, key=attrgetter("name")):
+        found[reference] = value_of(reference)
+        total_size += uses[reference] * _size_of(found[reference])
+        if excess := limits.excess("output_bytes", total_size):
             raise InvalidInput(f"what the references stand for is too large: {excess}")
     return found
+
+
+def _size_of(value: Any) -> int:
+    if isinstance(value, str):
+        return len(value)
+    return len(encode(value))
 
 
 def _look_up(reference: Reference, values: Mapping[str, Any]) -> Any:

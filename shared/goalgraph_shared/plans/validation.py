@@ -1,20 +1,18 @@
 """All that can be known to be wrong with a plan before it runs."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from goalgraph_shared.contracts.plan import PLANNER, Check, JsonSchema, Plan, TaskSpec
-from goalgraph_shared.contracts.roles import Catalogue, ToolInfo
-from goalgraph_shared.plans.expressions import FUNCTIONS, names_in, unknown_functions
-from goalgraph_shared.plans.graph import edges_of, expressions_of, find_cycle, reachable, references_of
+from goalgraph_shared.contracts.roles import Catalogue, Role, ToolInfo
+from goalgraph_shared.plans.expressions import names_in
+from goalgraph_shared.plans.graph import edges_of, expressions_of, find_cycle, references_of
 from goalgraph_shared.plans.references import Reference, find_references, whole_reference
 from goalgraph_shared.plans.schemas import argument_problems, mismatches, schema_fault
 from goalgraph_shared.problems import MAX_PROBLEMS, InvalidInput, Place, Problem, unknown
 
-_MAX_RIVALS = 20
 _MAX_CYCLE_SHOWN = 20
 _CEL_TYPES = {"int", "uint", "double", "bool", "string", "bytes", "list", "map", "type", "null_type", "optional"}
 
@@ -32,58 +30,27 @@ def validate_plan(
     `inputs` names what `${inputs.NAME}` may refer to besides the plan's own inputs.
     A model may keep the `command` checks of a `trusted` earlier revision.
     """
-    commands = {check.command for spec in trusted.tasks for check in spec.checks} if trusted else set()
-    needs_result = by_model and (trusted is None or trusted.result is not None)
-    validation = _Validation(plan, catalogue, {*plan.inputs, *inputs}, commands if by_model else None, needs_result)
-    found = validation.problems()
-    if problems := list(islice(found, MAX_PROBLEMS)):
+    validation = _Validation(plan, catalogue, {*plan.inputs, *inputs}, by_model, trusted)
+    problems = list(islice(validation.problems(), MAX_PROBLEMS))
+    if problems:
         raise InvalidInput(problems)
+    _refuse_cycle(plan)
+
+
+def _refuse_cycle(plan: Plan) -> None:
     edges = edges_of(plan)
-    if cycle := find_cycle(edges):
-        shown = cycle if len(cycle) <= _MAX_CYCLE_SHOWN else [*cycle[:_MAX_CYCLE_SHOWN], "...", cycle[-1]]
-        message = f"these tasks need each other in a cycle: {' -> '.join(shown)}; remove one of the edges"
-        raise InvalidInput([Problem(("tasks", list(edges).index(cycle[0])), message)])
-
-
-def plan_warnings(plan: Plan, catalogue: Catalogue, files: Collection[str]) -> list[Problem]:
-    """What a valid plan cannot do as it is written. `files` are the paths that exist before it runs."""
-    return list(islice(chain(_task_warnings(plan, catalogue), _rival_creators(plan, files)), MAX_PROBLEMS))
-
-
-def _task_warnings(plan: Plan, catalogue: Catalogue) -> Iterator[Problem]:
-    for index, spec in enumerate(plan.tasks):
-        for place, expression in expressions_of(spec):
-            for name in unknown_functions(expression):
-                yield Problem(("tasks", index, *place), f"CEL has an {unknown('function', name, FUNCTIONS)}")
-        is_agent = spec.objective is not None and spec.role != PLANNER
-        if is_agent and (spec.reasoning or catalogue.roles[spec.role].reasoning) == "single":
-            unmet = ["write files"] if spec.writes else []
-            unmet += [f"pass `{each}`" for each in spec.checks if each.called or (each.file and not spec.needs)]
-            if unmet:
-                message = f"`single` calls no tool, so the task cannot {' or '.join(unmet)}; use `loop`"
-                yield Problem(("tasks", index, "reasoning"), message)
-
-
-def _rival_creators(plan: Plan, files: Collection[str]) -> Iterator[Problem]:
-    """Changes to a file that exists are merged. Two new files of one name never are."""
-    writers: defaultdict[str, list[int]] = defaultdict(list)
-    for index, spec in enumerate(plan.tasks):
-        named = [spec.args.get("path")] if spec.tool in ("write_file", "write_table") else []
-        for path in {each.removeprefix("./") for each in (*(spec.writes or ()), *named) if isinstance(each, str)}:
-            if "." in path.rpartition("/")[2].strip(".") and not set(path) & set("*?[!$") and path not in files:
-                writers[path].append(index)
-    edges = edges_of(plan) if any(len(each) > 1 for each in writers.values()) else {}
-    for path, indexes in writers.items():
-        ids = {plan.tasks[index].id: index for index in indexes[:_MAX_RIVALS]} if len(indexes) > 1 else {}
-        first = [name for name in ids if ids.keys().isdisjoint(reachable(edges[name], edges.__getitem__))]
-        # Tasks with opposite conditions are not rivals, and which are opposite is not known.
-        if len(first := [name for name in first if plan.tasks[ids[name]].when is None]) > 1:
-            message = f"{first[0]} and {first[1]} both create {path}; make one need the other, or use two files"
-            yield Problem(("tasks", ids[first[1]], "writes"), message)
+    cycle = find_cycle(edges)
+    if not cycle:
+        return
+    index = list(edges).index(cycle[0])
+    if len(cycle) > _MAX_CYCLE_SHOWN:
+        cycle = [*cycle[:_MAX_CYCLE_SHOWN], "...", cycle[-1]]
+    message = f"these tasks need each other in a cycle: {' -> '.join(cycle)}; remove one of the edges"
+    raise InvalidInput([Problem(("tasks", index), message)])
 
 
 def bind_inputs(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
-    """The value of each of the plan's inputs, defaults filled in."""
+    """Return the value of each of the plan's inputs, with defaults filled in."""
     problems = [Problem((name,), unknown("input", name, plan.inputs)) for name in given if name not in plan.inputs]
     bound = {}
     for name, schema in plan.inputs.items():
@@ -98,19 +65,29 @@ def bind_inputs(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def call_problems(spec: TaskSpec, tool: ToolInfo) -> list[Problem]:
+    """Check a task's arguments for a tool, except those whose values hold references."""
     undecided = frozenset(str(place[0]) for place, _ in find_references(spec.args))
     return argument_problems(spec.args, tool.parameters, ("args",), undecided=undecided)
 
 
 def contract_problems(schema: JsonSchema | None, checks: list[Check], place: Place = ()) -> Iterator[Problem]:
-    if schema is not None and (fault := schema_fault(schema)):
-        yield Problem((*place, "output_schema"), fault)
+    """Check that an output schema and the expressions among some checks are well formed."""
+    yield from _schema_problems(schema, (*place, "output_schema"))
     for index, check in enumerate(checks):
+        if check.expr is None:
+            continue
         try:
-            if check.expr is not None:
-                names_in(check.expr)
+            names_in(check.expr)
         except InvalidInput as error:
             yield Problem((*place, "checks", index, "expr"), str(error))
+
+
+def _schema_problems(schema: JsonSchema | None, place: Place) -> Iterator[Problem]:
+    if schema is None:
+        return
+    fault = schema_fault(schema)
+    if fault:
+        yield Problem(place, fault)
 
 
 @dataclass
@@ -118,128 +95,190 @@ class _Validation:
     plan: Plan
     catalogue: Catalogue | None
     inputs: set[str]
-    free_commands: set[str | None] | None
-    """The `command` checks that need no run_command. None for a person's plan, where all are."""
-    needs_result: bool
+    by_model: bool
+    trusted: Plan | None
 
     def __post_init__(self) -> None:
-        self.specs = {spec.id: spec for spec in reversed(self.plan.tasks)}
+        # Where an id is used twice, the first task keeps it.
+        self._specs = {spec.id: spec for spec in reversed(self.plan.tasks)}
+        self._trusted_commands: set[str | None] = set()
+        if self.trusted is not None:
+            for spec in self.trusted.tasks:
+                self._trusted_commands.update(check.command for check in spec.checks)
 
     def problems(self) -> Iterator[Problem]:
         for name, schema in self.plan.inputs.items():
-            if fault := schema_fault(schema):
-                yield Problem(("inputs", name), fault)
+            yield from _schema_problems(schema, ("inputs", name))
         for index, spec in enumerate(self.plan.tasks):
             try:
-                for problem in self._task(spec):
+                for problem in self._task_problems(spec):
                     yield Problem(("tasks", index, *problem.place), problem.message)
             except InvalidInput as error:
                 yield from error.under("tasks", index).problems
         try:
             for place, reference in find_references(self.plan.result, ("result",)):
-                yield from self._reference(place, reference, has_item=False)
+                yield from self._reference_problems(place, reference, has_item=False)
         except InvalidInput as error:
             yield from error.problems
-        if self.needs_result and self.plan.result is None:
+        if self.plan.result is None and self._needs_result():
             yield Problem(("result",), "is required; refer to the task that gives the answer, as ${id}")
 
-    def _task(self, spec: TaskSpec) -> Iterator[Problem]:
-        if self.specs[spec.id] is not spec:
+    def _needs_result(self) -> bool:
+        """A model must name the result, unless it revises a plan that named none."""
+        if not self.by_model:
+            return False
+        return self.trusted is None or self.trusted.result is not None
+
+    def _task_problems(self, spec: TaskSpec) -> Iterator[Problem]:
+        if self._specs[spec.id] is not spec:
             yield Problem(("id",), f"the id {spec.id!r} is used twice; rename one")
         for index, need in enumerate(spec.needs):
-            if need not in self.specs:
-                yield Problem(("needs", index), unknown("task", need, self.specs))
+            if need not in self._specs:
+                yield Problem(("needs", index), unknown("task", need, self._specs))
         for place, reference in references_of(spec):
             has_item = spec.for_each is not None and place != ("for_each",)
-            yield from self._reference(place, reference, has_item=has_item)
+            yield from self._reference_problems(place, reference, has_item=has_item)
         if spec.for_each is not None and whole_reference(spec.for_each) is None:
             yield Problem(("for_each",), "must be one reference to a list, such as ${files}")
-        if spec.output_schema is not None and (fault := schema_fault(spec.output_schema)):
-            yield Problem(("output_schema",), fault)
+        yield from _schema_problems(spec.output_schema, ("output_schema",))
         for place, expression in expressions_of(spec):
-            yield from self._expression(place, expression, spec)
+            yield from self._expression_problems(place, expression, spec)
         if self.catalogue is not None and spec.wait is None:
-            yield from self._authority(spec, self.catalogue)
+            yield from self._permission_problems(spec, self.catalogue)
 
-    def _reference(self, place: Place, reference: Reference, *, has_item: bool) -> Iterator[Problem]:
-        first = reference.path[0] if reference.path else None
+    def _reference_problems(self, place: Place, reference: Reference, *, has_item: bool) -> Iterator[Problem]:
         if reference.name == "item":
             if not has_item:
                 yield Problem(place, "${item} exists only inside a task with 'for_each'")
-        elif reference.name == "inputs":
-            if first is not None and first not in self.inputs:
-                yield Problem(place, f"{reference}: {unknown('input', str(first), self.inputs)}")
-        elif (target := self.specs.get(reference.name)) is None:
-            yield Problem(place, f"{reference}: {unknown('task', reference.name, self.specs)}")
-        elif isinstance(first, str) and target.for_each is None and target.wait is not None:
-            if first not in (names := ("received", "payload") if target.wait.signal else ("until",)):
-                yield Problem(place, f"{reference}: {unknown('field', first, names)}")
-        elif isinstance(first, str) and target.for_each is None:
-            schema = target.output_schema or {}
-            fields = schema.get("properties")
-            if isinstance(fields, dict) and first not in fields and not schema.get("additionalProperties"):
-                yield Problem(place, f"{reference}: {unknown('field', first, fields)}")
-            elif target.objective and schema.get("type", "object" if schema else "string") == "string":
-                yield Problem(place, f"{reference}: {target.id!r} gives text; give it an output_schema with {first!r}")
+            return
+        fault = self._reference_fault(reference)
+        if fault:
+            yield Problem(place, f"{reference}: {fault}")
 
-    def _expression(self, place: Place, expression: str, spec: TaskSpec) -> Iterator[Problem]:
+    def _reference_fault(self, reference: Reference) -> str | None:
+        """Check the name that a reference begins with, and the first step of its path."""
+        if reference.name != "inputs" and reference.name not in self._specs:
+            return unknown("task", reference.name, self._specs)
+        if not reference.path:
+            return None
+        field = reference.path[0]
+        if reference.name == "inputs":
+            if field not in self.inputs:
+                return unknown("input", str(field), self.inputs)
+            return None
+        if isinstance(field, int):
+            return None
+        return _output_field_fault(self._specs[reference.name], field)
+
+    def _expression_problems(self, place: Place, expression: str, spec: TaskSpec) -> Iterator[Problem]:
         try:
             names = names_in(expression)
         except InvalidInput as error:
             yield Problem(place, str(error))
             return
-        known = {"inputs", *_CEL_TYPES}
-        if place != ("when",):
-            known |= {"output", "item"} if spec.for_each else {"output"}
-        packed = "".join(expression.split())
-        if (
-            "-" in packed
-            and any(name not in known and name not in self.specs for name in names)
-            and (ids := [each for each in self.specs if "-" in each and each in packed])
-        ):
-            yield Problem(
-                place, f"an id with a hyphen cannot stand in CEL; rename {ids[0]!r} to {ids[0].replace('-', '_')!r}"
-            )
+        variables = _variables_at(place, spec)
+        known = variables | _CEL_TYPES
+        unknown_names = [name for name in names if name not in known and name not in self._specs]
+        if not unknown_names:
             return
-        for name in names:
-            is_bound_by_macro = f"({name}," in packed or f",{name}," in packed
-            if name not in known and name not in self.specs and not is_bound_by_macro:
-                yield Problem(place, unknown("name", name, {*self.specs, *known - _CEL_TYPES}))
+        without_spaces = "".join(expression.split())
+        hyphenated = self._hyphenated_id_in(without_spaces)
+        if hyphenated is not None:
+            renamed = hyphenated.replace("-", "_")
+            yield Problem(place, f"an id with a hyphen cannot stand in CEL; rename {hyphenated!r} to {renamed!r}")
+            return
+        for name in unknown_names:
+            is_bound_by_macro = f"({name}," in without_spaces or f",{name}," in without_spaces
+            if not is_bound_by_macro:
+                yield Problem(place, unknown("name", name, {*self._specs, *variables}))
 
-    def _authority(self, spec: TaskSpec, catalogue: Catalogue) -> Iterator[Problem]:
+    def _hyphenated_id_in(self, expression: str) -> str | None:
+        """CEL reads an id such as `get-price` as one unknown name minus another."""
+        if "-" not in expression:
+            return None
+        for task_id in self._specs:
+            if "-" in task_id and task_id in expression:
+                return task_id
+        return None
+
+    def _permission_problems(self, spec: TaskSpec, catalogue: Catalogue) -> Iterator[Problem]:
         role = catalogue.roles.get(spec.role)
         if role is None:
             yield Problem(("role",), unknown("role", spec.role, catalogue.roles))
             return
-        granted = role.tools
-        if spec.role == PLANNER:
-            granted = [name for each in catalogue.roles.values() for name in each.tools]
-            if spec.tool is not None:
-                yield Problem(("tool",), "the planner runs no tools; give it an objective")
-        for index, name in enumerate(spec.tools or []):
-            if name not in granted:
-                yield Problem(("tools", index), _not_granted(name, spec.role, granted, catalogue))
-        usable = granted if spec.tools is None else spec.tools
-        if spec.tool is not None and spec.tool not in usable:
+        if spec.role == PLANNER and spec.tool is not None:
+            yield Problem(("tool",), "the planner runs no tools; give it an objective")
+        usable = _granted_tools(spec.role, role, catalogue)
+        if spec.tools is not None:
+            for index, name in enumerate(spec.tools):
+                if name not in usable:
+                    yield Problem(("tools", index), _not_granted(name, spec.role, usable, catalogue))
+            usable = spec.tools
+        if spec.tool in usable:
+            yield from _problems_in_every_version(spec, catalogue.versions(spec.role, spec.tool))
+        elif spec.tool is not None:
             yield Problem(("tool",), _not_granted(spec.tool, spec.role, usable, catalogue))
-        elif spec.tool is not None and (versions := catalogue.versions(spec.role, spec.tool)):
-            misfits = [call_problems(spec, each) for each in versions]
-            yield from misfits[0] if all(misfits) else ()
         for index, check in enumerate(spec.checks):
             place = ("checks", index, check.kind)
             if check.called is not None and check.called not in usable:
                 yield Problem(place, _not_granted(check.called, spec.role, usable, catalogue))
-            is_free = self.free_commands is None or check.command in self.free_commands
-            if check.command is not None and not is_free and "run_command" not in usable:
+            if self._is_models_own_command(check) and "run_command" not in usable:
                 yield Problem(place, "a command check needs run_command among the task's tools")
             if check.review is not None and "reviewer" not in catalogue.roles:
                 yield Problem(place, "a review needs the reviewer role, which this goal may not use")
 
+    def _is_models_own_command(self, check: Check) -> bool:
+        """A person may have any command run as a check. For a model, that would be a way round its tools."""
+        return self.by_model and check.command is not None and check.command not in self._trusted_commands
+
+
+def _output_field_fault(spec: TaskSpec, field: str) -> str | None:
+    """Say why a task's output cannot have a field, as far as the plan shows."""
+    if spec.for_each is not None:
+        return None
+    if spec.wait is not None:
+        wait_fields = ("received", "payload") if spec.wait.signal else ("until",)
+        if field not in wait_fields:
+            return unknown("field", field, wait_fields)
+        return None
+    schema = spec.output_schema or {}
+    fields = schema.get("properties")
+    if isinstance(fields, dict) and field not in fields and not schema.get("additionalProperties"):
+        return unknown("field", field, fields)
+    gives_text = not schema or schema.get("type") == "string"
+    if spec.objective and gives_text:
+        return f"{spec.id!r} gives text; give it an output_schema with {field!r}"
+    return None
+
+
+def _variables_at(place: Place, spec: TaskSpec) -> set[str]:
+    """List what an expression may use besides the ids of tasks. A `when` comes before any output or item."""
+    if place == ("when",):
+        return {"inputs"}
+    if spec.for_each:
+        return {"inputs", "output", "item"}
+    return {"inputs", "output"}
+
+
+def _granted_tools(name: str, role: Role, catalogue: Catalogue) -> list[str]:
+    """A sub-planner may hand out any role's tools to the tasks that it plans."""
+    if name != PLANNER:
+        return role.tools
+    return [tool for other in catalogue.roles.values() for tool in other.tools]
+
+
+def _problems_in_every_version(spec: TaskSpec, versions: Sequence[ToolInfo]) -> list[Problem]:
+    """During a deployment, workers may offer several versions of a tool. The arguments need fit only one."""
+    problems_by_version = [call_problems(spec, version) for version in versions]
+    if problems_by_version and all(problems_by_version):
+        return problems_by_version[0]
+    return []
+
 
 def _not_granted(tool: str, role: str, usable: Collection[str], catalogue: Catalogue) -> str:
-    holders = [name for name, each in catalogue.roles.items() if tool in each.tools]
-    if role in holders:
+    roles_with_tool = [name for name, other in catalogue.roles.items() if tool in other.tools]
+    if role in roles_with_tool:
         return f"{tool!r} is not among this task's 'tools'; add it there"
-    if holders:
-        return f"the role {role!r} does not have the tool {tool!r}; use the role {' or '.join(holders)}"
+    if roles_with_tool:
+        return f"the role {role!r} does not have the tool {tool!r}; use the role {' or '.join(roles_with_tool)}"
     return unknown("tool", tool, usable)

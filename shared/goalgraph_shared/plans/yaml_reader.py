@@ -5,7 +5,7 @@ Scalars follow YAML 1.2: `no`, `on`, dates and `007` stay text.
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -14,9 +14,12 @@ from goalgraph_shared.problems import Place
 from goalgraph_shared.text import pasting_hint
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_WORDS: dict[str, bool | None] = {"": None, "~": None}
-for _word, _meaning in (("null", None), ("true", True), ("false", False)):
-    _WORDS |= dict.fromkeys((_word, _word.title(), _word.upper()), _meaning)
+_CONSTANTS: dict[str, bool | None] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL"), None),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_MERGE_KEY = "<<"
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})")
 _FLOAT = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -28,124 +31,187 @@ class BrokenDocument(Exception):
 
 
 @dataclass
-class _Open:
+class _OpenCollection:
+    """A list or a mapping whose end has not been read yet."""
+
     value: Any
     anchor: str | None
     size_before: int
+    """The size of the document up to the collection's start."""
     place: Place
-    key: str | None = None
-    height: int = 1
+    pending_key: str | None = None
+    """The key of a mapping whose value comes next."""
+    depth: int = 1
+
+
+class _Anchored(NamedTuple):
+    """A value that an alias may repeat, with what each repeat counts towards the limits."""
+
+    value: Any
+    size: int
+    depth: int
 
 
 def read_yaml(text: str, limits: Limits, lines: dict[Place, int] | None = None) -> Any:
-    """The document's data. If `lines` is given, it receives the line of every place."""
+    """Return the document's data. If `lines` is given, it receives the line of every place."""
     try:
         return _Reader(limits, lines).read(text)
     except yaml.MarkedYAMLError as error:
-        line = getattr(error.problem_mark, "line", 0)
-        source = "".join(text.splitlines()[line : line + 1])
-        hint = pasting_hint("\n".join(text.splitlines()[max(0, line - 1) : line + 1]))
+        line = getattr(error.problem_mark, "line", 0) + 1
         if "nesting depth" in str(error.problem):  # The parser looks ahead, and has a higher limit of its own.
-            raise BrokenDocument(line + 1, f"is nested deeper than the limit of {limits.nesting} levels") from None
-        if "\t" in source:
-            hint = "; indent with spaces, not tabs"
-        elif not hint and ("${" in source or "*" in source or source.count(": ") > 1):
-            hint = "; put quotes around a value that holds '${', '*' or ': '"
-        raise BrokenDocument(line + 1, f"{error.problem} {error.context or ''}".strip() + hint) from None
+            raise BrokenDocument(line, f"is nested deeper than the limit of {limits.nesting} levels") from None
+        problem = f"{error.problem} {error.context or ''}".strip()
+        raise BrokenDocument(line, problem + _syntax_hint(text, line)) from None
     except yaml.YAMLError as error:
         raise BrokenDocument(1, f"is not YAML or JSON: {str(error).splitlines()[0]}") from None
 
 
+def _syntax_hint(text: str, line: int) -> str:
+    """Guess the remedy for a syntax error from the line at which it was found, and from the line before."""
+    lines = text.splitlines()
+    broken_line = "".join(lines[line - 1 : line])
+    if "\t" in broken_line:
+        return "; indent with spaces, not tabs"
+    hint = pasting_hint("\n".join(lines[max(0, line - 2) : line]))
+    if hint:
+        return hint
+    if "${" in broken_line or "*" in broken_line or broken_line.count(": ") > 1:
+        return "; put quotes around a value that holds '${', '*' or ': '"
+    return ""
+
+
 class _Reader:
     def __init__(self, limits: Limits, lines: dict[Place, int] | None) -> None:
-        self.limits, self.lines = limits, lines
-        self.documents: list[Any] = []
-        self.stack = [_Open(self.documents, None, 0, ())]
-        self.anchors: dict[str, tuple[Any, int, int]] = {}
-        self.size = 0
-        self.line = 1
+        self._limits = limits
+        self._lines = lines
+        self._documents: list[Any] = []
+        self._open = [_OpenCollection(self._documents, anchor=None, size_before=0, place=())]
+        self._anchors: dict[str, _Anchored] = {}
+        self._size = 0
+        """The size of the document so far, with its aliases expanded."""
+        self._line = 1
 
     def read(self, text: str) -> Any:
         for event in yaml.parse(text, Loader=_LOADER):
-            self.line = getattr(event.start_mark, "line", 0) + 1
+            self._line = getattr(event.start_mark, "line", 0) + 1
             if isinstance(event, yaml.ScalarEvent):
-                self._scalar(event)
-            elif isinstance(event, yaml.CollectionStartEvent):
-                value: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
-                self.stack.append(_Open(value, event.anchor, self.size, self._next_place()))
-                self._grow(1, 0)
+                self._read_scalar(event)
+            elif isinstance(event, yaml.MappingStartEvent):
+                self._start_collection({}, event.anchor)
+            elif isinstance(event, yaml.SequenceStartEvent):
+                self._start_collection([], event.anchor)
             elif isinstance(event, yaml.CollectionEndEvent):
-                closed = self.stack.pop()
-                if closed.anchor:
-                    self.anchors[closed.anchor] = (closed.value, self.size - closed.size_before, closed.height)
-                self._add(closed.value, closed.height)
+                self._end_collection()
             elif isinstance(event, yaml.AliasEvent):
-                if event.anchor not in self.anchors:
-                    raise BrokenDocument(self.line, f"*{event.anchor} names no anchor; quote it if it is text")
-                value, size, height = self.anchors[event.anchor]
-                self._grow(size, height)
-                self._add(value, height)
-        found = [document for document in self.documents if document is not None]
-        if len(found) > 1:
-            raise BrokenDocument(self.line, "holds several documents; keep one")
-        return found[0] if found else None
+                self._read_alias(event)
+        documents = [document for document in self._documents if document is not None]
+        if not documents:
+            return None
+        if len(documents) > 1:
+            raise BrokenDocument(self._line, "holds several documents; keep one")
+        return documents[0]
 
-    def _scalar(self, event: Any) -> None:
-        top, text = self.stack[-1], event.value
-        self._grow(len(text) + 1, 0)
-        if isinstance(top.value, dict) and top.key is None:
-            if text in top.value:
-                raise BrokenDocument(self.line, f"the key {text!r} appears twice; remove one")
-            top.key = text
-            self._next_place()
+    def _read_scalar(self, event: Any) -> None:
+        size = len(event.value) + 1
+        self._count_towards_limits(size, depth=0)
+        parent = self._open[-1]
+        if isinstance(parent.value, dict) and parent.pending_key is None:
+            self._read_key(parent, event.value)
             return
-        self._next_place()
-        value: Any = text
-        if event.tag and event.tag.startswith("!") and not text:
-            value = event.tag  # An unquoted exclusion, such as !tests/**.
-        elif event.implicit[0]:
-            value = plain_scalar(text)
+        self._note_place()
+        value = _scalar_value(event)
         if event.anchor:
-            self.anchors[event.anchor] = (value, len(text) + 1, 0)
-        self._add(value, 0)
+            self._anchors[event.anchor] = _Anchored(value, size, depth=0)
+        self._add_to_parent(value, depth=0)
 
-    def _next_place(self) -> Place:
-        top = self.stack[-1]
-        if self.lines is None or len(self.stack) == 1:
+    def _read_key(self, mapping: _OpenCollection, key: str) -> None:
+        if key in mapping.value:
+            raise BrokenDocument(self._line, f"the key {key!r} appears twice; remove one")
+        mapping.pending_key = key
+        self._note_place()
+
+    def _read_alias(self, event: Any) -> None:
+        anchored = self._anchors.get(event.anchor)
+        if anchored is None:
+            raise BrokenDocument(self._line, f"*{event.anchor} names no anchor; quote it if it is text")
+        self._count_towards_limits(anchored.size, anchored.depth)
+        self._add_to_parent(anchored.value, anchored.depth)
+
+    def _start_collection(self, empty: Any, anchor: str | None) -> None:
+        place = self._note_place()
+        self._open.append(_OpenCollection(empty, anchor, self._size, place))
+        self._count_towards_limits(size=1, depth=0)
+
+    def _end_collection(self) -> None:
+        ended = self._open.pop()
+        if isinstance(ended.value, dict):
+            _apply_merge_key(ended.value)
+        if ended.anchor:
+            self._anchors[ended.anchor] = _Anchored(ended.value, self._size - ended.size_before, ended.depth)
+        self._add_to_parent(ended.value, ended.depth)
+
+    def _note_place(self) -> Place:
+        """Note the line of the value that comes next, and return its place."""
+        is_whole_document = len(self._open) == 1
+        if self._lines is None or is_whole_document:
             return ()
-        place = (*top.place, len(top.value) if isinstance(top.value, list) else top.key or "")
-        self.lines.setdefault(place, self.line)
+        parent = self._open[-1]
+        if isinstance(parent.value, list):
+            place = (*parent.place, len(parent.value))
+        else:
+            place = (*parent.place, parent.pending_key or "")
+        self._lines.setdefault(place, self._line)
         return place
 
-    def _grow(self, size: int, height: int) -> None:
-        self.size += size
-        if excess := self.limits.excess("plan_bytes", self.size):
-            raise BrokenDocument(self.line, f"is too large with its aliases expanded: {excess}")
-        if excess := self.limits.excess("nesting", len(self.stack) - 1 + height):
-            raise BrokenDocument(self.line, f"is nested too deeply: {excess}")
+    def _count_towards_limits(self, size: int, depth: int) -> None:
+        self._size += size
+        if excess := self._limits.excess("plan_bytes", self._size):
+            raise BrokenDocument(self._line, f"is too large with its aliases expanded: {excess}")
+        if excess := self._limits.excess("nesting", len(self._open) - 1 + depth):
+            raise BrokenDocument(self._line, f"is nested too deeply: {excess}")
 
-    def _add(self, value: Any, height: int) -> None:
-        top = self.stack[-1]
-        top.height = max(top.height, height + 1)
-        if isinstance(top.value, list):
-            top.value.append(value)
-        elif top.key is None:
-            raise BrokenDocument(self.line, "a key must be text; put quotes around values with braces")
-        else:
-            merged = value if isinstance(value, list) else [value]
-            if top.key == "<<" and all(isinstance(each, dict) for each in merged):
-                top.value["<<"] = merged
-            else:
-                top.value[top.key] = value
-            top.key = None
-        if isinstance(value, dict) and isinstance(value.get("<<"), list):
-            for defaults in value.pop("<<"):
-                value.update({key: each for key, each in dict(defaults).items() if key not in value})
+    def _add_to_parent(self, value: Any, depth: int) -> None:
+        parent = self._open[-1]
+        parent.depth = max(parent.depth, depth + 1)
+        if isinstance(parent.value, list):
+            parent.value.append(value)
+            return
+        if parent.pending_key is None:
+            raise BrokenDocument(self._line, "a key must be text; put quotes around values with braces")
+        parent.value[parent.pending_key] = value
+        parent.pending_key = None
+
+
+def _apply_merge_key(mapping: dict[str, Any]) -> None:
+    """`<<` gives one mapping of defaults, or a list of them. With any other value it is an ordinary key."""
+    if _MERGE_KEY not in mapping:
+        return
+    sources = mapping[_MERGE_KEY]
+    if not isinstance(sources, list):
+        sources = [sources]
+    if not all(isinstance(source, dict) for source in sources):
+        return
+    del mapping[_MERGE_KEY]
+    for source in sources:
+        for key, value in source.items():
+            mapping.setdefault(key, value)
+
+
+def _scalar_value(event: Any) -> Any:
+    if event.tag and event.tag.startswith("!") and not event.value:
+        return event.tag  # YAML takes an unquoted exclusion, such as !tests/**, for a tag.
+    is_unquoted = event.implicit[0]
+    if is_unquoted:
+        return plain_scalar(event.value)
+    return event.value
 
 
 def plain_scalar(text: str) -> Any:
-    if text in _WORDS:
-        return _WORDS[text]
+    """Return what a scalar without quotes means."""
+    if text in _CONSTANTS:
+        return _CONSTANTS[text]
     if _INTEGER.fullmatch(text):
         return int(text)
-    return float(text) if _FLOAT.fullmatch(text) else text
+    if _FLOAT.fullmatch(text):
+        return float(text)
+    return text

@@ -13,12 +13,12 @@ def require_posix() -> None:
 
 
 def relax_collector() -> None:
-    """Call before the imports. It also skips the collection at exit."""
+    """Collect garbage rarely, and not at all at exit. Call this before the imports, which make many objects."""
     gc.set_threshold(100_000, 20, 50)
     atexit.register(gc.freeze)
 
 
 def settle_collector() -> None:
-    """Call after start-up, in a process that lives long."""
+    """Leave the objects made so far out of all collections. A long-lived process calls this after start-up."""
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)

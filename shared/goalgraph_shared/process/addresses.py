@@ -14,17 +14,26 @@ if TYPE_CHECKING:
 
 
 def service_url(settings: "Settings | ClientSettings") -> str | None:
-    running = None if settings.url else Home(settings.home).running()
-    return running.url if running else settings.url
+    """Return the configured address, or else that of the service that `up` runs in this home."""
+    if settings.url:
+        return settings.url
+    running = Home(settings.home).running()
+    if running is None:
+        return None
+    return running.url
 
 
 def service_key(settings: "Settings | ClientSettings", *, for_work: bool = False) -> str | None:
-    for key in (settings.api_key, settings.worker_key if for_work else None, settings.admin_key):
-        if key is not None:
-            return key.get_secret_value()
+    if settings.api_key is not None:
+        return settings.api_key.get_secret_value()
+    if for_work and settings.worker_key is not None:
+        return settings.worker_key.get_secret_value()
+    if settings.admin_key is not None:
+        return settings.admin_key.get_secret_value()
     # The home's key is for this machine's service, and must not travel to another's.
-    is_here = settings.url is None or is_loopback(settings.url)
-    return Home(settings.home).known_secret("admin.key") if is_here else None
+    if settings.url is not None and not is_loopback(settings.url):
+        return None
+    return Home(settings.home).known_secret("admin.key")
 
 
 def is_loopback(url: str) -> bool:
@@ -40,25 +49,29 @@ def broker_url(settings: "Settings") -> str:
     if settings.broker_url:
         if not settings.broker_url.startswith(("redis://", "rediss://")):
             raise InvalidInput("GOALGRAPH_BROKER_URL must start with redis:// or rediss://")
-        return _verifying(settings.broker_url)
-    if running := Home(settings.home).running():
-        return running.broker_url
-    raise InvalidInput("no broker is set; set GOALGRAPH_BROKER_URL to a Redis, or use `goalgraph up`")
+        return _with_certificate_check(settings.broker_url)
+    running = Home(settings.home).running()
+    if running is None:
+        raise InvalidInput("no broker is set; set GOALGRAPH_BROKER_URL to a Redis, or use `goalgraph up`")
+    return running.broker_url
 
 
-def _verifying(url: str) -> str:
+def _with_certificate_check(url: str) -> str:
     """Left to itself, Celery takes any certificate."""
     address = urlsplit(url)
     if address.scheme != "rediss" or "ssl_cert_reqs=" in address.query:
         return url
-    return address._replace(query="&".join(filter(None, [address.query, "ssl_cert_reqs=required"]))).geturl()
+    query = "ssl_cert_reqs=required"
+    if address.query:
+        query = f"{address.query}&{query}"
+    return address._replace(query=query).geturl()
 
 
 def listen(host: str, port: int, flag: str) -> socket.socket:
+    """Open a listening socket. An error names `flag` as the way to choose another port."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2_048
-        )
+        listener = socket.create_server((host, port), family=family, backlog=2_048)
     except OSError as error:
         reason = (error.strerror or str(error)).partition(" (")[0].lower()
         raise InvalidInput(f"cannot listen on port {port} of {host}: {reason}; choose another with {flag}") from None
@@ -67,10 +80,11 @@ def listen(host: str, port: int, flag: str) -> socket.socket:
 
 
 def available_port(host: str = "127.0.0.1", wanted: int = 0, flag: str = "--port") -> int:
-    """The wanted port if it is free, or any free one for 0."""
+    """Return the wanted port if it is free, or any free one for 0."""
     with listen(host, wanted, flag) as listener:
         if not wanted:
             # A closed connection lingers on the port, so the system gives it to no one else before a server binds it.
             with socket.create_connection(listener.getsockname()[:2]):
-                listener.accept()[0].close()
+                connection, _ = listener.accept()
+                connection.close()
         return int(listener.getsockname()[1])

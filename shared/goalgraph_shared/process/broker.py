@@ -18,7 +18,9 @@ class _EagerConnection(Connection):
         return super().ensure_connection(*args, **(RECONNECT_PAUSES | options))
 
 
-class _Loader(AppLoader):
+class _NoConfigLoader(AppLoader):
+    """Reads no configuration module, since `CELERY_CONFIG_MODULE` is meant for the user's own app."""
+
     def read_configuration(self, env: str = "") -> dict[str, Any]:
         return {}
 
@@ -29,7 +31,7 @@ class _GuestApp(Celery):
     backend_cls = "disabled"
 
     def __init__(self, broker_url: str) -> None:
-        super().__init__("goalgraph", broker=broker_url, loader=_Loader, fixups=[])
+        super().__init__("goalgraph", broker=broker_url, loader=_NoConfigLoader, fixups=[])
         self._broker_url = broker_url
 
     def set_current(self) -> None:
@@ -47,7 +49,7 @@ def create_app(broker_url: str) -> Celery:
     app.conf.update(
         accept_content=["json"],
         task_ignore_result=True,
-        # There is none. Otherwise each slot's thread looks for one among all installed packages.
+        # We have no result backend. Without this, each slot's thread looks for one among all installed packages.
         result_backend_thread_safe=True,
         # Late acknowledgement both loses messages and repeats long tasks.
         task_acks_late=False,
@@ -69,7 +71,8 @@ def create_app(broker_url: str) -> Celery:
             "socket_keepalive": True,
         },
     )
-    if tls := parse_url(broker_url).get("ssl"):
-        app.conf.broker_use_ssl = tls  # Flower reads only this.
+    tls = parse_url(broker_url).get("ssl")
+    if tls:
+        app.conf.broker_use_ssl = tls  # Flower reads this setting, and not the URL's query.
     vars(app.amqp)["Connection"] = _EagerConnection
     return app

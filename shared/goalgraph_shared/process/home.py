@@ -5,13 +5,16 @@ import os
 import secrets
 import tempfile
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 LOCAL_CONTEXT_TOKENS = 4_096
 INSTALL_EXTRA = "pip install 'goalgraph[local]'"
-_FILE = "model-gate.json"
+_GATE_FILE = "model-gate.json"
 
 
 @dataclass(frozen=True)
@@ -22,19 +25,29 @@ class Addresses:
 
 
 class Home:
+    """A client that was installed alone has no `filelock`, and uses only `running` and `known_secret`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.lock = FileLock(path / "up.lock", timeout=0, thread_local=False)
-        """Held by `up` for as long as it lives, so addresses of a killed one are never used."""
+
+    @cached_property
+    def lock(self) -> "BaseFileLock":
+        """`up` holds this lock for as long as it lives, so the addresses of a killed one are never used."""
+        from filelock import FileLock
+
+        return FileLock(self.path / "up.lock", timeout=0, thread_local=False)
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def secret(self, name: str) -> str:
-        """A generated secret that only this user can read."""
+        """Return a secret that only this user can read, and generate it if there is none yet."""
+        from filelock import FileLock
+
         self.create()
         with FileLock(self.path / "secrets.lock"):
-            if (known := self.known_secret(name)) is not None:
+            known = self.known_secret(name)
+            if known is not None:
                 return known
             value = "gg_" + secrets.token_urlsafe(32)
             write_private(self.path / name, value.encode())
@@ -53,14 +66,26 @@ class Home:
         (self.path / "up.json").unlink(missing_ok=True)
 
     def running(self) -> Addresses | None:
+        """Return the addresses of the service that `up` runs in this home, if one is running."""
         try:
             addresses = Addresses(**json.loads((self.path / "up.json").read_text()))
-            with FileLock(self.lock.lock_file, timeout=0):
-                return None
-        except Timeout:
-            return addresses
+            if _is_locked(self.path / "up.lock"):
+                return addresses
         except OSError:
-            return None
+            pass
+        return None
+
+
+def _is_locked(path: Path) -> bool:
+    """Test the kind of lock that `filelock` takes on POSIX systems, which are the only ones that `up` runs on."""
+    import fcntl
+
+    with path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def write_private(path: Path, content: bytes) -> None:
@@ -76,13 +101,15 @@ def write_private(path: Path, content: bytes) -> None:
 
 @dataclass(frozen=True)
 class GateAddress:
+    """Where the gate to the local model listens, and the key that it asks for."""
+
     port: int
     key: str
 
 
 def publish_gate(home: Path, address: GateAddress) -> None:
-    write_private(home / _FILE, json.dumps(asdict(address)).encode())
+    write_private(home / _GATE_FILE, json.dumps(asdict(address)).encode())
 
 
 def read_gate(home: Path) -> GateAddress:
-    return GateAddress(**json.loads((home / _FILE).read_bytes()))
+    return GateAddress(**json.loads((home / _GATE_FILE).read_bytes()))

@@ -1,4 +1,4 @@
-"""Spans over OTLP/HTTP. Needs the extra `otel`.
+"""Spans over OTLP/HTTP. This module needs the extra `otel`.
 
 The ids of a goal's trace and root span follow from the goal's id. So every process finds them with nothing
 stored or passed along, and the trace holds together across restarts, replicas and days of waiting.
@@ -23,16 +23,24 @@ from goalgraph_shared.contracts.outcome import TaskFailed
 Attributes = dict[str, str | int | float]
 
 _EXPORT_SECONDS = 3
-_NO_FAILURES = ("HandBack", "AttemptOver", "CancelledError")
+_NOT_FAILURES = ("HandBack", "AttemptOver", "CancelledError")
 _root: ContextVar[SpanContext | None] = ContextVar("root", default=None)
 
 
-class _Ids(RandomIdGenerator):
+class _IdGenerator(RandomIdGenerator):
+    """Gives a goal's root span the ids that its children already refer to, and any other span random ones."""
+
     def generate_trace_id(self) -> int:
-        return root.trace_id if (root := _root.get()) else super().generate_trace_id()
+        root = _root.get()
+        if root is None:
+            return super().generate_trace_id()
+        return root.trace_id
 
     def generate_span_id(self) -> int:
-        return root.span_id if (root := _root.get()) else super().generate_span_id()
+        root = _root.get()
+        if root is None:
+            return super().generate_span_id()
+        return root.span_id
 
 
 class Exporter:
@@ -40,10 +48,10 @@ class Exporter:
         resource = Resource.create()
         if str(resource.attributes["service.name"]).startswith("unknown_service"):
             resource = resource.merge(Resource({"service.name": f"goalgraph-{process}"}))
-        self._provider = TracerProvider(resource=resource, id_generator=_Ids())
+        self._provider = TracerProvider(resource=resource, id_generator=_IdGenerator())
         endpoint = url.rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
         self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint, timeout=_EXPORT_SECONDS)))
-        trace.set_tracer_provider(self._provider)  # So that the spans of users' tools join the trace.
+        trace.set_tracer_provider(self._provider)  # The spans of users' tools then join the trace.
         self._tracer = self._provider.get_tracer("goalgraph")
 
     def record_root(self, goal_id: str, started_at: float, ended_at: float, attributes: Attributes) -> None:
@@ -59,7 +67,9 @@ class Exporter:
     def span(
         self, name: str, attributes: Attributes, *, goal_id: str | None = None, is_client: bool = False
     ) -> Iterator[Attributes]:
-        parent = trace.set_span_in_context(NonRecordingSpan(_root_of(goal_id))) if goal_id else None
+        parent = None
+        if goal_id:
+            parent = trace.set_span_in_context(NonRecordingSpan(_root_of(goal_id)))
         kind = SpanKind.CLIENT if is_client else SpanKind.INTERNAL
         # An exception's text may quote a prompt or a key, so only its kind is kept.
         with self._tracer.start_as_current_span(
@@ -68,9 +78,8 @@ class Exporter:
             try:
                 yield attributes
             except BaseException as error:
-                if type(error).__name__ not in _NO_FAILURES:
-                    cause = error.failure.code if isinstance(error, TaskFailed) else type(error).__name__
-                    attributes["error.type"] = cause.lstrip("_")
+                if type(error).__name__ not in _NOT_FAILURES:
+                    attributes["error.type"] = _error_type(error)
                 raise
             finally:
                 _describe(span, attributes)
@@ -79,9 +88,16 @@ class Exporter:
         self._provider.force_flush(_EXPORT_SECONDS * 1_000)
 
 
+def _error_type(error: BaseException) -> str:
+    if isinstance(error, TaskFailed):
+        return error.failure.code
+    return type(error).__name__.lstrip("_")
+
+
 def _root_of(goal_id: str) -> SpanContext:
     digest = hashlib.sha256(goal_id.encode()).digest()
-    trace_id, span_id = int.from_bytes(digest[:16]), int.from_bytes(digest[16:24])
+    trace_id = int.from_bytes(digest[:16])
+    span_id = int.from_bytes(digest[16:24])
     return SpanContext(trace_id, span_id, is_remote=True, trace_flags=TraceFlags(TraceFlags.SAMPLED))
 
 

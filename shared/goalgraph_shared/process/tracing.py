@@ -1,4 +1,4 @@
-"""One OpenTelemetry trace a goal. Until `trace_url` is set, these do nothing and OpenTelemetry is not loaded.
+"""One OpenTelemetry trace for each goal. Without `trace_url`, nothing is traced and OpenTelemetry is not loaded.
 
 Spans carry ids, names, counts and codes, and never prompts, arguments or results.
 """
@@ -39,14 +39,18 @@ def flush_traces() -> None:
 def record_goal(
     goal_id: str, started_at: float, ended_at: float, error: str | None, facts: Mapping[str, str | int | float]
 ) -> None:
-    if _exporter is not None:
-        attributes: Attributes = {f"goalgraph.{name}": value for name, value in facts.items()}
-        attributes |= {"gen_ai.operation.name": "invoke_workflow", "goalgraph.goal": goal_id}
-        _exporter.record_root(goal_id, started_at, ended_at, attributes | ({"error.type": error} if error else {}))
+    if _exporter is None:
+        return
+    attributes: Attributes = {f"goalgraph.{name}": value for name, value in facts.items()}
+    attributes["gen_ai.operation.name"] = "invoke_workflow"
+    attributes["goalgraph.goal"] = goal_id
+    if error:
+        attributes["error.type"] = error
+    _exporter.record_root(goal_id, started_at, ended_at, attributes)
 
 
 def attempt_span(assignment: "Assignment") -> AbstractContextManager[Attributes]:
-    """Like the spans below, it gives its attributes, to add to. `error.type` marks it as failed."""
+    """Each span in this module yields its attributes, for the caller to add to. `error.type` marks it as failed."""
     if _exporter is None:
         return nullcontext({})
     role = assignment.spec.role
@@ -76,7 +80,7 @@ _PROVIDERS = {
     "mistral": "mistral_ai",
     "xai": "x_ai",
 }
-"""OpenTelemetry's names, where they are not Pydantic AI's."""
+"""OpenTelemetry's names for the providers that Pydantic AI calls something else."""
 
 
 def model_span(provider: str, model: str, max_tokens: int) -> AbstractContextManager[Attributes]:

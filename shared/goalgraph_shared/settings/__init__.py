@@ -27,13 +27,17 @@ DEFAULT_TENANT = "default"
 
 
 def _split(value: object) -> object:
+    """A variable gives a list as `a,b`, or as `["a", "b"]`."""
     if not isinstance(value, str):
         return value
-    return [name for part in value.strip("[]").split(",") if (name := part.strip(" \"'"))]
+    names = [part.strip(" \"'") for part in value.strip("[]").split(",")]
+    return [name for name in names if name]
 
 
 def _lower(value: object) -> object:
-    return value.lower() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.lower()
+    return value
 
 
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
@@ -74,7 +78,7 @@ class Settings(BaseSettings):
     planners: CommaList = Field(default_factory=list)
     mcp_servers: dict[Identifier, McpServer] = Field(default_factory=dict)
     secrets: dict[str, Names] = Field(default_factory=dict)
-    """By tool: the variables that it may read with `ctx.secret`."""
+    """The variables that each tool may read with `ctx.secret`."""
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     web: WebSettings = Field(default_factory=WebSettings)
     roles: dict[Identifier, Role] = Field(default_factory=dict, validate_default=True)
@@ -85,12 +89,16 @@ class Settings(BaseSettings):
     @field_validator("roles", mode="before")
     @classmethod
     def _with_builtin_roles(cls, roles: Any) -> Any:
-        return _merged(BUILTIN_ROLES, roles) if isinstance(roles, dict) else roles
+        if not isinstance(roles, dict):
+            return roles
+        return _merged(BUILTIN_ROLES, roles)
 
     @field_validator("home", "config")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser().absolute()
+        if path is None:
+            return None
+        return path.expanduser().absolute()
 
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> Any:
@@ -100,12 +108,16 @@ class Settings(BaseSettings):
     @property
     def folder(self) -> Path:
         """Where relative paths in the settings start."""
-        return self.config.parent if self.config else Path.cwd()
+        if self.config is None:
+            return Path.cwd()
+        return self.config.parent
 
     def url_of(self, model: str) -> str | None:
-        """Its OpenAI-compatible endpoint, unless it is called at the provider that its name gives."""
+        """Return a model's OpenAI-compatible endpoint, or None if it is called at the provider that its name gives."""
         table = self.models.get(model) or ModelSettings()
-        return None if table.hosted else table.url or self.model_url
+        if table.hosted:
+            return None
+        return table.url or self.model_url
 
     @property
     def database(self) -> str:
@@ -117,35 +129,54 @@ def load_settings(**flags: Any) -> Settings:
     adopt_dotenv()
     require_known_variables()
     path = config_path(flags.get("config") or os.environ.get(PREFIX + "CONFIG"))
-    from_file = {**read_toml(path, Settings.model_fields), "config": path} if path else {}
+    from_file: dict[str, Any] = {}
+    if path is not None:
+        from_file = read_toml(path, Settings.model_fields)
+        from_file["config"] = path
     try:
         from_environment = EnvSettingsSource(Settings)()
     except SettingsError as error:
         raise InvalidInput(f"{error}; a table or list in a variable is written as JSON") from None
-    given = {name: value for name, value in flags.items() if value is not None}
+    from_flags = {name: value for name, value in flags.items() if value is not None}
+
+    def with_origin(problem: Problem) -> Problem:
+        name = str(problem.place[0])
+        if name in from_flags:
+            return Problem((), f"the command line: {problem}")
+        if name in from_environment:
+            return Problem((), f"{PREFIX}{name.upper()}: {problem}")
+        return Problem((), f"{path}: {problem}")
+
+    values = _merged(from_file, from_environment)
+    values = _merged(values, from_flags)
     try:
-        return Settings(**_merged(_merged(from_file, from_environment), given))
+        return Settings(**values)
     except ValidationError as error:
-        problems = []
-        for problem in map(problem_from, error.errors()):
-            name = str(problem.place[0])
-            origin = PREFIX + name.upper() if name in from_environment else path
-            problems.append(Problem((), f"{'the command line' if name in given else origin}: {problem}"))
-        raise InvalidInput(problems) from None
+        raise InvalidInput([with_origin(problem_from(detail)) for detail in error.errors()]) from None
 
 
-def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+def _merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Lay one table over another. Tables within them are merged in the same way."""
     merged = dict(base)
-    for name, value in over.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(name), dict)
-        merged[name] = _merged(base[name], value) if both_tables else value
+    for name, value in overrides.items():
+        if isinstance(value, dict) and isinstance(base.get(name), dict):
+            merged[name] = _merged(base[name], value)
+        else:
+            merged[name] = value
     return merged
 
 
 def require_known_variables() -> None:
+    """Refuse a variable that has our prefix but names no setting, since it is probably misspelt."""
     known = [PREFIX + name.upper() for name in Settings.model_fields]
     for name in os.environ:
-        # Kubernetes describes a service called goalgraph in variables of its own.
-        is_foreign = "_SERVICE_" in name or "_PORT_" in name
-        if name.startswith(PREFIX) and name.split("__")[0] not in known and not is_foreign:
+        if not name.startswith(PREFIX) or _is_set_by_kubernetes(name):
+            continue
+        setting = name.partition("__")[0]
+        if setting not in known:
             raise InvalidInput(unknown("setting", name, known))
+
+
+def _is_set_by_kubernetes(variable: str) -> bool:
+    """Kubernetes describes a service called goalgraph in variables of its own."""
+    return "_SERVICE_" in variable or "_PORT_" in variable

@@ -1,6 +1,7 @@
 """What a model call costs."""
 
 from goalgraph_shared.settings import Settings
+from goalgraph_shared.settings.tables import ModelSettings
 
 
 def is_local(model: str) -> bool:
@@ -10,28 +11,52 @@ def is_local(model: str) -> bool:
 def cost_usd(
     settings: Settings, model: str, input_tokens: int, output_tokens: int, cache_reads: int = 0, cache_writes: int = 0
 ) -> float | None:
-    """None if the model has no known price. The tokens read from and written to a cache are among `input_tokens`."""
+    """Return a call's cost, or None if the model has no known price.
+
+    The tokens that were read from a cache or written to one are among `input_tokens`.
+    """
     cache_reads = min(cache_reads, input_tokens)
+    cache_writes = min(cache_writes, input_tokens - cache_reads)
     table = settings.models.get(model)
-    if table and (table.input_usd_per_million, table.output_usd_per_million) != (None, None):
-        fresh, cached = table.input_usd_per_million or 0, table.cached_input_usd_per_million
-        input_usd = (input_tokens - cache_reads) * fresh + cache_reads * (fresh if cached is None else cached)
-        return (input_usd + output_tokens * (table.output_usd_per_million or 0)) / 1e6
+    if table is not None and _has_prices(table):
+        return _configured_cost(table, input_tokens, output_tokens, cache_reads)
     if is_local(model):
         return 0.0
     if settings.url_of(model):
         return None
-    import genai_prices  # Loads a large table.
+    return _published_cost(model, input_tokens, output_tokens, cache_reads, cache_writes)
 
-    provider, _, name = model.partition(":")
+
+def _has_prices(table: ModelSettings) -> bool:
+    return table.input_usd_per_million is not None or table.output_usd_per_million is not None
+
+
+def _configured_cost(table: ModelSettings, input_tokens: int, output_tokens: int, cache_reads: int) -> float:
+    input_price = table.input_usd_per_million or 0
+    output_price = table.output_usd_per_million or 0
+    cached_price = table.cached_input_usd_per_million
+    if cached_price is None:
+        cached_price = input_price
+    fresh_tokens = input_tokens - cache_reads
+    return (fresh_tokens * input_price + cache_reads * cached_price + output_tokens * output_price) / 1e6
+
+
+def _published_cost(
+    model: str, input_tokens: int, output_tokens: int, cache_reads: int, cache_writes: int
+) -> float | None:
+    import genai_prices  # This import loads a large table.
+
     usage = genai_prices.Usage(
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         cache_read_tokens=cache_reads,
-        cache_write_tokens=min(cache_writes, input_tokens - cache_reads),
+        cache_write_tokens=cache_writes,
     )
+    provider, _, name = model.partition(":")
     try:
-        return float(genai_prices.calc_price(usage, name or model, provider_id=provider if name else None).total_price)
+        if name:
+            return float(genai_prices.calc_price(usage, name, provider_id=provider).total_price)
+        return float(genai_prices.calc_price(usage, model).total_price)
     except LookupError:
         return None
 

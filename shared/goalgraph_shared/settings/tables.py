@@ -19,7 +19,7 @@ class ModelSettings(CallOptions):
     url: str | None = None
     api_key_variable: str | None = None
     hosted: bool = False
-    """It is called at its own provider, though `model_url` is set."""
+    """The model is called at its own provider, though `model_url` is set."""
     tool_calls: Literal["native", "constrained"] | None = None
     stream: bool = True
     cache: bool = True
@@ -65,7 +65,7 @@ class Webhook(Written):
 
     url: HttpUrl
     secret: SecretStr | None = None
-    """Only `serve` needs it, so the file that workers read can do without."""
+    """Only `serve` needs the secret, so the file that workers read can do without."""
     tenant: str = "default"
     events: list[WebhookEvent] = Field(default_factory=lambda: list(get_args(WebhookEvent)))
 
@@ -113,10 +113,10 @@ class McpServer(Written):
     url: WebAddress | None = None
     api_key_variable: str | None = None
     effects: dict[str, EffectKind] = Field(default_factory=dict)
-    """By the server's own name for a tool. One that is not listed is irreversible."""
+    """Each tool's effect, by the server's own name for the tool. A tool that is not listed is irreversible."""
     approval: Names = Field(default_factory=list)
     unwrap_results: bool = False
-    """Servers wrap a list, a number or a text as `{"result": ...}`. This takes it out again."""
+    """Servers wrap a list, a number or a text as `{"result": ...}`. This setting unwraps them."""
     seconds: PositiveFloat = 120
 
     @model_validator(mode="after")

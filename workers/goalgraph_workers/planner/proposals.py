@@ -14,7 +14,8 @@ from goalgraph_shared.contracts.work import SURVEY, Planning, Proposal, Report
 from goalgraph_shared.jsondata import as_text, require_json
 from goalgraph_shared.plans.graph import revised
 from goalgraph_shared.plans.references import escape, whole_reference
-from goalgraph_shared.plans.validation import plan_warnings, validate_plan
+from goalgraph_shared.plans.validation import validate_plan
+from goalgraph_shared.plans.warnings import plan_warnings
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
 from goalgraph_workers.models.calls import main_endpoint
