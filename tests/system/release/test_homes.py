@@ -1,53 +1,22 @@
-"""What the first release stored opens with today's code."""
-
-import json
-import re
-import sqlite3
-import zipfile
-from contextlib import closing
-
-import psycopg
+"""What each release stored opens with today's code."""
 
 from goalgraph import Client
-from tests.support import Service
-from tests.system.release.build import HERE, read_everything, script
+from tests.support import Service, eventually
+from tests.system.release import format_0001, format_0003
+from tests.system.release.homes import assert_reads_the_same, restore
 
 
-def restore(database_url, folder):
-    is_sqlite = database_url.startswith("sqlite")
-    zipfile.ZipFile(HERE / f"{'sqlite' if is_sqlite else 'postgres'}.zip").extractall(folder)
-    sql = (folder / "database.sql").read_text()
-    if is_sqlite:
-        with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as connection:
-            connection.executescript(sql)
-    else:
-        with psycopg.connect(database_url) as connection:
-            connection.execute(re.sub(r"(?m)^\\.*", "", sql))  # Lines for psql itself.
-    return json.loads((folder / "expected.json").read_text())
-
-
-def cut_to(now, then):
-    """Without the fields that have been added since, and what only tells the time or who is at work."""
-    if isinstance(now, dict) and isinstance(then, dict):
-        passing = ("seconds", "roles_without_workers") if then.get("state") == "running" else ()
-        return {name: each if name in passing else cut_to(now.get(name, "gone"), each) for name, each in then.items()}
-    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(cut_to, now, then))
-    return now
-
-
-def test_everything_reads_the_same_and_the_open_goals_end(database_url, tmp_path):
-    expected = restore(database_url, tmp_path)
-    ids, stored = expected["goals"], {"database_url": database_url, "blob_url": tmp_path / "blobs"}
-    with Service(HERE / "goalgraph.toml", roles=[], lease_seconds=3_600, **stored) as service, service.http() as http:
-        replies = read_everything(http, ids.values())
-        for path, then in expected["replies"].items():
-            assert cut_to(replies[path], then) == then, path
+def test_format_0001_reads_the_same_and_the_open_goals_end(database_url, tmp_path):
+    expected = restore("0001", database_url, tmp_path)
+    ids = expected["goals"]
+    stored = {"database_url": database_url, "blob_url": tmp_path / "blobs"}
+    with Service(format_0001.CONFIG, roles=[], lease_seconds=3_600, **stored) as service, service.http() as http:
+        assert_reads_the_same(http, expected["replies"])
         assert Client(service.url, expected["key"]).read_file(ids["succeeded"], "b.txt") == b"two"
 
-    with Service(HERE / "goalgraph.toml", lease_seconds=3, **stored) as service:
+    with Service(format_0001.CONFIG, lease_seconds=3, **stored) as service:
         client = service.client
-        script(service.model)
+        format_0001.script(service.model)
         service.open_gate("shut")
         client.answer(client.requests(ids["question"])[0].id, "Take blue")
         client.approve(client.requests(ids["approval"])[0].id)
@@ -56,3 +25,58 @@ def test_everything_reads_the_same_and_the_open_goals_end(database_url, tmp_path
         assert service.calls(ended["running"], "refund") == []
         assert client.refresh(ids["planned"], {"a.txt": "one again"}).wait(60).result == "read"
         assert client.submit(recipe="mine", files={"a.txt": "one"}).wait(60).result == "read"
+
+
+def test_format_0003_reads_the_same(database_url, tmp_path):
+    expected = restore("0003", database_url, tmp_path)
+    stored = {"database_url": database_url, "blob_url": tmp_path / "blobs"}
+    with Service(format_0003.CONFIG, roles=[], lease_seconds=3_600, **stored) as service, service.http() as http:
+        assert_reads_the_same(http, expected["replies"])
+
+
+def test_format_0003_goes_on_to_its_end_and_repeats_no_irreversible_call(database_url, tmp_path):
+    expected = restore("0003", database_url, tmp_path)
+    stored = {"database_url": database_url, "blob_url": tmp_path / "blobs"}
+    with Service(format_0003.CONFIG, roles=["planner"], lease_seconds=5, **stored) as service:
+        client = service.client
+        format_0003.start_workers(service)
+        results, calls = format_0003.carry_on(service, expected)
+        effects = {name: client.get(goal_id).effects for name, goal_id in expected["goals"].items()}
+        tick = eventually(lambda: client.list(labels={"schedule": "ticking"}))[0]
+        assert client.wait(tick.id, 60).result == {"a": "ticking"}
+        assert client.list(labels={"schedule": "paused"}) == []
+        assert client.run_schedule("paused").wait(60).result == {"a": "paused"}
+
+    assert results == {
+        "unknown": {"a": "it was paid"},
+        "amended_unknown": {"a": "charged 40"},
+        "failed_agent": {"a": "mended"},
+        "failed_later": {"b": "mended"},
+        "amended_done": {"a": "mended"},
+        "approval": {"a": "both"},
+        "amended_unmade": {"a": "paid 20"},
+        "callback": {"a": "scene.png"},
+        "agent_callback": {"a": "scene.png"},
+        "signal": ["sent", "kept"],
+        "follow_up": {"a": "followed"},
+        "queued": {"a": "queued"},
+        "in_flight": {"a": "it was paid too"},
+        "not_yet_deferred": {"a": "scene.png"},
+        "planned": "paused",
+        "sleep": "awake",
+    }
+    made = [(name, each["tool"], each.get("cents")) for name in calls for each in calls[name]]
+    assert made == [
+        ("amended_unknown", "charge", 40),  # A person said that the first call had not taken effect.
+        ("approval", "charge", 2),
+        ("amended_unmade", "pay", 20),
+        ("not_yet_deferred", "upload", None),  # This tool is idempotent.
+    ]
+    # A call that is made again has the key and the callback address of its first making.
+    for name in ("amended_unknown", "not_yet_deferred"):
+        assert calls[name] == expected["calls"][name]
+    # A new call has the key that the release gave it, when the release carried on from the same home.
+    assert calls == expected["later_calls"]
+    for name, ledger in effects.items():
+        keys = {each["key"] for each in expected["calls"][name] + calls[name]}
+        assert {each.key: each.state for each in ledger} == dict.fromkeys(keys, "done"), name
