@@ -1,7 +1,7 @@
 """Commands that see only a task's files.
 
-`launching` starts the `warden`, which holds the limits and starts the command inside bubblewrap or `landlock`.
-`staging` copies the files in and the changes out.
+`commands` runs a command on the files that `copies` puts in and takes out. `launcher` starts the `supervisor`, which
+enforces the limits and starts the command inside bubblewrap or `landlock`.
 """
 
 from goalgraph_workers.sandbox.launcher import Probe, probe

@@ -10,14 +10,14 @@ from pathlib import Path
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.toolkit import ToolError
 
-# Never a whole prefix or all of /etc: applications keep their keys in places like /usr/src/app.
+# A command never sees a whole prefix or all of /etc, because applications keep keys in places like /usr/src/app.
 _PREFIX_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "pyvenv.cfg")
 _ETC_PARTS = (
     *("alternatives", "fonts", "group", "hosts", "ld.so.cache", "localtime", "mime.types"),
     *("nsswitch.conf", "os-release", "passwd", "ssl/openssl.cnf"),
 )
 # A worker has some two hundred libraries, of which few are of use to a task.
-_USEFUL = (
+_USEFUL_LIBRARIES = (
     *("bs4", "docx", "duckdb", "lxml", "matplotlib", "numpy", "openpyxl", "pandas", "PIL", "polars", "pptx"),
     *("pypdf", "pytest", "reportlab", "scipy", "sklearn", "sympy", "yaml"),
 )
@@ -40,12 +40,12 @@ class Environment:
 
     @classmethod
     def of_role(cls, settings: Settings, folder: str | None) -> "Environment":
-        """The worker's own, with the role's `environment` in front of it."""
+        """Return the worker's own environment, with the folder that the role names in front of it."""
         own = cls.of_worker()
-        readable = [*own.readable, *(_shared(settings, each) for each in settings.sandbox.read_only)]
+        readable = own.readable + [_shareable_path(settings, name) for name in settings.sandbox.read_only]
         if folder is None:
             return cls(readable, own.programs, own.python)
-        root = _shared(settings, folder)
+        root = _shareable_path(settings, folder)
         python = root / "bin" / "python"
         if not python.exists():
             return cls([*readable, root], [root / "bin", *own.programs], own.python)
@@ -53,25 +53,22 @@ class Environment:
 
     @property
     def paths(self) -> list[str]:
-        """Those that exist, and are not inside another."""
-        found = dict.fromkeys(path for path in self.readable if path.exists())
-        return [str(path) for path in found if not any(parent in found for parent in path.parents)]
+        """The readable paths that exist and are not inside another of them."""
+        existing = dict.fromkeys(path for path in self.readable if path.exists())
+        return [str(path) for path in existing if existing.keys().isdisjoint(path.parents)]
 
     def libraries(self) -> list[str]:
-        """The well-known ones that Python has here, and in a role's own environment all that were asked for."""
-        is_own = self.python != Path(sys.executable)
-        folders = self.python.parent.parent.glob("lib/python*/site-packages") if is_own else map(Path, sys.path)
-        path = list(map(str, folders))
-        names = {name for name in _USEFUL if PathFinder.find_spec(name, path)}
-        asked = (
-            [each.name for each in distributions(path=path) if each.read_text("REQUESTED") is not None]
-            if is_own
-            else []
-        )
-        return sorted(names.union(asked) - {"pip", "setuptools"}, key=str.lower)
+        """List the well-known libraries that Python has here, and in a role's own environment all that it asked for."""
+        if self.python == Path(sys.executable):
+            names = _importable([str(Path(folder)) for folder in sys.path])
+        else:
+            prefix = self.python.parent.parent
+            search_path = [str(folder) for folder in prefix.glob("lib/python*/site-packages")]
+            names = _importable(search_path) | _installed_on_request(search_path)
+        return sorted(names, key=str.lower)
 
     def variables(self, task: str, temporary: str) -> dict[str, str]:
-        """None comes from the worker's own environment."""
+        """Return a command's variables. None of them comes from the worker's own environment."""
         return {
             "PATH": os.pathsep.join([*map(str, self.programs), *_SYSTEM_PATH]),
             "HOME": temporary,
@@ -90,12 +87,23 @@ class Environment:
         }
 
 
+def _importable(search_path: list[str]) -> set[str]:
+    return {name for name in _USEFUL_LIBRARIES if PathFinder.find_spec(name, search_path)}
+
+
+def _installed_on_request(search_path: list[str]) -> set[str]:
+    """An installer marks the packages that were asked for by name, as opposed to their dependencies."""
+    packages = distributions(path=search_path)
+    requested = {package.name for package in packages if package.read_text("REQUESTED") is not None}
+    return requested - {"pip", "setuptools"}
+
+
 def _parts_of(prefixes: list[Path]) -> list[Path]:
     return [prefix / part for prefix in prefixes for part in _PREFIX_PARTS]
 
 
 def _installations(python: Path) -> list[Path]:
-    """The prefixes that a virtual environment's link to its interpreter passes through."""
+    """List the prefixes that a virtual environment's link to its interpreter passes through."""
     prefixes = [python.resolve().parent.parent]
     while python.is_symlink():
         python = Path(os.path.normpath(python.parent / python.readlink()))
@@ -103,7 +111,8 @@ def _installations(python: Path) -> list[Path]:
     return prefixes
 
 
-def _shared(settings: Settings, name: str) -> Path:
+def _shareable_path(settings: Settings, name: str) -> Path:
+    """Resolve a path from the settings, and refuse it if it is missing or would show the worker's keys."""
     path = Path(os.path.normpath(settings.folder / Path(name).expanduser()))
     if not path.exists():
         raise ToolError(

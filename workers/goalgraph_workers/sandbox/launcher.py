@@ -1,4 +1,4 @@
-"""Start one command under the warden, and wait for it."""
+"""Start one command under the supervisor, and wait for it."""
 
 import json
 import os
@@ -20,15 +20,16 @@ from goalgraph_workers.sandbox.environment import Environment
 
 _HERE = Path(__file__).parent
 _POLL_SECONDS = 0.05
+_BUBBLEWRAP_PROCESSES = 2
 _REMEDY = (
     "Install bubblewrap and allow unprivileged user namespaces, or run the worker on Linux 6.2 or later with "
     'Landlock. To run commands with no confinement at all, set kind = "unconfined" under [sandbox].'
 )
-_one_at_a_time = threading.Lock()
+_probe_lock = threading.Lock()
 
 
 class CannotStart(Exception):
-    """The machinery failed, not the command."""
+    """The sandbox itself failed, and not the command."""
 
 
 class Abandoned(Exception):
@@ -58,9 +59,11 @@ class Scratch:
     def temporary(self) -> Path:
         return self.root / "tmp"
 
-    def inside(self, kind: SandboxKind, folder: Path) -> str:
-        """What the command calls one of the two."""
-        return f"/{folder.name}" if kind == "bubblewrap" else str(folder)
+    def path_inside(self, kind: SandboxKind, folder: Path) -> str:
+        """Return the path under which the command sees one of the two folders."""
+        if kind == "bubblewrap":
+            return f"/{folder.name}"
+        return str(folder)
 
 
 @contextmanager
@@ -84,63 +87,83 @@ def launch(
     limits: SandboxSettings,
     is_abandoned: Callable[[], bool] = lambda: False,
 ) -> Ending:
-    """When this returns or raises, nothing that the command started is alive."""
-    order = {
+    """Run a command to its end. When this returns or raises, nothing that the command started is alive."""
+    task_folder = scratch.path_inside(kind, scratch.task)
+    temporary_folder = scratch.path_inside(kind, scratch.temporary)
+    job = {
         "command": [*_confinement(kind, scratch, environment), *command],
         "folder": str(scratch.task),
         "scratch": str(scratch.root),
-        "variables": environment.variables(scratch.inside(kind, scratch.task), scratch.inside(kind, scratch.temporary)),
+        "variables": environment.variables(task_folder, temporary_folder),
         "limits": limits.model_dump(),
-        "own_processes": 2 if kind == "bubblewrap" else 0,
+        "sandbox_processes": _BUBBLEWRAP_PROCESSES if kind == "bubblewrap" else 0,
     }
-    # The warden kills the command when this pipe closes, so also when the worker dies.
-    lifeline, held = os.pipe()
-    with os.fdopen(held, "wb") as hold, os.fdopen(lifeline, "rb") as given:
-        warden = subprocess.Popen(
-            [sys.executable, "-S", "-P", str(_HERE / "warden.py")],
-            stdin=given,
+    # The supervisor kills the command when this pipe closes, which it also does if the worker dies.
+    read_descriptor, write_descriptor = os.pipe()
+    with os.fdopen(write_descriptor, "wb") as our_end, os.fdopen(read_descriptor, "rb") as supervisors_end:
+        supervisor = subprocess.Popen(
+            [sys.executable, "-S", "-P", str(_HERE / "supervisor.py")],
+            stdin=supervisors_end,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=_warden_variables(),
+            env=_supervisor_variables(),
             start_new_session=True,
         )
-        given.close()
+        supervisors_end.close()
         with suppress(BrokenPipeError):
-            hold.write(json.dumps(order).encode() + b"\n")
-            hold.flush()
-        answer = None
-        while answer is None and not is_abandoned():
-            with suppress(subprocess.TimeoutExpired):
-                answer = warden.communicate(timeout=_POLL_SECONDS)
-    if answer is None:
-        warden.communicate()
+            our_end.write(json.dumps(job).encode() + b"\n")
+            our_end.flush()
+        output = _wait_unless_abandoned(supervisor, is_abandoned)
+    if output is None:
+        supervisor.communicate()
         raise Abandoned
-    if warden.returncode:
-        lines = answer[1].decode(errors="replace").splitlines()
-        raise CannotStart(lines[-1] if lines else f"its warden ended with {warden.returncode}")
-    return Ending(**json.loads(answer[0]))
+    stdout, stderr = output
+    if supervisor.returncode == 0:
+        return Ending(**json.loads(stdout))
+    traceback = stderr.decode(errors="replace").splitlines()
+    if traceback:
+        raise CannotStart(traceback[-1])
+    raise CannotStart(f"its supervisor ended with {supervisor.returncode}")
 
 
-def _warden_variables() -> dict[str, str]:
+def _wait_unless_abandoned(
+    supervisor: "subprocess.Popen[bytes]", is_abandoned: Callable[[], bool]
+) -> tuple[bytes, bytes] | None:
+    while not is_abandoned():
+        with suppress(subprocess.TimeoutExpired):
+            return supervisor.communicate(timeout=_POLL_SECONDS)
+    return None
+
+
+def _supervisor_variables() -> dict[str, str]:
+    """The supervisor gets only what it needs to start Python and to find psutil."""
     psutil = find_spec("psutil")
     assert psutil is not None and psutil.origin is not None
-    loader = {name: value for name in ("LD_LIBRARY_PATH", "PYTHONHOME") if (value := os.environ.get(name))}
-    return {"PYTHONPATH": str(Path(psutil.origin).parent.parent), **loader}
+    variables = {"PYTHONPATH": str(Path(psutil.origin).parent.parent)}
+    for name in ("LD_LIBRARY_PATH", "PYTHONHOME"):
+        if os.environ.get(name):
+            variables[name] = os.environ[name]
+    return variables
 
 
 def _confinement(kind: SandboxKind, scratch: Scratch, environment: Environment) -> list[str]:
+    """Return the words that go in front of a command to confine it."""
     if kind == "unconfined":
         return []
     if kind == "landlock":
         paths = {"readable": environment.paths, "writable": [str(scratch.task), str(scratch.temporary)]}
         return [sys.executable, "-I", "-S", str(_HERE / "landlock.py"), json.dumps(paths)]
-    words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
-    words += ["--new-session", "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"]
+    words = [shutil.which("bwrap") or "bwrap"]
+    words += ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
+    words += ["--hostname", "sandbox"]
+    words += ["--proc", "/proc", "--dev", "/dev"]
     words += ["--bind", str(scratch.task), "/task", "--chdir", "/task"]
-    words += ["--bind", str(scratch.temporary), "/tmp", "--bind", str(scratch.temporary), "/dev/shm"]
+    words += ["--bind", str(scratch.temporary), "/tmp"]
+    words += ["--bind", str(scratch.temporary), "/dev/shm"]
     for path in environment.paths:
         words += ["--ro-bind", path, path]
-    return [*words, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
+    words += ["--remount-ro", "/dev", "--remount-ro", "/"]
+    return [*words, "--"]
 
 
 @dataclass(frozen=True)
@@ -153,7 +176,7 @@ class Probe:
 
 
 def probe(settings: Settings) -> Probe:
-    """Run a trivial command in each sandbox that the settings allow. It blocks, once a process."""
+    """Find the best sandbox that the settings allow, by running a trivial command. The first call blocks."""
     wanted = settings.sandbox.kind
     if wanted == "off":
         return Probe(None, "the setting sandbox.kind is off", 'Set kind = "auto" under [sandbox].')
@@ -163,7 +186,7 @@ def probe(settings: Settings) -> Probe:
     kinds: list[SandboxKind] = ["bubblewrap", "landlock"] if wanted == "auto" else [wanted]
     faults: list[str] = []
     for kind in kinds:
-        with _one_at_a_time:
+        with _probe_lock:
             fault = _fault(kind)
         if fault is None:
             return Probe(kind, "; ".join(faults))
@@ -173,6 +196,7 @@ def probe(settings: Settings) -> Probe:
 
 @cache
 def _fault(kind: SandboxKind) -> str | None:
+    """Say why a kind of sandbox does not work on this machine."""
     if sys.platform != "linux":
         return "needs Linux"
     if kind == "bubblewrap" and shutil.which("bwrap") is None:
@@ -182,4 +206,6 @@ def _fault(kind: SandboxKind) -> str | None:
             ending = launch(kind, ["/bin/sh", "-c", ":"], scratch, Environment.of_worker(), SandboxSettings())
     except (CannotStart, OSError) as error:
         return f"cannot start: {error}"
-    return f"cannot start: {ending.stderr.strip() or ending.exit_code}" if ending.exit_code else None
+    if ending.exit_code:
+        return f"cannot start: {ending.stderr.strip() or ending.exit_code}"
+    return None
