@@ -44,14 +44,14 @@ def tight_bounds(monkeypatch):
 def test_a_costly_expression_fails_with_its_limit_and_the_next_one_works(tight_bounds):
     tight_bounds("MAX_SECONDS", 0.2)
     with pytest.raises(InvalidInput, match=r"limit of 0\.2 s"):
-        expressions.holds("n.all(a, n.all(b, n.all(c, a+b+c>=0)))", {"n": list(range(2_000))})
-    assert expressions.holds("n.all(a, n.all(b, a+b>=0))", {"n": list(range(20))})
+        expressions.evaluate_condition("n.all(a, n.all(b, n.all(c, a+b+c>=0)))", {"n": list(range(2_000))})
+    assert expressions.evaluate_condition("n.all(a, n.all(b, a+b>=0))", {"n": list(range(20))})
 
 
 def test_a_greedy_expression_fails_with_its_limit(tight_bounds):
     tight_bounds("MAX_MEMORY_BYTES", 30_000_000)
     with pytest.raises(InvalidInput, match="bytes of memory"):
-        expressions.holds("size(n.map(a, s + s)) > 0", {"n": list(range(1_000)), "s": "x" * 1_000_000})
+        expressions.evaluate_condition("size(n.map(a, s + s)) > 0", {"n": list(range(1_000)), "s": "x" * 1_000_000})
 
 
 @seeded
@@ -61,7 +61,7 @@ def test_a_greedy_expression_fails_with_its_limit(tight_bounds):
 )
 def test_any_expression_gives_a_verdict_or_a_clear_error(words, value):
     try:
-        assert expressions.holds("".join(words), {"n": value}) in (True, False)
+        assert expressions.evaluate_condition("".join(words), {"n": value}) in (True, False)
     except InvalidInput as error:
         assert "CEL" in str(error) or repr("".join(words)) in str(error)
 

@@ -14,7 +14,7 @@ from goalgraph_shared.contracts.outcome import Failure, TaskFailed, Value
 from goalgraph_shared.contracts.plan import Plan, TaskSpec, WaitSpec
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import FileAccess, Input, Step
-from goalgraph_shared.plans.expressions import holds
+from goalgraph_shared.plans.expressions import evaluate_condition
 from goalgraph_shared.plans.references import ABSENT, find_references, resolve, whole_reference
 from goalgraph_shared.problems import InvalidInput
 
@@ -135,7 +135,7 @@ def prepare(job: Preparation, storage: Storage | None, limits: Limits) -> Prepar
         if job.skip or not (job.when or job.for_each or job.stated):
             return Prepared(changes, skip=job.skip)
         values = Values(storage, job.inputs, job.variables, job.item)
-        if job.when is not None and not holds(job.when, values):
+        if job.when is not None and not evaluate_condition(job.when, values):
             return Prepared(changes, skip=True)
         if job.for_each is None:
             stated = resolve(job.stated or {}, values, limits)

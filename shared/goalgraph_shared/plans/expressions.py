@@ -66,7 +66,7 @@ def unknown_functions(expression: str) -> list[str]:
     return [name for name in called if name not in FUNCTIONS]
 
 
-def holds(expression: str, values: Mapping[str, Any]) -> bool:
+def evaluate_condition(expression: str, values: Mapping[str, Any]) -> bool:
     """Say whether a condition is true for these values. This blocks, for at most `MAX_SECONDS` of processor time."""
     outcome = _evaluate(expression, _pickle_variables(expression, values))
     if isinstance(outcome, str):

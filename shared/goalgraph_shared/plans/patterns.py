@@ -41,7 +41,7 @@ class PatternFault(ValueError):
 
 
 @contextmanager
-def one_limit() -> Iterator[None]:
+def shared_pattern_limit() -> Iterator[None]:
     """Let all the matches inside the `with` block share one limit on time."""
     token = _seconds_left.set(MAX_SECONDS)
     try:

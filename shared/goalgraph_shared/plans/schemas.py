@@ -29,13 +29,13 @@ def _compile(schema_json: str) -> _Compiled:
     from referencing import Registry
 
     from goalgraph_shared.plans.bounded_validators import bounded, first_schema_error
-    from goalgraph_shared.plans.patterns import one_limit
+    from goalgraph_shared.plans.patterns import shared_pattern_limit
 
     schema = json.loads(schema_json)
     named_dialect = _dialect_named(str(schema.pop("$schema", "")))
     no_remote_schemas: Registry[Any] = Registry()
     faults = []
-    with one_limit():
+    with shared_pattern_limit():
         for dialect in dict.fromkeys([named_dialect, Draft202012Validator, Draft7Validator]):
             error = first_schema_error(dialect, schema)
             if error is None:
@@ -69,11 +69,11 @@ def mismatches(data: Any, schema: JsonSchema, place: Place = ()) -> list[Problem
     from referencing.exceptions import Unresolvable
 
     from goalgraph_shared.plans.bounded_validators import TooSlow, time_limit
-    from goalgraph_shared.plans.patterns import PatternFault, one_limit
+    from goalgraph_shared.plans.patterns import PatternFault, shared_pattern_limit
 
     validator, fault = _compile(json.dumps(schema))
     try:
-        with time_limit(MAX_SECONDS, data), one_limit():
+        with time_limit(MAX_SECONDS, data), shared_pattern_limit():
             errors = list(islice(validator.iter_errors(data), _MAX_ERRORS))
     except PatternFault as error:
         return [Problem(place, str(error))]

@@ -6,7 +6,7 @@ import pytest
 from pydantic_ai.usage import RequestUsage
 
 from goalgraph.testing import HttpFault, call, finish, scripted_model
-from goalgraph_workers.models.context import Prompt, Room, was_truncated
+from goalgraph_workers.models.context import ContextWindow, Prompt, was_truncated
 from tests.unit.models.attempts import Agent
 
 
@@ -43,16 +43,16 @@ def test_what_cannot_be_condensed_fails_in_the_servers_words(model):
 
 
 def test_the_rate_is_learnt_from_usage():
-    room, table = Room(10_000), "1,2;" * 5_000
+    room, table = ContextWindow(10_000), "1,2;" * 5_000
     assert room.fit([], [table], 1_000, in_strides=False) == [table]
     room.learn(prompt_of(table[:4_000]), 4_000)
     assert len(*room.fit([], [table], 1_000, in_strides=False)) == 9_000
-    assert len(*Room(10_000).fit([], ["价" * 20_000], 1_000, in_strides=False)) == 9_000
+    assert len(*ContextWindow(10_000).fit([], ["价" * 20_000], 1_000, in_strides=False)) == 9_000
 
 
 def test_a_full_context_keeps_its_start_for_several_turns():
     results = [f"{number:04}" * 250 for number in range(60)]
-    turns = [Room(10_000).fit([], results[:count], 0, in_strides=True) for count in range(31, 61)]
+    turns = [ContextWindow(10_000).fit([], results[:count], 0, in_strides=True) for count in range(31, 61)]
     changes = sum(after[:-1] != before for before, after in pairwise(turns))
     assert changes <= 4 and all(sum(map(len, each)) <= 30_000 for each in turns)
 
@@ -68,7 +68,7 @@ def test_a_full_context_keeps_its_start_for_several_turns():
     ],
 )
 def test_silent_truncation_shows_in_the_usage(words, usage, verdict):
-    assert was_truncated(prompt_of("word " * words), RequestUsage(**usage), Room(128_000)) is verdict
+    assert was_truncated(prompt_of("word " * words), RequestUsage(**usage), ContextWindow(128_000)) is verdict
 
 
 def test_a_reply_to_a_truncated_prompt_is_not_acted_on(model, monkeypatch):

@@ -6,7 +6,7 @@ from typing import Any
 from goalgraph_shared.contracts.outcome import CheckResult, TaskFailed
 from goalgraph_shared.contracts.plan import Check
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.plans.expressions import holds
+from goalgraph_shared.plans.expressions import evaluate_condition
 from goalgraph_shared.plans.references import resolve
 from goalgraph_shared.plans.schemas import mismatches
 from goalgraph_shared.problems import InvalidInput
@@ -54,7 +54,7 @@ async def _results(caller: Caller, checks: list[Check], draft: Draft, values: di
 
 async def _fault(check: Check, caller: Caller, draft: Draft, values: dict[str, Any]) -> str | None:
     if check.expr is not None:
-        if not await asyncio.to_thread(holds, check.expr, {**values, "output": draft.output}):
+        if not await asyncio.to_thread(evaluate_condition, check.expr, {**values, "output": draft.output}):
             return f"it is false for the output {shorten(as_text(draft.output), 500)}"
     elif check.file is not None:
         path = as_text(resolve(check.file, values, caller.attempt.settings.limits))

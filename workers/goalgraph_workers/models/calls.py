@@ -19,7 +19,7 @@ from goalgraph_shared.process import tracing
 from goalgraph_shared.settings.prices import cost_usd
 from goalgraph_shared.text import describe_error
 from goalgraph_workers.models import errors
-from goalgraph_workers.models.context import Prompt, Room, was_truncated
+from goalgraph_workers.models.context import ContextWindow, Prompt, was_truncated
 from goalgraph_workers.models.endpoints import DEFAULT_OUTPUT_TOKENS, Endpoint, endpoint
 from goalgraph_workers.models.errors import ModelFailed
 from goalgraph_workers.models.outages import Breaker
@@ -32,7 +32,7 @@ _TRIES = 3
 _FIRST_BACKOFF_SECONDS = 0.25
 _MAX_WAIT_IN_SLOT_SECONDS = 5.0
 
-Render = Callable[[Endpoint, Room, int], Prompt]
+Render = Callable[[Endpoint, ContextWindow, int], Prompt]
 """Makes the prompt for a model, so that it fits the context beside a reply of the given number of tokens."""
 
 
@@ -51,7 +51,7 @@ class _Exchange:
     seconds: float
 
 
-class Question:
+class ModelQuestion:
     """Asks a model until there is a reply to act on.
 
     Every reply that is paid for becomes a step, even one that is discarded. A later attempt replays those steps.
@@ -59,11 +59,11 @@ class Question:
 
     _permit: Permit
 
-    def __init__(self, attempt: Attempt, render: Render, watch: Watch, rooms: dict[str, Room]) -> None:
+    def __init__(self, attempt: Attempt, render: Render, watch: Watch, windows: dict[str, ContextWindow]) -> None:
         self._attempt = attempt
         self._render = render
         self._watch = watch
-        self._rooms = rooms
+        self._windows = windows
         self._cut_at: dict[str, int] = {}
         """The cap that each model's last reply ran into, by the model's name."""
 
@@ -103,22 +103,22 @@ class Question:
         return recorded
 
     async def _ask_with_retries(self, target: Endpoint) -> ModelResponse:
-        room = self._rooms.setdefault(target.name, Room(target.context_tokens))
+        window = self._windows.setdefault(target.name, ContextWindow(target.context_tokens))
         breaker = Breaker(self._attempt, target)
         tries = 0
         while True:
             await breaker.enter()
             caps = self._caps(target)
-            prompt = self._render(target, room, caps[0])
+            prompt = self._render(target, window, caps[0])
             try:
                 exchange = await self._call(target, prompt, caps, breaker)
-                return await self._accept(exchange, room)
+                return await self._accept(exchange, window)
             except _NeedsHigherCap:
                 continue
             except ModelFailed as error:
                 if error.was_free:
                     self._permit.give_back()
-                if error.failure.code == "context_too_long" and self._shrink(target, room, prompt, caps[0]):
+                if error.failure.code == "context_too_long" and self._shrink(target, window, prompt, caps[0]):
                     continue
                 if self._refuses_higher_cap(target, error):
                     raise errors.cut_off(target, self._cut_at[target.name], f"given more, {error}") from None
@@ -129,11 +129,11 @@ class Question:
                     raise
                 await asyncio.sleep(wait_seconds)
 
-    def _shrink(self, target: Endpoint, room: Room, overflowed: Prompt, cap: int) -> bool:
+    def _shrink(self, target: Endpoint, window: ContextWindow, overflowed: Prompt, cap: int) -> bool:
         """Allow the prompt less room, and say whether that really makes it shorter."""
-        if not room.shrink(overflowed):
+        if not window.shrink(overflowed):
             return False
-        return self._render(target, room, cap).chars < overflowed.chars
+        return self._render(target, window, cap).chars < overflowed.chars
 
     def _refuses_higher_cap(self, target: Endpoint, error: ModelFailed) -> bool:
         """A server that answered under a lower cap, and now turns the call down for good, objects to the cap."""
@@ -199,9 +199,9 @@ class Question:
             return Usage(tokens=tokens, model_calls=1, unpriced_calls=1)
         return Usage(tokens=tokens, model_calls=1, cost_usd=usd)
 
-    async def _accept(self, exchange: _Exchange, room: Room) -> ModelResponse:
+    async def _accept(self, exchange: _Exchange, window: ContextWindow) -> ModelResponse:
         """Record the reply, and return it if it is final. Otherwise raise `_NeedsHigherCap` or `ModelFailed`."""
-        fault = _examine(exchange, room)
+        fault = _examine(exchange, window)
         is_cut_off = isinstance(fault, errors.CutOff)
         is_at_highest_cap = exchange.cap >= exchange.target.max_output_tokens
         if fault is None or (is_cut_off and is_at_highest_cap):
@@ -250,13 +250,13 @@ class _NeedsHigherCap(Exception):
     """The reply was cut off, and the model allows a longer one."""
 
 
-def _examine(exchange: _Exchange, room: Room) -> ModelFailed | None:
+def _examine(exchange: _Exchange, window: ContextWindow) -> ModelFailed | None:
     """Say why a reply must not be acted on. Its token count corrects our estimate, unless the prompt was truncated."""
     target = exchange.target
     used = exchange.response.usage
-    if target.url and was_truncated(exchange.prompt, used, room):
+    if target.url and was_truncated(exchange.prompt, used, window):
         return errors.truncated(target, used.input_tokens)
-    room.learn(exchange.prompt, used.input_tokens)
+    window.learn(exchange.prompt, used.input_tokens)
     return errors.fault_of(target, exchange.response, exchange.cap)
 
 

@@ -55,7 +55,7 @@ def chars_a_token(texts: list[str]) -> float:
 
 
 @dataclass
-class Room:
+class ContextWindow:
     """What one conversation has found out about one model's context window."""
 
     tokens: int
@@ -117,7 +117,7 @@ def _shorten_by(result: str, chars: int) -> str:
     return result[:kept] + _SHORTENED
 
 
-def was_truncated(prompt: Prompt, used: RequestUsage, room: Room) -> bool:
+def was_truncated(prompt: Prompt, used: RequestUsage, window: ContextWindow) -> bool:
     """Ollama drops what does not fit, and says so only by counting too few tokens.
 
     Other servers count too few by leaving out what was cached, so the count must also look like one of Ollama's.
@@ -128,7 +128,7 @@ def was_truncated(prompt: Prompt, used: RequestUsage, room: Room) -> bool:
     is_at_a_limit = _is_near_power_of_two(read)
     if not is_at_a_limit and read > 4_096:
         return False
-    if _has_more_text_but_fewer_tokens(prompt, read, room):
+    if _has_more_text_but_fewer_tokens(prompt, read, window):
         return True
     # Every word takes at least one token.
     words = sum(len(_WORD.findall(text)) for text in (*prompt.fixed, *prompt.results))
@@ -142,8 +142,8 @@ def _is_near_power_of_two(tokens: int) -> bool:
     return abs(tokens - nearest) <= 4
 
 
-def _has_more_text_but_fewer_tokens(prompt: Prompt, read_tokens: int, room: Room) -> bool:
+def _has_more_text_but_fewer_tokens(prompt: Prompt, read_tokens: int, window: ContextWindow) -> bool:
     """Compare a prompt with the one before it. Pictures and reasoning would make the counts incomparable."""
     if prompt.opaque_tokens:
         return False
-    return prompt.chars > room.last_chars and read_tokens < room.last_tokens
+    return prompt.chars > window.last_chars and read_tokens < window.last_tokens

@@ -14,8 +14,8 @@ from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.contracts.views import Told
 from goalgraph_shared.jsondata import as_text
-from goalgraph_workers.models.calls import Question, main_endpoint
-from goalgraph_workers.models.context import CHARS_A_TOKEN, Prompt, Room
+from goalgraph_workers.models.calls import ModelQuestion, main_endpoint
+from goalgraph_workers.models.context import CHARS_A_TOKEN, ContextWindow, Prompt
 from goalgraph_workers.models.endpoints import Endpoint
 from goalgraph_workers.models.errors import cut_off
 from goalgraph_workers.models.replies import Call, read_constrained, read_native
@@ -76,7 +76,7 @@ class Conversation:
     """Writes the opening again, for a context of so many tokens."""
     expects_turns: bool = False
     turns: list[Turn] = field(default_factory=list)
-    _rooms: dict[str, Room] = field(default_factory=dict)
+    _windows: dict[str, ContextWindow] = field(default_factory=dict)
     _offered: list[Choice] | None = None
     """At the last turn, unless the opening has changed since."""
 
@@ -100,8 +100,8 @@ class Conversation:
     async def _reply(self, choices: list[Choice], withheld: Collection[str]) -> parts.ModelResponse:
         while True:
             try:
-                return await Question(
-                    self.attempt, partial(self._render, choices, withheld), self.watch, self._rooms
+                return await ModelQuestion(
+                    self.attempt, partial(self._render, choices, withheld), self.watch, self._windows
                 ).ask()
             except TaskFailed as error:
                 if error.failure.code != "context_too_long" or self.reopen is None:
@@ -109,10 +109,10 @@ class Conversation:
                 shorter = await self.reopen(len(self.opening) // CHARS_A_TOKEN)
                 if len(shorter) > len(self.opening) * 0.9:
                     raise
-                self.opening, self._rooms, self._offered = shorter, {}, None
+                self.opening, self._windows, self._offered = shorter, {}, None
 
     def _render(
-        self, choices: list[Choice], withheld: Collection[str], target: Endpoint, room: Room, cap: int
+        self, choices: list[Choice], withheld: Collection[str], target: Endpoint, window: ContextWindow, cap: int
     ) -> Prompt:
         system, is_constrained = self.system, target.is_constrained
         tools = [
@@ -139,7 +139,7 @@ class Conversation:
         shown = set(pictures[::-1][: target.max_pictures])
         opaque_tokens = reasoning_tokens + len(shown) * target.table.tokens_per_image
         whole = [call.answer for turn in self.turns for call in turn.calls]
-        answers = room.fit(fixed, whole, cap + opaque_tokens, in_strides=not is_constrained)
+        answers = window.fit(fixed, whole, cap + opaque_tokens, in_strides=not is_constrained)
 
         told = Told(shortened=sum(len(each) < len(full) for each, full in zip(answers, whole, strict=True)))
         if choices != self._offered:

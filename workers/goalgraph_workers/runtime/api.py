@@ -56,8 +56,8 @@ class Api:
                 method, url + path, body=body, headers=headers, timeout=timeout_seconds, redirect=False
             )
         except urllib3.exceptions.HTTPError as error:
-            raise self.away(f"cannot reach {url}: {error}") from None
-        return self.accepted(response.status, response.data)
+            raise self.note_outage(f"cannot reach {url}: {error}") from None
+        return self.read_reply(response.status, response.data)
 
     def target(self) -> tuple[str, str]:
         """Return the coordinator's address and the key for it."""
@@ -69,10 +69,10 @@ class Api:
             self._target = target
         return target
 
-    def accepted(self, status: int, body: bytes) -> bytes:
+    def read_reply(self, status: int, body: bytes) -> bytes:
         """Return the body of a successful reply. Any other reply raises `Unavailable` or `Refused`."""
         if _is_passing(status, body):
-            raise self.away(f"the coordinator answered {status}: {body[:300].decode(errors='replace')}")
+            raise self.note_outage(f"the coordinator answered {status}: {body[:300].decode(errors='replace')}")
         self._has_warned = False
         self._quiet_until = 0.0
         if status >= 300:
@@ -105,7 +105,7 @@ class Api:
         ceiling = min(1.0, self.lease_seconds / 3, doubled)
         return random.uniform(ceiling / 2, ceiling)
 
-    def away(self, reason: str) -> Unavailable:
+    def note_outage(self, reason: str) -> Unavailable:
         """Note that the coordinator is away, with one warning for each outage, and return the error to raise."""
         self._target = None  # The service may come back under another address or key.
         if not self._has_warned and time.monotonic() >= self._quiet_until:

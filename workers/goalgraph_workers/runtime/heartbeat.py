@@ -24,7 +24,7 @@ is_retired = threading.Event()
 """This event is set when the process is draining so that a new one can take its place."""
 
 
-class Heart:
+class HeartbeatSender:
     """Beats on a thread of its own, so that a tool that blocks the event loop loses no lease."""
 
     def __init__(

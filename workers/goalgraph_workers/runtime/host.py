@@ -33,7 +33,7 @@ from goalgraph_shared.text import describe_error
 from goalgraph_workers.runtime.api import Api, Refused
 from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred, HandBack
 from goalgraph_workers.runtime.blobs import BlobCache
-from goalgraph_workers.runtime.heartbeat import Heart, is_retired, retire
+from goalgraph_workers.runtime.heartbeat import HeartbeatSender, is_retired, retire
 from goalgraph_workers.runtime.link import Link
 from goalgraph_workers.runtime.live import LiveOutput, Publisher
 
@@ -144,8 +144,8 @@ class Host:
             named=offer.named,
             toolsets=self._toolsets,
         )
-        self._heart = Heart(self._api, identity, lambda: list(self._held), self._revoke, self._is_overdue)
-        self._heart.start()
+        self._heartbeat = HeartbeatSender(self._api, identity, lambda: list(self._held), self._revoke, self._is_overdue)
+        self._heartbeat.start()
 
     def redeem(self, role: str, ticket: str) -> str:
         """Claim a task and run it, and those that follow eagerly. Blocks the calling slot, and returns its caption."""
@@ -158,14 +158,14 @@ class Host:
         """
         if not self._draining.is_set():
             self._draining.set()
-            self._heart.is_leaving = True
+            self._heartbeat.is_leaving = True
             self._loop.call_soon_threadsafe(self._start_grace)
 
     def close(self) -> None:
         while self._draining.is_set() and self._held:  # Reports that have left their slots.
             time.sleep(_LOOK_SECONDS)
         self._api.closed.set()
-        self._heart.leave()
+        self._heartbeat.leave()
         self._wait(self.handler.stop())
         tracing.flush_traces()
         shutil.rmtree(self._cache.folder, ignore_errors=True)

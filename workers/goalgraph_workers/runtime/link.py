@@ -153,7 +153,7 @@ class Link:
                 self._wire = await Wire.connect(f"{url}/worker/batch", key, _CONNECT_SECONDS)
             status, answer = await self._wire.post(body, REQUEST_TIMEOUT_SECONDS)
         except OSError as error:
-            raise self.api.away(f"cannot reach {url}: {error}") from None
+            raise self.api.note_outage(f"cannot reach {url}: {error}") from None
         if status >= 300:
             self._wire.close()  # The next try may go to another address, or with another key.
-        return self.api.accepted(status, answer)
+        return self.api.read_reply(status, answer)

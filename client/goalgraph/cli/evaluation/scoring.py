@@ -14,7 +14,7 @@ from goalgraph.client import Client
 from goalgraph.errors import GoalNotSucceeded
 from goalgraph_shared.contracts.views import GoalView, TaskView
 from goalgraph_shared.jsondata import as_text
-from goalgraph_shared.plans.expressions import holds
+from goalgraph_shared.plans.expressions import evaluate_condition
 from goalgraph_shared.plans.references import escape
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
@@ -118,7 +118,7 @@ def fault_of(client: Client, case: Case, goal: GoalView) -> str | None:
         return f"gave {_brief(goal.result)}, expected {_brief(case.expected)}"
     for check in case.checks:
         try:
-            if check.expr is not None and not holds(check.expr, {"output": goal.result}):
+            if check.expr is not None and not evaluate_condition(check.expr, {"output": goal.result}):
                 return f"{check} is false for {_brief(goal.result)}"
         except InvalidInput as error:
             return str(error)
