@@ -1,44 +1,21 @@
-"""How long the first query of a workbook takes: beside the first release, and at ten times the size.
+"""How long the first query of a workbook takes, and how that grows with ten times the cells.
 
-    python -m benchmarks.workbook_loading RELEASE_CHECKOUT
+    python -m benchmarks.workbook_loading
 
 Times are CPU seconds, with those of the readers' processes, and the least of three runs. Libraries are loaded before.
 """
 
 import io
-import os
 import random
-import subprocess
-import sys
-import tempfile
 from datetime import date, timedelta
-from pathlib import Path
 
 import openpyxl
+import psutil
+
+from goalgraph_workers.tools.builtin.files import query_tables
+from tests.unit.files.workspaces import context_of
 
 _COLUMNS = ["id", "day", "customer", "town", "item", "units", "price", "rate", "amount", "note"]
-_MEASURE = """
-import psutil, sys
-from pathlib import Path
-if Path("tests/files").is_dir():  # The first release.
-    from goalgraph_workers.tools.tables import query_tables
-    from tests.files.workspaces import context_of
-else:
-    from goalgraph_workers.tools.builtin.files import query_tables
-    from tests.unit.files.workspaces import context_of
-
-def cpu():
-    me = psutil.Process()
-    return sum(sum(each.cpu_times()[:2]) for each in [me, *me.children()])
-
-def load(path):
-    context, before = context_of({"t.xlsx": Path(path).read_bytes()}), cpu()
-    assert query_tables(context, "SELECT sum(amount) AS s FROM t")[0]["s"] > 0
-    return cpu() - before
-
-load(sys.argv[1])
-print(min(load(sys.argv[2]) for _ in range(3)))
-"""
 
 
 def workbook(cells: int) -> bytes:
@@ -56,22 +33,31 @@ def workbook(cells: int) -> bytes:
     return saved.getvalue()
 
 
-def seconds(checkout: Path, warm_up: Path, book: Path) -> float:
-    path = os.pathsep.join(str(checkout / each) for each in ("client", "workers", "shared", "."))
-    command = [sys.executable, "-c", _MEASURE, str(warm_up), str(book)]
-    return float(subprocess.check_output(command, cwd=checkout, env={**os.environ, "PYTHONPATH": path}))
+def cpu_seconds() -> float:
+    me = psutil.Process()
+    times = [each.cpu_times() for each in [me, *me.children()]]
+    return sum(each.user + each.system for each in times)
 
 
-def main(release: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        tiny, small, large = books = [Path(folder, name) for name in ("tiny", "small", "large")]
-        for book, cells in zip(books, (100, 300_000, 3_000_000), strict=True):
-            book.write_bytes(workbook(cells))
-        here = Path(__file__).parent.parent
-        before, now, tenfold = seconds(release, tiny, small), seconds(here, tiny, small), seconds(here, tiny, large)
-    print(f"300,000 cells: {now:.2f} s, which is {before / now:.1f} times as fast as the release's {before:.2f} s")
-    print(f"3,000,000 cells: {tenfold:.2f} s, which is {tenfold / now:.1f} times as long")
+def first_query_seconds(book: bytes) -> float:
+    context = context_of({"t.xlsx": book})
+    before = cpu_seconds()
+    assert query_tables(context, "SELECT sum(amount) AS s FROM t")[0]["s"] > 0
+    return cpu_seconds() - before
+
+
+def least_seconds(cells: int) -> float:
+    book = workbook(cells)
+    return min(first_query_seconds(book) for _ in range(3))
+
+
+def main(cells: int = 300_000) -> None:
+    first_query_seconds(workbook(100))  # This loads the libraries.
+    small = least_seconds(cells)
+    large = least_seconds(10 * cells)
+    print(f"{cells:,} cells: {small:.2f} s")
+    print(f"{10 * cells:,} cells: {large:.2f} s, which is {large / small:.1f} times as long")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main()
