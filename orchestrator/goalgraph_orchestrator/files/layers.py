@@ -15,13 +15,15 @@ _REMEDY = "make one of them need the other, or let them write different files"
 
 
 class _Conflict(Exception):
-    """Says how two versions of a file disagree."""
+    """The message says how two versions of a file disagree."""
 
 
 def add_layer(storage: Storage, base: str | None, layer: Layer, task: str, round_number: int) -> str:
     changes = dict(load_changes(storage, base))
     for path, entry in layer.items():
-        earlier = changes[path].edits if path in changes else []
+        earlier = []
+        if path in changes:
+            earlier = changes[path].edits
         edit = Edit(f"{task}#{round_number}", task, entry, [each.id for each in _latest(earlier)])
         changes[path] = Version(entry, [*earlier, edit])
     return store_changes(storage, changes)
@@ -42,8 +44,10 @@ def merge_changes(storage: Storage, tree: str | None, names: list[str]) -> str:
 def _merge_versions(storage: Storage, path: str, original: Entry | None, ours: Version, theirs: Version) -> Version:
     our_ids = {edit.id for edit in ours.edits}
     shared = [edit for edit in theirs.edits if edit.id in our_ids]
-    if len(shared) in (len(theirs.edits), len(ours.edits)):
-        return ours if len(shared) == len(theirs.edits) else theirs
+    if len(shared) == len(theirs.edits):
+        return ours
+    if len(shared) == len(ours.edits):
+        return theirs
     new = [edit for edit in theirs.edits if edit.id not in our_ids]
     try:
         entry = _merge_entries(storage, _outcome(storage, original, shared), ours.entry, theirs.entry)
@@ -55,39 +59,60 @@ def _merge_versions(storage: Storage, path: str, original: Entry | None, ours: V
 
 
 def _latest(edits: list[Edit]) -> list[Edit]:
+    """The edits that no other one was made on top of."""
     seen = {earlier for edit in edits for earlier in edit.after}
     return [edit for edit in edits if edit.id not in seen]
 
 
 def _outcome(storage: Storage, original: Entry | None, edits: list[Edit]) -> Entry | None:
     """The file after these edits. Two tasks may have started from a merge that no one edit holds."""
-    entry, done = original, set[str]()
+    entry = original
+    merged_ids: set[str] = set()
     for edit in _latest(edits):
-        behind = {edit.id}
-        for each in reversed(edits):
-            behind.update(each.after if each.id in behind else ())
-        common = behind & done
+        history = _history(edit, edits)
+        common = history & merged_ids
         base = _outcome(storage, original, [each for each in edits if each.id in common])
-        entry, done = _merge_entries(storage, base, entry, edit.entry), done | behind
+        entry = _merge_entries(storage, base, entry, edit.entry)
+        merged_ids |= history
     return entry
 
 
+def _history(edit: Edit, edits: list[Edit]) -> set[str]:
+    """The ids of the edit and of all that it was made on top of. In `edits`, each stands after those."""
+    ids = {edit.id}
+    for each in reversed(edits):
+        if each.id in ids:
+            ids.update(each.after)
+    return ids
+
+
 def _merge_entries(storage: Storage, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Entry | None:
+    """None stands for a file that does not exist."""
     if theirs in (ours, base):
         return ours
     if ours == base:
         return theirs
     if ours is None or theirs is None:
         raise _Conflict("one deleted it and the other changed it")
-    executable = theirs.executable if ours.executable == bool(base and base.executable) else ours.executable
-    if theirs.hash in (ours.hash, base and base.hash):
+    executable = _merge_executable(base, ours, theirs)
+    if theirs.hash == ours.hash:
         return replace(ours, executable=executable)
     if base is None:
         raise _Conflict("both created it")
+    if theirs.hash == base.hash:
+        return replace(ours, executable=executable)
     if ours.hash == base.hash:
         return replace(theirs, executable=executable)
     content = _merge_lines(storage, base, ours, theirs)
     return Entry(storage.put(content), len(content), executable)
+
+
+def _merge_executable(base: Entry | None, ours: Entry, theirs: Entry) -> bool:
+    """The side that changed the flag wins."""
+    was_executable = base is not None and base.executable
+    if ours.executable != was_executable:
+        return ours.executable
+    return theirs.executable
 
 
 def _merge_lines(storage: Storage, *entries: Entry) -> bytes:
@@ -107,9 +132,11 @@ def _merge_lines(storage: Storage, *entries: Entry) -> bytes:
 
 
 def _require_tree(changes: Changes) -> None:
+    """No path may be both a file and a folder."""
     files = {path: version for path, version in changes.items() if version.entry is not None}
     for path, version in files.items():
-        if clash := next((folder for folder in folders_of(path) if folder in files), None):
+        clash = next((folder for folder in folders_of(path) if folder in files), None)
+        if clash is not None:
             message = (
                 f"the tasks {files[clash].edits[-1].task} and {version.edits[-1].task} conflict over {clash}: "
                 f"one made it a file and the other a folder; {_REMEDY}"

@@ -5,8 +5,9 @@ import hashlib
 import io
 import string
 import zlib
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from patiencediff import PatienceSequenceMatcher
 
@@ -17,11 +18,20 @@ _MAX_TEXT_BYTES = 20_000_000
 _LINES_A_PIECE = 10_000
 _CONTEXT_LINES = 3
 _LENGTH_SIGNS = string.ascii_uppercase + string.ascii_lowercase
+"""A line of a binary patch begins with the sign for the number of bytes in it."""
+_NO_FILE = "/dev/null"
 _ESCAPES = {ord('"'): '\\"', ord("\\"): "\\\\", ord("\t"): "\\t", ord("\n"): "\\n"}
 
 
+class _Replacement(NamedTuple):
+    """These lines of the old file give way to those of the new one. Either may be none."""
+
+    removed: slice
+    added: slice
+
+
 def patch(storage: Storage, tree: Tree, changes: Changes) -> Iterator[str]:
-    """In pieces of bounded size."""
+    """The patch comes in pieces of bounded size."""
     for path, version in sorted(changes.items()):
         if version.entry != tree.get(path):
             lines = _file_patch(storage, path, tree.get(path), version.entry)
@@ -30,33 +40,48 @@ def patch(storage: Storage, tree: Tree, changes: Changes) -> Iterator[str]:
 
 
 def _file_patch(storage: Storage, path: str, old: Entry | None, new: Entry | None) -> Iterator[str]:
-    old_name, new_name = _quoted(f"a/{path}"), _quoted(f"b/{path}")
-    yield f"diff --git {old_name} {new_name}\n"
-    if old is None or new is None:
-        yield f"new file mode {_mode(new)}\n" if old is None else f"deleted file mode {_mode(old)}\n"
+    yield f"diff --git {_quoted(f'a/{path}')} {_quoted(f'b/{path}')}\n"
+    kept_mode = ""
+    if old is None:
+        yield f"new file mode {_mode(new)}\n"
+    elif new is None:
+        yield f"deleted file mode {_mode(old)}\n"
     elif old.executable != new.executable:
         yield f"old mode {_mode(old)}\nnew mode {_mode(new)}\n"
-    if old and new and old.hash == new.hash:
+    else:
+        kept_mode = f" {_mode(old)}"
+    if old is not None and new is not None and old.hash == new.hash:
         return
-    same_mode = f" {_mode(old)}" if old and new and old.executable == new.executable else ""
-    yield f"index {_object_id(storage, old)}..{_object_id(storage, new)}{same_mode}\n"
-    old_lines, new_lines = _lines(storage, old), _lines(storage, new)
+    yield f"index {_object_id(storage, old)}..{_object_id(storage, new)}{kept_mode}\n"
+    old_lines = _lines(storage, old)
+    new_lines = _lines(storage, new)
     if old_lines is None or new_lines is None:
         yield "GIT binary patch\n"
         yield from _literal(storage, new)
-        yield from _literal(storage, old)  # For `git apply --reverse`.
+        yield from _literal(storage, old)  # `git apply --reverse` needs the old content.
     elif old_lines != new_lines:
-        end = "\t\n" if " " in path else "\n"
-        yield f"--- {old_name}{end}" if old else "--- /dev/null\n"
-        yield f"+++ {new_name}{end}" if new else "+++ /dev/null\n"
-        yield from _hunks(old_lines, new_lines)
+        yield f"--- {_label(f'a/{path}', old)}\n"
+        yield f"+++ {_label(f'b/{path}', new)}\n"
+        for replacements in _grouped(_replacements(old_lines, new_lines)):
+            yield from _hunk(old_lines, new_lines, replacements)
+
+
+def _label(name: str, entry: Entry | None) -> str:
+    if entry is None:
+        return _NO_FILE
+    if " " in name:  # git ends such a name with a tab.
+        return f"{_quoted(name)}\t"
+    return _quoted(name)
 
 
 def _lines(storage: Storage, entry: Entry | None) -> list[str] | None:
-    """Cut at line feeds only, as git does. None for what must travel as binary."""
+    """Cut the file at line feeds only, as git does. Returns None for a file that must travel as binary."""
     if entry is None:
         return []
-    if entry.size > _MAX_TEXT_BYTES or b"\0" in (content := storage.get(entry.hash)):
+    if entry.size > _MAX_TEXT_BYTES:
+        return None
+    content = storage.get(entry.hash)
+    if b"\0" in content:
         return None
     try:
         return [line.decode() for line in io.BytesIO(content)]
@@ -64,28 +89,38 @@ def _lines(storage: Storage, entry: Entry | None) -> list[str] | None:
         return None
 
 
-def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+def _replacements(old: list[str], new: list[str]) -> Iterator[_Replacement]:
     # The equal ends are cut off first, since the matcher anchors only on lines that occur once.
     head = _equal_lines(old, new)
     tail = _equal_lines(old[head:][::-1], new[head:][::-1])
-    middle = PatienceSequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail]).get_opcodes()
-    groups: list[list[tuple[slice, slice]]] = []
-    for kind, old_from, old_to, new_from, new_to in middle:
+    matcher = PatienceSequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    for kind, old_from, old_to, new_from, new_to in matcher.get_opcodes():
         if kind != "equal":
-            if not groups or head + old_from - groups[-1][-1][0].stop > 2 * _CONTEXT_LINES:
-                groups.append([])
-            groups[-1].append((slice(head + old_from, head + old_to), slice(head + new_from, head + new_to)))
-    for group in groups:
-        yield from _hunk(old, new, group)
+            yield _Replacement(slice(head + old_from, head + old_to), slice(head + new_from, head + new_to))
 
 
-def _hunk(old: list[str], new: list[str], edits: list[tuple[slice, slice]]) -> Iterator[str]:
-    (old_first, new_first), (old_last, new_last) = edits[0], edits[-1]
-    above, below = min(_CONTEXT_LINES, old_first.start), min(_CONTEXT_LINES, len(old) - old_last.stop)
-    old_range = _range(old_first.start - above, old_last.stop + below)
-    yield f"@@ -{old_range} +{_range(new_first.start - above, new_last.stop + below)} @@\n"
-    at = old_first.start - above
-    for removed, added in edits:
+def _grouped(replacements: Iterator[_Replacement]) -> list[list[_Replacement]]:
+    """Replacements whose context would meet share a hunk."""
+    groups: list[list[_Replacement]] = []
+    previous_end = 0
+    for each in replacements:
+        if not groups or each.removed.start - previous_end > 2 * _CONTEXT_LINES:
+            groups.append([])
+        groups[-1].append(each)
+        previous_end = each.removed.stop
+    return groups
+
+
+def _hunk(old: list[str], new: list[str], replacements: list[_Replacement]) -> Iterator[str]:
+    first = replacements[0]
+    last = replacements[-1]
+    above = min(_CONTEXT_LINES, first.removed.start)
+    below = min(_CONTEXT_LINES, len(old) - last.removed.stop)
+    old_range = _range(first.removed.start - above, last.removed.stop + below)
+    new_range = _range(first.added.start - above, last.added.stop + below)
+    yield f"@@ -{old_range} +{new_range} @@\n"
+    at = first.removed.start - above
+    for removed, added in replacements:
         yield from _marked(" ", old[at : removed.start])
         yield from _marked("-", old[removed])
         yield from _marked("+", new[added])
@@ -94,29 +129,50 @@ def _hunk(old: list[str], new: list[str], edits: list[tuple[slice, slice]]) -> I
 
 
 def _equal_lines(old: list[str], new: list[str]) -> int:
+    """How many lines are the same at the start of both."""
     differing = (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
     return next(differing, min(len(old), len(new)))
 
 
 def _range(start: int, stop: int) -> str:
-    return f"{start + (stop > start)},{stop - start}"
+    """Lines count from 1, and an empty range names the line before it."""
+    if stop == start:
+        return f"{start},0"
+    return f"{start + 1},{stop - start}"
 
 
 def _marked(mark: str, lines: list[str]) -> Iterator[str]:
     for line in lines:
-        yield mark + line if line.endswith("\n") else f"{mark}{line}\n\\ No newline at end of file\n"
+        if line.endswith("\n"):
+            yield mark + line
+        else:
+            yield f"{mark}{line}\n\\ No newline at end of file\n"
 
 
 def _literal(storage: Storage, entry: Entry | None) -> Iterator[str]:
-    yield f"literal {entry.size if entry else 0}\n"
-    packer, packed, width = zlib.compressobj(), b"", len(_LENGTH_SIGNS)
-    for chunk in chain(storage.chunks(entry.hash) if entry else (), [None]):
-        packed += packer.flush() if chunk is None else packer.compress(chunk)
-        ready = len(packed) if chunk is None else len(packed) - len(packed) % width
-        for piece in (packed[at : at + width] for at in range(0, ready, width)):
-            yield f"{_LENGTH_SIGNS[len(piece) - 1]}{base64.b85encode(piece, pad=True).decode()}\n"
-        packed = packed[ready:]
+    """The whole file, compressed and in base 85. A file that does not exist is written as an empty one."""
+    size = 0
+    chunks: Iterable[bytes] = ()
+    if entry is not None:
+        size = entry.size
+        chunks = storage.chunks(entry.hash)
+    yield f"literal {size}\n"
+    packer = zlib.compressobj()
+    packed = b""
+    for chunk in chunks:
+        packed += packer.compress(chunk)
+        in_full_lines = len(packed) - len(packed) % len(_LENGTH_SIGNS)
+        yield from _base85_lines(packed[:in_full_lines])
+        packed = packed[in_full_lines:]
+    yield from _base85_lines(packed + packer.flush())
     yield "\n"
+
+
+def _base85_lines(content: bytes) -> Iterator[str]:
+    width = len(_LENGTH_SIGNS)
+    for start in range(0, len(content), width):
+        piece = content[start : start + width]
+        yield f"{_LENGTH_SIGNS[len(piece) - 1]}{base64.b85encode(piece, pad=True).decode()}\n"
 
 
 def _object_id(storage: Storage, entry: Entry | None) -> str:
@@ -135,5 +191,13 @@ def _mode(entry: Entry | None) -> str:
 def _quoted(name: str) -> str:
     if name.isprintable() and '"' not in name and not name.endswith(" "):
         return name
-    signs = (_ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in name.encode())
-    return f'"{"".join(signs)}"'
+    escaped = "".join(map(_escaped, name.encode()))
+    return f'"{escaped}"'
+
+
+def _escaped(byte: int) -> str:
+    if byte in _ESCAPES:
+        return _ESCAPES[byte]
+    if 32 <= byte < 127:
+        return chr(byte)
+    return f"\\{byte:03o}"

@@ -13,7 +13,11 @@ _MARKED = re.compile(f'"{_MARK}([0-9a-f]{{64}})"'.encode())
 
 
 def marked(value: Value | None) -> Any:
-    return value and (value.inline if value.blob is None else _MARK + value.blob)
+    if value is None:
+        return None
+    if value.blob is None:
+        return value.inline
+    return _MARK + value.blob
 
 
 def has_marks(content: bytes) -> bool:

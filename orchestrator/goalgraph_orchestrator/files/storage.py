@@ -20,14 +20,16 @@ class Storage(Protocol):
     def put(self, content: bytes) -> str: ...
 
     def size(self, name: str) -> int | None:
-        """None if there is no such blob."""
+        """Returns None if there is no such blob."""
 
     def __hash__(self) -> int: ...
 
 
 def load_value(storage: Storage | None, value: Value | None) -> Any:
-    if value is None or value.blob is None:
-        return value and value.inline
+    if value is None:
+        return None
+    if value.blob is None:
+        return value.inline
     assert storage is not None
     content = storage.get(value.blob)
     try:
@@ -41,41 +43,60 @@ def store_value(storage: Storage | None, data: Any, limits: Limits) -> Value:
     content = encode(data)
     if excess := limits.excess("output_bytes", len(content)):
         raise InvalidInput(f"the output is too large: {excess}")
-    return Value(inline=data) if storage is None or fits_inline(content) else Value(blob=storage.put(content))
+    if storage is None or fits_inline(content):
+        return Value(inline=data)
+    return Value(blob=storage.put(content))
 
 
 def store_list(storage: Storage | None, values: list[Value], limits: Limits, name: str) -> Value:
-    """Values as one list, which is weighed first, and then joined without being parsed."""
+    """Store the values as one list. They are weighed first, and then joined without being parsed."""
     size = 0
     for value in values:
-        size += 1 + ((storage.size(value.blob) or 0) if storage and value.blob else len(encode(value.inline)))
+        size += _encoded_size(storage, value) + len(b",")
         if excess := limits.excess("output_bytes", size):
             return Value(excess=f"the outputs of {name} are too large to gather: {excess}")
-    if oversized := next((value for value in values if value.excess), None):
-        return oversized
-    parts = (storage.get(each.blob) if storage and each.blob else encode(each.inline) for each in values)
-    content = b"[%b]" % b",".join(parts)
-    return (
-        Value(inline=json.loads(content))
-        if storage is None or fits_inline(content)
-        else Value(blob=storage.put(content))
-    )
+    for value in values:
+        if value.excess:
+            return value
+    content = b"[%b]" % b",".join(_encoded(storage, value) for value in values)
+    if storage is None or fits_inline(content):
+        return Value(inline=json.loads(content))
+    return Value(blob=storage.put(content))
+
+
+def _encoded_size(storage: Storage | None, value: Value) -> int:
+    if storage is not None and value.blob:
+        return storage.size(value.blob) or 0
+    return len(encode(value.inline))
+
+
+def _encoded(storage: Storage | None, value: Value) -> bytes:
+    if storage is not None and value.blob:
+        return storage.get(value.blob)
+    return encode(value.inline)
 
 
 @lru_cache(maxsize=8)
 def load_tree(storage: Storage, name: str | None) -> Tree:
-    """Shared between callers, who must not change it."""
-    return TREE.validate_json(storage.get(name)) if name else {}
+    """The result is shared between callers, who must not change it."""
+    if not name:
+        return {}
+    return TREE.validate_json(storage.get(name))
 
 
 @lru_cache(maxsize=64)
 def load_changes(storage: Storage, name: str | None) -> Changes:
-    """Shared between callers, who must not change it."""
-    return CHANGES.validate_json(storage.get(name)) if name else {}
+    """The result is shared between callers, who must not change it."""
+    if not name:
+        return {}
+    return CHANGES.validate_json(storage.get(name))
 
 
 def store_tree(storage: Storage, tree: Tree) -> str | None:
-    return storage.put(TREE.dump_json(dict(sorted(tree.items())), exclude_defaults=True)) if tree else None
+    """An empty tree is not stored, and has no name."""
+    if not tree:
+        return None
+    return storage.put(TREE.dump_json(dict(sorted(tree.items())), exclude_defaults=True))
 
 
 def store_changes(storage: Storage, changes: Changes) -> str:

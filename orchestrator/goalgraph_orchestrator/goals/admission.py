@@ -1,7 +1,8 @@
-"""From a submission to a goal that may be accepted. Blocks: it validates, and stores blobs."""
+"""From a submission to a goal that may be accepted. Admission blocks, because it validates and stores blobs."""
 
 import secrets
 import time
+from dataclasses import replace
 from typing import Any
 
 from goalgraph_orchestrator.engine.budget import ceiling, needs_price, require_within_ceiling
@@ -17,7 +18,7 @@ from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.submission import Brief, Submission
 from goalgraph_shared.jsondata import digest, encode
-from goalgraph_shared.paths import clean_path
+from goalgraph_shared.paths import clean_path, folders_of
 from goalgraph_shared.plans.plan_file import require_task_limit
 from goalgraph_shared.plans.validation import bind_inputs, contract_problems, validate_plan
 from goalgraph_shared.plans.warnings import plan_warnings
@@ -26,7 +27,9 @@ from goalgraph_shared.settings import Settings
 from goalgraph_shared.settings.prices import cost_usd, no_price
 
 _MAX_CONTEXT_BYTES = 100_000
-_BYTES_A_FILE = 400
+BYTES_A_FILE = 400
+"""A request's body has this much room for each file's path, hash and size."""
+_MAX_ID_MILLISECONDS = 16**11 - 1
 
 
 def new_goal_id() -> str:
@@ -35,11 +38,13 @@ def new_goal_id() -> str:
 
 
 def first_id_at(seconds: float) -> str:
-    return f"g_{min(max(0, int(seconds * 1_000)), 16**11 - 1):011x}"
+    """Every id that is made at or after this time sorts after the result."""
+    milliseconds = min(max(0, int(seconds * 1_000)), _MAX_ID_MILLISECONDS)
+    return f"g_{milliseconds:011x}"
 
 
 def max_submission_bytes(limits: Limits) -> int:
-    return limits.plan_bytes + limits.goal_bytes + limits.files * _BYTES_A_FILE
+    return limits.plan_bytes + limits.goal_bytes + limits.files * BYTES_A_FILE
 
 
 def parse_submission(data: Any, limits: Limits) -> Submission:
@@ -56,11 +61,14 @@ def parse_submission(data: Any, limits: Limits) -> Submission:
 def admit(
     stores: Stores, known: Catalogue, sender: Sender, submission: Submission, idempotency_key: str | None
 ) -> NewGoal:
-    settings, storage = stores.settings, stores.blobs.of(sender.tenant)
+    settings = stores.settings
+    storage = stores.blobs.of(sender.tenant)
     brief = Brief(**{name: getattr(submission, name) for name in Brief.model_fields if name != "inputs"})
     catalogue = goal_catalogue(known, settings, sender.tenant, brief)
     _require_valid_brief(brief, settings, catalogue, sender.tenant)
-    plan, inputs = submission.plan, submission.inputs
+
+    plan = submission.plan
+    inputs = submission.inputs
     if submission.recipe is not None:
         with stores.database.read() as connection:
             plan = Plan.parse(find_recipe(connection, sender.tenant, submission.recipe).plan)
@@ -71,21 +79,13 @@ def admit(
         except InvalidInput as error:
             raise error.under("plan" if submission.recipe is None else "recipe") from None
         inputs = bind_inputs(plan, inputs)
-        if len(plan.tasks) > (most := ceiling(settings, sender.tenant)["tasks"]):
-            raise InvalidInput([Problem(("plan", "tasks"), f"this tenant's ceiling is {most:,} tasks a goal")])
+        _require_within_task_ceiling(plan, settings, sender.tenant)
     elif brief.role is not None:
-        plan = single_task_plan(brief)
-        try:
-            validate_plan(plan, catalogue)
-        except InvalidInput as error:
-            raise InvalidInput([Problem(each.place[2:], each.message) for each in error.problems]) from None
+        plan = _plan_for_one_role(brief, catalogue)
     _require_prices(brief, plan, settings, catalogue, sender.tenant)
+
     tree = admit_files(storage, submission.files, settings.limits)
-    warnings = plan_warnings(plan, catalogue, load_tree(storage, tree)) if submission.plan and plan else []
-    fingerprint = idempotency_key and digest(
-        [submission.model_dump(mode="json", exclude={"files"}, exclude_defaults=True), tree]
-    )
-    return NewGoal(
+    new = NewGoal(
         id=new_goal_id(),
         tenant=sender.tenant,
         submitted_by=sender.name,
@@ -94,40 +94,79 @@ def admit(
         variables={name: store_value(storage, value, settings.limits) for name, value in inputs.items()},
         tree=tree,
         idempotency_key=idempotency_key,
-        fingerprint=fingerprint,
-        warnings=list(map(str, warnings)),
-        legacy=None if brief.follows is None else legacy_of(stores, sender.tenant, brief.follows, tree),
     )
+    if idempotency_key:
+        new = replace(new, fingerprint=_fingerprint(submission, tree))
+    if submission.plan is not None and plan is not None:
+        warnings = plan_warnings(plan, catalogue, load_tree(storage, tree))
+        new = replace(new, warnings=list(map(str, warnings)))
+    if brief.follows is not None:
+        new = replace(new, legacy=legacy_of(stores, sender.tenant, brief.follows, tree))
+    return new
 
 
 def admit_files(storage: Storage, files: dict[str, str | Entry], limits: Limits) -> str | None:
-    """The id of the tree. Every blob in it exists, so an accepted goal never misses data."""
-    size = sum(len(each.encode()) if isinstance(each, str) else each.size for each in files.values())
+    """Returns the id of the tree. Every blob in it exists, so an accepted goal never misses data."""
+    size = sum(map(_size_of, files.values()))
     if excess := limits.excess("files", len(files)) or limits.excess("files_bytes", size):
         raise InvalidInput([Problem(("files",), excess)])
     tree: Tree = {}
     for path, given in files.items():
         try:
-            if isinstance(given, str):
-                given = Entry(storage.put(given.encode()), len(given.encode()))
-            elif storage.size(given.hash) != given.size:
-                raise InvalidInput(f"no blob has this hash and size; upload it with PUT /v1/blobs/{given.hash}")
-            tree[clean_path(path)] = given
+            entry = _stored_entry(storage, given)
+            tree[clean_path(path)] = entry
         except InvalidInput as error:
             raise error.under("files", path) from None
     for path in tree:
-        folder = path
-        while folder := folder.rpartition("/")[0]:
+        for folder in folders_of(path):
             if folder in tree:
                 raise InvalidInput([Problem(("files", path), f"{folder!r} is both a file and a folder; rename one")])
     return store_tree(storage, tree)
 
 
+def _size_of(file: str | Entry) -> int:
+    if isinstance(file, str):
+        return len(file.encode())
+    return file.size
+
+
+def _stored_entry(storage: Storage, file: str | Entry) -> Entry:
+    """A file is given as its text, or as the entry of a blob that was uploaded before."""
+    if isinstance(file, str):
+        content = file.encode()
+        return Entry(storage.put(content), len(content))
+    if storage.size(file.hash) != file.size:
+        raise InvalidInput(f"no blob has this hash and size; upload it with PUT /v1/blobs/{file.hash}")
+    return file
+
+
+def _fingerprint(submission: Submission, tree: str | None) -> str:
+    """This tells a submission that is sent again from another one under the same idempotency key."""
+    return digest([submission.model_dump(mode="json", exclude={"files"}, exclude_defaults=True), tree])
+
+
 def _with_goal(recipe: Plan, inputs: dict[str, Any], goal: str | None) -> dict[str, Any]:
-    """A goal in words stands for the one text that a recipe still lacks."""
+    """If a recipe still lacks just one input, and that is a text, the goal in words stands for it."""
     missing = [name for name, schema in recipe.inputs.items() if name not in inputs and "default" not in schema]
-    is_meant = goal and len(missing) == 1 and recipe.inputs[missing[0]].get("type") == "string"
-    return {**inputs, missing[0]: goal} if is_meant else inputs
+    if goal and len(missing) == 1 and recipe.inputs[missing[0]].get("type") == "string":
+        return {**inputs, missing[0]: goal}
+    return inputs
+
+
+def _plan_for_one_role(brief: Brief, catalogue: Catalogue) -> Plan:
+    plan = single_task_plan(brief)
+    try:
+        validate_plan(plan, catalogue)
+    except InvalidInput as error:
+        # The sender wrote no plan, so each problem's place loses its `tasks[0]`.
+        raise InvalidInput([Problem(each.place[2:], each.message) for each in error.problems]) from None
+    return plan
+
+
+def _require_within_task_ceiling(plan: Plan, settings: Settings, tenant: str) -> None:
+    most = ceiling(settings, tenant)["tasks"]
+    if len(plan.tasks) > most:
+        raise InvalidInput([Problem(("plan", "tasks"), f"this tenant's ceiling is {most:,} tasks a goal")])
 
 
 def _require_valid_brief(brief: Brief, settings: Settings, catalogue: Catalogue, tenant: str) -> None:
@@ -137,10 +176,12 @@ def _require_valid_brief(brief: Brief, settings: Settings, catalogue: Catalogue,
     if len(encode(brief.context)) > _MAX_CONTEXT_BYTES:
         problems.append(Problem(("context",), f"is over the limit of {_MAX_CONTEXT_BYTES:,} bytes; send less"))
     tools = {name for role in settings.roles.values() for name in role.tools}
-    for kind, names, known in (("role", brief.allow.roles, settings.roles), ("tool", brief.allow.tools, tools)):
-        problems += [
-            Problem(("allow", f"{kind}s"), unknown(kind, name, known)) for name in names or () if name not in known
-        ]
+    for name in brief.allow.roles or ():
+        if name not in settings.roles:
+            problems.append(Problem(("allow", "roles"), unknown("role", name, settings.roles)))
+    for name in brief.allow.tools or ():
+        if name not in tools:
+            problems.append(Problem(("allow", "tools"), unknown("tool", name, tools)))
     if any(check.review for check in brief.checks) and "reviewer" not in catalogue.roles:
         problems.append(Problem(("checks",), "a review needs the reviewer role, which this goal may not use"))
     if problems:
@@ -151,7 +192,10 @@ def _require_valid_brief(brief: Brief, settings: Settings, catalogue: Catalogue,
 def _require_prices(brief: Brief, plan: Plan | None, settings: Settings, catalogue: Catalogue, tenant: str) -> None:
     if not needs_price(brief.budget.given(), settings, tenant):
         return
-    roles = catalogue.roles if plan is None else {spec.role for spec in plan.tasks if spec.objective is not None}
+    if plan is None:
+        roles = set(catalogue.roles)
+    else:
+        roles = {spec.role for spec in plan.tasks if spec.objective is not None}
     for model in {catalogue.roles[name].model or settings.model for name in roles}:
         if model is not None and cost_usd(settings, model, 1, 1) is None:
             raise InvalidInput([Problem(("budget", "cost_usd"), no_price(model))])

@@ -1,4 +1,4 @@
-"""What a follow-up takes from the goal before it. Reads SQL and blobs, so it blocks."""
+"""What a follow-up takes from the goal before it. These functions read SQL and blobs, so they block."""
 
 from dataclasses import replace
 from functools import partial
@@ -13,6 +13,7 @@ from goalgraph_orchestrator.store import blocked_goals, commits, queries
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.paths import folders_of
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.text import shorten
 
@@ -22,23 +23,25 @@ _MAX_AT_ONCE = 100
 
 
 def legacy_of(stores: Stores, tenant: str, earlier_id: str, own_tree: str | None) -> Legacy | None:
-    """None while the earlier goal has not ended. Raises `NotFound`, also for another tenant's."""
+    """Returns None while the earlier goal has not ended. Raises `NotFound`, also for another tenant's goal."""
     storage = stores.blobs.of(tenant)
     with stores.database.snapshot() as connection:
-        if (goal := queries.goal(connection, tenant, earlier_id)).ended_at is None:
+        goal = queries.goal(connection, tenant, earlier_id)
+        if goal.ended_at is None:
             return None
-        root, brief = queries.task(connection, goal.id, ROOT), commits.load_brief(connection, goal.id)
+        root = queries.task(connection, goal.id, ROOT)
+        brief = commits.load_brief(connection, goal.id)
     planned = planned_of(root)
     latest = Exchange(
         goal.id,
         "\nThen: ".join([brief.goal or root.spec.purpose, *planned.directions]),
-        f"It {goal.state}: {goal.reason.message}"
-        if goal.reason
-        else f"Result: {as_text(load_value(storage, goal.result))}",
+        _outcome(storage, goal),
         "\n".join(f"Source {each.source}: {each.quote}" for each in goal.summary.sources),
     )
-    chain = [_condensed(*each) for each in zip([latest, *reversed(planned.earlier)], _CHARS_BY_AGE, strict=False)]
-    return Legacy(chain[::-1], store_tree(storage, _files(storage, goal, load_tree(storage, own_tree))))
+    latest_first = [latest, *reversed(planned.earlier)]
+    chain = [_condensed(exchange, chars) for exchange, chars in zip(latest_first, _CHARS_BY_AGE, strict=False)]
+    files = _files(storage, goal, load_tree(storage, own_tree))
+    return Legacy(chain[::-1], store_tree(storage, files))
 
 
 def due_follow_ups(stores: Stores) -> list[Change]:
@@ -47,7 +50,8 @@ def due_follow_ups(stores: Stores) -> list[Change]:
     changes: list[Change] = []
     for goal_id, tenant in followers:
         try:
-            if (legacy := _legacy_for(stores, tenant, goal_id)) is not None:
+            legacy = _legacy_for(stores, tenant, goal_id)
+            if legacy is not None:
                 changes.append(SystemChange(goal_id, partial(follow, legacy=legacy)))
         except (Unreadable, InvalidInput) as error:
             changes.append(SystemChange(goal_id, partial(set_aside, cause=str(error))))
@@ -61,29 +65,31 @@ def _legacy_for(stores: Stores, tenant: str, goal_id: str) -> Legacy | None:
         goal = queries.goal(connection, tenant, goal_id)
     try:
         return legacy_of(stores, tenant, str(goal.awaits), goal.tree)
-    except NotFound:  # It was deleted while the follow-up lay cancelled.
+    except NotFound:  # The earlier goal was deleted while the follow-up lay cancelled.
         return Legacy([Exchange(str(goal.awaits), "unknown", "It was deleted.")], goal.tree)
 
 
+def _outcome(storage: Storage, goal: GoalRecord) -> str:
+    if goal.reason:
+        return f"It {goal.state}: {goal.reason.message}"
+    return f"Result: {as_text(load_value(storage, goal.result))}"
+
+
 def _condensed(exchange: Exchange, chars: int) -> Exchange:
-    goal, sources = shorten(exchange.goal, chars // 3), shorten(exchange.sources, chars // 4)
+    goal = shorten(exchange.goal, chars // 3)
+    sources = shorten(exchange.sources, chars // 4)
     outcome = shorten(exchange.outcome, chars - len(goal) - len(sources))
     return replace(exchange, goal=goal, outcome=outcome, sources=sources)
 
 
 def _files(storage: Storage, goal: GoalRecord, own: Tree) -> Tree:
-    """The follow-up's own files win, also over a folder of the same name, and the other way round."""
-    left = load_tree(storage, goal.tree) | {
-        path: each.entry for path, each in load_changes(storage, goal.changes).items()
-    }
-    folders = {folder for path in own for folder in _folders(path)}
-    kept = {
-        path: entry
-        for path, entry in left.items()
-        if entry is not None and path not in folders and own.keys().isdisjoint(_folders(path))
-    }
+    """The files that the earlier goal left, with the follow-up's own on top."""
+    changed = {path: version.entry for path, version in load_changes(storage, goal.changes).items()}
+    own_folders = {folder for path in own for folder in folders_of(path)}
+    kept: Tree = {}
+    for path, entry in (load_tree(storage, goal.tree) | changed).items():
+        # One name cannot be both a file and a folder, and here too the follow-up's own wins.
+        clashes = path in own_folders or any(folder in own for folder in folders_of(path))
+        if entry is not None and not clashes:
+            kept[path] = entry
     return kept | own
-
-
-def _folders(path: str) -> list[str]:
-    return [path[:place] for place, char in enumerate(path) if char == "/"]

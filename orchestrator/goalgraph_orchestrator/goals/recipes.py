@@ -22,6 +22,8 @@ from goalgraph_shared.plans.validation import validate_plan
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.text import shorten
 
+_MAX_DESCRIPTION_CHARS = 2_000
+
 
 @cache
 def shipped() -> dict[str, RecipeView]:
@@ -37,8 +39,10 @@ def recipes_of(connection: Connection, tenant: str) -> dict[str, RecipeView]:
 
 
 def find_recipe(connection: Connection, tenant: str, name: str) -> RecipeView:
-    own = recipes.saved(connection, tenant, name) if name.isprintable() else {}
-    if (recipe := own.get(name) or shipped().get(name)) is None:
+    recipe = shipped().get(name)
+    if name.isprintable():  # PostgreSQL refuses a NUL.
+        recipe = recipes.saved(connection, tenant, name).get(name, recipe)
+    if recipe is None:
         raise InvalidInput([Problem(("recipe",), unknown("recipe", name, recipes_of(connection, tenant)))])
     return recipe
 
@@ -70,5 +74,6 @@ def _plan_of_goal(stores: Stores, world: World, tenant: str, goal_id: str) -> Pl
         raise Conflict(f"the goal is {graph.goal.state}; only the plan of one that succeeded can be saved")
     for name, value in planned_of(graph.root).variables.items():
         plan.inputs.setdefault(name, {"default": load_value(storage, value)})
-    plan.description = plan.description or (graph.brief.goal and shorten(graph.brief.goal, 2_000))
+    if not plan.description and graph.brief.goal:
+        plan.description = shorten(graph.brief.goal, _MAX_DESCRIPTION_CHARS)
     return plan

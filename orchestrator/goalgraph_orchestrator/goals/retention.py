@@ -24,24 +24,27 @@ _FIRST_PASS_SECONDS = 300.0
 
 class Pruner:
     def __init__(self, settings: Settings, database: Database, blobs: BlobStore) -> None:
-        self._settings, self._database, self._blobs = settings, database, blobs
-        self._closed, self._one_pass = threading.Event(), threading.Lock()
+        self._settings = settings
+        self._database = database
+        self._blobs = blobs
+        self._closed = threading.Event()
+        self._one_pass = threading.Lock()
         self._leaves: defaultdict[str, set[str]] = defaultdict(set)
-        """By tenant, blobs that were read and mention no other. They never change, so once is enough."""
-        self._swept_at = self._deleted_at = float("-inf")
+        """Each tenant's blobs that mention no other. A blob never changes, so it need not be read again."""
+        self._swept_at = float("-inf")
+        self._deleted_at = float("-inf")
 
     def prune(self, older_than_days: float | None, *, is_periodic: bool = False) -> Pruned:
-        """One pass. Blocks."""
+        """Make one pass. This blocks."""
         pruned = Pruned(goals=0, blobs=0, blob_bytes=0)
         with self._one_pass:
             if older_than_days is not None:
                 pruned.goals = self._remove_goals(self._database.now() - older_than_days * _DAY_SECONDS)
-            if not is_periodic or self._may_have_unused_blobs():
+            if not is_periodic:
+                self._sweep_blobs(0.0, pruned)
+            elif self._may_have_unused_blobs():
                 # Older blobs are those of an earlier database, which may have been lost and not restored yet.
-                started, since = time.time(), pruning.first_served_at(self._database) if is_periodic else 0.0
-                for tenant in self._blobs.tenants():
-                    self._remove_blobs(tenant, since, pruned)
-                self._swept_at = started
+                self._sweep_blobs(pruning.first_served_at(self._database), pruned)
             while pruning.give_space_back(self._database):
                 self._pause()
         if pruned.goals or pruned.blobs:
@@ -81,6 +84,13 @@ class Pruner:
             self._pause()
         return removed
 
+    def _sweep_blobs(self, since: float, pruned: Pruned) -> None:
+        """Remove the unused blobs that were written since that moment, and count them in `pruned`."""
+        started = time.time()
+        for tenant in self._blobs.tenants():
+            self._remove_blobs(tenant, since, pruned)
+        self._swept_at = started
+
     def _remove_blobs(self, tenant: str, since: float, pruned: Pruned) -> None:
         blobs = self._blobs.of(tenant)
         with self._database.read() as connection:
@@ -88,23 +98,28 @@ class Pruner:
             claimed_at = pruning.oldest_live_attempt(connection, tenant) or float("inf")
         before = min(time.time(), claimed_at) - self._settings.retention.blob_grace_seconds
         old = {blob.name for blob in blobs.space.listing() if since <= blob.used_at < before}
-        for name in self._unreachable(tenant, old) if old else ():
+        if not old:
+            return
+        for name in self._unreachable(tenant, old):
             self._pause(0)
             if blob := blobs.remove_if_unused_since(name, before):
                 pruned.blobs += 1
                 pruned.blob_bytes += blob.size
 
     def _unreachable(self, tenant: str, names: set[str]) -> set[str]:
-        """Those that no row mentions, directly or through trees, change sets and large values."""
-        blobs, unread = self._blobs.of(tenant), set()
+        """Those of the blobs that no row mentions, directly or through trees, change sets and large values."""
+        blobs = self._blobs.of(tenant)
+        unread: set[str] = set()
         for name, may_mention in pruning.mentions(self._database, tenant):
             names.discard(name)
             if may_mention:
                 unread.add(name)
-        seen, leaves = set(unread), self._leaves[tenant]
+        seen = set(unread)
+        leaves = self._leaves[tenant]
         while unread and names:
             self._pause(0)
-            if (name := unread.pop()) in leaves:
+            name = unread.pop()
+            if name in leaves:
                 continue
             with suppress(NotFound):  # Digests of arguments and of tools look like the names of blobs.
                 mentioned = set(pruning.hashes_in(blobs.get(name)))
@@ -114,10 +129,10 @@ class Pruner:
                 more = {each for each, may_mention in mentioned if may_mention} - seen
                 unread |= more
                 seen |= more
-        leaves &= seen
+        leaves &= seen  # The set must not grow with blobs that are long gone.
         return names
 
     def _pause(self, seconds: float = _BATCH_PAUSE_SECONDS) -> None:
-        """Let the coordinator's commits in between."""
+        """Let the coordinator's commits in between, and give up if the service is stopping."""
         if self._closed.wait(seconds):
             raise StoreUnavailable("the service is stopping")

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from goalgraph_orchestrator.engine.goals import NewGoal, Sender
@@ -27,8 +29,9 @@ _NEXT_SHOWN = 5
 
 
 def keep_schedule(stores: Stores, known: Catalogue, sender: Sender, name: str, asked: NewSchedule) -> None:
-    """One that is replaced keeps its runs, its pause and, if its times are the same, its next tick."""
-    timing, now = Timing(**{each: getattr(asked, each) for each in Timing.model_fields}), stores.database.now()
+    """A schedule that is replaced keeps its runs, its pause and, if its times are the same, its next tick."""
+    now = stores.database.now()
+    timing = Timing(**{each: getattr(asked, each) for each in Timing.model_fields})
     timetable.require_valid(timing)
     data = asked.submission.model_dump(mode="json", exclude_defaults=True)
     submission = store_value(stores.blobs.of(sender.tenant), data, stores.settings.limits)
@@ -39,42 +42,51 @@ def keep_schedule(stores: Stores, known: Catalogue, sender: Sender, name: str, a
         raise error.under("submission") from None
     with stores.database.write() as connection:
         if old := schedules.find(connection, sender.tenant, name, lock=True):
-            schedule.runs, schedule.is_paused = old.runs, old.is_paused
-            if all(
-                getattr(old.timing, each) == getattr(timing, each) for each in ("cron", "timezone", "every_seconds")
-            ):
-                schedule.created_at, schedule.due_at = old.created_at, old.due_at
+            schedule.runs = old.runs
+            schedule.is_paused = old.is_paused
+            if _have_the_same_ticks(old.timing, timing):
+                schedule.created_at = old.created_at
+                schedule.due_at = old.due_at
         elif schedules.count(connection, sender.tenant) >= MAX_SCHEDULES:
             raise Conflict(f"this tenant has {MAX_SCHEDULES:,} schedules, which is the limit; delete one")
         _save_with_next_tick(connection, schedule, now)
 
 
+def _have_the_same_ticks(old: Timing, new: Timing) -> bool:
+    return old.cron == new.cron and old.timezone == new.timezone and old.every_seconds == new.every_seconds
+
+
 def set_paused(stores: Stores, sender: Sender, name: str, *, is_paused: bool) -> None:
-    """Ticks that fall into a pause are not made up for. Who resumes a stopped schedule lends it their rights."""
+    """Ticks that fall into a pause are not made up for. Whoever resumes a stopped schedule lends it their rights."""
     with stores.database.write() as connection:
         schedule = schedules.get(connection, sender.tenant, name, lock=True)
         if not is_paused and why_stopped(stores, connection, [schedule])[0]:
-            schedule.created_by, schedule.key_id = sender.name, sender.key_id
+            schedule.created_by = sender.name
+            schedule.key_id = sender.key_id
         schedule.is_paused = is_paused
         _save_with_next_tick(connection, schedule, stores.database.now())
 
 
 def _save_with_next_tick(connection: Connection, schedule: ScheduleRecord, now: float) -> None:
-    schedule.due_at = (
-        None if schedule.is_paused else schedule.due_at or next(timetable.ticks_after(schedule, now), None)
-    )
+    if schedule.is_paused:
+        schedule.due_at = None
+    elif not schedule.due_at:
+        schedule.due_at = next(timetable.ticks_after(schedule, now), None)
     schedules.save(connection, [schedule])
 
 
 def why_stopped(stores: Stores, connection: Connection, found: Sequence[ScheduleRecord]) -> list[str | None]:
+    """For each schedule, the reason why it may make no more goals, or None."""
     known = keys.by_id(connection, {each.key_id for each in found if each.key_id})
 
     def why(schedule: ScheduleRecord, key: KeyRecord | None) -> str | None:
         if schedule.tenant != DEFAULT_TENANT and schedule.tenant not in stores.settings.tenants:
             return "its tenant is no longer in the service's settings"
-        if key is None or not (key.revoked_at or key.has_expired(stores.database.now())):
-            return None
-        return f"the key of {key.name} {'was revoked' if key.revoked_at else 'has expired'}; resume it with another"
+        if key is not None and key.revoked_at:
+            return f"the key of {key.name} was revoked; resume it with another"
+        if key is not None and key.has_expired(stores.database.now()):
+            return f"the key of {key.name} has expired; resume it with another"
+        return None
 
     return [why(each, known.get(each.key_id or "")) for each in found]
 
@@ -101,33 +113,53 @@ def note_run(stores: Stores, tenant: str, name: str, goal_id: str) -> None:
 def summaries(
     stores: Stores, connection: Connection, found: Sequence[ScheduleRecord], after: float | None = None
 ) -> list[ScheduleSummary]:
+    """The coming ticks are counted from `after`. Without it they are counted from now, for active schedules only."""
+
     def summary(schedule: ScheduleRecord, why: str | None) -> ScheduleSummary:
-        state = "stopped" if why else "paused" if schedule.is_paused else "active"
-        coming = timetable.ticks_after(schedule, stores.database.now() if after is None else after)
-        zone = ZoneInfo(schedule.timing.timezone)
-        states = (
-            queries.versions(connection, [each.goal for each in schedule.runs if each.goal]) if schedule.runs else {}
-        )
+        state = _state(schedule, why)
+        coming = []
+        if after is not None:
+            coming = _coming_ticks(schedule, after)
+        elif state == "active":
+            coming = _coming_ticks(schedule, stores.database.now())
         return ScheduleSummary(
             **schedule.timing.__dict__,
             name=schedule.name,
             state=state,
             reason=why,
             created_by=schedule.created_by,
-            next=[
-                moment(each).astimezone(zone)
-                for each in islice(coming, _NEXT_SHOWN * (state == "active" or after is not None))
-            ],
-            runs=[
-                each.model_copy(update={"state": states.get(each.goal or "", (0, None))[1]}) for each in schedule.runs
-            ],
+            next=coming,
+            runs=_with_goal_states(connection, schedule.runs),
         )
 
     return list(map(summary, found, why_stopped(stores, connection, found)))
+
+
+def _state(schedule: ScheduleRecord, why_stopped: str | None) -> Literal["active", "paused", "stopped"]:
+    if why_stopped:
+        return "stopped"
+    if schedule.is_paused:
+        return "paused"
+    return "active"
+
+
+def _coming_ticks(schedule: ScheduleRecord, after: float) -> list[datetime]:
+    zone = ZoneInfo(schedule.timing.timezone)
+    return [moment(each).astimezone(zone) for each in islice(timetable.ticks_after(schedule, after), _NEXT_SHOWN)]
+
+
+def _with_goal_states(connection: Connection, runs: list[Run]) -> list[Run]:
+    """A run whose goal was skipped or has been deleted has no state."""
+    if not runs:
+        return []
+    versions = queries.versions(connection, [run.goal for run in runs if run.goal])
+    states: dict[str | None, str] = {goal_id: each.state for goal_id, each in versions.items()}
+    return [run.model_copy(update={"state": states.get(run.goal)}) for run in runs]
 
 
 def schedule_view(stores: Stores, connection: Connection, tenant: str, name: str, after: float | None) -> ScheduleView:
     schedule = schedules.get(connection, tenant, name)
     submission = dict(load_value(stores.blobs.of(tenant), schedule.submission))
     submission.pop("context", None)
-    return ScheduleView(**summaries(stores, connection, [schedule], after)[0].__dict__, submission=submission)
+    [summary] = summaries(stores, connection, [schedule], after)
+    return ScheduleView(**summary.__dict__, submission=submission)

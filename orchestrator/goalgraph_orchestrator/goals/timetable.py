@@ -22,23 +22,34 @@ def require_valid(timing: Timing) -> None:
     try:
         zone = ZoneInfo(timing.timezone)
     except (LookupError, ValueError, OSError):
-        zones, city = available_timezones(), f"/{timing.timezone.replace(' ', '_')}".lower()
-        meant = sorted(each for each in zones if f"/{each.lower()}".endswith(city))
-        hint = f"unknown time zone {timing.timezone!r}; did you mean {meant[0]!r}?" if meant else None
-        raise InvalidInput([Problem(("timezone",), hint or unknown("time zone", timing.timezone, zones))]) from None
+        raise InvalidInput([Problem(("timezone",), _unknown_zone(timing.timezone))]) from None
+    if timing.cron is None:
+        return
     try:
-        if timing.cron is not None and len(timing.cron.split()) != 5:
+        if len(timing.cron.split()) != 5:
             raise CronSimError("it does not have five fields")
-        if timing.cron is not None and next(CronSim(timing.cron, datetime.now(zone)), None) is None:
+        if next(CronSim(timing.cron, datetime.now(zone)), None) is None:
             raise CronSimError("it never comes round")
     except (CronSimError, ValueError) as error:
         raise InvalidInput([Problem(("cron",), f"{timing.cron!r}: {str(error).lower()}; {_CRON_FORM}")]) from None
 
 
+def _unknown_zone(name: str) -> str:
+    """People often give only the city."""
+    zones = available_timezones()
+    city = name.replace(" ", "_").lower()
+    meant = sorted(zone for zone in zones if f"/{zone.lower()}".endswith(f"/{city}"))
+    if meant:
+        return f"unknown time zone {name!r}; did you mean {meant[0]!r}?"
+    return unknown("time zone", name, zones)
+
+
 def ticks_after(schedule: ScheduleRecord, moment: float) -> Iterator[float]:
-    timing, start = schedule.timing, schedule.created_at
-    if (interval := timing.every_seconds) is not None:
-        times = (round(start + number * interval, 3) for number in count(max(1, int((moment - start) // interval))))
+    timing = schedule.timing
+    interval = timing.every_seconds
+    if interval is not None:
+        first = max(1, int((moment - schedule.created_at) // interval))
+        times = (round(schedule.created_at + number * interval, 3) for number in count(first))
     else:
         here = datetime.fromtimestamp(moment, ZoneInfo(timing.timezone))
         times = (each.timestamp() for each in CronSim(str(timing.cron), here))
@@ -47,12 +58,16 @@ def ticks_after(schedule: ScheduleRecord, moment: float) -> Iterator[float]:
 
 
 def due_ticks(schedule: ScheduleRecord, now: float) -> list[float]:
-    """Those to act on, oldest first."""
+    """The ticks to act on, oldest first."""
     assert schedule.due_at is not None
-    wanted, reach_seconds = MAX_MADE_UP if schedule.timing.missed == "all" else 1, _LATE_SECONDS
+    wanted = MAX_MADE_UP if schedule.timing.missed == "all" else 1
+    just_before_due = schedule.due_at - 0.5
+    reach_seconds = _LATE_SECONDS
     while True:  # Look back no further than needed, since downtime may have lasted months.
-        since = max(now - reach_seconds, schedule.due_at - 0.5)
-        ticks = deque(takewhile(lambda each: each <= now, ticks_after(schedule, since)), wanted)
-        if len(ticks) == wanted or since < schedule.due_at or schedule.timing.missed == "skip":
-            return list(ticks)
+        since = max(now - reach_seconds, just_before_due)
+        passed = takewhile(lambda each: each <= now, ticks_after(schedule, since))
+        latest = deque(passed, maxlen=wanted)
+        has_seen_all = since < schedule.due_at
+        if len(latest) == wanted or has_seen_all or schedule.timing.missed == "skip":
+            return list(latest)
         reach_seconds *= 4

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import structlog
 
 from goalgraph_orchestrator.coordinator.batch import Committed
-from goalgraph_orchestrator.engine.records import EventRecord
+from goalgraph_orchestrator.engine.records import EventRecord, GoalRecord
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
 from goalgraph_shared.process import tracing
 
@@ -29,7 +29,12 @@ def log_commit(committed: Sequence[Committed]) -> None:
             elif event.type == "goal.waiting":
                 log.info("the goal waits for a person", goal=goal.id, tenant=goal.tenant, code=event.data.get("code"))
             elif state := ending_of(event):
-                code = event.data.get("code")
-                log.info("the goal ended", goal=goal.id, tenant=goal.tenant, state=state, code=code)
-                facts = {"tenant": goal.tenant, "state": state, "replans": goal.replans, **goal.usage.model_dump()}
-                tracing.record_goal(goal.id, goal.created_at, event.at, code if state == "failed" else None, facts)
+                _log_ending(goal, event, state)
+
+
+def _log_ending(goal: GoalRecord, event: EventRecord, state: str) -> None:
+    code = event.data.get("code")
+    log.info("the goal ended", goal=goal.id, tenant=goal.tenant, state=state, code=code)
+    failure_code = code if state == "failed" else None
+    facts = {"tenant": goal.tenant, "state": state, "replans": goal.replans, **goal.usage.model_dump()}
+    tracing.record_goal(goal.id, goal.created_at, event.at, failure_code, facts)

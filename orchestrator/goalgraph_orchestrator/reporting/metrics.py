@@ -11,6 +11,7 @@ from goalgraph_orchestrator.reporting.goal_log import ending_of
 from goalgraph_orchestrator.store import backlog, queries, workers
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
+from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.settings import DEFAULT_TENANT, Settings
 
 _SECONDS = (0.01, 0.05, 0.25, 1, 5, 15, 60, 300, 1_800, 7_200)
@@ -18,7 +19,8 @@ _SECONDS = (0.01, 0.05, 0.25, 1, 5, 15, 60, 300, 1_800, 7_200)
 
 class Metrics:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._tenants = settings, sorted({DEFAULT_TENANT, *settings.tenants})
+        self._settings = settings
+        self._tenants = sorted({DEFAULT_TENANT, *settings.tenants})
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
         self._submitted = self._counter("goals_submitted", "Goals accepted.", "tenant")
@@ -34,7 +36,10 @@ class Metrics:
         self._waits = self._histogram("task_wait_seconds", "From ready to claimed.", "role")
         self._attempt_seconds = self._histogram("attempt_seconds", "From claimed to reported or lost.", "role")
         self._goal_seconds = self._histogram("goal_seconds", "A goal's time, less its waits for people.", "tenant")
-        # Prometheus cannot see a rise in a series that did not exist before.
+        self._start_series(settings)
+
+    def _start_series(self, settings: Settings) -> None:
+        """Prometheus cannot see a rise in a series that did not exist before."""
         for tenant, state in product(self._tenants, ENDED_GOAL_STATES):
             self._ended.labels(tenant, state)
         for name, outcome in product(settings.webhooks, ("delivered", "failed", "abandoned")):
@@ -46,7 +51,8 @@ class Metrics:
 
     def on_commit(self, committed: Sequence[Committed]) -> None:
         for each in committed:
-            rows, graph = each.outbox.rows, each.graph
+            rows = each.outbox.rows
+            graph = each.graph
             for event in rows.events:
                 self._count_event(each, event)
             for attempt in rows.attempts.values():
@@ -55,15 +61,27 @@ class Metrics:
                     self._attempts.labels(role, attempt.outcome).inc()
                     self._attempt_seconds.labels(role).observe(graph.now - attempt.started_at)
             for _, _, step in rows.steps:
-                # A refused call may have any name that a model made up.
-                name, outcome = ("", "refused") if step.refused else (step.name, "error" if step.error else "ok")
-                self._calls.labels(step.kind, name, outcome).inc()
-                if step.kind == "model" and step.usage is not None:
-                    self._tokens.labels(each.goal.tenant, name).inc(step.usage.tokens)
-                    self._cost.labels(each.goal.tenant, name).inc(step.usage.cost_usd)
+                self._count_step(each.goal.tenant, step)
 
     def render(self, connection: Connection, now: float) -> bytes:
-        return generate_latest(self._registry) + generate_latest(self._gauges(connection, now))
+        gauges = CollectorRegistry()
+        self._add_role_gauges(gauges, connection, now)
+        self._add_waiting_gauges(gauges, connection)
+        return generate_latest(self._registry) + generate_latest(gauges)
+
+    def _count_step(self, tenant: str, step: Step) -> None:
+        name = step.name
+        if step.refused:
+            name = ""  # A refused call may have any name that a model made up.
+            outcome = "refused"
+        elif step.error:
+            outcome = "error"
+        else:
+            outcome = "ok"
+        self._calls.labels(step.kind, name, outcome).inc()
+        if step.kind == "model" and step.usage is not None:
+            self._tokens.labels(tenant, name).inc(step.usage.tokens)
+            self._cost.labels(tenant, name).inc(step.usage.cost_usd)
 
     def _count_event(self, committed: Committed, event: EventRecord) -> None:
         goal = committed.goal
@@ -80,19 +98,15 @@ class Metrics:
             self._ended.labels(goal.tenant, state).inc()
             self._goal_seconds.labels(goal.tenant).observe(goal.seconds(event.at))
 
-    def _gauges(self, connection: Connection, now: float) -> CollectorRegistry:
-        registry, settings = CollectorRegistry(), self._settings
-
-        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-            return Gauge(f"goalgraph_{name}", meaning, labels, registry=registry)
-
-        ready = gauge("tasks_ready", "Tasks that wait for a worker.", "role")
-        running = gauge("tasks_running", "Tasks that a worker holds.", "role")
-        oldest = gauge("oldest_wait_seconds", "How long the oldest ready task has waited.", "role")
-        processes = gauge("workers", "Live worker processes.", "role")
-        slots = gauge("slots", "Slots of the live workers.", "role")
-        totals, live = backlog.totals(connection), workers.live_workers(connection, now - settings.lease_seconds)
-        for role in settings.roles:
+    def _add_role_gauges(self, registry: CollectorRegistry, connection: Connection, now: float) -> None:
+        ready = _gauge(registry, "tasks_ready", "Tasks that wait for a worker.", "role")
+        running = _gauge(registry, "tasks_running", "Tasks that a worker holds.", "role")
+        oldest = _gauge(registry, "oldest_wait_seconds", "How long the oldest ready task has waited.", "role")
+        processes = _gauge(registry, "workers", "Live worker processes.", "role")
+        slots = _gauge(registry, "slots", "Slots of the live workers.", "role")
+        totals = backlog.totals(connection)
+        live = workers.live_workers(connection, now - self._settings.lease_seconds)
+        for role in self._settings.roles:
             shares = [each for each in totals if each.role == role]
             serving = [each.slots for each in live if role in each.roles]
             ready.labels(role).set(sum(each.ready for each in shares))
@@ -100,21 +114,26 @@ class Metrics:
             oldest.labels(role).set(max([0.0, *(now - each.ready_since for each in shares if each.ready_since)]))
             processes.labels(role).set(len(serving))
             slots.labels(role).set(sum(serving))
-        goals = gauge("goals_open", "Goals that have not ended.", "tenant", "state")
+
+    def _add_waiting_gauges(self, registry: CollectorRegistry, connection: Connection) -> None:
+        goals = _gauge(registry, "goals_open", "Goals that have not ended.", "tenant", "state")
         for tenant, state in product(self._tenants, ("planning", "running", "waiting")):
             goals.labels(tenant, state)
         for tenant, state, count in queries.goals_by_state(connection):
             goals.labels(tenant, state).set(count)
-        requests = gauge("requests_open", "Requests that wait for a person.", "tenant")
+        requests = _gauge(registry, "requests_open", "Requests that wait for a person.", "tenant")
         for tenant, count in (dict.fromkeys(self._tenants, 0) | queries.open_requests(connection)).items():
             requests.labels(tenant).set(count)
-        unsent = gauge("webhooks_unsent", "Webhook messages that have not been accepted yet.", "webhook")
-        for name, count in (dict.fromkeys(settings.webhooks, 0) | queries.unsent_deliveries(connection)).items():
+        unsent = _gauge(registry, "webhooks_unsent", "Webhook messages that have not been accepted yet.", "webhook")
+        for name, count in (dict.fromkeys(self._settings.webhooks, 0) | queries.unsent_deliveries(connection)).items():
             unsent.labels(name).set(count)
-        return registry
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"goalgraph_{name}", meaning, labels, registry=self._registry)
 
     def _histogram(self, name: str, meaning: str, *labels: str) -> Histogram:
         return Histogram(f"goalgraph_{name}", meaning, labels, registry=self._registry, buckets=_SECONDS)
+
+
+def _gauge(registry: CollectorRegistry, name: str, meaning: str, *labels: str) -> Gauge:
+    return Gauge(f"goalgraph_{name}", meaning, labels, registry=registry)

@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 PAUSES_SECONDS = (1, 5, 30, 300, 1_800, 7_200, 18_000, 36_000, 50_400, 72_000, 86_400)
 _TIMEOUT_SECONDS = 10.0
-_HOLD_SECONDS = 30.0
+_LEASE_SECONDS = 30.0
 _POLL_SECONDS = 1.0
 _AT_ONCE = 32
 _MIN_SECRET_BYTES = 24
@@ -45,27 +45,42 @@ class _Fault(NamedTuple):
 
 def signer_of(name: str, settings: Settings) -> Signer:
     """Refuses a webhook that could not work."""
-    webhook, tenants = settings.webhooks[name], {DEFAULT_TENANT, *settings.tenants}
+    webhook = settings.webhooks[name]
+    tenants = {DEFAULT_TENANT, *settings.tenants}
     if webhook.tenant not in tenants:
         raise InvalidInput(f"webhooks.{name}.tenant: {unknown('tenant', webhook.tenant, tenants)}")
-    with suppress(ValueError):
-        text = webhook.secret.get_secret_value().removeprefix("whsec_").rstrip("=") if webhook.secret else ""
-        if len(secret := base64.b64decode(text + "=" * (-len(text) % 4), validate=True)) >= _MIN_SECRET_BYTES:
-            return Signer(secret)
+    secret = _decoded_secret(webhook)
+    if len(secret) >= _MIN_SECRET_BYTES:
+        return Signer(secret)
     raise InvalidInput(
         f"the webhook {name!r} needs a secret of at least {_MIN_SECRET_BYTES} bytes in base64; make one with "
         f"`echo whsec_$(openssl rand -base64 32)`, and set GOALGRAPH_WEBHOOKS__{name.upper()}__SECRET"
     )
 
 
+def _decoded_secret(webhook: Webhook) -> bytes:
+    """A secret that is missing, or is not base64, counts as empty. Its padding may be left off."""
+    if webhook.secret is None:
+        return b""
+    text = webhook.secret.get_secret_value().removeprefix("whsec_").rstrip("=")
+    padding = "=" * (-len(text) % 4)
+    try:
+        return base64.b64decode(text + padding, validate=True)
+    except ValueError:
+        return b""
+
+
 class Sender:
     """Serves one webhook, so that a dead one holds up no other. Create it on the API's event loop."""
 
     def __init__(self, name: str, settings: Settings, database: Database, metrics: Metrics) -> None:
-        self._name, self._database, self._metrics = name, database, metrics
+        self._name = name
+        self._database = database
+        self._metrics = metrics
         self._webhook: Webhook = settings.webhooks[name]
         self._signer = signer_of(name, settings)
-        self._loop, self._has_news = asyncio.get_running_loop(), asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._has_news = asyncio.Event()
 
     def record(self, connection: Connection, committed: Sequence[Committed]) -> None:
         new = [
@@ -105,16 +120,17 @@ class Sender:
         ]
 
     async def _send_due(self, http: httpx2.AsyncClient) -> int:
-        due = await asyncio.to_thread(deliveries.take_due, self._database, self._name, _AT_ONCE, _HOLD_SECONDS)
+        due = await asyncio.to_thread(deliveries.take_due, self._database, self._name, _AT_ONCE, _LEASE_SECONDS)
         if due:
             faults = await asyncio.gather(*(self._post(http, each) for each in due))
-            outcomes = [(each, self._next_pause(each, fault)) for each, fault in zip(due, faults, strict=True)]
+            outcomes = [(each, self._after_try(each, fault)) for each, fault in zip(due, faults, strict=True)]
             await asyncio.to_thread(deliveries.record_outcomes, self._database, outcomes)
         return len(due)
 
     async def _post(self, http: httpx2.AsyncClient, delivery: Delivery) -> _Fault | None:
-        """What went wrong, if anything. The reply's body is never read."""
-        message_id, now = f"{delivery.goal_id}_{delivery.event}", datetime.now(UTC)
+        """Returns what went wrong, if anything. The reply's body is never read."""
+        message_id = f"{delivery.goal_id}_{delivery.event}"
+        now = datetime.now(UTC)
         headers = {
             "content-type": "application/json",
             "webhook-id": message_id,
@@ -126,25 +142,28 @@ class Sender:
                 asyncio.timeout(_TIMEOUT_SECONDS),
                 http.stream("POST", str(self._webhook.url), content=delivery.body, headers=headers) as reply,
             ):
-                return None if reply.is_success else _refusal(reply)
+                if reply.is_success:
+                    return None
+                return _refusal(reply)
         except (TimeoutError, httpx2.HTTPError) as error:
-            return _Fault(type(error).__name__)  # Its text may quote the address, which may hold a token.
+            return _Fault(type(error).__name__)  # The error's text may quote the address, which may hold a token.
 
-    def _next_pause(self, delivery: Delivery, fault: _Fault | None) -> float | None:
-        goes_again = fault is not None and not fault.is_final and delivery.tries < len(PAUSES_SECONDS)
-        outcome = "delivered" if fault is None else "failed" if goes_again else "abandoned"
-        self._metrics.webhook_tries.labels(self._name, outcome).inc()
-        if fault is not None:
-            facts = {
-                "webhook": self._name,
-                "goal": delivery.goal_id,
-                "tries": delivery.tries + 1,
-                "reason": fault.reason,
-            }
-            log.warning("a webhook was not accepted", outcome=outcome, **facts)
-        if fault is None or not goes_again:
+    def _after_try(self, delivery: Delivery, fault: _Fault | None) -> float | None:
+        """Count and log the try. Returns the seconds until the next one, or None if there will be none."""
+        if fault is None:
+            self._metrics.webhook_tries.labels(self._name, "delivered").inc()
             return None
-        return max(PAUSES_SECONDS[delivery.tries] * random.uniform(0.8, 1.2), fault.retry_after_seconds)
+        if fault.is_final or delivery.tries >= len(PAUSES_SECONDS):
+            self._report_fault(delivery, fault, "abandoned")
+            return None
+        self._report_fault(delivery, fault, "failed")
+        pause_seconds = PAUSES_SECONDS[delivery.tries] * random.uniform(0.8, 1.2)
+        return max(pause_seconds, fault.retry_after_seconds)
+
+    def _report_fault(self, delivery: Delivery, fault: _Fault, outcome: str) -> None:
+        self._metrics.webhook_tries.labels(self._name, outcome).inc()
+        facts = {"webhook": self._name, "goal": delivery.goal_id, "tries": delivery.tries + 1, "reason": fault.reason}
+        log.warning("a webhook was not accepted", outcome=outcome, **facts)
 
 
 def _refusal(reply: httpx2.Response) -> _Fault:
@@ -163,6 +182,5 @@ def _message(committed: Committed, event: EventRecord) -> str:
         "labels": committed.graph.brief.labels,
         "event": event.id,
     }
-    return encode(
-        {"type": event.type, "timestamp": datetime.fromtimestamp(event.at, UTC).isoformat(), "data": data}
-    ).decode()
+    timestamp = datetime.fromtimestamp(event.at, UTC).isoformat()
+    return encode({"type": event.type, "timestamp": timestamp, "data": data}).decode()
