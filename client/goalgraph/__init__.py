@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from goalgraph_shared.problems import InvalidInput
     from goalgraph_shared.toolkit import Deferred, RetryableError, ToolContext, ToolError, tool
 
+__version__ = "0.2.0"
+
 __all__ = [
     "ApiError",
     "AsyncClient",

@@ -7,7 +7,6 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
+from goalgraph import __version__
 from goalgraph.client import AsyncClient
 from goalgraph.errors import GoalgraphError
 from goalgraph.operations.calls import fetch, path_of, post_once
@@ -291,8 +291,6 @@ async def serve(folder: Path | None) -> None:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         return types.CallToolResult(content=[types.TextContent(text=as_text(reply))], structured_content=reply)
 
-    server: Server[Any] = Server(
-        "goalgraph", version=version("goalgraph"), on_list_tools=list_tools, on_call_tool=call_tool
-    )
+    server: Server[Any] = Server("goalgraph", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
     async with stdio_server() as (reader, writer):
         await server.run(reader, writer, server.create_initialization_options())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 import httpx2
 
 from goalgraph.errors import Unreachable
+from goalgraph.installation import HOW_TO_GET_THE_SERVER, has_server
 from goalgraph.operations.calls import NO_ANSWER, Answer, Blocking, Call, Emit, Operation, Pause, Read
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.process.addresses import is_loopback, service_key, service_url
@@ -27,7 +28,7 @@ def _http_options(url: str | None, api_key: str | None) -> dict[str, Any]:
         url = url or service_url(settings)
         api_key = api_key or service_key(settings)
     if url is None:
-        raise Unreachable("no service is running; start one with `goalgraph up`, or set GOALGRAPH_URL")
+        raise Unreachable(_no_service())
     if not url.startswith(("http://", "https://")):
         raise InvalidInput(f"the service's address is {url!r}; GOALGRAPH_URL must start with http:// or https://")
     return {
@@ -37,6 +38,12 @@ def _http_options(url: str | None, api_key: str | None) -> dict[str, Any]:
         "trust_env": not is_loopback(url),
         "verify": _verification(url),
     }
+
+
+def _no_service() -> str:
+    if has_server():
+        return "no service is running; start one with `goalgraph up`, or set GOALGRAPH_URL"
+    return f"no service is running; set GOALGRAPH_URL or, to run one here, {HOW_TO_GET_THE_SERVER}"
 
 
 def _authorization(api_key: str | None) -> dict[str, str]:

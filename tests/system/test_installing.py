@@ -1,10 +1,17 @@
 import os
+import shutil
 import site
 import subprocess
 import sys
+import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+
+import goalgraph
+from goalgraph import cli
 
 PROJECT = Path(__file__).parents[2]
 TOOLS = """\
@@ -23,6 +30,23 @@ pytest_plugins = ["goalgraph.testing.fixtures"]
 def test_greeting(goalgraph_stack):
     goalgraph_stack.model.on_task("Greet", call("greet", name="Ada"), lambda asked: asked.last)
     assert "Hello, Ada!" in goalgraph_stack.client.submit("Greet Ada", role="greeter").wait().result
+"""
+CLIENTS_PLAN = """\
+inputs: {word: {type: string}}
+tasks:
+  - {id: a, role: tester, tool: echo, args: {value: "${inputs.word}"}, when: "inputs.word != ''"}
+result: ${a}
+"""
+CLIENTS_PROGRAM = """\
+import asyncio
+from goalgraph import AsyncClient, Client, tool
+
+async def main():
+    goal = await AsyncClient().submit(plan="plan.yaml", inputs={"word": "async"})
+    return (await goal.wait()).result
+
+goal = Client().submit(plan="plan.yaml", inputs={"word": "sync"}, files="folder", result_type=str)
+print(goal.wait().result, asyncio.run(main()), tool(lambda number: 2 * number)(2))
 """
 USERS_PROGRAM = """\
 from typing import Any, assert_type
@@ -65,17 +89,49 @@ goal.wait().result.euros  # type: ignore[attr-defined]
 """
 
 
+def build_wheel(source, folder, *options):
+    subprocess.run([sys.executable, "-m", "build", *options, "--no-isolation", "-o", folder, source], check=True)
+    [wheel] = folder.glob("*.whl")
+    return wheel
+
+
+def install(requirement, folder):
+    """Install into a new environment, without dependencies, and return its site-packages."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python"]
+    subprocess.run([*pip, "install", "--no-deps", "--no-index", requirement], check=True, env=clean_variables())
+    [packages] = folder.glob("venv/lib/*/site-packages")
+    return packages
+
+
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """An environment with the built wheel, which borrows its dependencies from this one."""
     folder = tmp_path_factory.mktemp("installed")
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", folder, PROJECT], check=True)
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python"]
-    [wheel] = folder.glob("*.whl")
-    subprocess.run([*pip, "install", "--no-deps", "--no-index", wheel], check=True, env=clean_variables())
-    [packages] = folder.glob("venv/lib/*/site-packages")
+    packages = install(build_wheel(PROJECT, folder, "--wheel"), folder)
     (packages / "borrowed.pth").write_text(site.getsitepackages()[0])
+    return folder / "venv" / "bin"
+
+
+def needed_by(requirements):
+    """The installed distributions that these requirements bring with them, by name."""
+    found = {}
+    for requirement in map(Requirement, requirements or ()):
+        if requirement.marker is None or requirement.marker.evaluate({"extra": ""}):
+            distribution = metadata.distribution(requirement.name)
+            found |= {distribution.name: distribution, **needed_by(distribution.requires)}
+    return found
+
+
+@pytest.fixture(scope="module")
+def client_alone(tmp_path_factory):
+    """An environment with the client's wheel, built by way of its sdist, and links to only what that requires."""
+    folder = tmp_path_factory.mktemp("client")
+    packages = install(build_wheel(PROJECT / "client", folder), folder)
+    [client] = metadata.distributions(path=[str(packages)])
+    for distribution in needed_by(client.requires).values():
+        for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+            (packages / name).symlink_to(distribution.locate_file(name))
     return folder / "venv" / "bin"
 
 
@@ -122,3 +178,80 @@ def test_init_writes_a_project_whose_tests_pass_and_overwrites_nothing(installed
     refused = users_project(installed / "goalgraph", "init")
     assert (refused.returncode, "overwrite goalgraph.toml, plan.yaml" in refused.stderr) == (2, True)
     assert "greet" in users_project("cat", "plan.yaml").stdout
+
+
+def test_the_client_alone_is_at_most_25_packages_and_the_whole_does_not_depend_on_it(client_alone):
+    [packages] = client_alone.parent.glob("lib/*/site-packages")
+    names = {each.name.lower() for each in metadata.distributions(path=[str(packages)])}
+    assert "goalgraph-client" in names and len(names) <= 25
+    assert not names & {"celery", "kombu", "redis"}
+    whole, client = (
+        tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
+        for folder in (PROJECT, PROJECT / "client")
+    )
+    assert set(client) <= set(whole)
+    assert not any("goalgraph" in each for each in whole)
+
+
+def test_the_client_alone_loads_each_of_its_commands(client_alone, users_project):
+    names = [name for group in cli.COMMANDS.values() for name in group if name not in cli.SERVER_COMMANDS]
+    code = f"from goalgraph import *; from goalgraph import cli; print({{cli._run([n, '--help']) for n in {names}}})"
+    done = users_project(client_alone / "python", "-c", code)
+    assert done.stdout.endswith("{0}\n"), done.stderr
+    assert users_project(client_alone / "goalgraph", "--version").stdout == f"{goalgraph.__version__}\n"
+    misspelt = users_project(client_alone / "goalgraph", "stauts")
+    assert (misspelt.returncode, "Traceback" in misspelt.stderr) == (2, False)
+
+
+def test_what_needs_the_server_says_what_to_install(client_alone, users_project):
+    for arguments, code in [(["up"], 2), (["worker", "--role", "greeter"], 2), (["run", "--plan", "plan.yaml"], 4)]:
+        done = users_project(client_alone / "goalgraph", *arguments)
+        assert (done.returncode, "install goalgraph in place of goalgraph-client" in done.stderr) == (code, True)
+    done = users_project(client_alone / "python", "-c", "import goalgraph.testing")
+    assert "install goalgraph in place of goalgraph-client" in done.stderr
+    assert "goalgraph-client[mcp]" in users_project(client_alone / "goalgraph", "mcp").stderr
+
+
+def test_the_client_alone_works_with_a_service(client_alone, service, users_project, tmp_path):
+    def command(*arguments):
+        done = users_project(client_alone / "goalgraph", *arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    (tmp_path / ".env").write_text(f"GOALGRAPH_URL={service.url}\nGOALGRAPH_API_KEY={service.api_key}")
+    (tmp_path / "plan.yaml").write_text(CLIENTS_PLAN)
+    (tmp_path / "broken.yaml").write_text(CLIENTS_PLAN.replace("${a}", "${b}"))
+    (tmp_path / "rows.csv").write_text("word\nbatched\n")
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/.gitignore").write_text("*.log")
+    (tmp_path / "folder/notes.txt").write_text("notes")
+
+    goal_id = command("submit", "--plan", "plan.yaml", "--input", "word=sent", "--files", "folder")
+    assert command("watch", goal_id) == "sent"
+    assert "rests on" in command("why", goal_id)
+    assert command("refresh", goal_id, "--input", "word=again") == "again"
+    assert "batched" in command("batch", "rows.csv", "--plan", "plan.yaml")
+    assert users_project(client_alone / "python", "-c", CLIENTS_PROGRAM).stdout == "sync async 4\n"
+    refused = users_project(client_alone / "goalgraph", "run", "--plan", "broken.yaml", "--input", "word=never")
+    assert (refused.returncode, "broken.yaml:4: result" in refused.stderr) == (2, True), refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "fragment", "has_server"), [("goalgraph", "", True), ("goalgraph-client", "#subdirectory=client", False)]
+)
+def test_both_install_from_a_git_url(name, fragment, has_server, tmp_path):
+    repository, target = tmp_path / "repository", tmp_path / "target"
+    for folder in ("client", "orchestrator", "shared", "workers"):
+        shutil.copytree(PROJECT / folder, repository / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(PROJECT / file, repository)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "All"]):
+        subprocess.run([*git, *arguments], cwd=repository, check=True)
+
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--no-build-isolation", "--no-compile"]
+    subprocess.run([*pip, "--target", target, f"git+{repository.as_uri()}{fragment}"], check=True)
+    [distribution] = metadata.distributions(path=[str(target)])
+    assert (distribution.name, distribution.version) == (name, goalgraph.__version__)
+    assert (target / "goalgraph/client.py").is_file() and (target / "goalgraph_shared/toolkit.py").is_file()
+    assert (target / "goalgraph_orchestrator").is_dir() == has_server

@@ -3,6 +3,8 @@
 import io
 import sys
 
+from goalgraph import __version__
+from goalgraph.installation import HOW_TO_GET_THE_SERVER, has_server, needs_server
 from goalgraph_shared.process import relax_collector
 
 # The exit codes.
@@ -64,6 +66,8 @@ COMMANDS = {
         "prune": ("administration:prune", "Remove old goals, and then unused blobs."),
     },
 }
+SERVER_COMMANDS = ("up", "serve", "planner", "worker", "flower", "doctor", "migrate", "eval")
+"""The commands that a client which is installed alone cannot run."""
 
 
 def main() -> None:
@@ -84,6 +88,8 @@ def _list_commands() -> None:
         print(f"\n{title}:")
         for name, (_, summary) in commands.items():
             print(f"  {name:<10}{summary}")
+    if not has_server():
+        print(f"\nThese need the server: {', '.join(SERVER_COMMANDS)}.\nFor them, {HOW_TO_GET_THE_SERVER}.")
 
 
 def _run(arguments: list[str]) -> int:
@@ -92,16 +98,20 @@ def _run(arguments: list[str]) -> int:
     from goalgraph.errors import ApiError, Unreachable
     from goalgraph_shared.problems import InvalidInput
 
+    if _is_missing(arguments[0]):
+        return _complain(InvalidInput(needs_server(f"`{arguments[0]}`")), BAD_INPUT)
     app = App(
         name="goalgraph",
         help=_SUMMARY,
-        version=_version,
+        version=__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
     for commands in COMMANDS.values():
         for name, (function, summary) in commands.items():
-            app.command(f"goalgraph.cli.{function}", name=name, help=summary)
+            # The parser imports every command that it knows when it looks for the nearest spelling.
+            if not _is_missing(name):
+                app.command(f"goalgraph.cli.{function}", name=name, help=summary)
     try:
         return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except (CycloptsError, InvalidInput) as error:
@@ -120,14 +130,12 @@ def _run(arguments: list[str]) -> int:
         return 0
 
 
+def _is_missing(command: str) -> bool:
+    return command in SERVER_COMMANDS and not has_server()
+
+
 def _complain(error: Exception, code: int) -> int:
     from goalgraph_shared.text import printable
 
     print(f"goalgraph: {printable(str(error))}", file=sys.stderr)
     return code
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("goalgraph")

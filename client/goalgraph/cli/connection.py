@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager
 
 from goalgraph.client import Client
+from goalgraph.installation import has_server
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.setting_sources import CLIENT_VARIABLES, PREFIX, adopt_dotenv
 
@@ -20,6 +21,8 @@ def connect_or_start(roles: Collection[str] | None = ()) -> AbstractContextManag
 
     `roles` are the pools that such a service needs, and None means all of them.
     """
+    if not has_server():
+        return connect()
     from goalgraph.cli.embedded import service_for
     from goalgraph_shared.settings import load_settings
 
@@ -27,6 +30,8 @@ def connect_or_start(roles: Collection[str] | None = ()) -> AbstractContextManag
 
 
 def configured_limits() -> Limits:
+    if not has_server():
+        return Limits()
     from goalgraph_shared.settings import load_settings
 
     return load_settings().limits
@@ -35,6 +40,9 @@ def configured_limits() -> Limits:
 def check_environment() -> None:
     """A misspelt variable is an error, or the command might go to another service than was meant."""
     adopt_dotenv()
+    if not has_server():
+        # Only the server knows the names of all the settings.
+        return
     if any(name.startswith(PREFIX) and name not in CLIENT_VARIABLES for name in os.environ):
         from goalgraph_shared.settings import require_known_variables  # The settings are slow to load.
 

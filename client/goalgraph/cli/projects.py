@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from goalgraph.cli.terminal import Json, say, say_json
+from goalgraph.installation import distribution_name
 from goalgraph_shared.problems import InvalidInput
 
 _NEXT = """
@@ -42,7 +43,7 @@ def mcp(*, files: Path | None = None) -> None:
         files: A folder to send with each goal.
     """
     if find_spec("mcp") is None:
-        raise InvalidInput("this needs an extra: pip install 'goalgraph[mcp]'")
+        raise InvalidInput(f"this needs an extra: pip install '{distribution_name()}[mcp]'")
     if files is not None and not files.exists():
         raise InvalidInput(f"there is no folder {files}; check --files")
     import asyncio

@@ -12,7 +12,7 @@ from goalgraph.cli.results import save_files
 from goalgraph.cli.terminal import Json, json_or_text, json_pairs, note, pairs, say, say_json
 from goalgraph.client import Client, Goal
 from goalgraph.operations.calls import without_nulls
-from goalgraph.operations.plans import check_submission, naming_lines_of
+from goalgraph.operations.plans import check_submission, load_plan, naming_lines_of
 from goalgraph_shared.contracts.plan import PLANNER, JsonSchema, Plan
 from goalgraph_shared.plans.plan_file import PlanFile, dump_plan
 from goalgraph_shared.problems import InvalidInput
@@ -64,7 +64,7 @@ class PreparedSubmission:
         limits = configured_limits()
         if flags.plan is not None:
             self.plan_file = PlanFile(flags.plan, limits)
-            self.plan = self.plan_file.load()
+            self.plan = load_plan(self.plan_file)
             self._declared_inputs = self.plan.inputs
         if flags.files is not None and not flags.files.exists():
             raise InvalidInput(f"there is no folder {flags.files}; check --files")
