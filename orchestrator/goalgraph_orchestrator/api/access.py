@@ -40,6 +40,13 @@ class Caller(Sender):
         """The default tenant's admins run the service itself."""
         return self.tenant == DEFAULT_TENANT and "admin" in self.scopes
 
+    @property
+    def only_tenant(self) -> str | None:
+        """The one tenant whose keys and queues the caller sees. An operator has no such limit."""
+        if self.is_operator:
+            return None
+        return self.tenant
+
     def require_role(self, role: str) -> None:
         if self.roles is not None and role not in self.roles:
             raise Forbidden(f"this key may not work for the role {role!r}")
@@ -61,13 +68,14 @@ async def authenticate(service: Service, key: str) -> Caller:
 
 async def recheck(service: Service, key_hash: str) -> Caller:
     """The caller as of now, for a session that remembers `Caller.key_hash` from an `authenticate`."""
-    for known, name in ((service.settings.worker_key, "worker"), (service.settings.admin_key, "admin")):
+    built_in_keys = {"worker": service.settings.worker_key, "admin": service.settings.admin_key}
+    for name, known in built_in_keys.items():
         if known is not None and hmac.compare_digest(hash_of(known.get_secret_value()), key_hash):
             return Caller(name, DEFAULT_TENANT, _BUILT_IN_SCOPES[name], key_hash=key_hash)
     try:
         key = await service.keyring.find(key_hash)
     except StoreUnavailable:
-        service.sweeper.note_outage()  # This may have been a heartbeat.
+        service.sweeper.note_outage()  # The request may have been a heartbeat.
         raise
     if key is None:
         raise Unauthorised("the key is not valid, or was revoked; check GOALGRAPH_API_KEY")
@@ -78,12 +86,18 @@ async def recheck(service: Service, key_hash: str) -> Caller:
     return Caller(key.name, key.tenant, frozenset(key.scopes), frozenset(key.roles or ()), key_hash, key_id=key.id)
 
 
-def holding(scope: Scope, *, across_tenants: bool = False) -> Callable[..., Awaitable[Caller]]:
+def caller_with(scope: Scope, *, across_tenants: bool = False) -> Callable[..., Awaitable[Caller]]:
+    """A dependency that gives the caller, who must have this scope."""
+
     async def caller(
         request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> Caller:
         service = await service_of(request)
-        key_hash = hash_of(credentials.credentials) if credentials else await key_hash_of_session(service, request)
+        key_hash: str | None
+        if credentials:
+            key_hash = hash_of(credentials.credentials)
+        else:
+            key_hash = await key_hash_of_session(service, request)
         if key_hash is None:
             raise Unauthorised("a key is required; send it as 'Authorization: Bearer KEY'")
         found = await recheck(service, key_hash)
@@ -94,18 +108,20 @@ def holding(scope: Scope, *, across_tenants: bool = False) -> Callable[..., Awai
         request.state.tenant = found.tenant
         if scope == "work":
             thread_pools.choose(None, "work")
+        elif is_large(request) and request.method == "POST":
+            thread_pools.choose(found.tenant, "bulk")
         else:
-            thread_pools.choose(found.tenant, "bulk" if is_large(request) and request.method == "POST" else "requests")
+            thread_pools.choose(found.tenant, "requests")
         return found
 
     return caller
 
 
 Serving = Annotated[Service, Depends(service_of)]
-Reader = Annotated[Caller, Depends(holding("read"))]
-Submitter = Annotated[Caller, Depends(holding("submit"))]
-Approver = Annotated[Caller, Depends(holding("approve"))]
-Admin = Annotated[Caller, Depends(holding("admin"))]
-Operator = Annotated[Caller, Depends(holding("admin", across_tenants=True))]
-Monitor = Annotated[Caller, Depends(holding("read", across_tenants=True))]
-Worker = Annotated[Caller, Depends(holding("work"))]
+Reader = Annotated[Caller, Depends(caller_with("read"))]
+Submitter = Annotated[Caller, Depends(caller_with("submit"))]
+Approver = Annotated[Caller, Depends(caller_with("approve"))]
+Admin = Annotated[Caller, Depends(caller_with("admin"))]
+Operator = Annotated[Caller, Depends(caller_with("admin", across_tenants=True))]
+Monitor = Annotated[Caller, Depends(caller_with("read", across_tenants=True))]
+Worker = Annotated[Caller, Depends(caller_with("work"))]

@@ -32,21 +32,26 @@ _IS_JSON = (b"content-type", b"application/json")
 
 
 def is_large(request: Request) -> bool:
-    """Or of unknown size."""
-    return int(request.headers.get("content-length", 0)) > SMALL_BODY_BYTES or "transfer-encoding" in request.headers
+    """A body of unknown size counts as large."""
+    return _declared_bytes(request) > SMALL_BODY_BYTES or "transfer-encoding" in request.headers
+
+
+def _declared_bytes(request: Request) -> int:
+    return int(request.headers.get("content-length", 0))
 
 
 async def read_chunks(request: Request, max_bytes: int) -> AsyncIterator[bytes]:
+    _require_within(_declared_bytes(request), max_bytes)
     size = 0
-    if int(request.headers.get("content-length", 0)) <= max_bytes:
-        async for chunk in request.stream():
-            size += len(chunk)
-            if size > max_bytes:
-                break
-            yield chunk
-        else:
-            return
-    raise HTTPException(413, f"the body is over the limit of {max_bytes:,} bytes; see the setting `limits`")
+    async for chunk in request.stream():
+        size += len(chunk)
+        _require_within(size, max_bytes)
+        yield chunk
+
+
+def _require_within(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise HTTPException(413, f"the body is over the limit of {max_bytes:,} bytes; see the setting `limits`")
 
 
 async def read_bytes(request: Request, max_bytes: int) -> bytes:
@@ -84,7 +89,8 @@ def documented(model: type[BaseModel], *, required: bool = False) -> dict[str, A
 
 
 async def receive_blob(request: Request, blobs: TenantBlobs, name: str, max_bytes: int) -> None:
-    digest, size = hashlib.sha256(), 0
+    digest = hashlib.sha256()
+    size = 0
     with SpooledTemporaryFile(CHUNK_BYTES) as file:
 
         def keep(chunk: bytes) -> None:
@@ -96,7 +102,7 @@ async def receive_blob(request: Request, blobs: TenantBlobs, name: str, max_byte
 
         async for chunk in read_chunks(request, max_bytes):
             size += len(chunk)
-            if size <= CHUNK_BYTES:
+            if size <= CHUNK_BYTES:  # The file is still in memory, so writing to it does not block.
                 keep(chunk)
             else:
                 await asyncio.to_thread(keep, chunk)
@@ -107,18 +113,21 @@ async def receive_blob(request: Request, blobs: TenantBlobs, name: str, max_byte
 
 
 async def send_blob(blobs: TenantBlobs, name: str, headers: Mapping[str, str] | None = None) -> Response:
-    return await _sending(blobs.chunks(name), 200, {**(headers or {}), "content-type": BYTES})
+    return await _response_of(blobs.chunks(name), 200, {**(headers or {}), "content-type": BYTES})
 
 
-async def _sending(chunks: Iterator[bytes], status: int, headers: Mapping[str, str]) -> Response:
+async def _response_of(chunks: Iterator[bytes], status: int, headers: Mapping[str, str]) -> Response:
     def take() -> bytes:
         taken = bytearray()
-        while len(taken) < CHUNK_BYTES and (chunk := next(chunks, None)) is not None:
+        for chunk in chunks:
             taken += chunk
+            if len(taken) >= CHUNK_BYTES:
+                break
         return bytes(taken)
 
     # Read ahead, so that a missing blob is still an error and a small body is a plain response.
-    if len(first := await asyncio.to_thread(take)) < CHUNK_BYTES:
+    first = await asyncio.to_thread(take)
+    if len(first) < CHUNK_BYTES:
         return Response(first, status, headers)
     return StreamingResponse(chain([first], iter(take, b"")), status, headers)
 
@@ -130,21 +139,29 @@ class Splicing:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        starts: list[Message] = []
+        held_start: Message | None = None
 
         async def splice(message: Message) -> None:
+            nonlocal held_start
+            # The start of a JSON response waits for the body, because splicing changes the body's length.
             if message["type"] == "http.response.start" and _IS_JSON in message["headers"]:
-                starts.append(message)
-            elif starts and has_marks(message["body"]):
-                start, blobs = starts.pop(), scope["app"].state.service.blobs.of(scope["state"]["tenant"])
-                headers = {
-                    name: value for name, value in Headers(raw=start["headers"]).items() if name != "content-length"
-                }
-                response = await _sending(spliced(blobs, message["body"]), start["status"], headers)
+                held_start = message
+                return
+            start = held_start
+            held_start = None
+            if start is None:
+                await send(message)
+            elif has_marks(message["body"]):
+                response = await _spliced_response(scope, start, message["body"])
                 await response(scope, receive, send)
             else:
-                if starts:
-                    await send(starts.pop())
+                await send(start)
                 await send(message)
 
         await self._app(scope, receive, splice)
+
+
+async def _spliced_response(scope: Scope, start: Message, body: bytes) -> Response:
+    blobs = scope["app"].state.service.blobs.of(scope["state"]["tenant"])
+    headers = {name: value for name, value in Headers(raw=start["headers"]).items() if name != "content-length"}
+    return await _response_of(spliced(blobs, body), start["status"], headers)

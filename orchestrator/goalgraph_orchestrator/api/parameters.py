@@ -35,8 +35,10 @@ def seconds_of(moment: datetime) -> float:
 
 
 def command_digest(key: str | None, body: Written) -> str | None:
-    """The same for a request that is sent again."""
-    return digest([key, body.model_dump(mode="json", exclude_unset=True)])[:32] if key else None
+    """The digest is the same for a request that is sent again. A request without a key has none."""
+    if not key:
+        return None
+    return digest([key, body.model_dump(mode="json", exclude_unset=True)])[:32]
 
 
 async def _path_id(id: Annotated[str, Path()]) -> str:
@@ -57,6 +59,8 @@ async def show_goal(service: Service, caller: Caller, goal_id: str) -> GoalView:
 def page(
     records: Sequence[Record], limit: int, view: Callable[[Record], View], key: Callable[[Record], object]
 ) -> Page[View]:
-    """Read `limit + 1` records, so that the last page can say that it is the last."""
+    """The caller reads `limit + 1` records, so that the last page can say that it is the last."""
     items = [view(record) for record in records[:limit]]
-    return Page(items=items, next=str(key(records[limit - 1])) if len(records) > limit else None)
+    if len(records) <= limit:
+        return Page(items=items, next=None)
+    return Page(items=items, next=str(key(records[limit - 1])))

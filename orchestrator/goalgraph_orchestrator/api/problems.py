@@ -46,14 +46,16 @@ def problem(
     status: int, detail: str, problems: Sequence[Problem] = (), headers: Mapping[str, str] | None = None
 ) -> Response:
     errors = [
-        Mistake(
-            place=[part if isinstance(part, int) else printable(part) for part in each.place],
-            message=printable(each.message),
-        )
-        for each in problems
+        Mistake(place=list(map(_printable_part, each.place)), message=printable(each.message)) for each in problems
     ]
     document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=printable(detail), errors=errors)
     return Response(document.model_dump_json(), status, headers, "application/problem+json")
+
+
+def _printable_part(part: str | int) -> str | int:
+    if isinstance(part, int):
+        return part
+    return printable(part)
 
 
 async def as_problem(request: Request, error: Exception) -> Response:
@@ -61,9 +63,10 @@ async def as_problem(request: Request, error: Exception) -> Response:
         error = InvalidInput([problem_from(each) for each in error.errors()])
     if isinstance(error, HTTPException):
         return problem(error.status_code, str(error.detail), headers=error.headers)
+    problems = error.problems if isinstance(error, InvalidInput) else ()
     for kind, (status, headers) in _STATUSES.items():
         if isinstance(error, kind):
-            return problem(status, str(error), error.problems if isinstance(error, InvalidInput) else (), headers)
+            return problem(status, str(error), problems, headers)
     return problem(500, "the service failed; its log has the cause")
 
 

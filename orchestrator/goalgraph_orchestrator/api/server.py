@@ -61,8 +61,10 @@ class _App(FastAPI):
 def create_app(settings: Settings, database: Database, expected_roles: Sequence[str] = ()) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.service = service = Service(settings, database)
-        app.state.started_at, app.state.expected_roles = database.now(), expected_roles
+        service = Service(settings, database)
+        app.state.service = service
+        app.state.started_at = database.now()
+        app.state.expected_roles = expected_roles
         async with service.running():
             yield
 
@@ -84,16 +86,22 @@ def create_app(settings: Settings, database: Database, expected_roles: Sequence[
     return app
 
 
-class Shortcut:
-    """Calls the same route. A request whose key is not plainly good goes the long way, and is refused there."""
+class WorkerFastPath:
+    """Takes the workers' batches straight to their route, past FastAPI's middleware, routing and dependencies.
+
+    A request whose key is not plainly good goes the ordinary way, and is refused there.
+    """
 
     def __init__(self, app: FastAPI) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_batch = scope.get("path") == "/worker/batch" and scope.get("method") == "POST"
-        request = Request({**scope, "app": self._app}, receive) if is_batch else None
-        if request is None or (caller := await self._worker(request)) is None:
+        if scope.get("path") != "/worker/batch" or scope.get("method") != "POST":
+            await self._app(scope, receive, send)
+            return
+        request = Request({**scope, "app": self._app}, receive)
+        caller = await self._worker(request)
+        if caller is None:
             await self._app(scope, receive, send)
             return
         try:
@@ -110,14 +118,16 @@ class Shortcut:
             caller = await authenticate(self._app.state.service, key)
         except (Unauthorised, StoreUnavailable):
             return None
-        return caller if scheme == "Bearer" and "work" in caller.scopes else None
+        if scheme != "Bearer" or "work" not in caller.scopes:
+            return None
+        return caller
 
 
 class _Server(uvicorn.Server):
     def __init__(self, app: FastAPI) -> None:
         self._app = app
         config = uvicorn.Config(
-            Shortcut(app),
+            WorkerFastPath(app),
             log_config=None,
             access_log=False,
             server_header=False,

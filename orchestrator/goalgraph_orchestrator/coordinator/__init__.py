@@ -1,1 +1,1 @@
-"""The only owner of state: pure transitions, and the shell that loads, applies, stores and publishes."""
+"""The only owner of goals' state. It loads a goal, applies the engine's transitions, and stores and publishes."""

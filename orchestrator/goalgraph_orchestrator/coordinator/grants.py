@@ -1,12 +1,12 @@
 """An attempt's token opens only the blobs of its own assignment."""
 
 import asyncio
-import time
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from weakref import WeakValueDictionary
+
+from cachetools import FIFOCache, TTLCache
 
 from goalgraph_orchestrator.coordinator.cache import GraphCache
 from goalgraph_orchestrator.engine.attempts import assignment_of
@@ -19,6 +19,7 @@ from goalgraph_orchestrator.files.layers import add_layer
 from goalgraph_orchestrator.files.storage import load_changes, load_tree
 from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.blobs import TenantBlobs
+from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.files import Layer
 from goalgraph_shared.contracts.outcome import Value
@@ -41,11 +42,12 @@ class Grant:
     is_live: bool
     blobs: set[str | None]
     evidence: Evidence
-    made_at: float
 
     def opens(self, name: str, path: str | None) -> bool:
-        if not self.is_live or name in self.blobs or name in self.evidence.blobs:
-            return self.is_live
+        if not self.is_live:
+            return False
+        if name in self.blobs or name in self.evidence.blobs:
+            return True
         files = self.assignment.files
         view = View(load_tree(self.storage, files.tree), load_changes(self.storage, files.changes), files.reads)
         entry = view.get(path) if path else None
@@ -67,69 +69,77 @@ def _require_blobs(storage: TenantBlobs, names: list[str]) -> None:
 
 
 class Grants:
-    """Works from copies of the goals that are its own, so it takes no lock and never waits for a commit."""
+    """Grants are made from copies of the goals, so making one takes no lock and never waits for a commit."""
 
     def __init__(self, stores: Stores, world: Callable[[], World]) -> None:
-        self._stores, self._world = stores, world
+        self._stores = stores
+        self._world = world
         self._copies = GraphCache(_COPY_SECONDS)
-        self._readers: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._grants: OrderedDict[str, Grant] = OrderedDict()
-        self._tenants: OrderedDict[str, str] = OrderedDict()
-        self._uploads: OrderedDict[tuple[str, str], None] = OrderedDict()
+        self._locks_by_goal: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._grants: TTLCache[str, Grant] = TTLCache(_MAX_GRANTS, _FRESH_SECONDS)
+        self._tenants_by_token: FIFOCache[str, str] = FIFOCache(_MAX_GRANTS)
+        self._uploads: FIFOCache[tuple[str, str], None] = FIFOCache(_MAX_GRANTS)
 
     async def get(self, token: str, *, fresh: bool = False) -> Grant:
         grant = self._grants.get(token)
-        if fresh or grant is None or time.monotonic() - grant.made_at > _FRESH_SECONDS:
-            async with self._readers.setdefault(goal_of(token), asyncio.Lock()):
-                grant = self._grants[token] = await asyncio.to_thread(self._make, token)
-            if len(self._grants) > _MAX_GRANTS:
-                self._grants.popitem(last=False)
+        if fresh or grant is None:
+            # A goal's copy serves one thread at a time, and a second thread would load the whole goal again.
+            async with self._locks_by_goal.setdefault(goal_of(token), asyncio.Lock()):
+                grant = await asyncio.to_thread(self._make, token)
+                self._grants[token] = grant
         return grant
 
     async def storage_of(self, token: str) -> TenantBlobs:
-        """Also of an attempt or a goal that has ended, which is not loaded for this."""
-        if (tenant := self._tenants.get(token)) is None:
-            tenant = self._tenants[token] = await self._stores.read(partial(queries.tenant_of_attempt, token=token))
-            if len(self._tenants) > _MAX_GRANTS:
-                self._tenants.popitem(last=False)
+        """This also works for an attempt or a goal that has ended, and does not load the goal."""
+        tenant = self._tenants_by_token.get(token)
+        if tenant is None:
+            tenant = await self._stores.read(partial(queries.tenant_of_attempt, token=token))
+            self._tenants_by_token[token] = tenant
         return self._stores.blobs.of(tenant)
 
     async def accept(self, token: str, report: Report) -> str | None:
         """Check what the report refers to, and return the change set that it makes. Only files need the goal."""
-        if report.output and report.output.blob and (token, report.output.blob) not in self._uploads:
-            await asyncio.to_thread(_require_blobs, await self.storage_of(token), [report.output.blob])
-        return await asyncio.to_thread((await self.get(token)).accept_layer, report.layer) if report.layer else None
+        output = report.output
+        if output is not None and output.blob and (token, output.blob) not in self._uploads:
+            storage = await self.storage_of(token)
+            await asyncio.to_thread(_require_blobs, storage, [output.blob])
+        if not report.layer:
+            return None
+        grant = await self.get(token)
+        return await asyncio.to_thread(grant.accept_layer, report.layer)
 
     def note_upload(self, token: str, name: str) -> None:
-        """It is kept while its attempt lives, so the report that names it holds up no batch for a look."""
+        """A blob is kept while its attempt lives, so a report that names it need not hold up a batch to check."""
         self._uploads[token, name] = None
-        if len(self._uploads) > _MAX_GRANTS:
-            self._uploads.popitem(last=False)
 
     def _make(self, token: str) -> Grant:
         goal_id = goal_of(token)
         with self._stores.database.snapshot() as connection:
-            if (stored := queries.versions(connection, [goal_id]).get(goal_id)) is None or stored[
-                1
-            ] in ENDED_GOAL_STATES:
+            stored = queries.versions(connection, [goal_id]).get(goal_id)
+            if stored is None or stored.state in ENDED_GOAL_STATES:
                 raise NotFound("attempt", "with this token")
-            graph = self._copies.take(connection, goal_id, stored[0], self._world())
+            graph = self._copies.take(connection, goal_id, stored.version, self._world())
             try:
-                tenant, assignment, is_live, steps = _look_up(token, graph)
-                evidence = evidence_for(graph, graph.tasks[assignment.task_id])
+                return self._grant_from(connection, graph, token)
             finally:
                 self._copies.keep(graph)
-            steps += commits.load_journal(connection, goal_id, assignment.task_id, assignment.round)
-        blobs = _named_blobs(assignment, steps)
-        return Grant(tenant, self._stores.blobs.of(tenant), assignment, is_live, blobs, evidence, time.monotonic())
 
-
-def _look_up(token: str, graph: Graph) -> tuple[str, Assignment, bool, list[Step]]:
-    if (attempt := graph.attempts.get(token)) is None:
-        raise NotFound("attempt", "with this token")
-    effects = (graph.effects[key] for key in graph.effects_of.get(attempt.task, ()))
-    outcomes = [effect.outcome for effect in effects if effect.outcome]
-    return graph.goal.tenant, assignment_of(graph, attempt), attempt.outcome is None, outcomes
+    def _grant_from(self, connection: Connection, graph: Graph, token: str) -> Grant:
+        attempt = graph.attempts.get(token)
+        if attempt is None:
+            raise NotFound("attempt", "with this token")
+        assignment = assignment_of(graph, attempt)
+        effects = (graph.effects[key] for key in graph.effects_of.get(attempt.task, ()))
+        steps = [effect.outcome for effect in effects if effect.outcome]
+        steps += commits.load_journal(connection, graph.goal.id, assignment.task_id, assignment.round)
+        return Grant(
+            tenant=graph.goal.tenant,
+            storage=self._stores.blobs.of(graph.goal.tenant),
+            assignment=assignment,
+            is_live=attempt.outcome is None,
+            blobs=_named_blobs(assignment, steps),
+            evidence=evidence_for(graph, graph.tasks[assignment.task_id]),
+        )
 
 
 def _named_blobs(assignment: Assignment, steps: list[Step]) -> set[str | None]:

@@ -20,9 +20,10 @@ _LIBRARIES = {
     "marked": "./assets/vendor/marked/marked.esm.js",
 }
 _IMPORT_MAP = json.dumps({"imports": _LIBRARIES})
+_IMPORT_MAP_HASH = base64.b64encode(hashlib.sha256(_IMPORT_MAP.encode()).digest()).decode()
 _POLICY = (
     "default-src 'none'",
-    f"script-src 'self' 'sha256-{base64.b64encode(hashlib.sha256(_IMPORT_MAP.encode()).digest()).decode()}'",
+    f"script-src 'self' 'sha256-{_IMPORT_MAP_HASH}'",
     "style-src 'self'",
     "img-src 'self'",
     "font-src 'self'",

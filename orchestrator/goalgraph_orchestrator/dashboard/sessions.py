@@ -22,7 +22,9 @@ LINK_SECONDS = 3_600
 def cookie_name(request: Request) -> str:
     """Two services on one host must not overwrite each other's cookie."""
     port = request.headers.get("host", "").rpartition(":")[2]
-    return f"goalgraph_session_{port}" if port.isascii() and port.isdigit() else "goalgraph_session"
+    if port.isascii() and port.isdigit():
+        return f"goalgraph_session_{port}"
+    return "goalgraph_session"
 
 
 async def open_session(stores: Stores, key_hash: str, proof: str) -> str:
@@ -32,7 +34,9 @@ async def open_session(stores: Stores, key_hash: str, proof: str) -> str:
 
 async def key_hash_of_session(stores: Stores, request: Request) -> str | None:
     name = _session_id(request)
-    return name and await stores.read(lambda connection: keys.find_session(connection, name, stores.database.now()))
+    if name is None:
+        return None
+    return await stores.read(lambda connection: keys.find_session(connection, name, stores.database.now()))
 
 
 async def close_session(stores: Stores, request: Request) -> None:
@@ -50,8 +54,11 @@ async def use_link_code(stores: Stores, code: str) -> str | None:
 
 
 def _session_id(request: Request) -> str | None:
-    secret, proof = request.cookies.get(cookie_name(request)), request.headers.get(PROOF_HEADER)
-    return _id_of(secret, f"session {proof}") if secret and proof else None
+    secret = request.cookies.get(cookie_name(request))
+    proof = request.headers.get(PROOF_HEADER)
+    if not secret or not proof:
+        return None
+    return _id_of(secret, f"session {proof}")
 
 
 async def _store(stores: Stores, key_hash: str, purpose: str, seconds: float) -> str:

@@ -37,13 +37,13 @@ Proof = Annotated[str, Header(alias=sessions.PROOF_HEADER, min_length=32, max_le
 class SignIn(Written):
     key: str = ""
     code: str | None = None
-    """From a one-time link."""
+    """The code comes from a one-time link."""
 
 
 class Folder(Written):
     paths: list[str]
     gitignores: dict[str, Base64Bytes]
-    """By folder."""
+    """The content of each `.gitignore`, by its folder."""
 
 
 class Identity(BaseModel):
@@ -77,7 +77,11 @@ async def get_session(caller: Reader) -> Identity:
 @router.post("/session")
 async def sign_in(request: Request, response: Response, service: Serving, proof: Proof) -> Identity:
     given = await read_body(request, SignIn, _BODY_BYTES)
-    key_hash = hash_of(given.key.strip()) if given.code is None else await sessions.use_link_code(service, given.code)
+    key_hash: str | None
+    if given.code is None:
+        key_hash = hash_of(given.key.strip())
+    else:
+        key_hash = await sessions.use_link_code(service, given.code)
     if key_hash is None:
         raise Unauthorised("this link has been used or has expired; sign in with a key")
     try:
@@ -123,8 +127,9 @@ async def sift_folder(request: Request, caller: Submitter, service: Serving) -> 
 async def read_typed_yaml(request: Request, caller: Submitter, service: Serving) -> Any:
     """The body as JSON, read as a plan's file would be."""
     limits = service.settings.limits
+    text = decode_text(await read_bytes(request, limits.plan_bytes))
     try:
-        data = await asyncio.to_thread(read_yaml, decode_text(await read_bytes(request, limits.plan_bytes)), limits)
+        data = await asyncio.to_thread(read_yaml, text, limits)
     except BrokenDocument as error:
         raise InvalidInput(f"line {error.line}: {error}") from None
     require_json(data, limits.nesting)

@@ -23,7 +23,7 @@ from goalgraph_shared.contracts.views import LiveEvent
 
 router = APIRouter(prefix="/v1/goals", tags=["goals"])
 _PAGE = 1_000
-_LIVE_PAGE = 200  # Outputs come with it.
+_LIVE_PAGE = 200  # This page is smaller, because tasks' outputs are read with it.
 _KEEP_ALIVE_SECONDS = 15.0
 _GATHER_SECONDS = 0.03
 
@@ -41,7 +41,9 @@ async def stream_events(
 ) -> StreamingResponse:
     """Stored events are numbered from 1 without gaps, and live ones not at all. The stream ends with the goal."""
     await service.read(lambda connection: queries.goal(connection, caller.tenant, goal_id))
-    stream = _Stream(service, caller, goal_id, after if last_event_id is None else last_event_id, follow, until_waiting)
+    if last_event_id is not None:
+        after = last_event_id
+    stream = _Stream(service, caller, goal_id, after, follow, until_waiting)
     return StreamingResponse(
         stream.send(live),
         media_type="text/event-stream",
@@ -70,7 +72,8 @@ class _Stream:
 
     async def send(self, is_live: bool) -> AsyncIterator[str]:
         with ExitStack() as exits:
-            changed, live = exits.enter_context(self.service.watchers.watch(self.goal_id, every_change=True)), None
+            changed = exits.enter_context(self.service.watchers.watch(self.goal_id, every_change=True))
+            live = None
             if is_live:
                 feed = exits.enter_context(self.service.feeds.follow(self.caller.tenant, self.goal_id, changed))
                 await feed.catch_up()
@@ -83,23 +86,27 @@ class _Stream:
                 return  # The client reconnects, and gets a proper error if this lasts.
 
     async def _frames(self, changed: asyncio.Event, live: LiveReader | None) -> AsyncIterator[str]:
-        watchers, cursor, must_read = self.service.watchers, live.first_needed if live else self.after, True
+        watchers = self.service.watchers
+        cursor = live.first_needed if live else self.after
+        must_read = True
         while not watchers.is_closing:
             changed.clear()
             await recheck(self.service, self.caller.key_hash)  # A stream must not outlive its key.
             if must_read or (live and live.is_behind(cursor)):
                 version = watchers.version_of(self.goal_id)
                 page = await self.service.read(partial(self._read, cursor, live is not None))
-                cursor = page.events[-1].id if page.events else cursor
+                if page.events:
+                    cursor = page.events[-1].id
                 if live:
                     await live.feed.catch_up()
-                yield "".join(self._stored(page, live))
-                if must_read := page.is_full:
+                yield "".join(self._frames_of_page(page, live))
+                if page.is_full:
+                    must_read = True
                     continue
                 if page.is_last:
                     return
             if live:
-                yield _live(live.news(cursor))
+                yield _live_frames(live.news(cursor))
             try:
                 async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
                     await changed.wait()
@@ -107,23 +114,30 @@ class _Stream:
                 must_read = True
                 yield ": still here\n\n"
             else:
-                if must_read := watchers.version_of(self.goal_id) != version:
-                    await asyncio.sleep(_GATHER_SECONDS)
+                # Live output wakes the stream too, and needs no query.
+                must_read = watchers.version_of(self.goal_id) != version
+                if must_read:
+                    await asyncio.sleep(_GATHER_SECONDS)  # Commits that come close together share one query.
 
     def _read(self, cursor: int, is_live: bool, connection: Connection) -> _Page:
-        goal, size = queries.goal(connection, self.caller.tenant, self.goal_id), _LIVE_PAGE if is_live else _PAGE
-        events = queries.events(connection, goal.id, cursor, size) if goal.events > cursor else []
-        texts = stored_texts(connection, self.service.blobs.of(goal.tenant), goal.id, events) if is_live else {}
+        goal = queries.goal(connection, self.caller.tenant, self.goal_id)
+        size = _LIVE_PAGE if is_live else _PAGE
+        events = []
+        if goal.events > cursor:
+            events = queries.events(connection, goal.id, cursor, size)
+        texts = {}
+        if is_live:
+            texts = stored_texts(connection, self.service.blobs.of(goal.tenant), goal.id, events)
         has_settled = goal.ended_at is not None or (self.until_waiting and goal.state == "waiting")
         return _Page(events, texts, is_full=len(events) == size, is_last=has_settled or not self.follow)
 
-    def _stored(self, page: _Page, live: LiveReader | None) -> Iterator[str]:
+    def _frames_of_page(self, page: _Page, live: LiveReader | None) -> Iterator[str]:
         for event in page.events:
             if live:
-                yield _live(live.before(event, page.texts.get(event.id)))
+                yield _live_frames(live.before(event, page.texts.get(event.id)))
             if event.id > self.after:
                 yield f"id: {event.id}\ndata: {event_view(event).model_dump_json()}\n\n"
 
 
-def _live(events: Iterable[LiveEvent]) -> str:
+def _live_frames(events: Iterable[LiveEvent]) -> str:
     return "".join(f"data: {each.model_dump_json()}\n\n" for each in events)

@@ -66,8 +66,9 @@ async def upload_blobs(request: Request, caller: Submitter, service: Serving) ->
 
 @router.post("/blobs/missing", openapi_extra=documented(Hashes, required=True))
 async def find_missing_blobs(request: Request, caller: Submitter, service: Serving) -> Hashes:
-    """Which of these have to be uploaded."""
-    asked, storage = await read_body(request, Hashes), service.blobs.of(caller.tenant)
+    """Which of these blobs have to be uploaded."""
+    asked = await read_body(request, Hashes)
+    storage = service.blobs.of(caller.tenant)
     return Hashes(hashes=await asyncio.to_thread(lambda: [name for name in asked.hashes if storage.size(name) is None]))
 
 

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from operator import attrgetter
 from typing import Annotated, Any
@@ -86,16 +87,25 @@ async def list_goals(
     cursor: IdCursor = None,
     limit: Limit = 50,
 ) -> Page[GoalSummary]:
-    """Newest first."""
-    labels = {name: value for name, _, value in (each.partition("=") for each in label)}
-    first, last = (first_id_at(seconds_of(each)) if each else None for each in (since, until))
-    before = min(filter(None, (cursor, last)), default=None)
-    found = await service.read(
-        lambda connection: queries.goal_page(
-            connection, caller.tenant, state, labels, before, limit + 1, q, first, follows
-        )
-    )
-    return page(found, limit, lambda each: views.goal_summary(*each), lambda each: each[0].id)
+    """The newest goal comes first."""
+    labels = {}
+    for each in label:
+        name, _, value = each.partition("=")
+        labels[name] = value
+    first = _first_id_at(since)
+    before = min(filter(None, (cursor, _first_id_at(until))), default=None)
+
+    def query(connection: Connection) -> Page[GoalSummary]:
+        found = queries.goal_page(connection, caller.tenant, state, labels, before, limit + 1, q, first, follows)
+        return page(found, limit, lambda each: views.goal_summary(*each), lambda each: each[0].id)
+
+    return await service.read(query)
+
+
+def _first_id_at(moment: datetime | None) -> str | None:
+    if moment is None:
+        return None
+    return first_id_at(seconds_of(moment))
 
 
 @router.get("/{id}")
@@ -117,12 +127,15 @@ async def get_goal(
 
 @router.get("/{id}/submission")
 async def get_submission(caller: Reader, service: Serving, goal_id: GoalId) -> dict[str, Any]:
-    """As it was sent, without its plan, files and `context`, and with `inputs` and `replan` as they apply."""
+    """What was submitted, without the plan, files and `context`, and with `inputs` and `replan` as they apply."""
 
     def query(connection: Connection) -> dict[str, Any]:
         queries.goal(connection, caller.tenant, goal_id)
-        brief, root = commits.load_brief(connection, goal_id), queries.task(connection, goal_id, ROOT)
-        replan = planned_of(root).by_model if brief.replan is None else brief.replan
+        brief = commits.load_brief(connection, goal_id)
+        root = queries.task(connection, goal_id, ROOT)
+        replan = brief.replan
+        if replan is None:
+            replan = planned_of(root).by_model
         return views.submission_view(service.blobs.of(caller.tenant), brief, root) | {"replan": replan}
 
     return await service.read(query)
@@ -143,10 +156,13 @@ async def list_tasks(
         queries.goal(connection, caller.tenant, goal_id)
         found = queries.task_page(connection, goal_id, state, int(cursor or 0), limit + 1)
         size = views.page_size(found, limit)
-        found = found if outputs else [replace(task, output=None) for task in found]
-        storage, logs = service.blobs.of(caller.tenant), defaultdict(list)
-        for attempt in queries.attempts(connection, goal_id, *(task.id for task in found)) if attempts else ():
-            logs[attempt.task].append(attempt)
+        if not outputs:
+            found = [replace(task, output=None) for task in found]
+        logs = defaultdict(list)
+        if attempts:
+            for attempt in queries.attempts(connection, goal_id, *(task.id for task in found)):
+                logs[attempt.task].append(attempt)
+        storage = service.blobs.of(caller.tenant)
         return page(found, size, lambda task: views.task_view(storage, task, logs[task.id]), attrgetter("position"))
 
     return await service.read(query)
@@ -154,12 +170,13 @@ async def list_tasks(
 
 @router.get("/{id}/tasks/{task}")
 async def get_task(caller: Reader, service: Serving, goal_id: GoalId, task: Annotated[str, Path()]) -> TaskDetail:
-    """With its permissions, attempts and journal."""
-    return await service.read(
-        lambda connection: views.task_detail(
-            service, connection, queries.goal(connection, caller.tenant, goal_id), task
-        )
-    )
+    """One task, with its permissions, attempts and journal."""
+
+    def query(connection: Connection) -> TaskDetail:
+        goal = queries.goal(connection, caller.tenant, goal_id)
+        return views.task_detail(service, connection, goal, task)
+
+    return await service.read(query)
 
 
 @router.get("/{id}/revisions")
@@ -176,7 +193,7 @@ async def list_revisions(
 @router.post("/{id}/cancel")
 async def cancel_goal(caller: Submitter, service: Serving, goal_id: GoalId) -> GoalView:
     """A goal that has already ended stays as it is."""
-    with suppress(Unreadable):  # The coordinator has ended it for that.
+    with suppress(Unreadable):  # The coordinator has just failed such a goal, so it has ended.
         await service.commits.change(goal_id, partial(retries.cancel, by=caller.name), caller.tenant)
     return await show_goal(service, caller, goal_id)
 
@@ -195,13 +212,17 @@ async def retry_goal(
     def checked_output(connection: Connection) -> Value:
         queries.goal(connection, caller.tenant, goal_id)
         schema = queries.task(connection, goal_id, str(options.from_task)).spec.output_schema
-        if schema is not None and (problems := mismatches(options.output, schema, ("output",))):
-            raise InvalidInput(problems)
+        if schema is not None:
+            problems = mismatches(options.output, schema, ("output",))
+            if problems:
+                raise InvalidInput(problems)
         return store_value(service.blobs.of(caller.tenant), options.output, limits)
 
     transition = partial(retry, by=caller.name)
     if options.from_task is not None:
-        output = await service.read(checked_output) if options.has_output else None
+        output = None
+        if options.has_output:
+            output = await service.read(checked_output)
         transition = partial(roll_back, name=options.from_task, by=caller.name, note=options.note, output=output)
     once = partial(retries.once, command=command_digest(idempotency_key, options), transition=transition)
     await service.commits.change(goal_id, once, caller.tenant)

@@ -26,14 +26,16 @@ async def is_ready(request: Request, service: Serving) -> dict[str, str]:
     await asyncio.to_thread(service.require_room)
     if not service.tickets.is_connected:
         raise StoreUnavailable("the broker cannot be reached")
-    emptied = {role for role, pool in service.pools.pools.items() if not pool.processes}
-    if missing := set(request.app.state.expected_roles) - emptied - {role for worker in live for role in worker.roles}:
+    scaled_to_zero = {role for role, pool in service.pools.pools.items() if not pool.processes}
+    served = {role for worker in live for role in worker.roles}
+    missing = set(request.app.state.expected_roles) - scaled_to_zero - served
+    if missing:
         raise StoreUnavailable(f"{len(missing)} of the pools have no worker yet")
     return {"status": "ready"}
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 async def show_metrics(_: Monitor, service: Serving) -> PlainTextResponse:
-    """They cover every tenant, so they take a `read` key of the default one."""
+    """The metrics cover every tenant, so they take a `read` key of the default one."""
     text = await service.read(lambda connection: service.metrics.render(connection, service.database.now()))
     return PlainTextResponse(text, media_type="text/plain; version=0.0.4; charset=utf-8")

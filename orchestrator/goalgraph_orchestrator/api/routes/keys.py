@@ -4,6 +4,7 @@ import hmac
 import secrets
 import time
 from base64 import urlsafe_b64encode
+from typing import Literal
 
 from fastapi import APIRouter, Request
 
@@ -29,8 +30,10 @@ async def create_key(
     request: Request, caller: Admin, service: Serving, idempotency_key: IdempotencyKey = None
 ) -> CreatedKey:
     """The reply is the only place where the key itself ever appears. The same `Idempotency-Key` gives it again."""
-    asked, now = await read_body(request, NewKey), service.database.now()
-    tenant, secret = asked.tenant or caller.tenant, _secret(request, command_digest(idempotency_key, asked))
+    asked = await read_body(request, NewKey)
+    now = service.database.now()
+    tenant = asked.tenant or caller.tenant
+    secret = _secret(request, command_digest(idempotency_key, asked))
     _require_allowed(asked, tenant, caller, service.settings)
     key = KeyRecord(
         id=f"k_{int(now * 1_000):011x}{secrets.token_hex(3)}",
@@ -41,22 +44,27 @@ async def create_key(
         roles=asked.roles,
         created_at=now,
         created_by=caller.name,
-        expires_at=asked.expires_in_days and now + asked.expires_in_days * 86_400,
+        expires_at=None,
     )
+    if asked.expires_in_days:
+        key.expires_at = now + asked.expires_in_days * 86_400
 
     def add_once(connection: Connection) -> KeyRecord:
         locks.acquire(service.database, connection, "keys")
-        if (earlier := keys.with_hash(connection, key.hash)) is None:
-            keys.add(connection, key)
-        return earlier or key
+        earlier = keys.with_hash(connection, key.hash)
+        if earlier is not None:
+            return earlier
+        keys.add(connection, key)
+        return key
 
-    return CreatedKey(**_view(await service.write(add_once), now).__dict__, key=secret)
+    stored = await service.write(add_once)
+    return CreatedKey(**_view(stored, now).__dict__, key=secret)
 
 
 @router.get("")
 async def list_keys(caller: Admin, service: Serving, cursor: KeyCursor = None, limit: Limit = 100) -> Page[KeyView]:
-    """Oldest first, with those that have expired or were revoked."""
-    found = await service.read(lambda connection: keys.key_page(connection, _reach(caller), cursor, limit + 1))
+    """The oldest key comes first. Keys that have expired or were revoked are listed too."""
+    found = await service.read(lambda connection: keys.key_page(connection, caller.only_tenant, cursor, limit + 1))
     return page(found, limit, lambda key: _view(key, service.database.now()), lambda key: key.id)
 
 
@@ -64,20 +72,19 @@ async def list_keys(caller: Admin, service: Serving, cursor: KeyCursor = None, l
 async def revoke_key(caller: Admin, service: Serving, key_id: KeyId) -> KeyView:
     """The key stops working here at once, and on other replicas within two seconds."""
     now = service.database.now()
-    key = await service.write(lambda connection: keys.revoke(connection, _reach(caller), key_id, now, caller.name))
+    key = await service.write(lambda connection: keys.revoke(connection, caller.only_tenant, key_id, now, caller.name))
     await service.keyring.reload(time.monotonic())
     return _view(key, now)
 
 
 def _secret(request: Request, command: str | None) -> str:
     """To give the same key again, derive it from two things that are never stored: the caller's and the request's."""
-    credential = request.headers.get("authorization") or request.headers.get("cookie", "")
-    content = hmac.digest(credential.encode(), command.encode(), "sha256") if command else secrets.token_bytes(32)
+    if command:
+        credential = request.headers.get("authorization") or request.headers.get("cookie", "")
+        content = hmac.digest(credential.encode(), command.encode(), "sha256")
+    else:
+        content = secrets.token_bytes(32)
     return f"gg_{urlsafe_b64encode(content).decode().rstrip('=')}"
-
-
-def _reach(caller: Caller) -> str | None:
-    return None if caller.is_operator else caller.tenant
 
 
 def _require_allowed(asked: NewKey, tenant: str, caller: Caller, settings: Settings) -> None:
@@ -90,7 +97,8 @@ def _require_allowed(asked: NewKey, tenant: str, caller: Caller, settings: Setti
         for role in asked.roles or ()
         if role not in settings.roles
     ]
-    if tenant not in (tenants := {DEFAULT_TENANT, *settings.tenants}):
+    tenants = {DEFAULT_TENANT, *settings.tenants}
+    if tenant not in tenants:
         remedy = "a tenant is a [tenants.NAME] table in the settings"
         problems.append(Problem(("tenant",), f"{unknown('tenant', tenant, tenants)} ({remedy})"))
     if asked.name in BUILT_IN_NAMES:
@@ -99,12 +107,20 @@ def _require_allowed(asked: NewKey, tenant: str, caller: Caller, settings: Setti
         raise InvalidInput(problems)
 
 
+def _state(key: KeyRecord, now: float) -> Literal["active", "expired", "revoked"]:
+    if key.revoked_at:
+        return "revoked"
+    if key.has_expired(now):
+        return "expired"
+    return "active"
+
+
 def _view(key: KeyRecord, now: float) -> KeyView:
     return KeyView(
         id=key.id,
         name=key.name,
         tenant=key.tenant,
-        state="revoked" if key.revoked_at else "expired" if key.has_expired(now) else "active",
+        state=_state(key, now),
         scopes=key.scopes,
         roles=key.roles,
         created_at=moment(key.created_at),

@@ -32,9 +32,10 @@ async def list_notes(
     cursor: Annotated[Label, Query()] = "",
     limit: Limit = 100,
 ) -> Page[Note]:
-    """By key or, with `query`, one page of the best matches."""
+    """The notes are sorted by key. With `query`, there is one page of the best matches."""
     if query is not None:
-        return Page(items=await service.read(lambda each: notes.search(each, caller.tenant, [prefix], query, limit)))
+        best = await service.read(lambda connection: notes.search(connection, caller.tenant, [prefix], query, limit))
+        return Page(items=best)
     found = await service.read(lambda connection: notes.listing(connection, caller.tenant, prefix, cursor, limit + 1))
     return page(found, limit, lambda note: note, lambda note: note.key)
 
@@ -50,10 +51,13 @@ async def use_notes(
     request: Request, _: Worker, service: Serving, token: Annotated[Label, Header(alias="Attempt-Token")]
 ) -> list[Note]:
     call = await read_body(request, NoteCall)
-    tenant, prefixes, own = await service.commits.run(
-        SystemChange(goal_of(token), partial(use_memory, token=token, call=call))
-    )
+    change = SystemChange(goal_of(token), partial(use_memory, token=token, call=call))
+    tenant, prefixes, own_note = await service.commits.run(change)
     if call.tool == "search_notes":
-        return await service.read(lambda each: notes.search(each, tenant, prefixes, call.text, _MAX_FOUND_BY_TOOL))
-    note = own or await service.read(lambda connection: notes.get(connection, tenant, str(call.key)))
-    return [note] if note else []
+        return await service.read(
+            partial(notes.search, tenant=tenant, prefixes=prefixes, query=call.text, limit=_MAX_FOUND_BY_TOOL)
+        )
+    note = own_note or await service.read(lambda connection: notes.get(connection, tenant, str(call.key)))
+    if note is None:
+        return []
+    return [note]

@@ -65,17 +65,20 @@ async def end_call(request: Request, service: Serving, token: str) -> dict[str, 
 
     def tenant_of_call(connection: Connection) -> str:
         try:
-            if (tenant := queries.tenant_of(connection, address.goal_id)) is None:
+            tenant = queries.tenant_of(connection, address.goal_id)
+            if tenant is None:
                 raise NotFound("goal", address.goal_id)
             address.require_signed_by(queries.task(connection, address.goal_id, address.task_id))
         except NotFound:
-            raise NotFound("callback", token) from None  # It must not tell which goals and tasks exist.
+            raise NotFound("callback", token) from None  # The error must not tell which goals and tasks exist.
         return tenant
 
-    storage, limits = service.blobs.of(await service.read(tenant_of_call)), service.settings.limits
+    storage = service.blobs.of(await service.read(tenant_of_call))
+    limits = service.settings.limits
     ending = await read_body(request, Callback, limits.output_bytes)
-    result = None if ending.error else await asyncio.to_thread(store_value, storage, ending.result, limits)
-    await service.commits.change(
-        address.goal_id, partial(call_back, address=address, result=result, error=ending.error)
-    )
+    result = None
+    if not ending.error:
+        result = await asyncio.to_thread(store_value, storage, ending.result, limits)
+    transition = partial(call_back, address=address, result=result, error=ending.error)
+    await service.commits.change(address.goal_id, transition)
     return {}

@@ -15,6 +15,7 @@ from goalgraph_orchestrator.api.parameters import GoalId, show_goal
 from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.errors import Conflict, NotFound
+from goalgraph_orchestrator.goals.admission import BYTES_A_FILE
 from goalgraph_orchestrator.goals.refresh import admit_refresh
 from goalgraph_orchestrator.provenance.archive import write_archive
 from goalgraph_orchestrator.provenance.comparison import Scratch, compare, forecast
@@ -31,7 +32,6 @@ from goalgraph_shared.contracts.views import GoalView
 router = APIRouter(prefix="/v1/goals", tags=["goals"])
 
 _ZIP = "application/zip"
-_BYTES_A_FILE = 400
 _CHUNK_BYTES = 1 << 20
 
 
@@ -49,11 +49,12 @@ async def explain_goal(
     limit: Annotated[int, Query(ge=1, le=100_000)] = 1_000,
 ) -> Explanation:
     """What the result, or a `task`, rests on and what blocks it; or what rests on a `file`."""
-    return await service.read(
-        lambda connection: explain(
-            service, connection, graph_of(service, connection, caller, goal_id), task, file, limit
-        )
-    )
+
+    def query(connection: Connection) -> Explanation:
+        graph = graph_of(service, connection, caller, goal_id)
+        return explain(service, connection, graph, task, file, limit)
+
+    return await service.read(query)
 
 
 @router.post(
@@ -82,7 +83,7 @@ async def refresh_goal(
         return forecast(new, Earlier(earlier, service.database, scratch), scratch, earlier.world)
 
     async with service.intake.room_for_goal(caller.tenant, idempotency_key, is_large=is_large(request)):
-        content = await read_bytes(request, limits.plan_bytes + limits.files * _BYTES_A_FILE)
+        content = await read_bytes(request, limits.plan_bytes + limits.files * BYTES_A_FILE)
         outcome = await asyncio.to_thread(check, content)
         if isinstance(outcome, Forecast):
             response.status_code = 200
@@ -113,10 +114,13 @@ async def export_goal(caller: Reader, service: Serving, goal_id: GoalId) -> Resp
     """The goal's whole record, as a ZIP archive."""
     thread_pools.choose(caller.tenant, "bulk")
     file = tempfile.TemporaryFile()  # noqa: SIM115 - `_chunks` closes it.
+
+    def write(connection: Connection) -> None:
+        graph = graph_of(service, connection, caller, goal_id)
+        write_archive(service, connection, graph, file)
+
     try:
-        await service.read(
-            lambda connection: write_archive(service, connection, graph_of(service, connection, caller, goal_id), file)
-        )
+        await service.read(write)
     except BaseException:
         file.close()
         raise

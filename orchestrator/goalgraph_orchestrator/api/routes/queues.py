@@ -15,26 +15,31 @@ router = APIRouter(tags=["queues"])
 
 @router.get("/v1/queues")
 async def list_queues(caller: Reader, service: Serving) -> Queues:
-    """Every role, also one with no worker. Only an operator sees other tenants' tasks counted."""
-    items, settings = await _queues(caller, service), service.settings
+    """Every role is listed, also one with no worker. Only an operator sees other tenants' tasks counted."""
+    items = await _queues(caller, service)
+    settings = service.settings
     return Queues(items=items, flower_url=settings.flower_url, drain_seconds=settings.drain_seconds)
 
 
 @router.post("/v1/queues/{role}/scale", openapi_extra=documented(Scale, required=True))
 async def scale_pool(request: Request, caller: Operator, service: Serving, role: str) -> QueueView:
     """Set how many processes `up` runs for a role. Those that stop finish their tasks first."""
-    if role not in (roles := service.settings.roles):
-        raise InvalidInput(unknown("role", role, roles))
-    await service.pools.scale(role, (await read_body(request, Scale)).processes)
+    if role not in service.settings.roles:
+        raise InvalidInput(unknown("role", role, service.settings.roles))
+    asked = await read_body(request, Scale)
+    await service.pools.scale(role, asked.processes)
     return next(each for each in await _queues(caller, service) if each.role == role)
 
 
 @router.post("/worker/pools", include_in_schema=False)
 async def report_pools(request: Request, caller: Operator, service: Serving) -> PoolOrders:
-    """A long poll by `up`."""
-    board, report = service.pools, await read_body(request, PoolReport)
+    """`up` reports its pools, and waits here for orders."""
+    board = service.pools
+    report = await read_body(request, PoolReport)
     await board.take_report(report)
-    queues = await _queues(caller, service) if any(each.autoscaled for each in report.pools.values()) else []
+    queues = []
+    if any(each.autoscaled for each in report.pools.values()):
+        queues = await _queues(caller, service)
     since = service.database.now() - service.settings.lease_seconds
     live = await service.read(lambda connection: workers.live_workers(connection, since))
     busy = [worker.name for worker in live if worker.tokens]
@@ -42,4 +47,4 @@ async def report_pools(request: Request, caller: Operator, service: Serving) -> 
 
 
 async def _queues(caller: Caller, service: Service) -> list[QueueView]:
-    return await queue_views(service, service.pools.pools, None if caller.is_operator else caller.tenant)
+    return await queue_views(service, service.pools.pools, caller.only_tenant)

@@ -21,14 +21,16 @@ router = APIRouter(tags=["recipes"])
 
 @router.get("/v1/recipes")
 async def list_recipes(caller: Reader, service: Serving) -> Page[RecipeView]:
-    """The tenant's own and those that ship, by name."""
-    return Page(items=list((await service.read(lambda connection: recipes_of(connection, caller.tenant))).values()))
+    """The tenant's own recipes and those that ship, sorted by name."""
+    found = await service.read(lambda connection: recipes_of(connection, caller.tenant))
+    return Page(items=list(found.values()))
 
 
 @router.get("/v1/recipes/{name}")
 async def get_recipe(caller: Reader, service: Serving, name: Name) -> RecipeView:
     own = await service.read(lambda connection: recipes.saved(connection, caller.tenant, name))
-    if (recipe := own.get(name) or shipped().get(name)) is None:
+    recipe = own.get(name) or shipped().get(name)
+    if recipe is None:
         raise NotFound("recipe", name)
     return recipe
 
@@ -41,7 +43,8 @@ async def save_recipe(request: Request, caller: Submitter, service: Serving, nam
 
     def save() -> RecipeView:
         data = parse_json(content, settings.limits.nesting + 1)
-        require_task_limit(data.get("plan") if isinstance(data, dict) else None, settings.limits)
+        if isinstance(data, dict):
+            require_task_limit(data.get("plan"), settings.limits)
         return keep_recipe(service, service.coordinator.world(), caller, name, RecipeSource.parse(data))
 
     return await asyncio.to_thread(save)
@@ -49,10 +52,11 @@ async def save_recipe(request: Request, caller: Submitter, service: Serving, nam
 
 @router.delete("/v1/recipes/{name}", status_code=204)
 async def delete_recipe(caller: Submitter, service: Serving, name: Name) -> None:
-    if not await asyncio.to_thread(recipes.remove, service.database, caller.tenant, name):
-        if name in shipped():
-            raise Conflict(f"{name} ships with goalgraph; to replace it, save a recipe of that name")
-        raise NotFound("recipe", name)
+    if await asyncio.to_thread(recipes.remove, service.database, caller.tenant, name):
+        return
+    if name in shipped():
+        raise Conflict(f"{name} ships with goalgraph; to replace it, save a recipe of that name")
+    raise NotFound("recipe", name)
 
 
 @router.get("/worker/recipes", include_in_schema=False)
@@ -63,4 +67,5 @@ async def recipes_for_planner(
     if not grant.is_live or grant.assignment.kind != "plan":
         raise NotFound("attempt", "of a planner with this token")
     found = await service.read(lambda connection: recipes_of(connection, grant.tenant))
+    # The tenant's own recipes come first.
     return sorted(found.values(), key=lambda recipe: recipe.saved_by is None)

@@ -29,7 +29,7 @@ async def list_requests(
     cursor: IdCursor = None,
     limit: Limit = 100,
 ) -> Page[RequestView]:
-    """By goal, oldest first. `decided` gives those that are no longer open, the latest decision first."""
+    """Requests are sorted by goal, oldest first. `decided` gives the closed ones, the latest decision first."""
 
     def query(connection: Connection) -> Page[RequestView]:
         if goal is not None:
@@ -66,7 +66,7 @@ async def answer_request(request: Request, caller: Approver, service: Serving, r
 
 
 async def _decide(request: Request, caller: Caller, service: Service, request_id: str, verdict: Verdict) -> RequestView:
-    await _show(service, caller, request_id)
+    await _show(service, caller, request_id)  # A request that is not the caller's is refused before the body is read.
     content = await read_bytes(request, service.settings.limits.plan_bytes)
     decision = await asyncio.to_thread(lambda: Decision.parse(parse_json(content)))
     transition = partial(decide, request_id=request_id, verdict=verdict, decision=decision, key_name=caller.name)

@@ -28,4 +28,6 @@ async def delete_goal(caller: Admin, service: Serving, goal_id: GoalId) -> None:
 async def prune(request: Request, _: Operator, service: Serving) -> Pruned:
     """Remove every tenant's old goals, and then the blobs that nothing uses."""
     days = (await read_body(request, Pruning)).older_than_days
-    return await asyncio.to_thread(service.pruner.prune, service.settings.retention.days if days is None else days)
+    if days is None:
+        days = service.settings.retention.days
+    return await asyncio.to_thread(service.pruner.prune, days)

@@ -35,22 +35,26 @@ router = APIRouter(prefix="/v1/schedules", tags=["schedules"])
 async def list_schedules(
     caller: Reader, service: Serving, cursor: Annotated[Label, Query()] = "", limit: Limit = 100
 ) -> Page[ScheduleSummary]:
-    """By name."""
-    found = await service.read(
-        lambda connection: summaries(service, connection, schedules.page(connection, caller.tenant, cursor, limit + 1))
-    )
-    return page(found, limit, lambda each: each, lambda each: each.name)
+    """The schedules are sorted by name."""
+
+    def query(connection: Connection) -> list[ScheduleSummary]:
+        found = schedules.page(connection, caller.tenant, cursor, limit + 1)
+        return summaries(service, connection, found)
+
+    return page(await service.read(query), limit, lambda each: each, lambda each: each.name)
 
 
 @router.get("/{name}")
 async def get_schedule(caller: Reader, service: Serving, name: Name, after: Moment = None) -> ScheduleView:
     """`next` has the coming times, counted from now or from `after`."""
-    return await _show(service, caller, name, seconds_of(after) if after else None)
+    if after is None:
+        return await _show(service, caller, name)
+    return await _show(service, caller, name, seconds_of(after))
 
 
 @router.put("/{name}", openapi_extra=documented(NewSchedule, required=True))
 async def save_schedule(request: Request, caller: Submitter, service: Serving, name: Name) -> ScheduleView:
-    """In place of any schedule of this name. It acts with the rights of the caller's key."""
+    """The schedule replaces any of this name. It acts with the rights of the caller's key."""
     limits = service.settings.limits
     content = await read_bytes(request, max_submission_bytes(limits))
 
@@ -86,13 +90,17 @@ async def run_schedule(
 ) -> GoalView:
     """Make a goal now, also while the schedule is paused. Its times stay as they are."""
 
-    def working(connection: Connection) -> ScheduleRecord:
+    def unless_stopped(connection: Connection) -> ScheduleRecord:
         schedule = schedules.get(connection, caller.tenant, name)
-        if why := why_stopped(service, connection, [schedule])[0]:
+        [why] = why_stopped(service, connection, [schedule])
+        if why:
             raise Conflict(f"the schedule has stopped: {why}")
         return schedule
 
-    schedule, key = await service.read(working), f"schedule {name} run {idempotency_key}" if idempotency_key else None
+    schedule = await service.read(unless_stopped)
+    key = None
+    if idempotency_key:
+        key = f"schedule {name} run {idempotency_key}"
     async with service.intake.room_for_goal(caller.tenant, key):
         new = await asyncio.to_thread(goal_for, service, service.coordinator.catalogue, schedule, key)
         goal_id = await service.commits.run(new)

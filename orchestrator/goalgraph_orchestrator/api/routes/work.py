@@ -57,7 +57,8 @@ async def carry_out(request: Request, caller: Worker, service: Serving) -> Respo
 @router.post("/heartbeat")
 async def renew_leases(request: Request, caller: Worker, service: Serving) -> HeartbeatReply:
     thread_pools.choose(None, "heartbeats")
-    beat, database = await _read(request, Heartbeat), service.database
+    beat = await _read(request, Heartbeat)
+    database = service.database
     for role in (*beat.roles, *(beat.tools or ())):
         caller.require_role(role)
 
@@ -81,7 +82,9 @@ async def renew_leases(request: Request, caller: Worker, service: Serving) -> He
 
 @router.post("/evidence")
 async def find_evidence(request: Request, _: Worker, service: Serving, token: Token) -> Cited:
-    cited, evidence = await _read(request, Cited), (await service.grants.get(token)).evidence
+    cited = await _read(request, Cited)
+    grant = await service.grants.get(token)
+    evidence = grant.evidence
     reads = {read for source in cited.sources for read in evidence.reads.get(source, ())}
     return Cited(reads=[*reads, *evidence.scans])
 
@@ -116,15 +119,16 @@ async def _read(request: Request, model: type[Message]) -> Message:
 async def _command(grants: Grants, operation: Operation) -> Command:
     if isinstance(operation, Claim):
         return operation
-    goal_id, token = goal_of(operation.token), operation.token
+    token = operation.token
+    goal_id = goal_of(token)
     if isinstance(operation, Alone):
         return SystemChange(goal_id, partial(note_alone, token=token))
     if isinstance(operation, Begin):
         return SystemChange(goal_id, partial(begin, asked=operation))
     if isinstance(operation, Record):
-        return SystemChange(
-            goal_id, partial(record, token=token, step=operation.step), is_for_ended=bool(operation.step.effect)
-        )
+        # The ledger takes the outcome of an effect even after its goal has ended.
+        is_effect = bool(operation.step.effect)
+        return SystemChange(goal_id, partial(record, token=token, step=operation.step), is_for_ended=is_effect)
     try:
         changes = await grants.accept(token, operation.report)
     except NotFound:
@@ -135,6 +139,8 @@ async def _command(grants: Grants, operation: Operation) -> Command:
 def _reply(result: Any) -> Reply:
     if isinstance(result, Reply):
         return result
+    if isinstance(result, NotFound | Unreadable):
+        return STALE
     if isinstance(result, Exception):
-        return STALE if isinstance(result, NotFound | Unreadable) else Reply(verdict="unavailable")
+        return Reply(verdict="unavailable")
     return Reply(assignment=result)
