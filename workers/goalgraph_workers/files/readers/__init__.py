@@ -10,22 +10,28 @@ __all__ = ["Document", "Unreadable", "document_pictures", "document_text", "is_c
 
 
 def document_text(path: str, content: bytes) -> str:
-    """The text that `read_file` gives. The path's suffix picks the reader. Raises `Unreadable`."""
+    """Return the text that `read_file` gives. The path's suffix picks the reader. Raises `Unreadable`."""
     require_size(path, len(content))
-    return isolated(convert, path, content) if is_converted(path) else plain_text(path, content)
+    if is_converted(path):
+        return isolated(convert, path, content)
+    return plain_text(path, content)
 
 
 def document_pictures(path: str, content: bytes, numbers: list[int]) -> dict[int, bytes]:
-    """As JPEG, by the numbers that they have in the text. Raises `Unreadable`."""
-    return isolated(draw, path, content, numbers) if numbers else {}
+    """Return pictures as JPEG, by the numbers that they have in the text. Raises `Unreadable`."""
+    if not numbers:
+        return {}
+    return isolated(draw, path, content, numbers)
 
 
 def load_document(workspace: Workspace, path: str, entry: Entry) -> Document:
-    """A file of the workspace. A process converts each content only once."""
+    """Read a file of the workspace. A process converts each content only once."""
     require_size(path, entry.size)
     if not is_converted(path):
         return Document(plain_text(path, workspace.content(path, entry)), is_converted=False)
-    cache, key = workspace.blobs.cache, f"{entry.hash}{suffix_of(path)}.text"
-    if (text := cache.get(key)) is None:
-        cache.put(key, text := document_text(path, workspace.content(path, entry)).encode())
+    key = f"{entry.hash}{suffix_of(path)}.text"
+    text = workspace.blobs.cache.get(key)
+    if text is None:
+        text = document_text(path, workspace.content(path, entry)).encode()
+        workspace.blobs.cache.put(key, text)
     return Document(text.decode(), is_converted=True)

@@ -16,13 +16,18 @@ MAX_FILE_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 500_000_000
 ENCRYPTED = "it is encrypted; save a copy with no password"
 UNSAVED = "[no saved value]"
-OLE_MAGIC, ZIP_MAGIC = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
+OLE_MAGIC = b"\xd0\xcf\x11\xe0"
+ZIP_MAGIC = b"PK\x03\x04"
 SYMBOLS = {0xF0FE: "☒", 0xF0FD: "☒", 0xF078: "☒", 0xF0A8: "☐", 0xF06F: "☐", 0xF0FC: "✓", 0xF0B7: "•", 0xF0A7: "•"}
 """What the fonts Wingdings and Symbol show for these private characters."""
 PICTURE = re.compile(r"\[(not read: )?picture (\d+), [^\n]*?\](?=$| )", re.MULTILINE)
 _BINARY_SIGN = re.compile(rb"[\x01-\x08]")
 _PART = re.compile(r"\[(?:(file .+)|((?:page|slide|sheet) .+)|(picture \d+, read by OCR)|end of picture)\]")
 _GAP = re.compile(r"\[not read: ([^\n]*?)\](?=$| )", re.MULTILINE)
+# "1st", and a mark that is one already, are clear without a sign that they are raised.
+_CLEAR_WHEN_RAISED = re.compile(r"st|nd|rd|th|\W+|\[.*\]")
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_SNIFFED_BYTES = 8192
 _REMEDIES = {
     ".parquet": "use query_tables",
     **dict.fromkeys((".pages", ".numbers", ".key", ".xps", ".djvu", ".heic"), "export it as PDF"),
@@ -33,7 +38,8 @@ _REMEDIES = {
 class Unreadable(ToolError):
     def __init__(self, path: str, reason: str) -> None:
         super().__init__(path, reason)
-        self.path, self.reason = path, reason
+        self.path = path
+        self.reason = reason
 
     def __str__(self) -> str:
         return f"cannot read {self.path}: {self.reason}"
@@ -46,20 +52,25 @@ class Document:
     """Whether a reader wrote the text, so that lines such as `[page 2]` are its own."""
 
     def parts(self) -> Iterator[tuple[str, int, int]]:
-        """Each page, slide, sheet or packed file: its label, its first line from 0, and the line after its last."""
-        labels, start = ["", "", ""], 0
-        for number, line in enumerate(self.text.split("\n") if self.is_converted else []):
-            if (match := _PART.fullmatch(line)) or _GAP.fullmatch(line):
+        """For each page, slide, sheet or packed file, yield its label, its first line from 0, and its end."""
+        labels = ["", "", ""]  # They name the packed file, the page within it, and the picture on that.
+        start = 0
+        lines = self.text.split("\n") if self.is_converted else []
+        for number, line in enumerate(lines):
+            part = _PART.fullmatch(line)
+            if part or _GAP.fullmatch(line):
                 yield ", ".join(filter(None, labels)), start, number
                 start = number + 1
-            if match:
-                level = match.lastindex or 3
-                labels[level - 1 :] = match.groups("")[level - 1 :]
+            if part:
+                level = part.lastindex or 3
+                labels[level - 1 :] = part.groups("")[level - 1 :]
         yield ", ".join(filter(None, labels)), start, self.text.count("\n") + 1
 
     def gaps(self) -> list[str]:
-        """What in the file was not read, and why."""
-        return _GAP.findall(self.text) if self.is_converted else []
+        """Say what in the file was not read, and why."""
+        if not self.is_converted:
+            return []
+        return _GAP.findall(self.text)
 
 
 class Mark(Enum):
@@ -69,20 +80,25 @@ class Mark(Enum):
     STRUCK = "\ufdd2", "\ufdd3", "~~{}~~"
     HIDDEN = "\ufdd4", "\ufdd5", "[hidden: {}]"
 
+    def __init__(self, start: str, end: str, form: str) -> None:
+        self.start = start
+        self.end = end
+        self._form = form
+
     def around(self, text: str) -> str:
-        return f"{self.value[0]}{text}{self.value[1]}"
+        return self.start + text + self.end
 
     def spell(self, text: str) -> str:
-        start, end, form = self.value
+        """Join the marked pieces that follow one another, and put the written form in place of their signs."""
+        text = text.replace(self.end + self.start, "")
+        text = re.sub(f"{self.start}([^{self.start}{self.end}]*){self.end}", self._spelled, text)
+        return text.replace(self.start, "").replace(self.end, "")
 
-        def spelled(match: re.Match[str]) -> str:
-            inner = match[1].strip()
-            # "1st" and a mark that is one already are clear as they are.
-            is_plain = not inner or (self is Mark.RAISED and re.fullmatch(r"st|nd|rd|th|\W+|\[.*\]", inner))
-            return match[1] if is_plain else match[1].replace(inner, form.format(inner), 1)
-
-        text = re.sub(f"{start}([^{start}{end}]*){end}", spelled, text.replace(end + start, ""))
-        return text.replace(start, "").replace(end, "")
+    def _spelled(self, marked: re.Match[str]) -> str:
+        inner = marked[1].strip()
+        if not inner or (self is Mark.RAISED and _CLEAR_WHEN_RAISED.fullmatch(inner)):
+            return marked[1]
+        return marked[1].replace(inner, self._form.format(inner), 1)
 
 
 def not_read(what: str) -> str:
@@ -90,7 +106,10 @@ def not_read(what: str) -> str:
 
 
 def comment(text: str, author: str | None = None) -> str:
-    return f"[comment{f' by {author}' if author else ''}: {' '.join(text.split())}]"
+    text = " ".join(text.split())
+    if author:
+        return f"[comment by {author}: {text}]"
+    return f"[comment: {text}]"
 
 
 def check_box(is_checked: bool) -> str:
@@ -98,18 +117,31 @@ def check_box(is_checked: bool) -> str:
 
 
 def item_label(marker: str, number: int) -> str:
-    """For the marker `bullet`, `decimal`, `lower_alpha`, `upper_roman` and so on."""
+    """The marker is `bullet`, `decimal`, `lower_alpha`, `upper_roman` and so on."""
+    if marker == "bullet":
+        return "-"
     label = str(number)
     if marker.endswith("alpha") and 0 < number <= 26:
         label = chr(ord("a") + number - 1)
     elif marker.endswith("roman") and 0 < number < 40:
-        label = "x" * (number // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
-    return "-" if marker == "bullet" else f"{label.upper() if marker.startswith('upper') else label}."
+        label = "x" * (number // 10) + _ROMAN_UNITS[number % 10]
+    if marker.startswith("upper"):
+        label = label.upper()
+    return f"{label}."
 
 
 def digits(number: float) -> str:
-    """As many as Excel keeps, which hides the error of binary fractions."""
-    return f"{number:.15g}" if abs(number) < 1e15 else f"{number:.17g}"
+    """Write as many digits as Excel keeps, which hides the error of binary fractions."""
+    if abs(number) < 1e15:
+        return f"{number:.15g}"
+    return f"{number:.17g}"
+
+
+def part_mark(label: str, is_hidden: bool) -> str:
+    """Mark the start of a slide or a sheet."""
+    if is_hidden:
+        return f"[{label}, hidden]"
+    return f"[{label}]"
 
 
 def table_row(cells: Iterable[str]) -> str:
@@ -126,14 +158,20 @@ def require_size(path: str, size: int, max_bytes: int = MAX_FILE_BYTES) -> None:
 
 
 def is_binary(content: bytes) -> bool:
-    return b"\0" in content[:8192] and "\0" in decode_text(content[:8192])
+    head = content[:_SNIFFED_BYTES]
+    return b"\0" in head and "\0" in decode_text(head)
 
 
 def plain_text(path: str, content: bytes) -> str:
-    is_padded = suffix_of(path) in (".txt", ".md", ".log", ".csv", ".tsv") and not _BINARY_SIGN.search(content, 0, 8192)
-    if is_padded or not is_binary(content):
-        return decode_text(content, WORLDWIDE).replace("\0", "")  # Fixed-width exports pad with it.
+    if _may_be_padded_text(path, content) or not is_binary(content):
+        return decode_text(content, WORLDWIDE).replace("\0", "")
     raise no_reader(path)
+
+
+def _may_be_padded_text(path: str, content: bytes) -> bool:
+    """Fixed-width exports pad their fields with zero bytes, which otherwise show that a file is binary."""
+    is_named_as_text = suffix_of(path) in (".txt", ".md", ".log", ".csv", ".tsv")
+    return is_named_as_text and not _BINARY_SIGN.search(content, 0, _SNIFFED_BYTES)
 
 
 def no_reader(path: str) -> Unreadable:
@@ -151,13 +189,15 @@ def parsing(path: str) -> Iterator[None]:
     except MemoryError:
         raise Unreadable(path, "it needs more memory than a reader has; split it") from None
     except Exception as error:
-        kind, cause = suffix_of(path)[1:].upper(), shorten(describe_error(error).partition("\n")[0], 200)
+        kind = suffix_of(path)[1:].upper()
+        cause = shorten(describe_error(error).partition("\n")[0], 200)
         raise Unreadable(path, f"it is damaged, or is not {kind} ({cause}); save it again") from None
 
 
 def open_archive(path: str, content: bytes, max_bytes: int = MAX_UNPACKED_BYTES) -> zipfile.ZipFile:
     """`zipfile` never gives more of a member than the size that is checked here."""
     archive = zipfile.ZipFile(io.BytesIO(content))
-    if (size := sum(each.file_size for each in archive.infolist())) > max_bytes:
+    size = sum(each.file_size for each in archive.infolist())
+    if size > max_bytes:
         raise Unreadable(path, f"it unpacks to {size:,} bytes, over the limit of {max_bytes:,}; split it")
     return archive

@@ -31,37 +31,42 @@ _READERS = {f".{suffix}": reader for reader, suffixes in _SUFFIXES.items() for s
 def reader_of(path: str, content: bytes | None = None) -> str | None:
     """Many programs export a web page or plain text under the name `.doc` or `.xls`, which the content shows."""
     reader = _READERS.get(suffix_of(path))
-    if content and suffix_of(path) in (".doc", ".xls", ".msg") and not content.startswith((OLE_MAGIC, ZIP_MAGIC)):
-        head = content[:2_000].replace(b"\0", b"")
-        if re.search(rb"(?im)^MIME-Version:", head):
-            return "mail"
-        if re.search(rb"(?i)<(html|table)\b", head):
-            return "html"
-        return reader if re.search(rb"{\\rtf|<\?xml", head) else None
-    return reader
+    if not content or suffix_of(path) not in (".doc", ".xls", ".msg") or content.startswith((OLE_MAGIC, ZIP_MAGIC)):
+        return reader
+    head = content[:2_000].replace(b"\0", b"")
+    if re.search(rb"(?im)^MIME-Version:", head):
+        return "mail"
+    if re.search(rb"(?i)<(html|table)\b", head):
+        return "html"
+    if re.search(rb"{\\rtf|<\?xml", head):
+        return reader
+    return None
 
 
 def is_converted(path: str) -> bool:
-    """Whether the file's text is something other than its bytes."""
+    """Say whether the file's text is something other than its bytes."""
     return reader_of(path) is not None
 
 
-def convert(path: str, content: bytes, reading: Reading | None = None) -> str:
-    text = _read(path, content, reading or Reading(_read))
+def convert(path: str, content: bytes) -> str:
+    text = _read(path, content, Reading(_read))
     for mark in Mark:
         text = mark.spell(text)
     require_size(path, len(text))
-    return re.sub("\r\n?", "\n", text.encode(errors="replace").decode()).replace("\0", "").strip("\n") + "\n"
+    text = text.encode(errors="replace").decode()  # Half of a surrogate pair could not be stored.
+    return re.sub("\r\n?", "\n", text).replace("\0", "").strip("\n") + "\n"
 
 
 def draw(path: str, content: bytes, numbers: list[int]) -> dict[int, bytes]:
-    """The pictures that the text gives these numbers."""
-    _read(path, content, reading := Reading(_read, numbers))
+    """Return the pictures that the text gives these numbers."""
+    reading = Reading(_read, numbers)
+    _read(path, content, reading)
     return {number: picture for number, picture in reading.wanted.items() if picture}
 
 
 def _read(path: str, content: bytes, reading: Reading) -> str:
-    if (reader := reader_of(path, content)) is None:
+    reader = reader_of(path, content)
+    if reader is None:
         return plain_text(path, content)
     if not content and reader != "html":
         raise Unreadable(path, "it is empty")

@@ -17,8 +17,12 @@ _HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
 _MARKERS = {"a": "lower_alpha", "A": "upper_alpha", "i": "lower_roman", "I": "upper_roman"}
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _MAX_SPAN = 1_000
-# Where a line or a paragraph must end. Many in a row count as the largest of them.
-_LINE, _PARAGRAPH = "\x1e", "\x1d"
+# These signs mark where a word, a line or a paragraph must end. Many in a row count as the largest of them.
+_SPACE = "\x1f"
+_LINE = "\x1e"
+_PARAGRAPH = "\x1d"
+_BREAKS = _SPACE + _LINE + _PARAGRAPH
+_EDGES = dict.fromkeys(_LINES, _LINE) | dict.fromkeys([*_BLOCKS, *_HEADINGS], _PARAGRAPH)
 
 
 def read(path: str, content: bytes, reading: Reading) -> str:
@@ -35,90 +39,120 @@ def visible_text(source: str) -> str:
 
 
 @dataclass
+class _Cell:
+    text: str
+    columns: int = 1
+    rows: int = 1
+
+
+@dataclass
 class _Element:
     tag: str
     attributes: Any
     is_preformatted: bool
     pieces: list[str] = field(default_factory=list)
-    cells: list[tuple[str, int, int]] = field(default_factory=list)
-    """Of a row: the text of each, and the columns and rows that it spans."""
-    above: dict[int, tuple[str, int]] = field(default_factory=dict)
-    """Of a table: by column, the text of a cell that spans rows, and how many are left."""
+    cells: list[_Cell] = field(default_factory=list)
+    """A row's cells."""
+    spanning: dict[int, _Cell] = field(default_factory=dict)
+    """By column, a table's cells that go on into the next row, each with the number of rows that are left."""
     items: int = 0
+    """How far a list has counted from its start."""
 
     def number(self, name: str, default: int = 1) -> int:
         given = self.attributes.get(name, "").strip()
         return int(given) if re.fullmatch("[0-9]{1,9}", given) else default
 
+    def span(self, name: str) -> int:
+        return min(self.number(name) or 1, _MAX_SPAN)
+
 
 class _Page:
-    """Takes the parser's events, so that no depth of nesting is too deep."""
+    """A page takes the parser's events and does not recurse, so that no depth of nesting is too deep."""
 
     def __init__(self) -> None:
         self._open = [_Element("", {}, False)]
 
     def start(self, tag: str, attributes: Any) -> None:
-        self._open.append(_Element(tag, dict(attributes), tag == "pre" or self._open[-1].is_preformatted))
+        is_preformatted = tag == "pre" or self._open[-1].is_preformatted
+        self._open.append(_Element(tag, dict(attributes), is_preformatted))
 
     def data(self, text: str) -> None:
-        self._open[-1].pieces.append(text if self._open[-1].is_preformatted else re.sub(r"\s+", "\x1f", text))
+        if not self._open[-1].is_preformatted:
+            text = re.sub(r"\s+", _SPACE, text)
+        self._open[-1].pieces.append(text)
 
     def end(self, tag: str) -> None:
         element = self._open.pop()
-        attributes, text = element.attributes, "".join(element.pieces)
-        style = attributes.get("style", "")
-        if tag in _UNSEEN or "hidden" in attributes or _HIDING.search(style):
+        style = element.attributes.get("style", "")
+        if tag in _UNSEEN or "hidden" in element.attributes or _HIDING.search(style):
             return
+        text = "".join(element.pieces)
         if tag in ("s", "del", "strike") or "line-through" in style:
             text = Mark.STRUCK.around(text)
         if tag == "sup":
             text = Mark.RAISED.around(text)
         elif tag == "input":
-            kind = attributes.get("type", "text").lower()
-            is_box, is_shown = kind in ("checkbox", "radio"), kind not in ("hidden", "password")
-            text = f"\x1f{check_box('checked' in attributes) if is_box else attributes.get('value', '') * is_shown}\x1f"
-        elif tag == "option" and "selected" in attributes:
+            text = _SPACE + _input_value(element.attributes) + _SPACE
+        elif tag == "option" and "selected" in element.attributes:
             text = f"{check_box(True)} {text}"
         elif tag in ("td", "th"):
-            spans = (min(element.number(name) or 1, _MAX_SPAN) for name in ("colspan", "rowspan"))
-            self._nearest("tr").cells.append((text, next(spans), next(spans)))
+            self._nearest("tr").cells.append(_Cell(text, element.span("colspan"), element.span("rowspan")))
             return
         elif element.cells:
-            text += _row(element.cells, self._nearest("table").above)
+            text += _row(element.cells, self._nearest("table").spanning)
         elif (tag == "li" or tag in _HEADINGS) and text.strip():
-            text = (_HEADINGS.get(tag) or self._label(element)) + text.lstrip("\x1d\x1e\x1f")
-        edge = _PARAGRAPH if tag in _BLOCKS or tag in _HEADINGS else _LINE if tag in _LINES else ""
+            text = (_HEADINGS.get(tag) or self._label(element)) + text.lstrip(_BREAKS)
+        edge = _EDGES.get(tag, "")
         self._open[-1].pieces.append(edge + text + edge)
 
     def close(self) -> str:
-        def space(match: re.Match[str]) -> str:
-            return "\n\n" if _PARAGRAPH in match[0] else "\n" if _LINE in match[0] else " "
-
-        return re.sub("[\x1d-\x1f]+", space, "".join(self._open[0].pieces)).strip()
+        return re.sub(f"[{_BREAKS}]+", _white_space, "".join(self._open[0].pieces)).strip()
 
     def _label(self, item: _Element) -> str:
         owner = self._nearest("ol", "ul")
         number = item.number("value", owner.number("start") + owner.items)
         owner.items = number - owner.number("start") + 1
-        marker = _MARKERS.get(owner.attributes.get("type"), "decimal") if owner.tag == "ol" else "bullet"
+        marker = "bullet"
+        if owner.tag == "ol":
+            marker = _MARKERS.get(owner.attributes.get("type"), "decimal")
         return item_label(marker, number) + " "
 
     def _nearest(self, *tags: str) -> _Element:
         return next((each for each in reversed(self._open) if each.tag in tags), self._open[-1])
 
 
-def _row(cells: list[tuple[str, int, int]], above: dict[int, tuple[str, int]]) -> str:
-    """A cell that spans rows stands in each of them."""
+def _white_space(breaks: re.Match[str]) -> str:
+    if _PARAGRAPH in breaks[0]:
+        return "\n\n"
+    if _LINE in breaks[0]:
+        return "\n"
+    return " "
+
+
+def _input_value(attributes: Any) -> str:
+    kind = attributes.get("type", "text").lower()
+    if kind in ("checkbox", "radio"):
+        return check_box("checked" in attributes)
+    if kind in ("hidden", "password"):
+        return ""
+    return str(attributes.get("value", ""))
+
+
+def _row(cells: list[_Cell], spanning: dict[int, _Cell]) -> str:
+    """A cell that spans rows stands in each of them. One that spans columns stands in the first."""
     at = 0
-    for text, columns, rows in cells:
-        while at in above:
+    for cell in cells:
+        while at in spanning:
             at += 1
-        above.update({at + offset: ("" if offset else text, rows) for offset in range(columns)})
-    texts = [above.get(at, ("", 0))[0] for at in range(max(above) + 1)]
-    for at, (text, rows) in list(above.items()):
-        above[at] = text, rows - 1
-        if rows == 1:
-            del above[at]
+        spanning[at] = cell
+        spanning.update({at + offset: _Cell("", rows=cell.rows) for offset in range(1, cell.columns)})
+    texts = [""] * (max(spanning) + 1)
+    for at, cell in list(spanning.items()):
+        texts[at] = cell.text
+        cell.rows -= 1
+        if cell.rows == 0:
+            del spanning[at]
     # A table that only arranges the page holds whole tables or articles in its cells.
-    is_layout = len(texts) == 1 or any(_LINE in text and " | " in text for text in texts)
-    return _LINE.join(texts) if is_layout else table_row(texts)
+    if len(texts) == 1 or any(_LINE in text and " | " in text for text in texts):
+        return _LINE.join(texts)
+    return table_row(texts)

@@ -31,13 +31,17 @@ class Run:
 
 
 def lay_out(runs: Iterable[Run], late: Iterable[Run] = ()) -> str:
-    """In the order of drawing, which is that of reading. Runs that come `late` join whatever line they stand on."""
+    """Text is read in the order in which it is drawn. Runs that come `late` join whatever line they stand on."""
     lines: list[list[Run]] = []
     for column in _columns(runs):
-        # Two columns of prose are read one after the other, but a table that is drawn by columns is read by rows.
         is_prose = median(len(run.text) for run in column) >= _PROSE_CHARS
         for run in column:
-            earlier = [] if is_prose else lines if len(column) > 1 else [each for each in lines if _awaits_value(each)]
+            if is_prose:  # Two columns of prose are read one after the other.
+                earlier = []
+            elif len(column) > 1:  # A table that is drawn by columns is read by rows.
+                earlier = lines
+            else:  # A form's values may be drawn after all of its labels.
+                earlier = list(filter(_awaits_value, lines))
             _add(run, lines, earlier + lines[-1:])
     for run in late:
         _add(run, lines, lines)
@@ -49,33 +53,41 @@ def lay_out(runs: Iterable[Run], late: Iterable[Run] = ()) -> str:
 
 
 def _is_no_row(line: list[Run]) -> bool:
-    """An item after its label, or words that are spread evenly to fill their line."""
+    """An item after its label is no table row, nor are words that are spread evenly to fill their line."""
     if len(line) == 2:
         return _ITEM_LABEL.fullmatch(line[0].text) is not None and line[1].text[0].isalpha()
     gaps = [after.left - before.right for before, after in pairwise(line)]
-    return sum(run.text.islower() for run in line) > 2 and max(gaps) - min(gaps) < 1
+    words = [run for run in line if run.text.islower()]
+    return len(words) > 2 and max(gaps) - min(gaps) < 1
 
 
 def _blocks(lines: list[list[Run]]) -> list[list[list[Run]]]:
-    """A table ends at a wide gap, or at lines of one run that are more than a cell's further lines."""
     blocks: list[list[list[Run]]] = []
     for line in lines:
-        is_near = blocks and 0 < blocks[-1][-1][0].base - line[0].base < line[0].size * 4
-        if not is_near or all(len(each) == 1 for each in blocks[-1][-3:]):
+        if not blocks or _has_ended(blocks[-1], line):
             blocks.append([])
         blocks[-1].append(line)
     return blocks
 
 
+def _has_ended(block: list[list[Run]], next_line: list[Run]) -> bool:
+    """A table ends at a wide gap, or at lines of one run that are more than a cell's further lines."""
+    gap = block[-1][0].base - next_line[0].base
+    return not 0 < gap < next_line[0].size * 4 or all(len(line) == 1 for line in block[-3:])
+
+
 def _columns(runs: Iterable[Run]) -> list[list[Run]]:
-    """Runs that are drawn one under the other."""
+    """Group the runs that are drawn one under the other."""
     columns: list[list[Run]] = []
     for run in runs:
-        above = columns[-1][-1] if columns else run
-        if run.base > above.base or run.is_level_with(above) or run.overlap(above) <= 0:
+        if not columns or not _is_under(run, columns[-1][-1]):
             columns.append([])
         columns[-1].append(run)
     return columns
+
+
+def _is_under(run: Run, above: Run) -> bool:
+    return run.base <= above.base and not run.is_level_with(above) and run.overlap(above) > 0
 
 
 def _awaits_value(line: list[Run]) -> bool:
@@ -84,10 +96,15 @@ def _awaits_value(line: list[Run]) -> bool:
 
 def _add(run: Run, lines: list[list[Run]], candidates: list[list[Run]]) -> None:
     for line in reversed(candidates):
-        if run.is_level_with(line[0]) and all(run.overlap(each) < run.size or "__" in each.text for each in line):
+        if run.is_level_with(line[0]) and _has_room(line, run):
             line.append(run)
             return
     lines.append([run])
+
+
+def _has_room(line: list[Run], run: Run) -> bool:
+    """A value may be written over a form's blank, but over no other text."""
+    return all(run.overlap(each) < run.size or "__" in each.text for each in line)
 
 
 def _rows(rows: list[list[Run]]) -> list[str]:
@@ -101,11 +118,17 @@ def _rows(rows: list[list[Run]]) -> list[str]:
             # A word may be set to the left above figures that are set to the right.
             if not fitting and len(row) == len(columns) and _is_figure(run) != _is_figure(columns[at]):
                 fitting = [each for each in free if each is columns[at]]
-            places[run] = fitting[0] if fitting else run
+            places[run] = next(iter(fitting), run)
             free = [each for each in free if each.left > places[run].left]
         columns = sorted(dict.fromkeys([*columns, *(places[run] for run in row)]), key=lambda run: run.left)
-    cells = [{places.get(run): run.text for run in row} for row in rows]
-    return [each.get(None) or table_row(each.get(column, "") for column in columns).rstrip() for each in cells]
+    texts = []
+    for row in rows:
+        if len(row) == 1 and row[0].text:
+            texts.append(row[0].text)
+        else:
+            cells = {places.get(run): run.text for run in row}
+            texts.append(table_row(cells.get(column, "") for column in columns).rstrip())
+    return texts
 
 
 def _is_figure(run: Run) -> bool:

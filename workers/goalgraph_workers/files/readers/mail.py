@@ -22,26 +22,36 @@ def read(path: str, content: bytes, reading: Reading) -> str:
     if content.startswith(OLE_MAGIC):
         return "\n\n".join(_outlook(content, reading))
     content = content.removeprefix(b"\xef\xbb\xbf")
-    mails = _NEXT_MAIL.split(content) if content.startswith(b"From ") else [content]
+    mails = [content]
+    if content.startswith(b"From "):  # It is a mailbox.
+        mails = _NEXT_MAIL.split(content)
     messages = (email.message_from_bytes(each.lstrip(), policy=email.policy.default) for each in mails if each)
     return "\n\n".join(text for message in messages for text in _message(message, reading) if text)
 
 
 def _message(message: Any, reading: Reading) -> Iterator[str]:
     yield "\n".join(f"{name}: {message[name]}" for name in _HEADERS if message[name])
-    parts = list(_parts(message))
-    for part in sorted(parts, key=lambda part: not _is_body(part)):
+    for part in sorted(_parts(message), key=lambda part: not _is_body(part)):
         kind = part.get_content_type()
-        if _is_body(part):
-            yield visible_text(_text(part)) if kind == "text/html" else _text(part).strip()
+        if _is_body(part) and kind == "text/html":
+            yield visible_text(_text(part))
+        elif _is_body(part):
+            yield _text(part).strip()
         elif kind == "message/rfc822":
             yield reading.packed(f"{part.get_content()['Subject'] or 'mail'}.eml", part.get_content().as_bytes)
         elif kind.startswith("image/") and part.get_content_disposition() != "attachment":
             yield reading.embedded(part.get_content())
         elif not kind.endswith("-signature"):
-            name = part.get_filename() or "attachment"
-            name += "" if "." in name else mimetypes.guess_extension(kind) or ""
-            yield reading.packed(name, part.as_bytes if part.is_multipart() else partial(part.get_payload, decode=True))
+            yield _attachment(part, reading)
+
+
+def _attachment(part: Any, reading: Reading) -> str:
+    name = part.get_filename() or "attachment"
+    if "." not in name:
+        name += mimetypes.guess_extension(part.get_content_type()) or ""
+    if part.is_multipart():
+        return reading.packed(name, part.as_bytes)
+    return reading.packed(name, partial(part.get_payload, decode=True))
 
 
 def _parts(part: Any) -> Iterator[Any]:
@@ -49,7 +59,7 @@ def _parts(part: Any) -> Iterator[Any]:
         yield part
         return
     children = list(part.iter_parts())
-    if part.get_content_subtype() == "alternative":  # The last is the richest.
+    if part.get_content_subtype() == "alternative":  # The last alternative is the richest.
         children = [each for each in children if each.get_content_type() != "text/calendar"][-1:]
     for child in children:
         yield from _parts(child)
@@ -72,9 +82,8 @@ def _outlook(content: bytes, reading: Reading) -> Iterator[str]:
     recipients = ", ".join(f"{each.name} <{each.email_address}>" for each in message.recipients)
     headers = {"From": message.sender, "To": recipients, "Date": message.sent_date, "Subject": message.subject}
     yield "\n".join(f"{name}: {value}" for name, value in headers.items() if value)
-    yield (
-        visible_text(message.html_body or "") or message.body or not_read("a body in rich text; save the mail as .eml")
-    )
+    body = visible_text(message.html_body or "") or message.body
+    yield body or not_read("a body in rich text; save the mail as .eml")
     for each in message.attachments:
         if each.attached_by_value:
             yield reading.packed(each.file_name or "attachment", partial(bytes, each.file_bytes or b""))

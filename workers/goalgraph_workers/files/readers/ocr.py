@@ -28,14 +28,16 @@ def recognise(image: "Image") -> str:
     # A scan is seldom straight, and its rows would not line up. The longest line shows the slope.
     (x1, y1), (x2, y2), *_ = max(found.boxes, key=lambda box: box[1][0] - box[0][0])
     slope = (y2 - y1) / max(x2 - x1, 1)
-    return lay_out(
-        Run(text if score >= _SURE else "[illegible]", low[0], end[0], low[0] * slope - low[1], dist(top, low))
-        for (top, end, _, low), text, score in zip(found.boxes.tolist(), found.txts, found.scores, strict=True)
-    )
+    runs = []
+    for corners, text, score in zip(found.boxes.tolist(), found.txts, found.scores, strict=True):
+        top_left, (right, _), _, (left, bottom) = corners
+        shown = text if score >= _SURE else "[illegible]"
+        runs.append(Run(shown, left, right, base=left * slope - bottom, size=dist(top_left, (left, bottom))))
+    return lay_out(runs)
 
 
 def upright(image: "Image") -> "Image":
-    """As a viewer shows it: turned as the camera was held, on white."""
+    """Return the image as a viewer shows it: turned as the camera was held, on white."""
     from PIL import Image, ImageOps
 
     image = ImageOps.exif_transpose(image).convert("RGBA")

@@ -23,7 +23,8 @@ _OLD_FORMAT = not_read(
 
 
 def read(path: str, content: bytes, reading: Reading) -> str:
-    if (kind := anydoc.format_from_bytes(content)) is None:
+    kind = anydoc.format_from_bytes(content)
+    if kind is None:
         raise ValueError("its content is no document")
     try:
         document = anydoc.to_document(spelled_out(path, content, kind), kind)
@@ -32,14 +33,17 @@ def read(path: str, content: bytes, reading: Reading) -> str:
     except anydoc.ResourceLimitError as error:
         raise Unreadable(path, f"it is over the reader's limit {error.limit}; split it") from None
     text = _Text(document, reading).whole()
-    return f"{_OLD_FORMAT.format(kind)}\n\n{text}" if kind in ("doc", "ppt") else text
+    if kind in ("doc", "ppt"):
+        return f"{_OLD_FORMAT.format(kind)}\n\n{text}"
+    return text
 
 
 class _Text:
     """anydoc's own Markdown escapes signs such as `$`, so that it could not be quoted, and leaves out pictures."""
 
     def __init__(self, document: anydoc.Document, reading: Reading) -> None:
-        self._document, self._reading = document, reading
+        self._document = document
+        self._reading = reading
         self._pictures = {each.id: each.data for each in document.assets}
         self._notes = {note.id: number for number, note in enumerate(document.notes, 1)}
 
@@ -58,14 +62,27 @@ class _Text:
         if block.blocks:
             return textwrap.indent(self._blocks(block.blocks), "> ")
         text = block.text or "".join(map(self._inline, block.content or [])).strip()
-        return f"{'#' * block.level} {text}" if block.level and text else text
+        if block.level and text:
+            return f"{'#' * block.level} {text}"
+        return text
 
     def _rows(self, table: anydoc.Table) -> Iterator[str]:
         """A cell that spans rows stands in each of them."""
-        texts = [[self._blocks(slot.cell.blocks) if slot.cell else "" for slot in row] for row in table.grid]
+        texts = [[self._cell(slot.cell) for slot in row] for row in table.grid]
         for row, slots in zip(texts, table.grid, strict=True):
-            cells = [texts[s.origin_row or 0][at] if s.origin_col == at else row[at] for at, s in enumerate(slots)]
-            yield cells[0] if len(cells) == 1 else table_row(cells)
+            cells = list(row)
+            for at, slot in enumerate(slots):
+                if slot.origin_col == at:
+                    cells[at] = texts[slot.origin_row or 0][at]
+            if len(cells) == 1:
+                yield cells[0]
+            else:
+                yield table_row(cells)
+
+    def _cell(self, cell: anydoc.Cell | None) -> str:
+        if cell is None:
+            return ""
+        return self._blocks(cell.blocks)
 
     def _items(self, listed: anydoc.List) -> Iterator[str]:
         for number, item in enumerate(listed.items, listed.start):
@@ -78,9 +95,21 @@ class _Text:
         if inline.kind == "checkbox":
             return check_box(bool(inline.checked)) + " "
         if inline.source:
-            content = self._pictures.pop(inline.source.asset_id, None)  # type: ignore[arg-type]
-            texts = [inline.alt and f"[image: {inline.alt}]", content and self._reading.embedded(content)]
-            return "".join(f"\n{text}\n" for text in texts if text)
-        text = "\n" if inline.kind == "line_break" else inline.text or "".join(map(self._inline, inline.content or []))
-        text = text.replace("\\times ", "\N{MULTIPLICATION SIGN}") if inline.kind == "math" else text
-        return Mark.STRUCK.around(text) if inline.style and inline.style.strike else text
+            return self._image(inline.alt, inline.source.asset_id)
+        text = inline.text or "".join(map(self._inline, inline.content or []))
+        if inline.kind == "line_break":
+            text = "\n"
+        elif inline.kind == "math":
+            text = text.replace("\\times ", "\N{MULTIPLICATION SIGN}")
+        if inline.style and inline.style.strike:
+            return Mark.STRUCK.around(text)
+        return text
+
+    def _image(self, description: str | None, asset: int | None) -> str:
+        """A picture that stands in several places is read in the first."""
+        texts = []
+        if description:
+            texts.append(f"[image: {description}]")
+        if asset is not None and (content := self._pictures.pop(asset, None)):
+            texts.append(self._reading.embedded(content))
+        return "".join(f"\n{text}\n" for text in texts if text)

@@ -21,25 +21,27 @@ class Package:
         self._trees: dict[str, Element] = {}
 
     def tree(self, name: str) -> Element:
-        """Changes to it are saved."""
+        """Parse a part. Changes to its tree are saved with the package."""
         if name not in self._trees:
             parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
             self._trees[name] = etree.fromstring(self.parts[name], parser)
         return self._trees[name]
 
     def related(self, name: str, *kinds: str) -> dict[str, str]:
-        """The parts that a part refers to, by the reference's id. The package itself has the name ""."""
+        """Return the parts that a part refers to, by the reference's id. The package itself has the name ""."""
         folder, file = posixpath.split(name)
         listing = posixpath.join(folder, "_rels", f"{file}.rels")
+        if listing not in self.parts:
+            return {}
         targets = {
             each.get("Id"): posixpath.normpath(posixpath.join(folder, each.get("Target"))).lstrip("/")
-            for each in (self.tree(listing).iter("{*}Relationship") if listing in self.parts else [])
+            for each in self.tree(listing).iter("{*}Relationship")
             if each.get("Type").rpartition("/")[2] in kinds
         }
         return {key: target for key, target in targets.items() if target in self.parts}
 
     def find(self, name: str, tag: str, *kinds: str) -> list[Element]:
-        """The elements with this tag in the parts that a part refers to."""
+        """Return the elements with this tag in the parts that a part refers to."""
         return [each for part in self.related(name, *kinds).values() for each in self.tree(part).iter(f"{{*}}{tag}")]
 
     @property
@@ -47,16 +49,19 @@ class Package:
         return next(iter(self.related("", "officeDocument").values()))
 
     def save(self) -> bytes:
-        with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
-            for name, content in self.parts.items():
-                archive.writestr(name, etree.tostring(self._trees[name]) if name in self._trees else content)
+        saved = io.BytesIO()
+        changed = {name: etree.tostring(tree) for name, tree in self._trees.items()}
+        with zipfile.ZipFile(saved, "w") as archive:
+            for name, content in (self.parts | changed).items():
+                archive.writestr(name, content)
         return saved.getvalue()
 
 
 def value(element: Element, name: str = "val", default: str = "") -> str:
-    """An attribute in any namespace, since Strict Open XML has its own."""
-    attributes = [] if element is None else element.items()
-    return next((each for key, each in attributes if key.rpartition("}")[2] == name), default)
+    """Return an attribute in any namespace, since Strict Open XML has its own."""
+    if element is None:
+        return default
+    return next((each for key, each in element.items() if key.rpartition("}")[2] == name), default)
 
 
 def words(element: Element) -> str:

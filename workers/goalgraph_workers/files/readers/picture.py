@@ -11,5 +11,5 @@ def read(path: str, content: bytes, reading: Reading) -> str:
     image = Image.open(io.BytesIO(content))
     if image.format != "TIFF":
         return reading.picture("an image", lambda: image)
-    pages = enumerate(ImageSequence.Iterator(image), 1)  # As from a fax or a scanner.
+    pages = enumerate(ImageSequence.Iterator(image), 1)  # A fax or a scanner puts many pages into one file.
     return "\n\n".join(f"[page {number}]\n{reading.picture('an image', page.copy)}" for number, page in pages)

@@ -25,17 +25,19 @@ class Reading:
         """If there are any, the reading is only for these pictures, which it puts here by their numbers."""
         self.room_bytes = MAX_UNPACKED_BYTES
         self._within: list[str] = []
-        self._files = self._pictures = 0
+        self._files = 0
+        self._pictures = 0
 
     def packed(self, name: str, unpack: Callable[[], bytes]) -> str:
-        """An attachment or a member of an archive. One that cannot be read leaves the others readable."""
+        """Read an attachment or a member of an archive. One that cannot be read leaves the others readable."""
         self._within.append(" ".join(name.split()))
         self._files += 1
         label = "/".join(self._within)
         try:
             if len(self._within) > _MAX_DEPTH or self._files > _MAX_PACKED_FILES:
                 raise Unreadable(name, f"only {_MAX_PACKED_FILES:,} files, {_MAX_DEPTH} deep, are unpacked")
-            require_size(name, len(content := unpack()))
+            content = unpack()
+            require_size(name, len(content))
             text = self._read(name, content, self)
         except Unreadable as error:
             text = not_read(f"{label}: {error.reason}")
@@ -54,22 +56,27 @@ class Reading:
             return not_read(f"{name}, {what}; it needs OCR (goalgraph[ocr]), or read_file by a model that takes images")
         if self._pictures > _MAX_OCR_PICTURES:
             return not_read(f"{name}, {what}; OCR reads {_MAX_OCR_PICTURES} pictures of a file, so split it")
-        if not (text := recognise(draw())):
+        text = recognise(draw())
+        if not text:
             return not_read(f"{name}, {what}; OCR found no text in it")
         return f"[{name}, read by OCR]\n{text}\n[end of picture]"
 
     def embedded(self, content: bytes) -> str:
-        """A picture within a document. Nothing is said of one as small as a logo."""
+        """Read a picture within a document. Nothing is said of one as small as a logo."""
         from PIL import Image
 
         with suppress(OSError, Image.DecompressionBombError):
             image = Image.open(io.BytesIO(content))
-            return self.picture("an image", lambda: image) if image.width * image.height >= _MIN_PICTURE_PIXELS else ""
+            if image.width * image.height < _MIN_PICTURE_PIXELS:
+                return ""
+            return self.picture("an image", lambda: image)
         return not_read("a drawing or an object in a format that has no reader")
 
 
 def _for_a_model(image: "Image") -> bytes:
-    """As JPEG, which every provider takes, and no larger than they look at."""
-    (image := upright(image)).thumbnail(_MODEL_PICTURE_SIZE)
-    image.save(saved := io.BytesIO(), "JPEG", quality=85)
+    """Every provider takes JPEG, and none looks at a larger picture than this."""
+    image = upright(image)
+    image.thumbnail(_MODEL_PICTURE_SIZE)
+    saved = io.BytesIO()
+    image.save(saved, "JPEG", quality=85)
     return saved.getvalue()

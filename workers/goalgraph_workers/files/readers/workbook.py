@@ -21,6 +21,7 @@ from goalgraph_workers.files.readers.document import (
     comment,
     digits,
     not_read,
+    part_mark,
     table_row,
 )
 from goalgraph_workers.files.readers.package import Element, Package, value, words
@@ -37,6 +38,10 @@ _MARKED_RUN = re.compile(
     rb'(<(?:strike(?: val="(?:1|true)")?|vertAlign val="superscript")/>(?:<[^>]*/>)*</rPr><t\b[^>]*>)([^<]+)'
 )
 _PLAIN_FORMATS = {"9": "0%", "10": "0.00%"}
+_WITH_ZEROS = re.compile("00+")
+_WITH_UNIT_OR_ZEROS = re.compile(r".*[%$€£¥\"\\].*|00+")
+# A format's colours, conditions and padding say nothing. Of a currency such as `[$€-407]`, the sign stays.
+_DECORATION = re.compile(r"\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].")
 _NUMBER_FORMAT = re.compile(r"([^#0?]*)([#0,]*[#0])(?:\.([#0]+))?([^#0?]*)")
 _LONG_DURATION = re.compile(r"PT(\d+)H(\d+)M([\d.]+)S")
 
@@ -47,31 +52,31 @@ class Worksheet:
     is_hidden: bool
     rows: list[list[Any]]
     merged: list[Range] | None
-    """None where the format does not tell."""
+    """The merged cells, or None where the format does not tell of them."""
 
 
 def read(path: str, content: bytes, reading: Reading) -> str:
     texts = []
-    for sheet in worksheets(path, content, is_shown=True):
+    for sheet in worksheets(path, content, for_reading=True):
         for (top, left), (bottom, _) in sheet.merged or []:
             for row in sheet.rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = sheet.rows[top][left : left + 1]
         lines = (re.sub(r"( \| )+$", "", table_row(map(_text, row))) for row in sheet.rows)
-        texts.append("\n".join([f"[sheet {sheet.name}{', hidden' * sheet.is_hidden}]", *filter(None, lines)]))
+        texts.append("\n".join([part_mark(f"sheet {sheet.name}", sheet.is_hidden), *filter(None, lines)]))
     if b"xl/workbook.xml" not in content:
         texts.append(not_read("the comments, error cells and number formats of this format; save it as .xlsx"))
     return "\n\n".join(texts)
 
 
-def worksheets(path: str, content: bytes, *, is_shown: bool = False) -> Iterator[Worksheet]:
-    """Those that hold anything. With `is_shown`, numbers have their units, and comments follow the last row."""
+def worksheets(path: str, content: bytes, *, for_reading: bool = False) -> Iterator[Worksheet]:
+    """Yield the sheets that hold anything. For reading, numbers have their units, and comments follow the last row."""
     merged: dict[str, list[Range]] = {}
     if content.startswith(ZIP_MAGIC):
         package = Package(path, content)
         if "content.xml" in package.parts:
             merged = {value(each, "name"): list(_spans(each)) for each in package.tree("content.xml").iter("{*}table")}
         elif package.main.endswith(".xml"):
-            _spell_out(package, is_shown)
+            _spell_out(package, for_reading)
         content = package.save()
     try:
         book = calamine.load_workbook(io.BytesIO(content))
@@ -79,9 +84,14 @@ def worksheets(path: str, content: bytes, *, is_shown: bool = False) -> Iterator
         raise Unreadable(path, ENCRYPTED) from None
     cells = 0
     for each in book.sheets_metadata:
-        if each.typ != calamine.SheetTypeEnum.WorkSheet or (sheet := book.get_sheet_by_name(each.name)).end is None:
+        if each.typ != calamine.SheetTypeEnum.WorkSheet:
             continue
-        if (cells := cells + (sheet.end[0] + 1) * (sheet.end[1] + 1)) > _MAX_CELLS:
+        sheet = book.get_sheet_by_name(each.name)
+        if sheet.end is None:
+            continue
+        last_row, last_column = sheet.end
+        cells += (last_row + 1) * (last_column + 1)
+        if cells > _MAX_CELLS:
             raise Unreadable(path, f"it has more than {_MAX_CELLS:,} cells; save it as CSV or Parquet")
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
         if merged:  # calamine leaves OpenDocument's durations of a day or more as text.
@@ -90,24 +100,20 @@ def worksheets(path: str, content: bytes, *, is_shown: bool = False) -> Iterator
         yield Worksheet(each.name, is_hidden, rows, merged.get(each.name, sheet.merged_cell_ranges))
 
 
-def _spell_out(package: Package, is_shown: bool) -> None:
+def _spell_out(package: Package, for_reading: bool) -> None:
     """calamine gives no errors, formulas, formats or comments, so they are written into the sheets as text.
 
     Patterns do this many times faster than a parser would.
     """
-    main = package.main
-    formats = _PLAIN_FORMATS | {
-        each.get("numFmtId"): each.get("formatCode") for each in package.find(main, "numFmt", "styles")
-    }
-    styles = [formats.get(each.get("numFmtId"), "") for each in _styles(package)]
-    telling = r".*[%$€£¥\"\\].*|00+" if is_shown else "00+"
-    numbers = "|".join(str(at) for at, each in enumerate(styles) if re.fullmatch(telling, each))
-    formatted = re.compile(
-        rb'<c\b([^>]* s="(%b)"[^>]*)>(?:<f\b[^>]*?(?:/>|>[^<]*</f>))?<v>([-+.\dEe]+)</v></c>' % numbers.encode()
+    formats = _number_formats(package)
+    telling = _WITH_UNIT_OR_ZEROS if for_reading else _WITH_ZEROS
+    styles = "|".join(str(at) for at, each in enumerate(formats) if telling.fullmatch(each))
+    formatted_cell = re.compile(
+        rb'<c\b([^>]* s="(%b)"[^>]*)>(?:<f\b[^>]*?(?:/>|>[^<]*</f>))?<v>([-+.\dEe]+)</v></c>' % styles.encode()
     )
-    for name in package.related(main, "sharedStrings").values():
+    for name in package.related(package.main, "sharedStrings").values():
         package.parts[name] = _MARKED_RUN.sub(_marked, package.parts[name])
-    for name in package.related(main, "worksheet").values():
+    for name in package.related(package.main, "worksheet").values():
         part = package.parts[name].replace(b' t="e"', b' t="str"')
         if prefix := re.search(rb"<(\w+:)sheetData", part[:100_000]):
             part = re.sub(rb"(</?)" + prefix[1], rb"\1", part)
@@ -115,28 +121,38 @@ def _spell_out(package: Package, is_shown: bool) -> None:
             part = _MARKED_RUN.sub(_marked, part)
         if b"</f>" in part:
             part = _UNSAVED.sub(_unsaved, part)
-            # Programs that cannot calculate save 0 for every formula, and ask Excel to do it.
-            is_uncalculated = re.search(rb'fullCalcOnLoad="(1|true)"', package.parts[main])
-            if is_uncalculated and len(_ZERO.findall(part)) == len(re.findall(rb"<f\b", part)):
+            if _is_uncalculated(package, part):
                 part = _ZERO.sub(_unsaved, part)
-        if numbers:
-            part = formatted.sub(partial(_formatted, styles), part)
-        if is_shown:
+        if styles:
+            part = formatted_cell.sub(partial(_formatted, formats), part)
+        if for_reading:
             notes = (_text_cell(b"", escape(each).encode()) for each in _notes(package, name, part))
             rows = b"".join(b"<row>%b</row>" % each for each in notes)
             part = part.replace(b"</sheetData>", rows + b"</sheetData>")
         package.parts[name] = part
 
 
+def _number_formats(package: Package) -> list[str]:
+    """Return the format of each style, by the style's number."""
+    own = {each.get("numFmtId"): each.get("formatCode") for each in package.find(package.main, "numFmt", "styles")}
+    formats = _PLAIN_FORMATS | own
+    return [formats.get(each.get("numFmtId"), "") for each in _styles(package)]
+
+
+def _is_uncalculated(package: Package, sheet: bytes) -> bool:
+    """Programs that cannot calculate save 0 for every formula, and ask Excel to do it."""
+    if not re.search(rb'fullCalcOnLoad="(1|true)"', package.parts[package.main]):
+        return False
+    return len(_ZERO.findall(sheet)) == len(re.findall(rb"<f\b", sheet))
+
+
 def _notes(package: Package, name: str, part: bytes) -> Iterator[str]:
-    yield from (f"{each.get('ref')} {comment(words(each))}" for each in package.find(name, "comment", "comments"))
-    yield from (f"[text box: {text}]" for each in package.find(name, "txBody", "drawing") if (text := words(each)))
+    for remark in package.find(name, "comment", "comments"):
+        yield f"{remark.get('ref')} {comment(words(remark))}"
+    for text in filter(None, map(words, package.find(name, "txBody", "drawing"))):
+        yield f"[text box: {text}]"
     fonts = [each for fonts in package.find(package.main, "fonts", "styles") for each in fonts]
-    struck = {
-        str(at)
-        for at, each in enumerate(fonts)
-        if each.find("{*}strike") is not None and value(each.find("{*}strike")) not in ("0", "false")
-    }
+    struck = {str(at) for at, font in enumerate(fonts) if _is_struck(font)}
     styles = "|".join(str(at) for at, each in enumerate(_styles(package)) if each.get("fontId") in struck)
     patterns = {
         "struck out": rb'<c r="(\w+)" s="(?:%b)"[^>]*(?<!/)>' % styles.encode(),
@@ -145,6 +161,11 @@ def _notes(package: Package, name: str, part: bytes) -> Iterator[str]:
     for label, pattern in patterns.items():
         if places := re.findall(pattern, part):
             yield f"[{label}: {b', '.join(places).decode()}]"
+
+
+def _is_struck(font: Element) -> bool:
+    strike = font.find("{*}strike")
+    return strike is not None and value(strike) not in ("0", "false")
 
 
 def _styles(package: Package) -> list[Element]:
@@ -156,23 +177,32 @@ def _marked(match: re.Match[bytes]) -> bytes:
     return match[1] + mark.spell(mark.around(match[2].decode())).encode()
 
 
-def _unsaved(match: re.Match[bytes]) -> bytes:
-    is_empty_text = b't="str"' in match[1] and b"<v>0" not in match[0]
-    return match[0] if is_empty_text else _text_cell(match[1], b"=%b %b" % (match[2] or b"...", UNSAVED.encode()))
+def _unsaved(cell: re.Match[bytes]) -> bytes:
+    attributes, formula = cell.groups()
+    if b't="str"' in attributes and b"<v>0" not in cell[0]:  # The formula's saved value is the empty text.
+        return cell[0]
+    return _text_cell(attributes, b"=%b %b" % (formula or b"...", UNSAVED.encode()))
 
 
-def _formatted(styles: list[str], match: re.Match[bytes]) -> bytes:
-    """With its unit and leading zeros, but never with fewer digits than it has."""
-    code = re.sub(r"\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].", r"\1", styles[int(match[2])].split(";")[0])
-    if re.search(rb' t="(?!n")', match[1]) or (parts := _NUMBER_FORMAT.fullmatch(code)) is None:
-        return match[0]
+def _formatted(formats: list[str], cell: re.Match[bytes]) -> bytes:
+    """Write a number with its unit and leading zeros, but never with fewer digits than it has."""
+    attributes, style, saved = cell.groups()
+    code = _DECORATION.sub(r"\1", formats[int(style)].split(";")[0])
+    parts = _NUMBER_FORMAT.fullmatch(code)
+    if parts is None or re.search(rb' t="(?!n")', attributes):
+        return cell[0]
     before, whole, places, after = (re.sub(r'["\\]', "", each) for each in parts.groups(""))
-    if after.startswith(","):  # Shown in thousands.
-        return match[0]
-    number = Decimal(digits(float(match[3]))).scaleb(2 * ("%" in re.sub(r'"[^"]*"|\\.', "", code))).normalize()
+    if after.startswith(","):  # The format shows thousands, so its unit would mislead beside the full number.
+        return cell[0]
+    number = Decimal(digits(float(saved))).normalize()
+    if "%" in re.sub(r'"[^"]*"|\\.', "", code):
+        number = number.scaleb(2).normalize()
     decimals = max(len(places), -int(number.as_tuple().exponent))
-    text = f"{abs(number):{',' * (',' in whole)}.{decimals}f}".zfill(whole.count("0"))
-    return _text_cell(match[1], escape(f"{'-' * (number < 0)}{before}{text}{after}").encode())
+    grouping = "," if "," in whole else ""
+    text = before + f"{abs(number):{grouping}.{decimals}f}".zfill(whole.count("0")) + after
+    if number < 0:
+        text = f"-{text}"
+    return _text_cell(attributes, escape(text).encode())
 
 
 def _text_cell(attributes: bytes, text: bytes) -> bytes:
@@ -184,7 +214,8 @@ def _spans(table: Element) -> Iterator[Range]:
     for row in table.iter("{*}table-row"):
         left = 0
         for cell in row:
-            height, width = (int(value(cell, f"number-{each}-spanned", "1")) for each in ("rows", "columns"))
+            height = int(value(cell, "number-rows-spanned", "1"))
+            width = int(value(cell, "number-columns-spanned", "1"))
             if height * width > 1:
                 yield (top, left), (top + height - 1, left + width - 1)
             left += int(value(cell, "number-columns-repeated", "1"))
@@ -192,12 +223,17 @@ def _spans(table: Element) -> Iterator[Range]:
 
 
 def _duration(cell: Any) -> Any:
-    match = isinstance(cell, str) and _LONG_DURATION.fullmatch(cell)
-    return timedelta(hours=int(match[1]), minutes=int(match[2]), seconds=float(match[3])) if match else cell
+    if isinstance(cell, str) and (match := _LONG_DURATION.fullmatch(cell)):
+        return timedelta(hours=int(match[1]), minutes=int(match[2]), seconds=float(match[3]))
+    return cell
 
 
 def _text(cell: Any) -> str:
-    if isinstance(cell, timedelta):
-        minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
-        return f"{'-' * (cell < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return digits(cell) if isinstance(cell, float) else str(cell)
+    if isinstance(cell, float):
+        return digits(cell)
+    if not isinstance(cell, timedelta):
+        return str(cell)
+    if cell < timedelta():
+        return f"-{_text(-cell)}"
+    minutes, seconds = divmod(round(cell.total_seconds()), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
