@@ -13,7 +13,7 @@ from goalgraph_shared.jsondata import encode
 from goalgraph_shared.text import shorten
 from goalgraph_workers.files.readers.document import Unreadable, suffix_of
 from goalgraph_workers.files.tables.columns import unique_names
-from goalgraph_workers.files.tables.engine import identifier
+from goalgraph_workers.files.tables.database import identifier
 from goalgraph_workers.files.tables.fan_outs import fan_out_tasks, load_fan_out
 from goalgraph_workers.files.tables.sheets import Sheet, load_fan_out_sheet, load_sheets
 from goalgraph_workers.files.workspace import Workspace

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
@@ -28,7 +28,7 @@ _MAX_EXACT_PLACES = 4
 _MAX_MISFITS = 200
 _PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?)?\0)*+")
 _ONES = str.maketrans("23456789", "1" * 8)
-# As "5 kg", "36:00" and "5. März 2024": no notation fits, yet nobody means them to sort by their letters.
+# No notation fits "5 kg", "36:00" or "5. März 2024", yet nobody means them to sort by their letters.
 _FIGURE = re.compile(
     r"[<>~]? ?-?\d[\d.,]* ?[^\d\s]{0,4}|\d+:\d\d(:\d\d)?|(\d\d?\.? ?)?[^\W\d]\D{2,16}(19|20)\d\d\D{0,3}"
 )
@@ -50,24 +50,31 @@ class Column:
     """Why computing with it could be wrong: it has two readings, its figures sort as text, or it lacks values."""
 
 
-class Profile:
-    """Sees a column's cells, and drops each notation that one of them does not fit."""
+class Sniffer:
+    """A sniffer sees a column's cells, and drops each notation that one of them does not fit."""
 
     def __init__(self, cells: Iterable[str] = ()) -> None:
-        self.fitting = list(NOTATIONS)
-        self.fits = self.misfits = 0
-        self._disputed = self._misfit = self._error = self._unsaved = ""
+        self.fits = 0
+        self.misfits = 0
+        """How many cells fit no notation that is left."""
+        self._fitting = list(NOTATIONS)
+        self._disputed_cell = ""
+        self._misfit_cell = ""
+        self._error_cell = ""
+        self._unsaved_cell = ""
         self._units: set[str] = set()
         self._places = dict.fromkeys(NOTATIONS, 0)
-        self._has_clock = self._has_code = False
-        self._figures: Counter[str] = Counter()
+        self._has_clock = False
+        self._has_code = False
+        """Whether a cell has digits that are no number, as a postcode with a leading zero has."""
+        self._figure_shapes: Counter[str] = Counter()
         self.see(list(cells))
 
     def see(self, cells: Sequence[str]) -> None:
-        if self.misfits > _MAX_MISFITS + 2 * self.fits:
-            return  # It is plainly text.
+        if self._is_plainly_text:
+            return
         counts = Counter(cells)
-        if counts and are_plain(counts):  # One of each shape says all that there is to know.
+        if counts and _are_plain_numbers(counts):  # One number of each shape says all that there is to know.
             shapes = "\n".join(counts).translate(_ONES).split("\n")
             counts = Counter(dict(zip(shapes, counts, strict=True)).values())
             self.fits += len(cells) - cells.count("") - len(counts.keys() - {""})
@@ -75,32 +82,43 @@ class Profile:
             if cell.lower() in _MISSING:
                 continue
             if _SPREADSHEET_ERROR.fullmatch(cell):
-                self._error = cell
+                self._error_cell = cell
             elif cell.endswith(UNSAVED):
-                self._unsaved = self._unsaved or cell
-            elif readings := {each: value for each in self.fitting if (value := _read(each, cell)) is not None}:
+                self._unsaved_cell = self._unsaved_cell or cell
+            elif readings := self._readings(cell):
                 self._fit(cell, readings, count)
             else:
                 self._miss(cell, count)
-                if self.misfits > _MAX_MISFITS + 2 * self.fits:
+                if self._is_plainly_text:
                     return
 
+    @property
+    def _is_plainly_text(self) -> bool:
+        return self.misfits > _MAX_MISFITS + 2 * self.fits
+
+    def _readings(self, cell: str) -> dict[Notation, str]:
+        return {each: value for each in self._fitting if (value := _read(each, cell)) is not None}
+
     def _fit(self, cell: str, readings: dict[Notation, str], count: int) -> None:
-        self.fitting, self.fits = list(readings), self.fits + count
-        if not self._disputed and len(set(readings.values())) > 1:
-            self._disputed = cell
-        if not cell.isdigit():
-            self._units.update(UNIT.findall(cell))
-            for notation, value in readings.items():
-                self._has_clock |= ":" in value
-                places = _MAX_EXACT_PLACES + 1 if "e" in value.lower() else len(value.partition(".")[2])
-                self._places[notation] = max(self._places[notation], places)
+        self._fitting = list(readings)
+        self.fits += count
+        if not self._disputed_cell and len(set(readings.values())) > 1:
+            self._disputed_cell = cell
+        if cell.isdigit():
+            return
+        self._units.update(UNIT.findall(cell))
+        for notation, value in readings.items():
+            if ":" in value:
+                self._has_clock = True
+            self._places[notation] = max(self._places[notation], _decimal_places(value))
 
     def _miss(self, cell: str, count: int) -> None:
-        self._misfit, self.misfits = self._misfit or cell, self.misfits + count
-        self._has_code |= cell.lstrip("+").isdigit()
+        self._misfit_cell = self._misfit_cell or cell
+        self.misfits += count
+        if cell.lstrip("+").isdigit():
+            self._has_code = True
         if _FIGURE.fullmatch(cell):
-            self._figures[re.sub(r"\d", "0", cell)] += count
+            self._figure_shapes[re.sub(r"\d", "0", cell)] += count
 
     @property
     def is_typed(self) -> bool:
@@ -110,34 +128,60 @@ class Profile:
     @property
     def proven(self) -> Notation | None:
         """The notation that this column shows its table to use."""
-        return self.fitting[0] if len(self.fitting) == 1 and not self.misfits else None
+        if len(self._fitting) == 1 and not self.misfits:
+            return self._fitting[0]
+        return None
 
     def decide(self, name: str, proven: set[Notation | None], usual: Notation | None) -> tuple[Column, Notation | None]:
-        """The column without its misfits, and the notation in which to read it."""
-        if self._unsaved:
-            formula = shorten(self._unsaved.removesuffix(UNSAVED).strip(), 40)
-            note = f"formulas such as {formula} have no saved values; compute them, or skip them with TRY_CAST"
-            return Column(name, "VARCHAR", note, "unsaved"), None
-        if not self.is_typed or self._has_code:
-            is_figures = len(self._figures) > 1 and self.fits + self._figures.total() > (self.fits + self.misfits) / 2
-            note = f"text because of {shorten(self._misfit, 40)!r}" if self.is_typed or is_figures else ""
-            return Column(name, "VARCHAR", note, "mixed" if is_figures else ""), None
-        if len(self._units) > 1:
-            return Column(name, "VARCHAR", f"text because it mixes {' and '.join(sorted(self._units))}", "mixed"), None
-        notation: Notation | None = self.fitting[0]
-        if len(self.fitting) > 1 and self._disputed:
-            backed = [each for each in self.fitting if each in proven and RIVALS[each] not in proven]
-            notation = backed[0] if backed else usual if usual in self.fitting else None
+        """Return the column without its misfits, and the notation in which to read it."""
+        if column := self._as_text_if_untyped(name):
+            return column, None
+        notation = self._choose_notation(proven, usual)
         if notation is None:
-            return Column(name, "VARCHAR", self._doubt(name), "ambiguous"), None
-        unit = "".join(self._units)
-        note = "percentages as fractions: 0.5 is 50%" if unit == "%" else unit and f"in {unit}"
-        notes = filter(None, [note, self._error and f"{self._error} counts as missing"])
+            return Column(name, "VARCHAR", self._describe_ambiguity(name), "ambiguous"), None
+        notes = []
+        if self._units == {"%"}:
+            notes.append("percentages as fractions: 0.5 is 50%")
+        elif self._units:
+            notes.append(f"in {''.join(self._units)}")
+        if self._error_cell:
+            notes.append(f"{self._error_cell} counts as missing")
         return Column(name, self._type(notation), "; ".join(notes)), notation
 
     def as_text(self, name: str) -> Column:
-        """The column with its misfits."""
-        return Column(name, "VARCHAR", f"text because of {shorten(self._misfit, 40)!r}", "mixed")
+        """Return the column with its misfits."""
+        return Column(name, "VARCHAR", f"text because of {shorten(self._misfit_cell, 40)!r}", "mixed")
+
+    def _as_text_if_untyped(self, name: str) -> Column | None:
+        if self._unsaved_cell:
+            formula = shorten(self._unsaved_cell.removesuffix(UNSAVED).strip(), 40)
+            note = f"formulas such as {formula} have no saved values; compute them, or skip them with TRY_CAST"
+            return Column(name, "VARCHAR", note, "unsaved")
+        if (self._has_code or not self.is_typed) and self._would_sort_wrongly():
+            return self.as_text(name)
+        if not self.is_typed:
+            return Column(name, "VARCHAR")
+        if self._has_code:
+            return replace(self.as_text(name), doubt="")
+        if len(self._units) > 1:
+            return Column(name, "VARCHAR", f"text because it mixes {' and '.join(sorted(self._units))}", "mixed")
+        return None
+
+    def _would_sort_wrongly(self) -> bool:
+        """Figures that all have one shape sort rightly by their letters."""
+        figures = self.fits + self._figure_shapes.total()
+        return len(self._figure_shapes) > 1 and figures > (self.fits + self.misfits) / 2
+
+    def _choose_notation(self, proven: set[Notation | None], usual: Notation | None) -> Notation | None:
+        """Where two notations read a cell differently, the other columns decide, and failing that the format."""
+        if len(self._fitting) == 1 or not self._disputed_cell:
+            return self._fitting[0]
+        for notation in self._fitting:
+            if notation in proven and RIVALS[notation] not in proven:
+                return notation
+        if usual in self._fitting:
+            return usual
+        return None
 
     def _type(self, notation: Notation) -> str:
         if notation is truth:
@@ -145,12 +189,16 @@ class Profile:
         if notation in (day_first, month_first):
             return "TIMESTAMP" if self._has_clock else "DATE"
         places = self._places[notation]
-        # Exact, so that sums of money come out to the cent.
-        return "DOUBLE" if places > _MAX_EXACT_PLACES else f"DECIMAL(38,{places})" if places else "BIGINT"
+        if places == 0:
+            return "BIGINT"
+        if places <= _MAX_EXACT_PLACES:
+            return f"DECIMAL(38,{places})"  # Decimals are exact, so that sums of money come out to the cent.
+        return "DOUBLE"
 
-    def _doubt(self, name: str) -> str:
-        cell, column = self._disputed, quoted(name)
-        if decimal_comma in self.fitting:
+    def _describe_ambiguity(self, name: str) -> str:
+        cell = self._disputed_cell
+        column = quoted(name)
+        if decimal_comma in self._fitting:
             mark = "," if "," in cell else "."
             return (
                 f"ambiguous: in {cell!r} the {mark!r} may mark thousands or decimals, so it stays text; say which "
@@ -164,28 +212,39 @@ class Profile:
         )
 
 
+def _decimal_places(number: str) -> int:
+    """A number with an exponent counts as having too many places to be exact."""
+    if "e" in number.lower():
+        return _MAX_EXACT_PLACES + 1
+    return len(number.partition(".")[2])
+
+
 def cell_of(value: object) -> str:
-    """Text that looks the same is the same, so that it joins and groups."""
+    """Text that looks the same becomes the same, so that it joins and groups."""
+    if value is None:
+        return ""
     if not isinstance(value, str):
-        return "" if value is None else Stored(value)
+        return Stored(value)
     if "\r" in value:
         value = value.replace("\r\n", "\n").replace("\r", "\n")
-    return (value if value.isascii() else unicodedata.normalize("NFC", value).replace("\u00a0", " ")).strip()
+    if not value.isascii():
+        value = unicodedata.normalize("NFC", value).replace("\u00a0", " ")
+    return value.strip()
 
 
 def is_label(cell: str) -> bool:
-    """Whether it could name a column: it is no number or date, nor what stands for a missing one."""
-    return Profile([cell]).misfits > 0
+    """Say whether a cell could name a column: it is no number or date, nor what stands for a missing one."""
+    return Sniffer([cell]).misfits > 0
 
 
-def are_plain(cells: Iterable[str]) -> bool:
-    """Whether all are empty, or numbers just as DuckDB reads them."""
+def _are_plain_numbers(cells: Iterable[str]) -> bool:
+    """Say whether all cells are empty, or numbers just as DuckDB reads them."""
     return _PLAIN_NUMBERS.fullmatch("\0".join(cells) + "\0") is not None
 
 
 def convert(notation: Notation | None, cells: Sequence[str]) -> Sequence[str]:
-    """Empty for a missing value. Text loses the marks that kept a spreadsheet from taking it for something else."""
-    if notation is decimal_point and are_plain(cells):
+    """A missing value becomes empty. Text loses the marks that kept a spreadsheet from taking it for a formula."""
+    if notation is decimal_point and _are_plain_numbers(cells):
         return cells
     if notation is None:
         return [_GUARDED.sub(r"\1", cell) if cell[:1] in "'=" else cell for cell in cells]
@@ -200,7 +259,8 @@ def unique_names(names: Iterable[str]) -> list[str]:
     """SQL does not tell upper from lower case."""
     found: dict[str, str] = {}
     for position, given in enumerate(names, 1):
-        name = stem = " ".join(given.split()) or f"column_{position}"
+        stem = " ".join(given.split()) or f"column_{position}"
+        name = stem
         copy = 1
         while name.lower() in found:
             copy += 1
@@ -211,4 +271,6 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 @lru_cache(maxsize=20_000, typed=True)
 def _read(notation: Notation, cell: str) -> str | None:
-    return decimal_point(cell) if notation is decimal_comma and isinstance(cell, Stored) else notation(cell)
+    if notation is decimal_comma and isinstance(cell, Stored):
+        return decimal_point(cell)
+    return notation(cell)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from goalgraph_shared.text import shorten
 from goalgraph_workers.files.readers.document import digits
-from goalgraph_workers.files.tables.columns import Profile, Stored, cell_of, is_label
+from goalgraph_workers.files.tables.columns import Sniffer, Stored, cell_of, is_label
 from goalgraph_workers.files.tables.notations import Notation, decimal_point
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ HEAD_ROWS = 60
 _MAX_TABLES = 50
 _MAX_PREAMBLE_ROWS = 20
 _NO_NAME = re.compile(r"(?i)\d.*|tb[acd]|unknown|pending|\W+")
-_YEAR = re.compile(r"(19|20)\d\d")
+YEAR = re.compile(r"(19|20)\d\d")
 
 
 class Covered(str):
@@ -31,7 +31,7 @@ class Covered(str):
 @dataclass(frozen=True)
 class Grid:
     rows: Iterable[Row]
-    """Gone through more than once. Several tables are looked for only in a list."""
+    """The rows are gone through more than once. Several tables are looked for only in a list."""
     usual: Notation | None = None
     """The notation of numbers to assume where the cells do not show it."""
     is_delimited: bool = False
@@ -43,7 +43,9 @@ class Grid:
 
 
 def worksheet_grid(sheet: "Worksheet") -> Grid:
-    notes = {"hidden": "this sheet is hidden"} if sheet.is_hidden else {}
+    notes = {}
+    if sheet.is_hidden:
+        notes["hidden"] = "this sheet is hidden"
     if sheet.merged is None:
         notes["merged"] = "this format does not tell of merged cells, so an empty cell may mean the one above"
     columns = [_stored(values, notes) for values in zip(*sheet.rows, strict=True)]
@@ -52,7 +54,8 @@ def worksheet_grid(sheet: "Worksheet") -> Grid:
             height = len(column[top : bottom + 1])
             if at > left:
                 column[top : bottom + 1] = [Covered()] * height
-            elif height > 1 and at > 0 and isinstance(sheet.rows[top][left], int | float):  # It would be summed twice.
+            elif height > 1 and at > 0 and isinstance(sheet.rows[top][left], int | float):
+                # In each of the rows, the number would be summed several times.
                 notes["merged"] = "a number in cells that are merged downwards stands only in the first of their rows"
             else:
                 column[top : bottom + 1] = column[top : top + 1] * height
@@ -69,115 +72,137 @@ def _stored(values: tuple[Any, ...], notes: dict[str, str]) -> Row:
 def _hours(value: Any) -> Any:
     if isinstance(value, time):
         value = timedelta(hours=value.hour, minutes=value.minute, seconds=value.second)
-    return value / timedelta(hours=1) if isinstance(value, timedelta) else value
+    if isinstance(value, timedelta):
+        return value / timedelta(hours=1)
+    return value
 
 
 def split(grid: Grid) -> list[Grid]:
-    """The tables from left to right and from top to bottom, but the main one first."""
+    """Return the tables from left to right and from top to bottom, but the main one first."""
     if grid.is_regular or not isinstance(grid.rows, list):
         return [grid]
     parts = [each for side in _beside(grid) for under in _stacked(side) for each in _beside(under)]
+    if len(parts) == 1:
+        return parts
     if len(parts) > _MAX_TABLES:
         return [replace(grid, notes=grid.notes | {"several": "it seems to hold many tables, which are read as one"})]
-    if len(parts) > 1 and _width(parts[0]) == 2 < _width(parts[1]) and _height(parts[0]) < min(_height(parts[1]), 10):
-        parts[:2] = parts[1], parts[0]  # The first more likely holds facts about the second.
-    note = {"several": f"it is one of {len(parts)} tables that empty rows or columns part"} if len(parts) > 1 else {}
+    if _holds_facts_about(parts[0], parts[1]):
+        parts.insert(0, parts.pop(1))
+    note = {"several": f"it is one of {len(parts)} tables that empty rows or columns part"}
     return [replace(each, notes=each.notes | note) for each in parts]
 
 
+def _holds_facts_about(first: Grid, second: Grid) -> bool:
+    """A few pairs of a key and a value, before a wider and longer table, more likely describe that table."""
+    return _width(first) == 2 < _width(second) and _height(first) < min(_height(second), 10)
+
+
 def _width(grid: Grid) -> int:
-    return max(sum(map(bool, row)) for row in grid.rows)
+    return max(map(count_filled, grid.rows))
 
 
 def _height(grid: Grid) -> int:
-    return sum(map(any, grid.rows))
+    return len(list(filter(any, grid.rows)))
 
 
 def _beside(grid: Grid) -> Iterator[Grid]:
     """An empty column also spaces out one table. Then the rows on both sides agree, or only figures follow it."""
     rows = list(grid.rows)
-    columns = list(zip_longest(*rows, fillvalue=""))
-    groups = [
-        list(group) for is_filled, group in groupby(range(len(columns)), lambda at: any(columns[at])) if is_filled
-    ]
-    start, notes = 0, grid.notes
+    groups = _filled_ranges([any(column) for column in zip_longest(*rows, fillvalue="")])
+    start = 0
+    notes = grid.notes
     for before, group in pairwise(groups):
-        if len(group) < 2 or before[-1] - max(start, groups[0][0]) < 1:
-            continue
-        left, right = (
-            [at for at, row in enumerate(rows) if sum(map(bool, row[first : last + 1])) > 1]
-            for first, last in ((start, before[-1]), (group[0], group[-1]))
-        )
+        left = _rows_with_data(rows, start, before.stop)
+        right = _rows_with_data(rows, group.start, group.stop)
         if not left or not right:
             continue
-        names = rows[left[0]][start : before[-1] + 1]
-        has_labels = not Profile([rows[at][group[0]] for at in right[1:HEAD_ROWS]]).is_typed
-        is_repeat = rows[right[0]][group[0]] == next(filter(None, names)) and left[0] == right[0]
-        if abs(left[0] - right[0]) > 1 or is_repeat or (has_labels and (left[0], left[-1]) != (right[0], right[-1])):
-            yield replace(grid, rows=[row[start : before[-1] + 1] for row in rows], notes=notes)
-            start, notes = group[0], grid.notes
+        left_name = next(filter(None, rows[left[0]][start:]))
+        right_name = rows[right[0]][group.start]
+        has_labels = not Sniffer([rows[at][group.start] for at in right[1:HEAD_ROWS]]).is_typed
+        begin_apart = abs(left[0] - right[0]) > 1
+        repeats_header = right_name == left_name and left[0] == right[0]
+        have_other_rows = (left[0], left[-1]) != (right[0], right[-1])
+        if begin_apart or repeats_header or (has_labels and have_other_rows):
+            yield replace(grid, rows=[row[start : before.stop] for row in rows], notes=notes)
+            start = group.start
+            notes = grid.notes
         elif has_labels:
-            notes = notes | {
-                "beside": f"an empty column precedes {rows[right[0]][group[0]]!r}, so it may be two tables"
-            }
-    yield replace(grid, rows=[row[start:] for row in rows] if start else rows, notes=notes)
+            notes = notes | {"beside": f"an empty column precedes {right_name!r}, so it may be two tables"}
+    if start:
+        rows = [row[start:] for row in rows]
+    yield replace(grid, rows=rows, notes=notes)
+
+
+def _filled_ranges(is_filled: list[bool]) -> list[range]:
+    """Return the stretches of rows or columns that empty ones part."""
+    stretches = (list(group) for key, group in groupby(range(len(is_filled)), is_filled.__getitem__) if key)
+    return [range(each[0], each[-1] + 1) for each in stretches]
+
+
+def _rows_with_data(rows: list[Row], start: int, stop: int) -> list[int]:
+    """Return the rows that have more than one cell between two columns."""
+    return [at for at, row in enumerate(rows) if count_filled(row[start:stop]) > 1]
 
 
 def _stacked(grid: Grid) -> Iterator[Grid]:
     """A table begins after an empty row, with a header and maybe a title."""
     rows = list(grid.rows)
-    is_filled = list(map(any, rows))
-    start, header, notes = 0, None, grid.notes
-    title: int | None = None
-    for first in (at for at, each in enumerate(is_filled) if each and not (at and is_filled[at - 1])):
-        end = next(
-            (at for at in range(first, min(first + HEAD_ROWS, len(rows))) if not is_filled[at]), first + HEAD_ROWS
-        )
-        block = [row for row in rows[first:end] if sum(map(bool, row)) > 1]
+    start = 0
+    notes = grid.notes
+    header = None
+    titles = []
+    for stretch in _filled_ranges(list(map(any, rows))):
+        block = [rows[at] for at in stretch[:HEAD_ROWS] if count_filled(rows[at]) > 1]
         if not block:
-            title = first if title is None else title
+            titles.append(stretch.start)
             continue
-        begins, title = first if title is None else title, None
-        is_new = rows[begins] is not block[0] or block[0] != header  # Otherwise a new page repeats the header.
+        begins = min([*titles, stretch.start])
+        titles = []
         if header is None:
             header = block[0]
-        elif is_new and any(is_header(row, block[at + 1 :]) for at, row in enumerate(block[:2])):
-            above = [row for row in rows[start:begins] if any(row)]
-            if not start and _is_preamble(above):
-                notes = notes | {"title": f"above the header stands {excerpt([cell for row in above for cell in row])}"}
-            elif len(above) > 1:
-                yield replace(grid, rows=rows[start:begins], notes=notes, top=grid.top + start)
-                notes = grid.notes
-            else:
-                continue
-            start, header = begins, block[0]
+            continue
+        is_new_page = rows[begins] is block[0] and block[0] == header
+        if is_new_page or not any(is_header(row, block[at + 1 :]) for at, row in enumerate(block[:2])):
+            continue
+        above = list(filter(any, rows[start:begins]))
+        if start == 0 and _is_preamble(above):
+            notes = notes | {"title": f"above the header stands {excerpt([cell for row in above for cell in row])}"}
+        elif len(above) > 1:
+            yield replace(grid, rows=rows[start:begins], notes=notes, top=grid.top + start)
+            notes = grid.notes
+        else:
+            continue
+        start = begins
+        header = block[0]
     yield replace(grid, rows=rows[start:], notes=notes, top=grid.top + start)
 
 
 def is_header(row: Row, below: list[Row]) -> bool:
-    """Whether a row has a word or a year, and nothing else, wherever the rows below have numbers or dates."""
+    """Say whether a row has a word or a year, and nothing else, wherever the rows below have numbers or dates."""
     cells = [row[at] for at in typed_columns(below) if at < len(row) and row[at]]
-    are_years = len(cells) > 1 and all(_YEAR.fullmatch(cell) or is_label(cell) for cell in cells)
-    if are_years and not any(_YEAR.fullmatch(cell) for each in below for cell in each):
+    are_years = len(cells) > 1 and all(YEAR.fullmatch(cell) or is_label(cell) for cell in cells)
+    if are_years and not any(YEAR.fullmatch(cell) for each in below for cell in each):
         return True
     return bool(cells) and all(is_label(cell) and not _NO_NAME.fullmatch(cell) for cell in cells)
 
 
 def typed_columns(rows: list[Row]) -> list[int]:
-    return [at for at, cells in enumerate(zip_longest(*rows, fillvalue="")) if Profile(cells).is_typed]
+    return [at for at, cells in enumerate(zip_longest(*rows, fillvalue="")) if Sniffer(cells).is_typed]
 
 
 def _is_preamble(rows: list[Row]) -> bool:
-    """Lines such as `Account, 1234` and `Currency, EUR`."""
-    pairs = [cells for row in rows if len(cells := list(filter(None, row))) > 1]
+    """A preamble has lines such as `Account, 1234` and `Currency, EUR`."""
+    pairs = [list(filter(None, row)) for row in rows if count_filled(row) > 1]
     if len(pairs) < 2 or any(cells[0].endswith(":") for cells in pairs):
         return len(rows) <= _MAX_PREAMBLE_ROWS
-    is_table = (
-        len(pairs) > _MAX_PREAMBLE_ROWS
-        or is_header(pairs[0], pairs[1:])
-        or (len(pairs) > 3 and all(map(is_label, pairs[0])))
-    )
-    return all(len(cells) == 2 for cells in pairs) and not is_table
+    if len(pairs) > _MAX_PREAMBLE_ROWS or any(len(cells) != 2 for cells in pairs):
+        return False
+    has_header = is_header(pairs[0], pairs[1:]) or (len(pairs) > 3 and all(map(is_label, pairs[0])))
+    return not has_header
+
+
+def count_filled(row: Row) -> int:
+    return len(row) - row.count("")
 
 
 def excerpt(row: Row) -> str:

@@ -3,7 +3,7 @@
 import calendar
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import partial
 
@@ -13,7 +13,7 @@ Notation = Callable[[str], str | None]
 UNIT = re.compile(r"[$€£¥₹%]|\bŁ(?=\d)|\b(?:USD|EUR|GBP|CHF|JPY)\b")
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_SIGNED = re.compile(r"\((.*)\)|[-\u2212\u2013] ?(.*)|(.*)-")
+_NEGATIVE = re.compile(r"\((.*)\)|[-\u2212\u2013] ?(.*)|(.*)-")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}
 _PHONE = re.compile(r"\+[0-9 ]{8,}")
 _DIGITS = {
@@ -24,7 +24,7 @@ _DIGITS = {
     for mark, group in (".,", ",.")
 }
 _CLOCK = r"(?:,?[ T](\d{1,2}):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)? ?([ap]m)?)?"
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*(?:Z|[-+]\d\d:?\d\d)")
+_ISO_WITH_OFFSET = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*(?:Z|[-+]\d\d:?\d\d)")
 _DATE = re.compile(r"([^\W_]{1,9})\.?[-/. ]([^\W_]{1,9})[.,]?[-/. ](\d{1,4})" + _CLOCK, re.IGNORECASE)
 _EAST_ASIAN_DATE = re.compile(r"(\d{4}) ?[年년.] ?(\d\d?) ?[月월.] ?(\d\d?)[日일.]?")
 _SHORT_DOTTED_DATE = re.compile(r"\d\d\.\d\d\.\d\d\b")
@@ -34,53 +34,77 @@ _MONTHS = {
 
 
 def truth(cell: str) -> str | None:
-    return cell.lower() if cell.lower() in ("true", "false") else None
+    if cell.lower() in ("true", "false"):
+        return cell.lower()
+    return None
 
 
 def _number(mark: str, cell: str) -> str | None:
     if _PLAIN_INTEGER.fullmatch(cell):
         return cell
-    text, units = UNIT.subn("", cell if cell.isascii() else cell.translate(_FULL_WIDTH))
-    text, sign = text.strip(), ""
-    if signed := _SIGNED.fullmatch(text):
-        text, sign = (signed[1] or signed[2] or signed[3] or "").strip(), "-"
+    text, units = UNIT.subn("", cell.translate(_FULL_WIDTH))
+    text = text.strip()
+    negative = _NEGATIVE.fullmatch(text)
+    if negative:
+        text = "".join(negative.groups("")).strip()
     match = _DIGITS[mark].fullmatch(text)
     if match is None or units > 1 or _PHONE.fullmatch(cell):
         return None
     whole, _, fraction, exponent = match.groups("")
-    plain = sign + (re.sub("[^0-9]", "", whole) or "0") + (f".{fraction}" if fraction else "") + exponent
-    return f"{Decimal(plain).scaleb(-2):f}" if "%" in cell else plain
+    plain = re.sub("[^0-9]", "", whole) or "0"
+    if negative:
+        plain = f"-{plain}"
+    if fraction:
+        plain += f".{fraction}"
+    if "%" in cell:
+        return f"{Decimal(plain + exponent).scaleb(-2):f}"
+    return plain + exponent
 
 
 def _date(is_day_first: bool, cell: str) -> str | None:
     try:
-        if _ISO.fullmatch(cell):
+        if _ISO_WITH_OFFSET.fullmatch(cell):
             return datetime.fromisoformat(cell).astimezone(UTC).replace(tzinfo=None).isoformat(" ")
-        if (match := _DATE.fullmatch(cell := _EAST_ASIAN_DATE.sub(r"\1-\2-\3", cell))) is None:
+        match = _DATE.fullmatch(_EAST_ASIAN_DATE.sub(r"\1-\2-\3", cell))
+        if match is None:
             return None
-        first, second, third, hour, minute, seconds, fraction, half = match.groups("")
-        if len(first) == 4 and first.isdigit():
-            year, month, day = first, second, third
-        elif len(third) == 4 or (len(third) == 2 and ("." not in cell[:6] or _SHORT_DOTTED_DATE.match(cell))):
-            # Nobody writes the month first with dots.
-            swap = first.isdigit() and (is_day_first or not second[0].isdigit() or cell[len(first)] == ".")
-            year, month, day = (third, second, first) if swap else (third, first, second)
-        else:
-            return None  # 1.2.10 is a version.
-        century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-        hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour or 0)
-        moment = datetime(
-            century + int(year),
-            _MONTHS.get(month.lower()) or int(month),
-            int(re.sub("(st|nd|rd|th)$", "", day)),
-            hours,
-            int(minute or 0),
-            int(seconds or 0),
-            int(fraction[:6].ljust(6, "0")),
-        )
+        moment = datetime.combine(_day_of(match, is_day_first), _time_of(match))
     except (ValueError, OverflowError):
         return None
     return moment.isoformat(" ").removesuffix(" 00:00:00")
+
+
+def _day_of(match: re.Match[str], is_day_first: bool) -> date:
+    """Raises `ValueError` for what is no date."""
+    cell = match.string
+    first, second, third = match.group(1, 2, 3)
+    if len(first) == 4 and first.isdigit():
+        return _day(first, second, third)
+    is_version = "." in cell[:6] and not _SHORT_DOTTED_DATE.match(cell)  # As in 1.2.10.
+    if len(third) != 4 and (len(third) != 2 or is_version):
+        raise ValueError(cell)
+    has_month_name = not second[0].isdigit()
+    has_dots = cell[len(first)] == "."  # Nobody writes the month first with dots.
+    if first.isdigit() and (is_day_first or has_month_name or has_dots):
+        return _day(third, second, first)
+    return _day(third, first, second)
+
+
+def _day(year: str, month: str, day: str) -> date:
+    full_year = int(year)
+    if len(year) == 2:
+        full_year += 2000 if full_year < 69 else 1900
+    return date(full_year, _MONTHS.get(month.lower()) or int(month), int(re.sub("(st|nd|rd|th)$", "", day)))
+
+
+def _time_of(match: re.Match[str]) -> time:
+    hour, minute, second, fraction, half = match.groups("")[3:]
+    hours = int(hour or 0)
+    if half:
+        hours %= 12
+    if half.lower() == "pm":
+        hours += 12
+    return time(hours, int(minute or 0), int(second or 0), int(fraction[:6].ljust(6, "0")))
 
 
 decimal_point: Notation = partial(_number, ".")

@@ -18,7 +18,7 @@ from goalgraph_shared.toolkit import ToolError
 from goalgraph_workers.files.readers.document import Unreadable
 from goalgraph_workers.files.tables.catalog import Catalog, Table
 from goalgraph_workers.files.tables.columns import Column, quoted, unique_names
-from goalgraph_workers.files.tables.engine import connect, json_value, literal
+from goalgraph_workers.files.tables.database import connect, json_value, literal
 from goalgraph_workers.files.tables.guards import is_used, refuse_counted_totals, refuse_doubtful_columns, sums_up
 from goalgraph_workers.files.tables.sheets import NO_TYPE, Sheet
 from goalgraph_workers.files.workspace import Workspace

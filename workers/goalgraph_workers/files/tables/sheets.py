@@ -18,11 +18,11 @@ from goalgraph_workers.files.readers.document import MAX_FILE_BYTES, Unreadable,
 from goalgraph_workers.files.readers.formats import reader_of
 from goalgraph_workers.files.readers.process import isolated
 from goalgraph_workers.files.tables.columns import Column, cell_of, quoted
+from goalgraph_workers.files.tables.database import connect, json_value, literal
 from goalgraph_workers.files.tables.delimited import read_delimited, table_text
-from goalgraph_workers.files.tables.engine import connect, json_value, literal
 from goalgraph_workers.files.tables.fan_outs import FanOut, as_record
 from goalgraph_workers.files.tables.grid import Grid, split, worksheet_grid
-from goalgraph_workers.files.tables.layout import Written, write_clean
+from goalgraph_workers.files.tables.layout import CleanTable, write_clean
 from goalgraph_workers.files.tables.notations import decimal_point
 from goalgraph_workers.files.tables.totals import find_totals
 from goalgraph_workers.files.workspace import Workspace
@@ -69,7 +69,7 @@ class _Source:
 
     label: str
     select: str
-    written: Written = field(default_factory=Written)
+    clean: CleanTable = field(default_factory=CleanTable)
     may_have_totals: bool = False
 
 
@@ -132,19 +132,19 @@ def _convert_all(
 def _convert(database: "DuckDBPyConnection", source: _Source, target: Path) -> Sheet:
     database.execute(f"COPY ({source.select}) TO {literal(target)} (FORMAT parquet)")
     table = database.sql(f"FROM read_parquet({literal(target)})")
-    written = source.written
+    clean = source.clean
     found = [Column(name, str(kind)) for name, kind in zip(table.columns, table.types, strict=True)]
-    decided = {column.name: column for column in written.columns}
-    columns = [decided.get(each.name, each) for each in found if each.name not in written.typed.values()]
+    decided = {column.name: column for column in clean.columns}
+    columns = [decided.get(each.name, each) for each in found if each.name not in clean.typed.values()]
     head = table.limit(_SAMPLE_ROWS).fetchall()
     samples = [_samples([row[at] for row in head]) for at in range(len(columns))]
-    notes = dict(written.notes)
+    notes = dict(clean.notes)
     totals: list[int] = []
     if source.may_have_totals:
-        totals, note = find_totals(table, columns, written.typed)
+        totals, note = find_totals(table, columns, clean.typed)
         if totals:
             notes["total"] = note
-    return Sheet(source.label, len(table), columns, samples, notes, totals, written.typed)
+    return Sheet(source.label, len(table), columns, samples, notes, totals, clean.typed)
 
 
 def _samples(cells: list[Any]) -> list[Any]:
@@ -179,17 +179,17 @@ def _from_workbook(path: str, content: bytes, folder: Path) -> list[_Source]:
 def _from_grid(path: str, label: str, grid: Grid, folder: Path) -> Iterator[_Source]:
     for number, part in enumerate(split(grid), 1):
         scratch = _scratch_file(folder)
-        written = write_clean(path, part, scratch)
-        types = ", ".join(f"{quoted(name)}: '{kind}'" for name, kind in written.types.items())
+        clean = write_clean(path, part, scratch)
+        types = ", ".join(f"{quoted(name)}: '{kind}'" for name, kind in clean.types.items())
         select = f"FROM read_csv({literal(scratch)}, columns={{{types}}}, {_CSV_OPTIONS})"
         own_label = f"{label} table {number}".strip() if number > 1 else label
-        yield _Source(own_label, select, written, may_have_totals=not grid.is_regular)
+        yield _Source(own_label, select, clean, may_have_totals=not grid.is_regular)
 
 
 def _from_records(path: str, label: str, records: Records, folder: Path) -> _Source:
     if any(_is_nested(value) for record in records for value in record.values()):
         return _Source(label, f"FROM {_as_json_table(records, folder)}")
-    names = field_names(records)
+    names = _field_names(records)
     rows = [list(map(cell_of, names)), *([cell_of(record.get(name)) for name in names] for record in records)]
     return next(_from_grid(path, label, Grid(rows, decimal_point, is_regular=True), folder))
 
@@ -197,14 +197,14 @@ def _from_records(path: str, label: str, records: Records, folder: Path) -> _Sou
 def _from_fan_out(origin: str, records: Records, folder: Path) -> list[_Source]:
     """Plain fields are read as cells are, since a model may give "$1,200" for a number. The rest keep JSON's types."""
     if not records:
-        return [_Source("", "SELECT NULL AS item LIMIT 0", Written([Column("item", NO_TYPE)]))]
-    names = field_names(records)
+        return [_Source("", "SELECT NULL AS item LIMIT 0", CleanTable([Column("item", NO_TYPE)]))]
+    names = _field_names(records)
     kept_as_json = {names[0], *(name for record in records for name in record if _is_nested(record[name]))}
     # The placeholders also keep a row with no values from being taken for an empty line.
     flat = _from_records(origin, "", [record | dict.fromkeys(kept_as_json, 0) for record in records], folder)
     json_fields = {}
     columns = []
-    for name, column in zip(names, flat.written.columns, strict=True):
+    for name, column in zip(names, flat.clean.columns, strict=True):
         if name in kept_as_json:
             json_fields[column.name] = name
         elif all(record.get(name) is None for record in records):
@@ -217,7 +217,7 @@ def _from_fan_out(origin: str, records: Records, folder: Path) -> list[_Source]:
         f"SELECT flat.* REPLACE ({replaced}) "
         f"FROM ({flat.select}) AS flat POSITIONAL JOIN {_as_json_table(nested, folder)} AS nested"
     )
-    return [_Source("", select, replace(flat.written, columns=columns))]
+    return [_Source("", select, replace(flat.clean, columns=columns))]
 
 
 def _as_json_table(records: Records, folder: Path) -> str:
@@ -227,7 +227,7 @@ def _as_json_table(records: Records, folder: Path) -> str:
     return f"read_ndjson({literal(scratch)}, {_JSON_OPTIONS})"
 
 
-def field_names(records: Records) -> list[str]:
+def _field_names(records: Records) -> list[str]:
     return list(dict.fromkeys(name for record in records for name in record))
 
 

@@ -1,12 +1,13 @@
 """Rows that add up other rows. They are known by their numbers, and by a few common labels."""
 
+import math
 import re
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from goalgraph_shared.text import shorten
 from goalgraph_workers.files.tables.columns import Column, quoted
-from goalgraph_workers.files.tables.engine import literal
+from goalgraph_workers.files.tables.database import literal
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -15,48 +16,60 @@ _LABEL = r"(?is)(grand |sub[- ]?)?totals?(:.*)?|sum(me)?:?|gesamt:?"
 _HINT = re.compile("total|sum|gesamt|итог|всего|計|计|계", re.IGNORECASE)
 _MAX_ROUNDING = 0.001
 _MAX_CANDIDATES = 5_000
+_MAX_NAMED = 3
 
 
 def find_totals(table: "DuckDBPyRelation", columns: list[Column], typed: dict[str, str]) -> tuple[list[int], str]:
-    """Their numbers from 0, and a note on them."""
+    """Return the numbers of these rows, from 0, and a note on them."""
     types = dict(zip(table.columns, map(str, table.types), strict=True))
     names = [typed.get(each.name, each.name) for each in columns]
     figures = [name for name in names if types[name].startswith(("BIGINT", "DECIMAL", "DOUBLE"))]
-    texts = [quoted(each.name) for each in columns if each.type == "VARCHAR"] or ["NULL"]
     numbered = table.select("*, row_number() OVER () - 1 AS __row")
-    label = f"regexp_full_match(coalesce({', '.join(texts)}, ''), {literal(_LABEL)})"
-    labelled = {row for (row,) in numbered.filter(label).select("__row").fetchall()} if len(table) > 1 else set()
-    votes: Counter[int] = Counter()
-    closed: set[int] = set()
-    for name in figures:
-        [(values,)] = table.aggregate(f"list({quoted(name)}::DOUBLE)").fetchall()
-        sums, is_closed = _sums(values or [], labelled)
-        votes.update(sums)
-        closed.update(sums if is_closed else [])
-        # Chance seldom makes a large number the sum of three others, so that counts for the whole row.
-        if is_closed and len(values) - values.count(None) > 3 * len(sums):
-            votes.update({at: len(figures) for at in sums if abs(values[at]) >= 10})
+    labelled = _labelled_rows(numbered, columns)
+    votes, closing = _rows_that_add_up(table, figures, labelled)
     wanted = sorted({0, 1, *labelled, *votes})[:_MAX_CANDIDATES]
     found = numbered.filter(f"__row IN {wanted}").select(", ".join(["__row", *map(quoted, types)])).fetchall()
-    rows = {row: dict(zip(types, cells, strict=True)) for row, *cells in found}
-    totals = [
-        at
-        for at, row in rows.items()
-        if at in labelled or (at in votes and _is_total(row, rows[at == 0], figures, votes[at], at in closed))
-    ]
-    shown = [
-        shorten(" ".join(str(cell) for each in columns if (cell := rows[at][each.name]) is not None), 40)
-        for at in totals[:3]
-    ]
-    more = f" and {len(totals) - 3:,} more" * (len(totals) > 3)
-    subject = "the row {} looks like a total" if len(totals) == 1 else "the rows {} look like totals"
-    return totals, subject.format(", ".join(map(repr, shown)) + more)
+    rows = {at: dict(zip(types, cells, strict=True)) for at, *cells in found}
+    totals = []
+    for at, row in rows.items():
+        if at in labelled:
+            totals.append(at)
+        elif at in votes:
+            ordinary = rows[1] if at == 0 else rows[0]
+            if _looks_like_total(row, ordinary, figures, votes[at], at in closing):
+                totals.append(at)
+    return totals, _note([rows[at] for at in totals], columns)
+
+
+def _labelled_rows(numbered: "DuckDBPyRelation", columns: list[Column]) -> set[int]:
+    """A row's label is its first text."""
+    if len(numbered) < 2:
+        return set()
+    texts = [quoted(each.name) for each in columns if each.type == "VARCHAR"] or ["NULL"]
+    has_label = f"regexp_full_match(coalesce({', '.join(texts)}, ''), {literal(_LABEL)})"
+    return {row for (row,) in numbered.filter(has_label).select("__row").fetchall()}
+
+
+def _rows_that_add_up(table: "DuckDBPyRelation", figures: list[str], known: set[int]) -> tuple[Counter[int], set[int]]:
+    """Each column votes for the rows in which it adds up. The set has the rows that account for a whole column."""
+    votes: Counter[int] = Counter()
+    closing: set[int] = set()
+    for name in figures:
+        [(values,)] = table.aggregate(f"list({quoted(name)}::DOUBLE)").fetchall()
+        sums, is_closed = _sums(values or [], known)
+        votes.update(sums)
+        if is_closed:
+            closing.update(sums)
+            # Chance seldom makes a large number the sum of three others, so that counts for the whole row.
+            if len(values) - values.count(None) > 3 * len(sums):
+                votes.update({at: len(figures) for at in sums if abs(values[at]) >= 10})
+    return votes, closing
 
 
 def _sums(values: list[float | None], known: set[int]) -> tuple[list[int], bool]:
-    """The rows that equal the sum of those since the last such row, or of all above, or for the first of all below.
+    """Find the rows that equal the sum of those since the last such row, of all above, or for the first of all below.
 
-    Also whether they account for the whole column, which chance seldom does.
+    The flag says whether they account for the whole column, which chance seldom does.
     """
     filled = [(at, value) for at, value in enumerate(values) if value]
     if len(filled) < 3 or all(value == filled[0][1] * count for count, (_, value) in enumerate(filled, 1)):
@@ -66,31 +79,59 @@ def _sums(values: list[float | None], known: set[int]) -> tuple[list[int], bool]
         if _matches(value, whole - value, len(filled)) and values.count(value) == 1:
             return [at], True
     sums: list[int] = []
-    part, whole, count = 0.0, 0.0, 0
+    group_sum = sum_above = 0.0
+    group_size = 0
     for at, value in filled:
-        slack = abs(value) * _MAX_ROUNDING
-        is_near = abs(value - part) <= slack or abs(value - whole) <= slack
-        if at in known or (
-            is_near and ((count > 1 and _matches(value, part, count)) or (sums and _matches(value, whole, count)))
-        ):
+        is_subtotal = group_size > 1 and _matches(value, group_sum, group_size)
+        is_grand_total = bool(sums) and _matches(value, sum_above, group_size)
+        if at in known or is_subtotal or is_grand_total:
             sums.append(at)
-            part, count = 0.0, 0
+            group_sum = 0.0
+            group_size = 0
         else:
-            part, whole, count = part + value, whole + value, count + 1
+            group_sum += value
+            sum_above += value
+            group_size += 1
     return sums, len(sums) > 1 and sums[-1] == filled[-1][0]
 
 
 def _matches(value: float, total: float, count: int) -> bool:
-    """A total of rounded figures may be a little off."""
-    unit = 1 if value.is_integer() else 0.1 if round(value, 1) == value else 0.01
-    return abs(value - total) <= min(unit * count**0.5 / 2, abs(value) * _MAX_ROUNDING) + abs(value) * 1e-12
+    """A total of so many rounded figures may be a little off."""
+    error = abs(value - total) - abs(value) * 1e-12  # Binary fractions are not exact.
+    if error > abs(value) * _MAX_ROUNDING:
+        return False
+    unit = 0.01
+    if value.is_integer():
+        unit = 1
+    elif round(value, 1) == value:
+        unit = 0.1
+    return error <= unit * math.sqrt(count) / 2
 
 
-def _is_total(row: dict[str, Any], usual: dict[str, Any], figures: list[str], votes: int, is_closed: bool) -> bool:
+def _looks_like_total(
+    row: dict[str, Any], ordinary: dict[str, Any], figures: list[str], votes: int, is_closing: bool
+) -> bool:
     """One column may add up by chance, so the rest of the row must look the part."""
     cells = list(row.values())
-    has_hint = any(isinstance(cell, str) and _HINT.search(cell) for cell in cells)
-    has_gap = any(cell is None and usual[name] is not None for name, cell in row.items())
-    is_dated = any(hasattr(cell, "year") for cell in cells)
-    is_most = votes * 2 >= sum(bool(row[name]) for name in figures) and (votes > 1 or isinstance(cells[0], str))
-    return has_hint or (not is_dated and (has_gap or (is_most and (is_closed or votes > 1))))
+    if any(isinstance(cell, str) and _HINT.search(cell) for cell in cells):
+        return True
+    if any(hasattr(cell, "year") for cell in cells):  # A total has no date.
+        return False
+    if any(cell is None and ordinary[name] is not None for name, cell in row.items()):
+        return True
+    if votes * 2 < len([name for name in figures if row[name]]):
+        return False
+    return votes > 1 or (is_closing and isinstance(cells[0], str))
+
+
+def _note(totals: list[dict[str, Any]], columns: list[Column]) -> str:
+    shown = []
+    for row in totals[:_MAX_NAMED]:
+        cells = [str(row[each.name]) for each in columns if row[each.name] is not None]
+        shown.append(repr(shorten(" ".join(cells), 40)))
+    named = ", ".join(shown)
+    if len(totals) == 1:
+        return f"the row {named} looks like a total"
+    if len(totals) > _MAX_NAMED:
+        named += f" and {len(totals) - _MAX_NAMED:,} more"
+    return f"the rows {named} look like totals"

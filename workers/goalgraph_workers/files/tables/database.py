@@ -38,24 +38,31 @@ def literal(text: str | Path) -> str:
 
 
 def identifier(name: str) -> str:
-    """A name as it must be typed in a query."""
-    return name if name.isidentifier() and name.lower() not in _keywords() else quoted(name)
+    """Return a name as it must be typed in a query."""
+    if name.isidentifier() and name.lower() not in _keywords():
+        return name
+    return quoted(name)
 
 
 def json_value(value: Any) -> Any:
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, Decimal):
-        return int(value) if value.as_tuple().exponent == 0 else float(value)
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, dict):
-        return {str(key): json_value(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [json_value(each) for each in value]
-    return value.hex() if isinstance(value, bytes) else str(value)
+    match value:
+        case float() if not math.isfinite(value):
+            return None
+        case None | str() | int() | float():
+            return value
+        case Decimal() if value.as_tuple().exponent == 0:
+            return int(value)
+        case Decimal():
+            return float(value)
+        case date() | time():
+            return value.isoformat()
+        case dict():
+            return {str(key): json_value(each) for key, each in value.items()}
+        case list() | tuple():
+            return [json_value(each) for each in value]
+        case bytes():
+            return value.hex()
+    return str(value)
 
 
 @cache
