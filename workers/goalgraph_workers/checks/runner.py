@@ -28,39 +28,42 @@ async def run_checks(caller: Caller, draft: Draft, values: dict[str, Any]) -> li
 
 
 async def check_output(caller: Caller, draft: Draft, values: dict[str, Any]) -> list[CheckResult]:
-    """Only the checks that another output could pass, with the work as it is."""
+    """Run only the checks that another output could pass, with the work as it is."""
     checks = [each for each in caller.attempt.assignment.spec.checks if each.expr or each.quotes]
     return await _results(caller, checks, draft, values)
 
 
 async def _results(caller: Caller, checks: list[Check], draft: Draft, values: dict[str, Any]) -> list[CheckResult]:
-    spec = caller.attempt.assignment.spec
-    if draft.sources and caller.attempt.assignment.kind == "agent":
+    assignment = caller.attempt.assignment
+    if draft.sources and assignment.kind == "agent":
         await asyncio.to_thread(note_cited_files, caller.workspace, draft.sources)
-    faults: list[tuple[str, str | None]] = []
-    if spec.output_schema is not None:
-        problems = mismatches(draft.output, spec.output_schema, ("output",))
-        faults.append(("output_schema", "; ".join(map(str, problems)) or None))
+    results = []
+    if assignment.spec.output_schema is not None:
+        problems = mismatches(draft.output, assignment.spec.output_schema, ("output",))
+        results.append(CheckResult(check="output_schema", passed=not problems, detail="; ".join(map(str, problems))))
     for check in checks:
         try:
-            faults.append((str(check), await _fault(check, caller, draft, values)))
+            fault = await _fault(check, caller, draft, values)
         except (InvalidInput, ToolError) as error:
-            faults.append((str(check), str(error)))
-    results = [CheckResult(check=name, passed=fault is None, detail=fault or "") for name, fault in faults]
-    if caller.attempt.assignment.kind == "agent" and (claims := await check_claims(caller, draft)):
+            fault = str(error)
+        results.append(CheckResult(check=str(check), passed=fault is None, detail=fault or ""))
+    if assignment.kind == "agent" and (claims := await check_claims(caller, draft)):
         results.append(claims)
     return results
 
 
 async def _fault(check: Check, caller: Caller, draft: Draft, values: dict[str, Any]) -> str | None:
+    """Say why a check fails, if it does."""
     if check.expr is not None:
         if not await asyncio.to_thread(evaluate_condition, check.expr, {**values, "output": draft.output}):
             return f"it is false for the output {shorten(as_text(draft.output), 500)}"
     elif check.file is not None:
         path = as_text(resolve(check.file, values, caller.attempt.settings.limits))
         entry = await asyncio.to_thread(caller.workspace.entry, path)
-        if entry is None or entry.size == 0:
-            return f"{path} is {'empty' if entry else 'missing'}"
+        if entry is None:
+            return f"{path} is missing"
+        if entry.size == 0:
+            return f"{path} is empty"
     elif check.called is not None:
         called = [step.name for step in caller.steps if step.error is None]
         if check.called not in (*called, *caller.attempt.assignment.ancestors_called):

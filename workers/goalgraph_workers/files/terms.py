@@ -9,6 +9,7 @@ import Stemmer
 
 _MAX_QUERY_WORDS = 64
 _MAX_RELATIVES = 30
+_MIN_ROOT_CHARS = {"german": 4, "russian": 3}
 _FILLER = re.compile(
     "an?|the|and|or|of|in|on|at|to|for|from|by|with|as|is|are|was|were|be|been|do|does|did|has|have|had|it|its|s"
     "|this|that|these|those|what|which|who|whom|whose|when|where|why|how|both|there|their|than"
@@ -38,7 +39,7 @@ def telling_words(text: str) -> list[str]:
 
 
 def exact_expression(query: str) -> str:
-    """Any word that carries meaning, and neighbours again as a phrase. Nothing in a query is syntax."""
+    """Match any word that carries meaning, and neighbours again as a phrase. Nothing in a query is syntax."""
     words = words_of(query)
     telling = telling_words(query) or words
     pairs = [f"{first} {second}" for first, second in pairwise(words) if first in telling and second in telling]
@@ -46,7 +47,7 @@ def exact_expression(query: str) -> str:
 
 
 def related_expression(query: str, vocabulary: str) -> str:
-    """Other forms of the query's words, and compounds of them, among terms that each stand between line feeds."""
+    """Match other forms and compounds of the query's words. The vocabulary has each term between line feeds."""
     return _any_of(
         term
         for word in telling_words(query)
@@ -57,16 +58,20 @@ def related_expression(query: str, vocabulary: str) -> str:
 
 def _relatives(word: str, vocabulary: str) -> Iterator[str]:
     yield from sorted({word.translate(_UMLAUTS), re.sub("(?<=[aou])e", "", word)} - {word})
-    is_russian = "\u0430" <= word[0] <= "\u044f"
-    root = Stemmer.Stemmer("russian" if is_russian else "german").stemWord(word)
-    if len(word) >= 10:  # It may be a compound itself.
+    language = "russian" if "\u0430" <= word[0] <= "\u044f" else "german"
+    root = Stemmer.Stemmer(language).stemWord(word)
+    if len(word) >= 10:  # The word may be a compound itself.
         parts = (part for at in range(3, len(root) - 3) for part in (root[:at], root[at:]))
         yield from (part for part in parts if len(part) > 4 and f"\n{part}\n" in vocabulary)
-    # A short root stands inside many words by chance, so it must begin or end one.
-    for match in re.finditer(re.escape(root), vocabulary) if len(root) > 3 - is_russian else []:
-        start, end = vocabulary.rfind("\n", 0, match.start()) + 1, vocabulary.find("\n", match.end())
-        is_within = len(root) > 4 or start == match.start() or (end == match.end() and match.start() - start > 2)
-        if is_within and vocabulary[start:end] != word:
+    if len(root) < _MIN_ROOT_CHARS[language]:
+        return
+    for match in re.finditer(re.escape(root), vocabulary):
+        start = vocabulary.rfind("\n", 0, match.start()) + 1
+        end = vocabulary.find("\n", match.end())
+        begins_term = start == match.start()
+        ends_compound = end == match.end() and match.start() - start > 2
+        # A short root stands inside many words by chance, so it must begin or end one.
+        if (len(root) > 4 or begins_term or ends_compound) and vocabulary[start:end] != word:
             yield vocabulary[start:end]
 
 

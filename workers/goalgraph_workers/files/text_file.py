@@ -8,22 +8,23 @@ from goalgraph_shared.text import detect_encoding
 from goalgraph_shared.toolkit import ToolError
 
 _BREAK = re.compile(r"\r\n|\r|\n")
+_ONE_WHOLE_BREAK = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 _BOM = "\ufeff"
 
 
 class TextFile:
     def __init__(self, path: str, content: bytes) -> None:
-        self._path, self._encoding = path, detect_encoding(content).removesuffix("-sig")
-        # An encoding that reads a byte order mark as a character writes it back as it was.
-        if self._encoding in ("utf-16", "utf-32"):
-            self._encoding += "-le" if content.startswith(codecs.BOM_UTF16_LE) else "-be"
-        # Bytes that the encoding does not know come back as they were.
-        self._errors = "replace" if self._encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+        self._path = path
+        self._encoding = _encoding_that_keeps_bom(content)
+        self._errors = "surrogateescape"  # Bytes that the encoding does not know come back as they were.
+        if self._encoding.startswith(("utf-16", "utf-32")):
+            self._errors = "replace"
         self._text = content.decode(self._encoding, self._errors)
 
     def with_text(self, text: str) -> bytes:
-        """New content in this file's manner, or in UTF-8 if its encoding lacks a character."""
-        text = text if "\r" in text else text.replace("\n", _usual_break(self._text))
+        """Encode new content in this file's manner, or in UTF-8 if its encoding lacks a character."""
+        if "\r" not in text:
+            text = text.replace("\n", _usual_break(self._text))
         if self._text.startswith(_BOM):
             text = _BOM + text.removeprefix(_BOM)
         try:
@@ -34,24 +35,32 @@ class TextFile:
     def with_replacement(self, old: str, new: str) -> bytes:
         if not old:
             raise ToolError("the old text is empty; quote the place to change, or use write_file")
-        pattern = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, _BREAK.split(old))))
-        if (found := pattern.search(self._text)) is None:
-            raise ToolError(f"the old text is not in {self._path}; {self._hint(old)}")
-        if (again := pattern.search(self._text, found.start() + 1)) is not None:
-            lines = " and ".join(str(self._line_of(each.start())) for each in (found, again))
-            raise ToolError(f"the old text stands more than once in {self._path}, at lines {lines}; quote more of it")
-        new = _BREAK.sub(_usual_break(found[0] if _BREAK.search(old) else self._text), new)
+        found = self._find_once(old)
+        # A file may mix its line endings, so those of the replaced lines come first.
+        example = found[0] if _BREAK.search(old) else self._text
+        text = self._text[: found.start()] + _BREAK.sub(_usual_break(example), new) + self._text[found.end() :]
         try:
-            return (self._text[: found.start()] + new + self._text[found.end() :]).encode(self._encoding, self._errors)
+            return text.encode(self._encoding, self._errors)
         except UnicodeEncodeError as error:
             sign = error.object[error.start]
-            raise ToolError(
-                f"{self._path} is in {self._encoding}, which has no {sign!r}; write it another way"
-            ) from None
+            message = f"{self._path} is in {self._encoding}, which has no {sign!r}; write it another way"
+            raise ToolError(message) from None
+
+    def _find_once(self, old: str) -> re.Match[str]:
+        pattern = re.compile(_ONE_WHOLE_BREAK.join(map(re.escape, _BREAK.split(old))))
+        found = pattern.search(self._text)
+        if found is None:
+            raise ToolError(f"the old text is not in {self._path}; {self._hint(old)}")
+        again = pattern.search(self._text, found.start() + 1)
+        if again is not None:
+            lines = f"{self._line_of(found.start())} and {self._line_of(again.start())}"
+            raise ToolError(f"the old text stands more than once in {self._path}, at lines {lines}; quote more of it")
+        return found
 
     def _hint(self, old: str) -> str:
         words = old.split()
-        if words and (near := re.search(r"\s+".join(map(re.escape, words)), self._text)):
+        near = re.search(r"\s+".join(map(re.escape, words)), self._text)
+        if words and near:
             return f"with other white space it stands at line {self._line_of(near.start())}; copy it from there"
         return "read the file and copy the text exactly"
 
@@ -59,6 +68,16 @@ class TextFile:
         return len(_BREAK.findall(self._text, 0, offset)) + 1
 
 
+def _encoding_that_keeps_bom(content: bytes) -> str:
+    """An encoding that reads a byte order mark as a character writes it back as it was."""
+    encoding = detect_encoding(content).removesuffix("-sig")
+    if encoding not in ("utf-16", "utf-32"):
+        return encoding
+    if content.startswith(codecs.BOM_UTF16_LE):
+        return f"{encoding}-le"
+    return f"{encoding}-be"
+
+
 def _usual_break(text: str) -> str:
     counts = Counter(match[0] for match in _BREAK.finditer(text))
-    return counts.most_common(1)[0][0] if counts else "\n"
+    return max(counts, key=counts.__getitem__, default="\n")

@@ -26,7 +26,14 @@ def _floor_divide(left: Decimal, right: Decimal) -> Decimal:
 
 
 def _over_all(function: Callable[[list[Decimal]], Any]) -> Callable[..., Any]:
-    return lambda *numbers: function(numbers[0] if isinstance(numbers[0], list) else list(numbers))
+    """Let a function take its numbers as one list, or as several arguments."""
+
+    def call(*numbers: Any) -> Any:
+        if isinstance(numbers[0], list):
+            return function(numbers[0])
+        return function(list(numbers))
+
+    return call
 
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Decimal]] = {
@@ -72,7 +79,9 @@ def value_of(expression: str) -> int | float:
         raise InvalidInput(f"{text[:200]!r} is not arithmetic; use bare numbers, with no units or separators") from None
     if not number.is_finite():
         raise InvalidInput(f"{text[:200]!r} has no finite value")
-    return int(number) if number == number.to_integral_value() else float(number)
+    if number == number.to_integral_value():
+        return int(number)
+    return float(number)
 
 
 def _evaluate(node: ast.expr) -> Decimal:
@@ -96,27 +105,34 @@ def _operand(node: ast.expr) -> Decimal:
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
             if name not in _FUNCTIONS:
                 raise InvalidInput(unknown("function", name, _FUNCTIONS))
-            values = [
-                list(map(_evaluate, each.elts)) if isinstance(each, ast.List) else _evaluate(each) for each in args
-            ]
-            return Decimal(_FUNCTIONS[name](*values))
+            return Decimal(_FUNCTIONS[name](*map(_argument, args)))
     raise ValueError(node)
 
 
+def _argument(node: ast.expr) -> Decimal | list[Decimal]:
+    if isinstance(node, ast.List):
+        return list(map(_evaluate, node.elts))
+    return _evaluate(node)
+
+
 def _with_values(formula: str, known: dict[str, float]) -> str:
-    return re.sub(r"\b[^\W\d]\w*", lambda name: f"({known[name[0]]})" if name[0] in known else name[0], formula)
+    """A formula may use the names of those before it."""
+    bracketed = {name: f"({value})" for name, value in known.items()}
+    return re.sub(r"\b[^\W\d]\w*", lambda name: bracketed.get(name[0], name[0]), formula)
 
 
-def _named(numbers: Mapping[str, float], pick: str) -> str:
-    best = (min if pick == "lowest" else max)(numbers.values())
+def _name_of_extreme(numbers: Mapping[str, float], pick: str) -> str:
+    best = min(numbers.values()) if pick == "lowest" else max(numbers.values())
     winners = [name for name, number in numbers.items() if number == best]
-    return winners[0] if len(winners) == 1 else f"{' and '.join(winners)} (a tie)"
+    if len(winners) > 1:
+        return f"{' and '.join(winners)} (a tie)"
+    return winners[0]
 
 
 def _extremes(values: dict[str, int | float]) -> dict[str, str]:
     if len(values) < 2:
         return {}
-    return {"lowest": _named(values, "lowest"), "highest": _named(values, "highest")}
+    return {"lowest": _name_of_extreme(values, "lowest"), "highest": _name_of_extreme(values, "highest")}
 
 
 class Formula(TypedDict):
@@ -133,9 +149,11 @@ async def calculate(expression: str | float | list[Formula]) -> int | float | di
             return value_of(str(expression))
         values: dict[str, int | float] = {}
         for number, each in enumerate(expression, 1):
-            formula = _with_values(each["formula"], values)
-            values[each["name"] if each["name"] not in values else f"{each['name']} {number}"] = value_of(formula)
-        return {**values, **{name: each for name, each in _extremes(values).items() if name not in values}}
+            name = each["name"]
+            if name in values:
+                name += f" {number}"
+            values[name] = value_of(_with_values(each["formula"], values))
+        return values | {name: each for name, each in _extremes(values).items() if name not in values}
     except InvalidInput as error:
         raise ToolError(str(error)) from None
 
@@ -145,4 +163,4 @@ async def compare(numbers: dict[str, float], pick: Literal["lowest", "highest"])
     """Name the option with the lowest or the highest number. Options that tie are all named."""
     if not numbers:
         raise ToolError("there is nothing to compare; give a number for each option")
-    return _named(numbers, pick)
+    return _name_of_extreme(numbers, pick)

@@ -13,24 +13,24 @@ from goalgraph_workers.tools.context import CallContext
 @tool(effect="read")
 def read_note(ctx: CallContext, key: str) -> dict[str, Any] | None:
     """Read the note that an earlier goal kept under this key. Null if there is none."""
-    return next(iter(_ask(ctx, tool="read_note", key=key)), None)
+    return next(iter(_ask_service(ctx, tool="read_note", key=key)), None)
 
 
 @tool(effect="read")
 def search_notes(ctx: CallContext, query: str) -> list[dict[str, Any]]:
     """Find the notes of earlier goals that best match some keywords."""
-    return _ask(ctx, tool="search_notes", text=query)
+    return _ask_service(ctx, tool="search_notes", text=query)
 
 
-# Pure as `write_file` is: nothing counts before the task succeeds, and a new round has to write it again.
+# This is pure as `write_file` is: a note counts only once the task succeeds, and a new round has to write it again.
 @tool(effect="pure")
 def write_note(ctx: CallContext, key: str, text: str) -> str:
     """Keep a note for later goals, in place of any with this key."""
-    _ask(ctx, tool="write_note", key=key, text=text)
+    _ask_service(ctx, tool="write_note", key=key, text=text)
     return key
 
 
-def _ask(ctx: CallContext, **call: str) -> list[dict[str, Any]]:
+def _ask_service(ctx: CallContext, **call: str) -> list[dict[str, Any]]:
     try:
         notes: list[dict[str, Any]] = json.loads(ctx.attempt.blobs.send("POST", "/worker/notes", encode(call)))
     except Refused as refusal:

@@ -23,11 +23,15 @@ class Hit(TypedDict):
 
 
 def _no_hosts(settings: Settings, role: Role) -> str | None:
-    return None if role.hosts else "the role may reach no host; list some as 'hosts' in its table of goalgraph.toml"
+    if role.hosts:
+        return None
+    return "the role may reach no host; list some as 'hosts' in its table of goalgraph.toml"
 
 
 def _no_provider(settings: Settings, role: Role) -> str | None:
-    return None if settings.web.search_url else "there is no search provider; set search_url under [web]"
+    if settings.web.search_url:
+        return None
+    return "there is no search provider; set search_url under [web]"
 
 
 @tool(effect="read")
@@ -39,10 +43,11 @@ async def http_get(ctx: CallContext, url: str, start_line: int = 1) -> str:
     try:
         page = await pages.fetch(url, ctx.attempt.assignment.role.hosts, ctx.attempt.settings.web)
     except RetryableError as error:
-        raise _passing(ctx, error) from None
+        raise _for_kind_of_task(ctx, error) from None
     text = ctx.secrets.hide(await asyncio.to_thread(page.text))
     stored = await asyncio.to_thread(ctx.workspace.blobs.put, text.encode(errors="replace"))
-    ctx.workspace.reads.update(dict.fromkeys(Read("page", ctx.secrets.hide(each), stored) for each in (url, page.url)))
+    for address in (url, page.url):  # After a redirect, either address may be cited.
+        ctx.workspace.reads[Read("page", ctx.secrets.hide(address), stored)] = None
     return "\n".join(text.split("\n")[max(start_line, 1) - 1 :])
 
 
@@ -55,7 +60,7 @@ async def web_search(ctx: CallContext, query: str) -> list[Hit]:
     try:
         results = await pages.search(query, ctx.attempt.settings.web)
     except RetryableError as error:
-        raise _passing(ctx, error) from None
+        raise _for_kind_of_task(ctx, error) from None
     return [
         Hit(
             title=shorten(str(each.get("title") or ""), _MAX_SNIPPET_CHARS),
@@ -66,6 +71,8 @@ async def web_search(ctx: CallContext, query: str) -> list[Hit]:
     ]
 
 
-def _passing(ctx: CallContext, error: RetryableError) -> Exception:
+def _for_kind_of_task(ctx: CallContext, error: RetryableError) -> Exception:
     """A model can turn to another source. A tool task can only try again."""
-    return error if ctx.attempt.assignment.kind == "tool" else ToolError(str(error))
+    if ctx.attempt.assignment.kind == "tool":
+        return error
+    return ToolError(str(error))
