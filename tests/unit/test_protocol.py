@@ -1,4 +1,7 @@
-"""Neighbouring versions run together, so the workers' messages may only grow. Run this file to save a new baseline."""
+"""The workers' messages may only grow, unless the changelog says that all processes are upgraded together.
+
+Run this file to save a new baseline.
+"""
 
 import json
 from pathlib import Path

@@ -1,6 +1,7 @@
 """The messages between workers and the coordinator. Each may be sent twice without harm.
 
-Neighbouring versions run together, so a new field has a default, and a reader passes over those that it does not know.
+A new field has a default, and a reader passes over those that it does not know. After any other change, all processes
+must be upgraded together.
 """
 
 import base64

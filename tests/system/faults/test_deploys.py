@@ -1,4 +1,4 @@
-"""Old and new workers side by side, a role that is removed, and messages of a neighbouring version."""
+"""Old and new workers side by side, a role that is removed, and messages with fields that are not known."""
 
 import json
 import threading

@@ -1,9 +1,16 @@
 """What each release stored opens with today's code."""
 
-from goalgraph import Client
+import pytest
+
+from goalgraph import Client, InvalidInput
 from tests.support import Service, eventually
 from tests.system.release import format_0001, format_0003
-from tests.system.release.homes import assert_reads_the_same, restore
+from tests.system.release.homes import assert_reads_the_same, restore, task
+
+
+def assert_tools_are_known_without_a_worker(service, tool):
+    with pytest.raises(InvalidInput, match="cents"):
+        service.submit(task("a", tool, cents="many"))
 
 
 def test_format_0001_reads_the_same_and_the_open_goals_end(database_url, tmp_path):
@@ -13,6 +20,7 @@ def test_format_0001_reads_the_same_and_the_open_goals_end(database_url, tmp_pat
     with Service(format_0001.CONFIG, roles=[], lease_seconds=3_600, **stored) as service, service.http() as http:
         assert_reads_the_same(http, expected["replies"])
         assert Client(service.url, expected["key"]).read_file(ids["succeeded"], "b.txt") == b"two"
+        assert_tools_are_known_without_a_worker(service, "refund")
 
     with Service(format_0001.CONFIG, lease_seconds=3, **stored) as service:
         client = service.client
@@ -32,6 +40,7 @@ def test_format_0003_reads_the_same(database_url, tmp_path):
     stored = {"database_url": database_url, "blob_url": tmp_path / "blobs"}
     with Service(format_0003.CONFIG, roles=[], lease_seconds=3_600, **stored) as service, service.http() as http:
         assert_reads_the_same(http, expected["replies"])
+        assert_tools_are_known_without_a_worker(service, "pay")
 
 
 def test_format_0003_goes_on_to_its_end_and_repeats_no_irreversible_call(database_url, tmp_path):
