@@ -56,6 +56,11 @@ def propose(*tasks: dict[str, Any], **fields: Any) -> Reply:
     return call("propose", tasks=list(tasks), **fields)
 
 
+def accept(**fields: Any) -> Reply:
+    """End the planner's look, as the scripted model does unless it is told otherwise. `fields` may be `caveats`."""
+    return call("accept", **fields)
+
+
 @dataclass
 class ModelCall:
     """One request that the model received."""
@@ -79,6 +84,12 @@ class ModelCall:
         return _TASK.findall(self._opening)[-1:] == ["The goal"]
 
     @property
+    def is_look(self) -> bool:
+        """The planner is looking at what came of its plan."""
+        grammar = json.dumps(self.body.get("response_format"))
+        return self.is_planning and ("accept" in self.tools or '"const": "accept"' in grammar)
+
+    @property
     def turn(self) -> int:
         """How many replies the model has already given in this conversation."""
         return sum(message["role"] == "assistant" for message in self.body["messages"])
@@ -100,6 +111,41 @@ class ModelCall:
 Scripted = Reply | HttpFault | str | Callable[[ModelCall], "Reply | HttpFault | str"]
 
 
+@dataclass
+class _Rule:
+    text: str
+    is_for_planner: bool
+    replies: tuple[Scripted, ...]
+    given: list[Reply] = field(default_factory=list)
+    """The planner's replies since the rule last began a goal."""
+
+    def applies_to(self, asked: ModelCall) -> bool:
+        return self.text in asked.task and self.is_for_planner == asked.is_planning
+
+    def reply_to(self, asked: ModelCall) -> Reply | HttpFault:
+        scripted = self.replies[min(asked.turn, len(self.replies) - 1)]
+        try:
+            reply = scripted(asked) if callable(scripted) else scripted
+        except Exception as error:
+            if asked.is_look and isinstance(error, StopIteration | IndexError):
+                return accept()  # The script has run out of plans.
+            return HttpFault(400, f"the script raised {error!r}")
+        if isinstance(reply, str):
+            reply = Reply(reply)
+        if self.is_for_planner and isinstance(reply, Reply):
+            return self._unless_repeated(asked, reply)
+        return reply
+
+    def _unless_repeated(self, asked: ModelCall, reply: Reply) -> Reply:
+        """A script that has no new plan to offer at a look is content with the outcome."""
+        if asked.is_look and reply in self.given and any(name != "accept" for name, _ in reply.calls):
+            return accept()
+        if not asked.is_look and self.given[:1] == [reply]:
+            self.given.clear()
+        self.given.append(reply)
+        return reply
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 2_048
 
@@ -110,18 +156,18 @@ class _Server(ThreadingHTTPServer):
 class ScriptedModel:
     def __init__(self) -> None:
         self.calls: list[ModelCall] = []
-        self._rules: list[tuple[str, bool, tuple[Scripted, ...]]] = []
+        self._rules: list[_Rule] = []
         self._server = _Server(("127.0.0.1", 0), _handler_for(self))
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def on_task(self, text: str, *replies: Scripted) -> None:
         """For tasks whose objective contains `text`: one reply a turn, the last one repeating. The latest rule wins."""
-        self._rules.append((text, False, replies))
+        self._rules.append(_Rule(text, False, replies))
 
     def on_goal(self, text: str, *replies: Scripted) -> None:
-        """The same for the planner."""
-        self._rules.append((text, True, replies))
+        """The same for the planner. At a look, a reply that the rule has already given counts as `accept()`."""
+        self._rules.append(_Rule(text, True, replies))
 
     def calls_about(self, text: str) -> list[ModelCall]:
         return [each for each in self.calls if text in each.task]
@@ -141,14 +187,11 @@ class ScriptedModel:
 
     def _reply_to(self, asked: ModelCall) -> Reply | HttpFault:
         self.calls.append(asked)
-        for text, for_planner, replies in reversed(self._rules):
-            if text in asked.task and for_planner == asked.is_planning:
-                scripted = replies[min(asked.turn, len(replies) - 1)]
-                try:
-                    reply = scripted(asked) if callable(scripted) else scripted
-                except Exception as error:
-                    return HttpFault(400, f"the script raised {error!r}")
-                return Reply(reply) if isinstance(reply, str) else reply
+        for rule in reversed(self._rules):
+            if rule.applies_to(asked):
+                return rule.reply_to(asked)
+        if asked.is_look:
+            return accept()
         return HttpFault(400, f"nothing is scripted for: {asked.task[:300]}")
 
 

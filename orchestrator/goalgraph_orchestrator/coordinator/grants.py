@@ -24,7 +24,7 @@ from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.files import Layer
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
-from goalgraph_shared.contracts.work import Assignment, Report, Step
+from goalgraph_shared.contracts.work import Assignment, FailedDraft, Report, Step
 from goalgraph_shared.file_view import View
 from goalgraph_shared.paths import Scope, clean_path
 from goalgraph_shared.problems import InvalidInput
@@ -51,7 +51,15 @@ class Grant:
         files = self.assignment.files
         view = View(load_tree(self.storage, files.tree), load_changes(self.storage, files.changes), files.reads)
         entry = view.get(path) if path else None
-        return entry is not None and entry.hash == name
+        return (entry is not None and entry.hash == name) or self._is_in_draft(name)
+
+    def _is_in_draft(self, name: str) -> bool:
+        if self.assignment.draft is None:
+            return False
+        base = load_changes(self.storage, self.assignment.files.changes)
+        drafted = load_changes(self.storage, self.assignment.draft.changes)
+        own = (version.entry for path, version in drafted.items() if version != base.get(path))
+        return any(entry is not None and entry.hash == name for entry in own)
 
     def accept_layer(self, layer: Layer) -> str:
         assignment, writes = self.assignment, Scope(self.assignment.files.writes)
@@ -145,9 +153,16 @@ class Grants:
 def _named_blobs(assignment: Assignment, steps: list[Step]) -> set[str | None]:
     values: list[Value | None] = [assignment.item, *assignment.variables.values()]
     values += [each.value for each in assignment.inputs.values()]
-    values += [each.output for each in assignment.planning.progress] if assignment.planning else []
+    values += [each.items for each in assignment.inputs.values()]
+    if assignment.planning is not None:
+        values += [each.output for each in assignment.planning.progress]
+        if assignment.planning.look is not None:
+            values.append(assignment.planning.look.result)
+    draft = assignment.draft or FailedDraft()
+    values.append(draft.output)
     values += [value for step in steps for value in (step.args, step.result)]
-    names = {assignment.files.tree, assignment.files.changes, *(value.blob for value in values if value)}
+    names = {assignment.files.tree, assignment.files.changes, draft.changes, *(value.blob for value in values if value)}
     names |= {entry.hash for step in steps for entry in step.writes.values() if entry}
     names |= {name for step in steps for name in step.pictures.values()}
-    return names | {read.hash for step in steps for read in step.reads if read.kind in ("file", "page")}
+    reads = [*draft.reads, *(read for step in steps for read in step.reads)]
+    return names | {read.hash for read in reads if read.kind in ("file", "page")}

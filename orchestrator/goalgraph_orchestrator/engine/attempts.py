@@ -4,19 +4,20 @@ from goalgraph_orchestrator.engine import budget, effects
 from goalgraph_orchestrator.engine.callbacks import defer
 from goalgraph_orchestrator.engine.failures import blame_attempt, fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.inputs import background_of, evidence_for, inputs_of, variables_of
+from goalgraph_orchestrator.engine.inputs import background_of, evidence_for, inputs_of, uses_of, variables_of
+from goalgraph_orchestrator.engine.looks import take_acceptance
 from goalgraph_orchestrator.engine.outages import note_answer
 from goalgraph_orchestrator.engine.permissions import files_of, planners_above, tools_of
 from goalgraph_orchestrator.engine.plans import planned_of, planning_for, proposal_fault
 from goalgraph_orchestrator.engine.records import AttemptRecord, TaskRecord
 from goalgraph_orchestrator.engine.requests import ask, ask_for_budget
-from goalgraph_orchestrator.engine.results import review_or_succeed
+from goalgraph_orchestrator.engine.results import review_or_succeed, succeed
 from goalgraph_orchestrator.engine.reuse import note_setup
 from goalgraph_orchestrator.engine.tasks import end_attempt
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.protocol import Begin, Claim, Reply
-from goalgraph_shared.contracts.work import Assignment, Report, Step, describe_call
+from goalgraph_shared.contracts.work import Assignment, FailedDraft, Report, Step, describe_call
 from goalgraph_shared.jsondata import as_text, digest
 from goalgraph_shared.plans.references import escape, map_text
 from goalgraph_shared.settings.prices import no_price
@@ -101,6 +102,9 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         assignment.spec = task.spec.model_copy(update={"args": map_text(task.arguments, escape)})
     if task.kind != "tool":
         _brief_model(graph, task, assignment)
+    if task.kind == "agent":
+        assignment.uses = uses_of(graph, task)
+        assignment.draft = task.draft
     if task.kind == "plan":
         assignment.planning = planning_for(graph, graph.tasks[str(task.parent)])
     if task.kind == "check":
@@ -182,6 +186,9 @@ def _permit(graph: Graph, asked: Begin) -> Reply:
     if short := budget.exceeded(graph, asked.reserve, with_reservations=False):
         if asked.can_do_with_less:
             return Reply(verdict="declined")
+        if task.is_look:
+            message = f"the budget's {short[0]} did not cover it"
+            return Reply(verdict="refused", failure=Failure(code="budget_exhausted", message=message, fault="final"))
         ask_for_budget(graph, task, *short, budget.projected(graph, task, *short))
         return Reply(verdict="paused")
     if budget.exceeded(graph, asked.reserve, with_reservations=True):
@@ -235,7 +242,12 @@ def finish(graph: Graph, token: str, report: Report, changes: str | None = None)
         ask(graph, task, "question", f"question {task.id}", report.question or "", {"question": report.question})
     elif report.outcome == "failed":
         task.checks = report.checks
+        if report.output is not None:
+            task.draft = _draft_of(task, report, changes)
         handle_failure(graph, task, report.failure or Failure(code="internal_error", message="no reason was given"))
+    elif task.is_look and report.proposal is None:
+        take_acceptance(task, report)
+        succeed(graph, task)
     elif task.kind == "plan":
         _take_proposal(graph, task, report)
     else:
@@ -246,9 +258,24 @@ def finish(graph: Graph, token: str, report: Report, changes: str | None = None)
             report.checks,
             report.reads,
         )
-        task.call = report.call
+        task.call, task.shown = report.call, report.shown
+        if task.draft is not None:
+            task.called = list(dict.fromkeys([*task.draft.called, *task.called]))
         review_or_succeed(graph, task)
     return OK
+
+
+def _draft_of(task: TaskRecord, report: Report, changes: str | None) -> FailedDraft:
+    called_before = task.draft.called if task.draft else []
+    return FailedDraft(
+        output=report.output,
+        changes=changes or task.base,
+        sources=report.sources,
+        caveats=report.caveats,
+        reads=report.reads,
+        shown=report.shown,
+        called=list(dict.fromkeys([*called_before, *task.called])),
+    )
 
 
 def _take_proposal(graph: Graph, task: TaskRecord, report: Report) -> None:

@@ -7,6 +7,7 @@ from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.goals import update_goal
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import inputs_of, variables_of
+from goalgraph_orchestrator.engine.looks import conclude_look, deal_with_findings
 from goalgraph_orchestrator.engine.permissions import irreversible_calls, planners_above, tool_facts
 from goalgraph_orchestrator.engine.plans import (
     adopt,
@@ -104,15 +105,22 @@ def _advance_plan(graph: Graph, owner: TaskRecord) -> None:
     if planned.planner is not None:
         if graph.tasks[planned.planner].state in OPEN:
             return
+        if planned.look is not None and graph.tasks[planned.planner].state != "dropped":
+            conclude_look(graph, owner, graph.tasks[planned.planner])
+            graph.attend(owner)
+            return
         planned.planner = None
+        planned.look = None
         graph.save(owner)
     if planned.proposal is not None:
         adopt(graph, owner, planned.proposal)
     elif owner.id == ROOT and is_due_for_planner(graph):
         if not has_calls_under_way(graph):
             call_planner(graph, owner)
-    elif index.troubles[owner.id]:
+    elif any(graph.tasks[name].state == "failed" for name in index.troubles[owner.id]):
         deal_with_troubles(graph, owner)
+    elif index.troubles[owner.id]:
+        deal_with_findings(graph, owner)
     elif not planned.revision:
         call_planner(graph, owner)
     elif not index.active_children[owner.id]:
@@ -141,6 +149,8 @@ def start_job(graph: Graph, task: TaskRecord) -> Preparation:
     needs = [graph.tasks[name] for name in task.needs]
     if parent is not None and task.kind in ("review", "check"):
         bases = [parent.changes]
+    elif parent is not None and task.is_look:
+        bases = [_changes_to_look_at(graph, parent)]
     else:
         bases = [need.changes for need in needs] or [parent.base if parent else None]
     job = Preparation(
@@ -157,6 +167,14 @@ def start_job(graph: Graph, task: TaskRecord) -> Preparation:
     if not job.skip and may_reuse(graph, task):
         job.refresh, job.given = graph.goal.refresh, given_to(graph, task)
     return job
+
+
+def _changes_to_look_at(graph: Graph, owner: TaskRecord) -> str | None:
+    """An early look sees the files as the first task with a finding left them, since a merge could fail."""
+    if owner.state == "checking":
+        return owner.changes
+    troubles = (graph.tasks[name] for name in graph.index.troubles[owner.id])
+    return next((task.changes for task in troubles), owner.base)
 
 
 def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
@@ -195,6 +213,8 @@ def _launch(graph: Graph, task: TaskRecord) -> None:
         start_planning(graph, task)
         if task.feedback and (planner := planned_of(task).planner):
             graph.tasks[planner].feedback = task.feedback
+    elif task.is_look and graph.tasks[str(task.parent)].state == "checking":
+        graph.move(task, "ready")
     elif task.kind == "plan" and not has_catalogue(graph, task):
         graph.move(task, "delayed", due_at=graph.now + PLANNER_PAUSE_SECONDS, reason="no worker has started yet")
     elif task.kind == "plan" and planned_of(graph.tasks[str(task.parent)]).revision:

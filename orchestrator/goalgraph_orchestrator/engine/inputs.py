@@ -1,17 +1,19 @@
 """What a task is given of other tasks' work."""
 
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.permissions import planners_above
+from goalgraph_orchestrator.engine.permissions import planners_above, tools_of
 from goalgraph_orchestrator.engine.preparations import Evidence
 from goalgraph_orchestrator.engine.records import TaskRecord
 from goalgraph_shared.contracts.outcome import Value
-from goalgraph_shared.contracts.work import SURVEY, Input, describe_call
+from goalgraph_shared.contracts.plan import TaskSpec
+from goalgraph_shared.contracts.work import SURVEY, TABLE_TOOLS, Input, describe_call
 from goalgraph_shared.plans.graph import expressions_of, names_used, reachable, references_of
 from goalgraph_shared.prompts import as_data
 from goalgraph_shared.text import shorten
 
 _MAX_PURPOSE_CHARS = 500
 _MAX_CALLS_NAMED = 50
+_MAX_USES = 10
 
 
 def as_input(task: TaskRecord) -> Input:
@@ -50,11 +52,38 @@ def needed_tasks(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
 
 def inputs_of(graph: Graph, task: TaskRecord) -> dict[str, Input]:
     needs = needed_tasks(graph, task)
-    if task.kind in ("tool", "for_each", "wait"):
+    if task.kind not in ("tool", "for_each", "wait"):
+        inputs = {SURVEY if each.kind == "survey" else each.spec.id: _with_notes(graph, each) for each in needs}
+    elif task.spec.tool in TABLE_TOOLS:
+        inputs = {each.spec.id: as_input(each) for each in needs}
+    else:
         # No model reads these, so outputs that nothing refers to stay behind.
         used = set(names_used(task.spec))
         return {each.spec.id: as_input(each) for each in needs if each.spec.id in used}
-    return {SURVEY if each.kind == "survey" else each.spec.id: _with_notes(graph, each) for each in needs}
+    fan_outs = [each for each in needs if each.kind == "for_each"]
+    if fan_outs and _may_query_tables(graph, task):
+        for each in fan_outs:
+            inputs[each.spec.id].items = each.items
+    return inputs
+
+
+def _may_query_tables(graph: Graph, task: TaskRecord) -> bool:
+    tools = tools_of(graph.tasks, task, graph.world.catalogue.role(task.spec.role))
+    return any(name in tools for name in TABLE_TOOLS)
+
+
+def uses_of(graph: Graph, task: TaskRecord) -> list[str]:
+    """Says what the tasks that depend on this one, or on its `for_each`, will do with its output."""
+    name = str(task.parent) if task.is_element else task.id
+    dependants = (graph.tasks[each] for each in graph.index.dependants.get(name, ()))
+    specs = [each.spec for each in dependants if each.state != "dropped" and not each.is_helper]
+    return [f"{spec.id}: {_describe_job(spec)}" for spec in specs[:_MAX_USES]]
+
+
+def _describe_job(spec: TaskSpec) -> str:
+    if spec.tool is not None:
+        return describe_call(spec.tool, spec.args)
+    return shorten(spec.purpose, _MAX_PURPOSE_CHARS)
 
 
 def variables_of(graph: Graph, task: TaskRecord) -> dict[str, Value]:

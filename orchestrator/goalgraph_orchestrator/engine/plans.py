@@ -25,7 +25,7 @@ from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.views import RevisionView
-from goalgraph_shared.contracts.work import Planning, Progress, Proposal, describe_call
+from goalgraph_shared.contracts.work import Extent, Look, Planning, Progress, Proposal, describe_call
 from goalgraph_shared.jsondata import digest
 from goalgraph_shared.plans.graph import Difference, difference, edges_of, plan_digest, remaining_seconds
 from goalgraph_shared.plans.validation import validate_plan
@@ -144,6 +144,8 @@ def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Diffe
     facts = {"revision": revision.number, "reason": revision.reason, "tasks": len(plan.tasks)}
     graph.emit("plan.revised", revision.task, **facts, replan=planned.revision > 0)
     planned.revision, planned.result = revision.number, plan.result
+    planned.is_models_plan = proposal.by_model and planned.proposal_by in ("planner", "refresh")
+    planned.look_caveats = []
     planned.proposal, planned.troubles_seen = None, []
     if planned.directions_met < planned.directions_seen:
         planned.directions_met = planned.directions_seen
@@ -194,18 +196,31 @@ def start_planning(graph: Graph, owner: TaskRecord) -> None:
         call_planner(graph, owner)
 
 
-def call_planner(graph: Graph, owner: TaskRecord) -> None:
+def stages_left(graph: Graph, owner: TaskRecord) -> int:
+    """A person who asks for a look at their own plan lets it plan on, unless they rule that out."""
+    has_asked_for_look = graph.brief.verify and graph.brief.replan is None
+    if not (planned_of(owner).may_replan or has_asked_for_look):
+        return 0
+    return max(0, int(graph.goal.budget["stages"]) - graph.goal.stages)
+
+
+def call_planner(graph: Graph, owner: TaskRecord, look: Look | None = None) -> None:
     planned = planned_of(owner)
     surveys = [
         child.id for child in graph.children(owner) if child.kind == "survey" and (child.is_done or child.state in OPEN)
     ]
-    if not surveys and (graph.goal.tree or owner.base):
+    if not surveys and look is None and (graph.goal.tree or owner.base):
         # Any role can survey, so use one that this goal may use, and so has workers for.
         roles = [name for name in catalogue_for(graph, owner).roles if name != PLANNER]
         role = _SURVEYOR if _SURVEYOR in roles or not roles else roles[0]
         survey = add_helper(graph, owner, "survey", role=role, objective=owner.spec.objective, on_failure="continue")
         survey.item, surveys = owner.item, [survey.id]
-    planner = add_helper(graph, owner, "plan", needs=surveys, role=PLANNER, objective=owner.spec.objective)
+    fields: dict[str, Any] = {"role": PLANNER, "objective": owner.spec.objective}
+    if look is not None:
+        # A look that fails must not cost the work that is finished.
+        fields |= {"id": "look", "on_failure": "continue"}
+    planner = add_helper(graph, owner, "plan", needs=surveys, **fields)
+    planned.look = look
     planner.item = owner.item
     if planned.advice is not None:
         planner.feedback = [f"Advice from a person: {planned.advice}"]
@@ -231,7 +246,7 @@ def planning_for(graph: Graph, owner: TaskRecord) -> Planning:
         name for name in catalogue.roles if name in in_use or (may_nest if name == PLANNER else name in catalogue.tools)
     ]
     troubles = [graph.tasks[name] for name in graph.index.troubles[owner.id]]
-    shown = [*troubles, *(task for task in tasks if not task.is_trouble)][: max(_MAX_SHOWN, len(troubles))]
+    shown = [*troubles, *(task for task in tasks if not task.is_trouble)]
     return Planning(
         catalogue=Catalogue({name: catalogue.roles[name] for name in usable}, catalogue.tools),
         max_tasks=max(1, int(goal.budget["tasks"]) - goal.planned_tasks) + len(tasks),
@@ -249,6 +264,8 @@ def planning_for(graph: Graph, owner: TaskRecord) -> Planning:
                 output=task.output,
                 failure=task.failure if task.is_trouble and task.state == "failed" else None,
                 finding=task.finding,
+                caveats=task.caveats,
+                tolerated=_tolerated_failures(graph, task),
             )
             for task in shown
         ],
@@ -257,7 +274,29 @@ def planning_for(graph: Graph, owner: TaskRecord) -> Planning:
             for effect in graph.effects.values()
             if effect.state != "absent"
         ][-_MAX_SHOWN:],
+        look=planned.look,
+        stages_left=_stages_on_offer(graph, owner),
+        shown=_files_shown(graph, owner),
     )
+
+
+def _stages_on_offer(graph: Graph, owner: TaskRecord) -> int:
+    if graph.brief.plan_only or (graph.brief.verify is False and planned_of(owner).look is None):
+        return 0
+    return stages_left(graph, owner)
+
+
+def _tolerated_failures(graph: Graph, task: TaskRecord) -> list[Failure]:
+    failed = [each for each in (task, *graph.children(task)) if each.state == "failed" and each.is_tolerated]
+    return [each.failure for each in failed[:_MAX_SHOWN] if each.failure is not None]
+
+
+def _files_shown(graph: Graph, owner: TaskRecord) -> dict[str, Extent]:
+    shown: dict[str, Extent] = {}
+    for task in graph.descendants(owner):
+        if task.state == "succeeded" and not task.is_helper:
+            shown.update((path, extent) for path, extent in task.shown.items() if shown.get(path) != "whole")
+    return shown
 
 
 def proposal_fault(graph: Graph, owner: TaskRecord, proposal: Proposal | None) -> Failure | None:
@@ -290,7 +329,7 @@ def deal_with_troubles(graph: Graph, owner: TaskRecord) -> None:
 
 def _pivot(graph: Graph, owner: TaskRecord, troubles: list[TaskRecord], failures: list[Failure]) -> None:
     goal, planned = graph.goal, planned_of(owner)
-    signature = digest(sorted((task.failure.message if task.failure else task.finding or "") for task in troubles))
+    signature = digest(sorted(failure.message for failure in failures))
     if planned.advice is None:
         if gave_up := next((task for task in troubles if task.kind == "plan"), None):
             assert gave_up.failure is not None

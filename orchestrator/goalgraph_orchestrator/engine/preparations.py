@@ -7,13 +7,14 @@ from typing import Any
 
 from goalgraph_orchestrator.engine.records import Refresh, RequestRecord, TaskRecord
 from goalgraph_orchestrator.files.layers import merge_changes
-from goalgraph_orchestrator.files.storage import Storage, load_value, store_list, store_value
+from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value, store_list, store_value
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Failure, TaskFailed, Value
 from goalgraph_shared.contracts.plan import Plan, TaskSpec, WaitSpec
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import FileAccess, Input, Step
+from goalgraph_shared.file_view import View
 from goalgraph_shared.plans.expressions import evaluate_condition
 from goalgraph_shared.plans.references import ABSENT, find_references, resolve, whole_reference
 from goalgraph_shared.problems import InvalidInput
@@ -60,6 +61,7 @@ class Work:
     steps: list[Step]
     approvals: list[RequestRecord]
     plan: Plan | None = None
+    is_models_plan: bool = False
     variables: dict[str, Value] = field(default_factory=dict)
 
 
@@ -93,6 +95,8 @@ class Preparation:
     is_gathering: bool = False
     result: Any = None
     elements: list[Input] | None = None
+    items: list[Value] = field(default_factory=list)
+    promised_files: list[str] = field(default_factory=list)
     refresh: Refresh | None = None
     given: Given | None = None
     """With `refresh`: ask whether the earlier goal has done this very work."""
@@ -100,11 +104,11 @@ class Preparation:
     @property
     def is_light(self) -> bool:
         """It is quick and needs no blob, so a transition can do it on the spot."""
-        if len(self.changes) > 1 or self.when or self.for_each or self.refresh:
+        if len(self.changes) > 1 or self.when or self.for_each or self.refresh or self.promised_files:
             return False
         values = [*(each.value for each in (*self.inputs.values(), *(self.elements or ()))), *self.variables.values()]
         values += [self.item] if self.item else []
-        if len(values) > _MAX_LIGHT_VALUES or any(value.blob for value in values):
+        if len(values) > _MAX_LIGHT_VALUES or any(value.blob for value in (*values, *self.items)):
             return False
         return (
             len(list(islice(find_references([self.result, self.stated]), _MAX_LIGHT_REFERENCES)))
@@ -120,6 +124,8 @@ class Prepared:
     stated: Value | None = None
     wait: WaitSpec | None = None
     output: Value | None = None
+    item_list: Value | None = None
+    missing_files: list[str] = field(default_factory=list)
     failure: Failure | None = None
     verdict: Verdict | None = None
 
@@ -131,7 +137,12 @@ def prepare(job: Preparation, storage: Storage | None, limits: Limits) -> Prepar
         if storage is not None and len(job.changes) > 1:
             changes = merge_changes(storage, job.tree, job.changes)
         if job.is_gathering:
-            return Prepared(changes, output=_gather(job, storage, limits))
+            return Prepared(
+                changes,
+                output=_gather(job, storage, limits),
+                item_list=store_list(storage, job.items, limits, job.task),
+                missing_files=_missing_files(job, storage, changes),
+            )
         if job.skip or not (job.when or job.for_each or job.stated):
             return Prepared(changes, skip=job.skip)
         values = Values(storage, job.inputs, job.variables, job.item)
@@ -153,6 +164,15 @@ def prepare(job: Preparation, storage: Storage | None, limits: Limits) -> Prepar
         return Prepared(
             failure=Failure(code="invalid_output" if job.is_gathering else "invalid_arguments", message=str(error))
         )
+
+
+def _missing_files(job: Preparation, storage: Storage | None, changes: str | None) -> list[str]:
+    """A file that a task deleted is not missing, since a task names that in `writes` too."""
+    if storage is None or not job.promised_files:
+        return []
+    changed = load_changes(storage, changes)
+    view = View(load_tree(storage, job.tree), changed, [])
+    return [path for path in job.promised_files if path not in changed and not view.matching(path)]
 
 
 def _filled_wait(fields: dict[str, Any]) -> WaitSpec:

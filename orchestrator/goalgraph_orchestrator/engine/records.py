@@ -21,7 +21,7 @@ from goalgraph_shared.contracts.views import (
     TaskState,
     WaitKind,
 )
-from goalgraph_shared.contracts.work import Proposal, Step
+from goalgraph_shared.contracts.work import Extent, FailedDraft, Look, Proposal, Step
 
 ROOT = "@goal"
 """The hidden task that owns the goal's plan. Ids that the coordinator makes contain '@'."""
@@ -35,6 +35,7 @@ class Summary:
     caveats: list[str] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     partial: dict[str, Value] = field(default_factory=dict)
+    drafts: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -101,6 +102,7 @@ class GoalRecord:
     usage_by_role: dict[str, Usage] = field(default_factory=dict)
     planned_tasks: int = 0
     replans: int = 0
+    stages: int = 0
     spent_seconds: float = 0.0
     counting_since: float | None = None
     served_at: float = 0.0
@@ -153,6 +155,12 @@ class Planned:
     proposal_by: str = "planner"
     planner: str | None = None
     """The child that is working on the next revision."""
+    is_models_plan: bool = False
+    """A model wrote the current revision."""
+    look: Look | None = None
+    """What that child is to look at, if its work is a look."""
+    look_caveats: list[str] = field(default_factory=list)
+    """What the closing look had to say about the result."""
     troubles_seen: list[str] = field(default_factory=list)
     failed_plans: list[str] = field(default_factory=list)
     past_failures: list[str] = field(default_factory=list)
@@ -213,6 +221,10 @@ class TaskRecord:
     changes: str | None = None
     """The change set that it passes on."""
     output: Value | None = None
+    items: Value | None = None
+    """The list that a `for_each` ran over."""
+    draft: FailedDraft | None = None
+    shown: dict[str, Extent] = field(default_factory=dict)
     failure: Failure | None = None
     finding: str | None = None
     call: str | None = None
@@ -247,7 +259,16 @@ class TaskRecord:
         """Its plan cannot go on as it is."""
         if self.state == "failed":
             return not self.is_tolerated
-        return self.state == "succeeded" and self.finding is not None
+        # The finding of an element waits for its `for_each`, which reports them all at once.
+        return self.state == "succeeded" and self.finding is not None and not self.is_element
+
+    @property
+    def is_element(self) -> bool:
+        return self.item is not None and not self.is_helper
+
+    @property
+    def is_look(self) -> bool:
+        return self.kind == "plan" and self.spec.id == "look"
 
     @property
     def is_at_rest(self) -> bool:

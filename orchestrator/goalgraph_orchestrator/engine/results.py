@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from goalgraph_orchestrator.engine.failures import fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import as_input
+from goalgraph_orchestrator.engine.looks import conclude_look, promised_files, start_closing_look, wants_closing_look
 from goalgraph_orchestrator.engine.memory import keep_notes
 from goalgraph_orchestrator.engine.permissions import planners_above
-from goalgraph_orchestrator.engine.plans import planned_of
+from goalgraph_orchestrator.engine.plans import planned_of, stages_left
 from goalgraph_orchestrator.engine.preparations import Preparation, Prepared
 from goalgraph_orchestrator.engine.records import ROOT, Summary, TaskRecord
 from goalgraph_orchestrator.engine.tasks import add_helper, end_tasks, plan_tasks
-from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source
+from goalgraph_shared.contracts.outcome import CheckResult, Failure, Source, Value
 from goalgraph_shared.contracts.plan import PLANNER, JsonSchema
+from goalgraph_shared.contracts.work import FailedDraft
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.graph import reachable
 from goalgraph_shared.plans.references import find_references
@@ -24,6 +26,7 @@ _VERDICT: JsonSchema = {
     "required": ["feedback", "passed"],
     "additionalProperties": False,
 }
+_MAX_FINDINGS = 20
 MAX_NOTES = 100
 MAX_FAILURES = 1_000
 MAX_PARTIAL = 200
@@ -40,7 +43,10 @@ def gather_job(graph: Graph, group: TaskRecord) -> Preparation:
     job.is_gathering = True
     if group.kind == "for_each":
         job.elements = [as_input(task) for task in tasks]
+        job.items = [task.item or Value() for task in tasks]
         return job
+    if wants_closing_look(graph, group):
+        job.promised_files = list(promised_files(graph, group))
     planned = planned_of(group)
     job.result = planned.result
     if job.result is None:
@@ -59,8 +65,26 @@ def gathered(graph: Graph, group: TaskRecord, prepared: Prepared) -> None:
     group.sources, group.caveats = notes_of(tasks)
     if group.output is not None and group.output.excess:
         group.caveats.append(f"Each element keeps its own output, but {group.output.excess}")
-    spec = group.spec
-    if group.kind != "planner" or (spec.output_schema is None and not spec.checks):
+    if group.kind == "for_each":
+        group.items = prepared.item_list
+        group.finding = _findings_of(tasks)
+        succeed(graph, group)
+    elif wants_closing_look(graph, group):
+        start_closing_look(graph, group, prepared.missing_files)
+    else:
+        _check_or_succeed(graph, group)
+
+
+def _findings_of(elements: list[TaskRecord]) -> str | None:
+    findings = [f"{task.id}: {task.finding}" for task in elements if task.finding is not None]
+    if len(findings) > _MAX_FINDINGS:
+        findings[_MAX_FINDINGS:] = [f"{len(findings) - _MAX_FINDINGS:,} more elements have findings"]
+    return "\n".join(findings) or None
+
+
+def _check_or_succeed(graph: Graph, group: TaskRecord) -> None:
+    spec, tasks = group.spec, plan_tasks(graph, group)
+    if spec.output_schema is None and not spec.checks:
         succeed(graph, group)
         return
     roles = [
@@ -83,7 +107,8 @@ def gathered(graph: Graph, group: TaskRecord, prepared: Prepared) -> None:
         checks=spec.checks,
     )
     check.item = group.output
-    graph.move(group, "checking")
+    if group.state != "checking":
+        graph.move(group, "checking")
 
 
 def review_or_succeed(graph: Graph, task: TaskRecord) -> None:
@@ -102,7 +127,10 @@ def review_or_succeed(graph: Graph, task: TaskRecord) -> None:
 
 
 def conclude_check(graph: Graph, task: TaskRecord) -> None:
-    """The task's reviewer, or its plan's final check, has ended."""
+    """The task's reviewer, or its plan's closing look or final check, has ended."""
+    if task.planned is not None and task.planned.look is not None:
+        _after_closing_look(graph, task, graph.tasks[str(task.planned.planner)])
+        return
     judge = graph.children(task)[-1] if task.kind != "planner" else _final_check(graph, task)
     if task.kind == "planner":
         task.checks = judge.checks
@@ -124,15 +152,39 @@ def conclude_check(graph: Graph, task: TaskRecord) -> None:
         if passed:
             succeed(graph, task)
         else:
+            task.draft = FailedDraft(
+                output=task.output,
+                changes=task.changes,
+                sources=task.sources,
+                caveats=task.caveats,
+                reads=task.reads,
+                shown=task.shown,
+                called=task.called,
+            )
             message = f"the review failed: {feedback}"
             handle_failure(graph, task, Failure(code="check_failed", message=message, fault="execution"))
 
 
-def succeed(graph: Graph, task: TaskRecord) -> None:
+def _after_closing_look(graph: Graph, owner: TaskRecord, look_task: TaskRecord) -> None:
+    if conclude_look(graph, owner, look_task):
+        _check_or_succeed(graph, owner)
+    elif owner.state == "checking":
+        owner.output = None
+        graph.move(owner, "expanded")
+
+
+def _can_lead_to_look(graph: Graph, task: TaskRecord) -> bool:
     owner = next(planners_above(graph.tasks, task), None)
-    if task.finding is not None and (owner is None or owner.id != task.parent or task.is_helper):
+    if owner is None or task.is_helper:
+        return False
+    return not task.is_element or stages_left(graph, owner) > 0
+
+
+def succeed(graph: Graph, task: TaskRecord) -> None:
+    if task.finding is not None and not _can_lead_to_look(graph, task):
         task.caveats, task.finding = [*task.caveats, task.finding], None
     task.failure = None
+    task.draft = None
     keep_notes(graph, task)
     graph.move(task, "succeeded")
 
@@ -153,11 +205,13 @@ def notes_of(tasks: Iterable[TaskRecord]) -> tuple[list[Source], list[str]]:
 
 def summarise(graph: Graph) -> Summary:
     tasks = [task for task in graph.tasks.values() if task.id != ROOT]
-    bypassed = _bypassed(graph) if graph.goal.replans else set()
+    bypassed = _bypassed(graph) if graph.goal.replans or graph.goal.stages else set()
     summary = Summary(*notes_of(task for task in tasks if not task.is_helper and task.id not in bypassed))
+    summary.caveats = [*planned_of(graph.root).look_caveats, *summary.caveats]
     # A group that failed with its child's failure adds nothing.
     failed = [task for task in tasks if task.state == "failed" and task.failure and task.failure.task == task.id]
     summary.failures = [_with_item(task) for task in failed[:MAX_FAILURES]]
+    summary.drafts = [task.id for task in failed[:MAX_FAILURES] if task.draft is not None]
     if graph.root.state != "succeeded":
         outputs = [
             (task.id, task.output) for task in tasks if task.state == "succeeded" and task.output and not task.is_helper

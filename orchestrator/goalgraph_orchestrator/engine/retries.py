@@ -45,6 +45,7 @@ def reopen(graph: Graph, by: str) -> None:
     # As if it had waited, which `settle` corrects. That keeps the time in between off its budget.
     goal.state, goal.ended_at, goal.result, goal.changes, goal.cancelled_by = ("waiting", None, None, None, None)
     goal.rejected, goal.is_queued = {}, goal.concurrency_key is not None
+    goal.stages = 0
     graph.emit("goal.retried", by=by)
     cancel_open(graph, list(graph.tasks.values()))  # One that was set aside unread still has some.
     if root.is_launched:

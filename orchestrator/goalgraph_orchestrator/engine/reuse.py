@@ -25,8 +25,20 @@ _MAX_PLAN_CHARS = 40_000
 def may_reuse(graph: Graph, task: TaskRecord) -> bool:
     if graph.goal.refresh is None or not graph.goal.refresh.is_reusing or task.kind in ("planner", "for_each"):
         return False
+    if task.is_look:
+        return _would_see_the_same(graph, graph.tasks[str(task.parent)])
     # A replan answers to what has happened in this goal.
     return task.kind != "plan" or not planned_of(graph.tasks[str(task.parent)]).revision
+
+
+def _would_see_the_same(graph: Graph, owner: TaskRecord) -> bool:
+    """An earlier acceptance stands only for the same plan, of which no task has run again."""
+    planned = planned_of(owner)
+    if planned.look is None or not planned.look.is_closing or planned.look.shortfalls:
+        return False
+    if planned.proposal_by == "planner":
+        return False
+    return not any(task.attempts for task in graph.descendants(owner) if not task.is_helper)
 
 
 def place_of(graph: Graph, task: TaskRecord) -> Place:
@@ -35,7 +47,7 @@ def place_of(graph: Graph, task: TaskRecord) -> Place:
     parent = graph.tasks[task.parent]
     if parent.kind == "for_each" and task.item is not None:
         return (*place_of(graph, parent), digest([repr(task.item.inline), task.item.blob, task.occurrence]))
-    return (*place_of(graph, parent), f"@{task.kind}" if task.is_helper else task.spec.id)
+    return (*place_of(graph, parent), f"@{task.spec.id}" if task.is_helper else task.spec.id)
 
 
 def given_to(graph: Graph, task: TaskRecord) -> Given:
@@ -72,7 +84,9 @@ def take_over(graph: Graph, task: TaskRecord, verdict: Verdict) -> bool:
         except InvalidInput as error:
             task.stale, work = f"the plan no longer fits: {error.problems[0].message}", None
         else:
-            planned.proposal = Proposal(plan=work.plan, reason="the earlier plan still fits")
+            planned.proposal = Proposal(
+                plan=work.plan, reason="the earlier plan still fits", by_model=work.is_models_plan
+            )
             planned.proposal_by = "refresh"
             graph.save(owner)
     if work is not None:
@@ -96,6 +110,7 @@ def _copy(graph: Graph, task: TaskRecord, work: Work) -> None:
     task.output, task.changes, task.finding = old.output, work.changes, old.finding
     task.sources, task.caveats, task.reads, task.called = old.sources, old.caveats, old.reads, old.called
     task.setup, task.corrected_by, task.call = old.setup, old.corrected_by, old.call
+    task.shown = old.shown
     # A review is a task of its own, which adds its result again.
     reviews = {str(check) for check in old.spec.checks if check.review}
     task.checks = [each for each in old.checks if each.check not in reviews]

@@ -57,11 +57,12 @@ def add_helper(
     graph: Graph, parent: TaskRecord, kind: TaskKind, *, needs: list[str] | None = None, **fields: Any
 ) -> TaskRecord:
     """Add a task that no plan states: `@plan`, then `@plan2` and so on."""
-    name, number = f"@{kind}", 1
+    spec = TaskSpec(**{"id": kind, **fields})
+    name, number = f"@{spec.id}", 1
     while child_id(parent, name) in graph.tasks:
         number += 1
-        name = f"@{kind}{number}"
-    return add_task(graph, parent, child_id(parent, name), TaskSpec(id=kind, **fields), kind=kind, needs=needs)
+        name = f"@{spec.id}{number}"
+    return add_task(graph, parent, child_id(parent, name), spec, kind=kind, needs=needs)
 
 
 def plan_tasks(graph: Graph, owner: TaskRecord) -> list[TaskRecord]:
@@ -126,6 +127,8 @@ def new_round(graph: Graph, task: TaskRecord, feedback: str | None = None) -> No
     task.steps = task.retries = task.deaths = 0
     task.output = task.changes = task.finding = task.outage_since = None
     task.sources, task.caveats, task.reads, task.called = [], [], [], []
+    task.items = None
+    task.shown = {}
     if feedback:
         add_feedback(task, feedback)
 
@@ -141,17 +144,20 @@ def reset(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
     task.is_launched = task.is_tolerated = task.is_approved = task.is_suspect = False
     task.failure = task.planned = task.base = task.started_at = task.ready_at = task.arguments = None
     task.corrections, task.checks = 0, []
+    task.draft = None
     graph.move(task, "pending")
 
 
 def reopen_group(graph: Graph, group: TaskRecord) -> None:
     """Let a planner task or a `for_each` go on, with the children that it has."""
     for child in graph.children(group):
-        if child.kind == "check":
+        if child.kind == "check" or (child.is_look and child.state in OPEN):
             drop(graph, child)
     group.failure, group.output, group.is_tolerated = None, None, False
     if group.planned is not None:
         group.planned.past_failures = []
+        group.planned.look = None
+        group.planned.look_caveats = []
     graph.move(group, "expanded")
 
 

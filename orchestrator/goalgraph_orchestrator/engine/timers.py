@@ -6,7 +6,7 @@ from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.flow import PLANNER_PAUSE_SECONDS, prepare_again
 from goalgraph_orchestrator.engine.goals import out_of_time_at
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.plans import has_catalogue
+from goalgraph_orchestrator.engine.plans import has_catalogue, planned_of
 from goalgraph_orchestrator.engine.requests import ask_for_budget
 from goalgraph_orchestrator.engine.signals import end_wait
 from goalgraph_orchestrator.engine.states import OPEN
@@ -41,6 +41,11 @@ def wake(graph: Graph) -> None:
 
 def _run_out_of_time(graph: Graph) -> None:
     goal = graph.goal
+    planned = planned_of(graph.root)
+    if graph.root.state == "checking" and planned.look is not None:
+        failure = Failure(code="budget_exhausted", message="the budget's seconds did not cover it", fault="final")
+        fail(graph, graph.tasks[str(planned.planner)], failure)
+        return
     if graph.brief.unattended:
         message = f"the budget of {goal.budget['seconds']:g} seconds ran out"
         fail(graph, graph.root, Failure(code="budget_exhausted", message=message, fault="final"))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from goalgraph_orchestrator.engine.graph import Graph, World
+from goalgraph_orchestrator.engine.looks import has_accepted
 from goalgraph_orchestrator.engine.plans import current_plan, planned_of
 from goalgraph_orchestrator.engine.preparations import Given, Place, Preparation, Prepared, Verdict, Work
 from goalgraph_orchestrator.engine.records import RequestRecord, TaskRecord
@@ -41,6 +42,8 @@ class Earlier:
         new, storage = job.given, self._storage
         candidates = self._tasks.get(new.place, [])
         done = [each for each in candidates if each.state == "succeeded"]
+        if candidates and candidates[-1].is_look:
+            done = list(filter(has_accepted, candidates[-1:]))
         if not done:
             state = candidates[0].state if candidates else None
             return Verdict(
@@ -53,17 +56,20 @@ class Earlier:
             raise NotFound("goal", self.graph.goal.id)
         old = given_to(self.graph, task)
         view = View(load_tree(storage, job.tree), load_changes(storage, base), new.files.reads)
-        plan = current_plan(self.graph, self.graph.tasks[str(task.parent)]) if task.kind == "plan" else None
+        is_planning = task.kind == "plan" and not task.is_look
+        plan = current_plan(self.graph, self.graph.tasks[str(task.parent)]) if is_planning else None
         stale = (
             staleness.changed_read(task.reads, view)
             or staleness.changed_tool(steps, new, keep_reads=job.refresh.keep_reads)
             or staleness.changed_job(storage, task, old, new)
             or staleness.changed_evidence(task, old, new)
         )
-        if task.kind == "plan":
-            stale = stale or self._misfit(plan, old, new, view, was_revised=len(done) > 1)
+        if is_planning:
+            looks = self._tasks.get((*new.place[:-1], "@look"), [])
+            was_revised = len(done) > 1 or any(each.state == "succeeded" and not has_accepted(each) for each in looks)
+            stale = stale or self._misfit(plan, old, new, view, was_revised=was_revised)
         earlier_plan = plan.to_data() if plan else None
-        if (stale and not as_if_unchanged) or (task.kind == "plan" and plan is None):
+        if (stale and not as_if_unchanged) or (is_planning and plan is None):
             return Verdict(stale, earlier_plan=earlier_plan)
         return Verdict(stale, self._work(job, base, task, steps, plan), earlier_plan)
 
@@ -85,8 +91,11 @@ class Earlier:
             if name and self._storage.size(name) is None:
                 raise NotFound("blob", name)
         changes = add_layer(self._storage, base, layer, job.task, job.given.round) if layer else base
-        variables = planned_of(self.graph.tasks[str(task.parent)]).variables if plan else {}
-        return Work(task, changes, steps, self._approvals.get(task.id, []), plan, variables)
+        work = Work(task, changes, steps, self._approvals.get(task.id, []))
+        if plan is None:
+            return work
+        planned = planned_of(self.graph.tasks[str(task.parent)])
+        return replace(work, plan=plan, is_models_plan=planned.is_models_plan, variables=planned.variables)
 
 
 class EarlierGoals:

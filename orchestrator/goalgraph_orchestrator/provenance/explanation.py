@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.looks import has_accepted
 from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
 from goalgraph_orchestrator.engine.waits import wait_view, waits_of
 from goalgraph_orchestrator.files.splices import marked
@@ -34,8 +35,10 @@ def _edges(graph: Graph) -> dict[str, list[str]]:
     for name in list(edges):
         if name in graph.tasks and graph.tasks[name].kind == "planner":
             children = graph.children(graph.tasks[name])
-            plans = [each.id for each in children if each.kind == "plan"]
+            plans = [each.id for each in children if each.kind == "plan" and not has_accepted(each)]
             for child in children:
+                if child.is_look and has_accepted(child):
+                    edges[_START + child.id] += [each.id for each in children if not each.is_helper]
                 edges[_START + child.id] += [] if child.is_helper else plans
     return edges
 

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from goalgraph_orchestrator.engine import records
 from goalgraph_orchestrator.errors import TooNew, Unreadable
+from goalgraph_shared.contracts.budget import DEFAULT_BUDGET
 from goalgraph_shared.contracts.library import Note, RecipeView
 from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.contracts.roles import ToolInfo
@@ -45,7 +46,7 @@ class Codec(Generic[Record]):
         try:
             current = body if body.startswith(f"{self._head},") else self._upgraded(body)
             return self.adapter.validate_json(current, extra="ignore", context=_STORED)
-        except (ValueError, TypeError, AttributeError) as error:
+        except (ValueError, TypeError, AttributeError, KeyError) as error:
             raise Unreadable(f"a stored record cannot be read: {shorten(' '.join(str(error).split()), 300)}") from None
 
     def load_or(self, body: str, stand_in: Callable[[], Record]) -> Record:
@@ -77,7 +78,11 @@ def _mark_quoted_output(task: dict[str, Any]) -> dict[str, Any]:
     return task | {"feedback": notes}
 
 
-GOAL = Codec(records.GoalRecord)
+def _add_stages(goal: dict[str, Any]) -> dict[str, Any]:
+    return goal | {"budget": {"stages": DEFAULT_BUDGET["stages"], **goal["budget"]}}
+
+
+GOAL = Codec(records.GoalRecord, _add_stages)
 BRIEF = Codec(Brief)
 TASK = Codec(records.TaskRecord, _mark_quoted_output)
 ATTEMPT = Codec(records.AttemptRecord)

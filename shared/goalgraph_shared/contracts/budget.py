@@ -21,6 +21,8 @@ class Budget(Written):
     tool_calls: Count | None = None
     tasks: Count | None = None
     replans: Count | None = None
+    stages: Count | None = None
+    """How often the planner may plan on after it has looked at what came of its plan."""
     depth: Annotated[int, Field(ge=0, le=16)] | None = None
     """How many sub-planners may be nested."""
 
@@ -36,6 +38,7 @@ DEFAULT_BUDGET: dict[str, float] = {
     "tool_calls": 2_000,
     "tasks": 200,
     "replans": 3,
+    "stages": 5,
     "depth": 2,
 }
 

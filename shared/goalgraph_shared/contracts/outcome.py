@@ -31,6 +31,7 @@ ReasonCode = Literal[
     "needs_person",
     "no_model",
     "no_price",
+    "not_done",
     "rejected",
     "request_expired",
     "too_many_failures",

@@ -38,6 +38,8 @@ class Brief(Written):
     approve_plan: bool = False
     replan: bool | None = None
     """Whether the planner may change the plan. Default: only a plan that it wrote."""
+    verify: bool | None = None
+    """Whether the planner looks at the outcome before the goal ends. Default: only for a plan that a model wrote."""
     plan_only: bool = False
     """End with the plan as the result, and run nothing."""
     unattended: bool = False

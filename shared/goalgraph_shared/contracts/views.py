@@ -130,10 +130,14 @@ class GoalView(GoalSummary):
     files: list[ProducedFile]
     partial: dict[str, Any]
     """The outputs so far, by task, of a goal that waits or did not succeed."""
+    drafts: list[str] = Field(default_factory=list)
+    """The failed tasks whose last draft can be fetched. A draft has not passed its checks."""
     budget: Budget
     usage_by_role: dict[str, Usage]
     seconds: float
     replans: int
+    stages: int = 0
+    """How often the planner has planned on after a look."""
     revision: int
     roles_without_workers: list[str]
     """Roles that have ready tasks in this goal and no live worker."""
@@ -178,6 +182,8 @@ class TaskView(Contract):
     round: int
     revision: int
     output: Any = None
+    draft: Any = None
+    """The last output that failed the task's checks, unless the task has succeeded since."""
     failure: Failure | None = None
     checks: list[CheckResult]
     unchecked: bool

@@ -17,6 +17,9 @@ from goalgraph_shared.text import shorten
 SURVEY = "@survey"
 """The name of the survey among a planner's inputs."""
 
+TABLE_TOOLS = ("query_tables", "write_table")
+"""These tools see the outputs of a `for_each` as a table."""
+
 Extent = Literal["whole", "part"]
 """How much of a file a task was shown, or had a tool work on."""
 

@@ -30,7 +30,16 @@ FIRST_HEARTBEAT = Heartbeat(
 
 _NAMES = "abcde"
 _REVIEW = [{"review": "It is right."}]
-_SMALL_BUDGETS = {"tool_calls": 4, "model_calls": 4, "tokens": 400, "tasks": 4, "replans": 1, "depth": 0, "seconds": 20}
+_SMALL_BUDGETS = {
+    "tool_calls": 4,
+    "model_calls": 4,
+    "tokens": 400,
+    "tasks": 4,
+    "replans": 1,
+    "stages": 1,
+    "depth": 0,
+    "seconds": 20,
+}
 
 
 def random_plan(rng, earlier=None, most=5):
@@ -50,6 +59,7 @@ def random_goal(rng):
         unattended=unattended,
         approve_plan=not unattended and rng.random() < 0.15,
         replan=rng.choice([None, None, True]),
+        verify=rng.choice([None, None, None, True, False]),
         request_expiry_seconds=rng.choice([None, None, None, 3]),
         concurrency_key=rng.choice([None, None, "customer"]),
         checks=rng.choice([[], [], [], [{"expr": "true"}], _REVIEW]),
@@ -73,5 +83,5 @@ def _random_task(rng, name, earlier):
         task |= {"for_each": f"${{{needs[0]}}}", "max_failures": rng.choice([None, 0, 1])}
     elif needs and rng.random() < 0.15:
         task["when"] = f"size({needs[0]}) > 1"
-    options = {"checks": _REVIEW, "approval": True, "on_failure": "continue", "retries": 1}
+    options = {"checks": _REVIEW, "approval": True, "on_failure": "continue", "retries": 1, "writes": ["shared"]}
     return task | {field: value for field, value in options.items() if rng.random() < 0.12}

@@ -210,6 +210,8 @@ class Attempt:
         if assignment.kind in ("agent", "plan") and strikes("question", 0.06):
             return Report(outcome="asked", question="Which?")
         if planning := assignment.planning:
+            if planning.look is not None and not strikes("another stage", 0.4):
+                return Report(outcome="succeeded", caveats=rng.choice([[], ["A doubt."]]))
             plan = random_plan(rng, planning.plan, 2 if planning.nested else 4)
             return Report(outcome="succeeded", proposal=Proposal(plan=plan, revision=planning.revision))
         if assignment.kind == "review":

@@ -4,6 +4,7 @@ import asyncio
 import io
 import tarfile
 from dataclasses import asdict
+from itertools import chain
 from typing import Annotated
 from urllib.parse import quote
 
@@ -33,6 +34,7 @@ _TAR = "application/x-tar"
 _PATCH = "text/x-diff"
 # A browser must never render what a model wrote.
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
+_UNCHECKED = "Unchecked: this draft failed its checks, and was not merged.\n\n"
 _MAX_ARCHIVE_BYTES = 32_000_000
 _ALL = 2**31 - 1
 
@@ -111,18 +113,26 @@ async def list_written_files(
 
 @router.get("/goals/{id}/files/{path:path}", response_class=Response, responses={200: {"content": {BYTES: {}}}})
 async def download_file(
-    caller: Reader, service: Serving, goal_id: GoalId, path: str, task: str | None = None
+    caller: Reader, service: Serving, goal_id: GoalId, path: str, task: str | None = None, draft: bool = False
 ) -> Response:
-    """A file as the goal left it, or as one `task` did."""
-    _, tree, changes = await _files_of(service, caller.tenant, goal_id, task)
+    """A file as the goal left it, or as one `task` did. With `draft`, as it stood when it failed that task's checks."""
+    if draft and task is None:
+        raise InvalidInput("a draft belongs to a task; name one of the goal's `drafts` as `task`")
+    _, tree, changes = await _files_of(service, caller.tenant, goal_id, task, of_draft=draft)
     return await _send_file(service, caller.tenant, path, View(tree, changes, []).get(path))
 
 
 @router.get("/goals/{id}/diff", response_class=Response, responses={200: {"content": {_PATCH: {}}}})
-async def get_diff(caller: Reader, service: Serving, goal_id: GoalId) -> Response:
-    """The goal's changes to its input files, as a patch for `git apply`. Empty if there are none."""
-    storage, tree, changes = await _files_of(service, caller.tenant, goal_id)
-    return StreamingResponse(patch(storage, tree, changes), media_type=_PATCH, headers=_INERT)
+async def get_diff(caller: Reader, service: Serving, goal_id: GoalId, draft: str | None = None) -> Response:
+    """The goal's changes to its input files, as a patch for `git apply`. Empty if there are none.
+
+    With `draft`, the changes as they stood when they failed that task's checks. The patch's first line says so.
+    """
+    storage, tree, changes = await _files_of(service, caller.tenant, goal_id, draft, of_draft=draft is not None)
+    chunks = patch(storage, tree, changes)
+    if draft is not None and changes:
+        chunks = chain([_UNCHECKED], chunks)
+    return StreamingResponse(chunks, media_type=_PATCH, headers=_INERT)
 
 
 async def _send_file(service: Serving, tenant: str, path: str, entry: Entry | None) -> Response:
@@ -134,11 +144,18 @@ async def _send_file(service: Serving, tenant: str, path: str, entry: Entry | No
 
 
 async def _files_of(
-    service: Serving, tenant: str, goal_id: str, task: str | None = None
+    service: Serving, tenant: str, goal_id: str, task: str | None = None, *, of_draft: bool = False
 ) -> tuple[Storage, Tree, Changes]:
     def query(connection: Connection) -> tuple[Storage, Tree, Changes]:
         goal, storage = queries.goal(connection, tenant, goal_id), service.blobs.of(tenant)
-        changes = goal.changes if task is None else queries.task(connection, goal_id, task).changes
+        if task is None:
+            changes = goal.changes
+        elif not of_draft:
+            changes = queries.task(connection, goal_id, task).changes
+        elif draft := queries.task(connection, goal_id, task).draft:
+            changes = draft.changes
+        else:
+            raise NotFound("draft of the task", task)
         return storage, load_tree(storage, goal.tree), load_changes(storage, changes)
 
     return await service.read(query)
