@@ -1,6 +1,7 @@
 """Records as the objects of the public API. These functions read SQL and blobs, so they block."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import accumulate
 from typing import Any, overload
@@ -26,6 +27,7 @@ from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts import views
 from goalgraph_shared.contracts.budget import Budget, Usage
+from goalgraph_shared.contracts.files import Entry
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.contracts.submission import Brief
@@ -41,7 +43,9 @@ def moment(seconds: float) -> datetime: ...
 @overload
 def moment(seconds: float | None) -> datetime | None: ...
 def moment(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC)
 
 
 def goal_summary(goal: GoalRecord, brief: Brief) -> views.GoalSummary:
@@ -61,11 +65,7 @@ def goal_summary(goal: GoalRecord, brief: Brief) -> views.GoalSummary:
 
 
 def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views.GoalView:
-    storage, now = stores.blobs.of(goal.tenant), stores.database.now()
-    unserved = set(backlog.ready_roles(connection, goal.id)) if goal.progress.get("ready") else set()
-    if unserved:
-        live = workers.live_workers(connection, now - stores.settings.lease_seconds)
-        unserved -= {role for worker in live for role in worker.roles}
+    storage = stores.blobs.of(goal.tenant)
     brief = salvage.readable_brief(connection, goal.id)
     return views.GoalView(
         **goal_summary(goal, brief).__dict__,
@@ -79,14 +79,14 @@ def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views
         drafts=goal.summary.drafts,
         budget=Budget.model_validate(goal.budget),
         usage_by_role=goal.usage_by_role,
-        seconds=goal.seconds(now),
+        seconds=goal.seconds(stores.database.now()),
         replans=goal.replans,
         stages=goal.stages,
         revision=goal.revision,
-        roles_without_workers=sorted(unserved),
+        roles_without_workers=_roles_without_workers(stores, connection, goal),
         submitted_by=goal.submitted_by,
         cancelled_by=goal.cancelled_by,
-        refreshed_from=goal.refresh and goal.refresh.earlier,
+        refreshed_from=goal.refresh.earlier if goal.refresh else None,
         follows=brief.follows,
         concurrency_key=goal.concurrency_key,
         waits=waits_of(goal),
@@ -95,27 +95,35 @@ def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views
     )
 
 
+def _roles_without_workers(stores: Stores, connection: Connection, goal: GoalRecord) -> list[str]:
+    if not goal.progress.get("ready"):
+        return []
+    live = workers.live_workers(connection, stores.database.now() - stores.settings.lease_seconds)
+    served = {role for worker in live for role in worker.roles}
+    return sorted(set(backlog.ready_roles(connection, goal.id)) - served)
+
+
 def result_view(storage: Storage, goal: GoalRecord) -> Any:
-    return as_text(load_value(storage, goal.result)) if goal.answers_in_text and goal.result else marked(goal.result)
+    if goal.answers_in_text and goal.result is not None:
+        return as_text(load_value(storage, goal.result))
+    return marked(goal.result)
 
 
 def produced_files(storage: Storage, goal: GoalRecord) -> list[views.ProducedFile]:
     files = []
     for path, version in load_changes(storage, goal.changes).items():
-        before, after = load_tree(storage, goal.tree).get(path), version.entry
-        if after is None and before is not None:
-            files.append(views.ProducedFile(path=path, change="deleted"))
-        elif after is not None and after != before:
-            files.append(
-                views.ProducedFile(
-                    path=path,
-                    change="changed" if before else "added",
-                    size=after.size,
-                    hash=after.hash,
-                    executable=after.executable,
-                )
-            )
+        before = load_tree(storage, goal.tree).get(path)
+        if version.entry != before:
+            files.append(changed_file(path, before, version.entry))
     return files
+
+
+def changed_file(path: str, before: Entry | None, after: Entry | None) -> views.ProducedFile:
+    if after is None:
+        return views.ProducedFile(path=path, change="deleted")
+    if before is None:
+        return views.ProducedFile(path=path, change="added", **asdict(after))
+    return views.ProducedFile(path=path, change="changed", **asdict(after))
 
 
 def effect_view(storage: Storage, effect: EffectRecord) -> views.EffectView:
@@ -133,32 +141,38 @@ def effect_view(storage: Storage, effect: EffectRecord) -> views.EffectView:
 
 
 def task_view(storage: Storage, task: TaskRecord, attempts: Iterable[AttemptRecord] = ()) -> views.TaskView:
-    return views.TaskView(
+    view = views.TaskView(
         id=task.id,
         role=task.spec.role,
         kind=task.kind,
         state=task.state,
-        parent=None if task.parent == ROOT else task.parent,
         needs=task.needs,
         spec=task.spec.model_dump(mode="json", exclude_defaults=True),
-        item=task.item.inline if task.item and not task.is_helper else None,
         attempts=task.attempts,
         attempt_log=list(map(attempt_view, attempts)),
         round=task.round,
         revision=task.revision,
-        output=marked(task.output) if task.state == "succeeded" else None,
-        draft=marked(task.draft.output) if task.draft else None,
-        failure=task.failure,
-        checks=task.checks,
+        failure=task.launch.failure,
+        checks=task.launch.checks,
         unchecked=not task.is_helper and not task.spec.checks and task.spec.output_schema is None,
-        reused_from=task.reused and task.reused.goal,
-        sources=task.sources,
-        caveats=task.caveats,
+        sources=task.work.sources,
+        caveats=task.work.caveats,
         usage=task.usage or Usage(),
-        ready_at=moment(task.ready_at),
-        started_at=moment(task.started_at),
+        ready_at=moment(task.launch.ready_at),
+        started_at=moment(task.launch.started_at),
         ended_at=moment(task.ended_at),
     )
+    if task.parent != ROOT:
+        view.parent = task.parent
+    if task.item is not None and task.is_element:
+        view.item = task.item.inline
+    if task.state == "succeeded":
+        view.output = marked(task.work.output)
+    if task.launch.draft is not None:
+        view.draft = marked(task.launch.draft.output)
+    if task.work.reused is not None:
+        view.reused_from = task.work.reused.goal
+    return view
 
 
 def page_size(tasks: list[TaskRecord], limit: int) -> int:
@@ -191,7 +205,8 @@ def task_detail(stores: Stores, connection: Connection, goal: GoalRecord, task_i
         lineage[above.id] = above
     access = files_of(lineage, task, goal.tree)
     view = task_view(storage, task, queries.attempts(connection, goal.id, task.id))
-    view.item = None if task.is_helper else marked(task.item)
+    if task.is_element:
+        view.item = marked(task.item)
     return views.TaskDetail(
         **view.__dict__,
         tools=tools_of(lineage, task, stores.settings.roles.get(task.spec.role) or Role()),
@@ -252,14 +267,16 @@ def _request_detail(storage: Storage, request: RequestRecord) -> dict[str, Any]:
     if variables := request.detail.get("variables"):
         detail["inputs"] = {name: load_value(storage, Value(**each)) for name, each in variables.items()}
     if "defaults" in detail:
-        # A task that is too large for its request stands beside it, as `args`.
-        call = detail.get("args", detail["task"]) if request.kind == "task" else detail
+        call = detail
+        if request.kind == "task":
+            # A task that is too large for its request stands beside it, as `args`.
+            call = detail.get("args", detail["task"])
         given = detail.get("arguments", call.get("args") or {})
         detail["defaults"] = {name: value for name, value in detail["defaults"].items() if name not in given}
     return detail
 
 
 def submission_view(storage: Storage, brief: Brief, root: TaskRecord) -> dict[str, Any]:
-    """Without `context`, which is for tools alone and may hold credentials."""
+    """The view leaves out `context`, which is for tools alone and may hold credentials."""
     inputs = {name: marked(each) for name, each in planned_of(root).variables.items()}
     return brief.model_dump(mode="json", exclude={"context"}, exclude_defaults=True) | {"inputs": inputs}

@@ -7,17 +7,17 @@ from uuid import uuid4
 from goalgraph_orchestrator.coordinator.commands import Change, StartQueued
 from goalgraph_orchestrator.coordinator.commit import Coordinator
 from goalgraph_orchestrator.coordinator.sweeper import Sweeper
-from goalgraph_orchestrator.engine import attempts
+from goalgraph_orchestrator.engine import attempts, permits, reports
 from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.engine.flow import prepared
 from goalgraph_orchestrator.engine.goals import NewGoal
-from goalgraph_orchestrator.engine.preparations import prepare
+from goalgraph_orchestrator.preparing import prepare
 from goalgraph_orchestrator.store.snapshots import snapshot
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.plan import Plan
-from goalgraph_shared.contracts.protocol import Begin, Claim, ToolCall
+from goalgraph_shared.contracts.protocol import Claim, PermitRequest, ToolCall
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import Decision
 from goalgraph_shared.contracts.work import Report
@@ -75,7 +75,7 @@ class Driver(Coordinator):
                 self.change(change.goal_id, change.transition)
 
     def output(self, goal_id, task_id):
-        return self.stored(goal_id).rows.tasks[task_id].output.inline
+        return self.stored(goal_id).rows.tasks[task_id].work.output.inline
 
 
 def stores_of(driver, home):
@@ -97,7 +97,7 @@ def claim(role="tester", *, worker="worker", ticket=None, **fields):
 
 def finish(assignment, output=None, **report):
     report = Report(**{"outcome": "succeeded", "output": Value(inline=output), **report})
-    return Change(assignment.goal_id, partial(attempts.finish, token=assignment.token, report=report))
+    return Change(assignment.goal_id, partial(reports.finish, token=assignment.token, report=report))
 
 
 def expire(assignment):
@@ -110,5 +110,5 @@ def begin(assignment, tool=None, args="", index=0, **fields):
         tool=tool, args=Value(inline=args), args_digest=args, effect=EFFECTS[tool], **{"definition": "1", **fields}
     )
     reserve = Usage(tool_calls=1) if tool else Usage(model_calls=1)
-    asked = Begin(op="begin", token=assignment.token, index=index, reserve=reserve, call=call)
-    return Change(assignment.goal_id, partial(attempts.begin, asked=asked))
+    asked = PermitRequest(op="permit", token=assignment.token, index=index, reserve=reserve, call=call)
+    return Change(assignment.goal_id, partial(permits.grant_permit, asked=asked))

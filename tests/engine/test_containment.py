@@ -11,7 +11,8 @@ from goalgraph_orchestrator.coordinator.commands import Change, SystemChange
 from goalgraph_orchestrator.coordinator.commit import MAX_STRIKES
 from goalgraph_orchestrator.coordinator.committer import Committer
 from goalgraph_orchestrator.coordinator.grants import Grants
-from goalgraph_orchestrator.engine import retries
+from goalgraph_orchestrator.engine.cancellation import cancel
+from goalgraph_orchestrator.engine.reruns import retry
 from goalgraph_orchestrator.errors import NeedsSideThread, NotFound, TooNew, Unreadable, Unstorable
 from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.database import Database
@@ -61,10 +62,10 @@ def test_a_goal_that_was_set_aside_goes_on_once_its_records_are_mended(sqlite_dr
     sqlite_driver.do(claim())
     replica = rewrite(sqlite_driver, tasks, goal_id, lambda body: "!" + body)
     with pytest.raises(Unreadable):
-        replica.change(goal_id, retries.cancel, "person")
+        replica.change(goal_id, cancel, "person")
     replica = rewrite(replica, tasks, goal_id, lambda body: func.substr(body, 2))
 
-    replica.change(goal_id, retries.retry, "person")
+    replica.change(goal_id, retry, "person")
     replica.complete(replica.do(claim()))
 
     assert record_of(replica, goal_id).state == "succeeded"
@@ -136,14 +137,14 @@ def test_other_goals_are_served_while_a_bulky_change_is_under_way(driver, monkey
     large = committer.submit([new_goal(*(task(f"t{number}") for number in range(30)))]).result()[0]
 
     def cancel_slowly(graph):
-        retries.cancel(graph, "person")
+        cancel(graph, "person")
         eventually(lambda: gate)
 
     try:
         cancelling = committer.submit([Change(large, cancel_slowly)])
         eventually(lambda: large in driver.goals_on_the_side)
         [small] = committer.submit([new_goal(task("a"))]).result(30)
-        [assignment, late] = committer.submit([claim(), SystemChange(large, partial(retries.cancel, by=""))]).result(30)
+        [assignment, late] = committer.submit([claim(), SystemChange(large, partial(cancel, by=""))]).result(30)
         assert (assignment.goal_id, type(late), cancelling.done()) == (small, NeedsSideThread, False)
     finally:
         gate.append(True)

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from goalgraph_orchestrator.engine import attempts
+from goalgraph_orchestrator.engine import permits
+from goalgraph_orchestrator.engine.cancellation import cancel
 from goalgraph_orchestrator.engine.decisions import decide
-from goalgraph_orchestrator.engine.retries import cancel, once, retry
+from goalgraph_orchestrator.engine.idempotency import once
+from goalgraph_orchestrator.engine.reruns import retry
 from goalgraph_orchestrator.engine.steering import steer
 from goalgraph_orchestrator.errors import Conflict
 from goalgraph_orchestrator.store import workers
@@ -45,7 +47,7 @@ def propose(desk, assignment, *tasks):
 
 def record(desk, assignment, permit, tool="pay"):
     step = Step(index=0, kind="tool", name=tool, effect=permit.key, usage=Usage(tool_calls=1))
-    desk.change(assignment.goal_id, attempts.record, assignment.token, step)
+    desk.change(assignment.goal_id, permits.record, assignment.token, step)
 
 
 def test_steering_withdraws_an_approval_and_the_call_is_not_made_on_the_old_plan(desk):
@@ -70,14 +72,14 @@ def test_a_call_under_way_ends_before_the_planner_starts_and_no_other_begins(des
     held = {each.task_id: each for each in (desk.do(claim()) for _ in tasks)}
     permit = desk.do(begin(held["a"], "pay"))
     desk.change(goal, steer, "Stop at one.", "Ada")
-    assert (desk.do(begin(held["b"], "pay")).verdict, planner(desk)) == ("paused", None)
+    assert (desk.do(begin(held["b"], "pay")).status, planner(desk)) == ("paused", None)
     record(desk, held["a"], permit)
     replanner = planner(desk)
     assert replanner.planning.effects == ["a: pay(): done"]
     propose(desk, replanner, *tasks)
-    assert desk.do(begin(held["agent"], "pay")).verdict == "stale"
+    assert desk.do(begin(held["agent"], "pay")).status == "stale"
     again = {each.task_id: each for each in (desk.do(claim()), desk.do(claim()))}
-    assert (again["agent"].round, again["b"].round, desk.do(begin(again["b"], "pay")).verdict) == (2, 1, "ok")
+    assert (again["agent"].round, again["b"].round, desk.do(begin(again["b"], "pay")).status) == (2, 1, "ok")
 
 
 def test_a_second_direction_replaces_the_planner_that_had_only_the_first(desk):
@@ -156,7 +158,7 @@ def asks_until_done(desk, goal, tokens=0):
         while assignment := desk.do(claim()):
             command = begin(assignment)
             command.transition.keywords["asked"].reserve.tokens = tokens
-            if desk.do(command).verdict == "ok":
+            if desk.do(command).status == "ok":
                 desk.complete(assignment)
     return asked
 

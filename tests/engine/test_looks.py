@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from goalgraph_orchestrator.engine.retries import retry
+from goalgraph_orchestrator.engine.reruns import retry
 from goalgraph_orchestrator.engine.steering import steer
 from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.contracts.plan import Plan
@@ -187,4 +187,4 @@ def test_a_correction_is_given_the_draft_that_its_reviewer_turned_down(driver):
         driver.complete(driver.do(claim("reviewer")), {"passed": False, "feedback": f"fix footnote {number}"})
     stored = driver.stored(goal)
     assert (stored.goal.state, stored.goal.summary.drafts) == ("failed", ["a"])
-    assert stored.rows.tasks["a"].draft.output.inline == "draft 2"
+    assert stored.rows.tasks["a"].launch.draft.output.inline == "draft 2"

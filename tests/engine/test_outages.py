@@ -1,6 +1,6 @@
 """A model that is overloaded or away, on a set clock."""
 
-from goalgraph_orchestrator.engine.attempts import record
+from goalgraph_orchestrator.engine.permits import record
 from goalgraph_orchestrator.engine.waits import waits_of
 from goalgraph_shared.contracts.outcome import Failure, Outage
 from goalgraph_shared.contracts.work import Step

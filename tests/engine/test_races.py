@@ -94,7 +94,7 @@ def test_a_roles_limit_holds_across_replicas(pair):
 def test_a_result_that_comes_as_its_lease_expires_is_refused(pair):
     goal = pair.first.do(new_goal(task("a")))
     assignment = pair.second.do(claim())
-    assert pair.race(expire(assignment), finish(assignment))[1].verdict == "stale"
+    assert pair.race(expire(assignment), finish(assignment))[1].status == "stale"
     assert pair.first.states(goal) == {"a": "ready"}
 
 
@@ -108,7 +108,7 @@ def test_a_lease_that_expires_as_its_result_comes_changes_nothing(pair):
 def test_one_of_two_calls_gets_the_end_of_a_budget(pair):
     pair.first.do(new_goal(task("a"), task("b"), budget={"model_calls": 1}))
     replies = pair.race(begin(pair.first.do(claim())), begin(pair.second.do(claim())))
-    assert [reply.verdict for reply in replies] == ["ok", "wait"]
+    assert [reply.status for reply in replies] == ["ok", "budget_held"]
 
 
 def test_two_submissions_with_one_key_are_one_goal(pair):
@@ -120,7 +120,7 @@ def test_the_first_of_two_decisions_stands(pair):
     goal = pair.first.do(new_goal(task("a", approval=True)))
     [request] = pair.first.open_requests(goal)
     deciding = partial(decide, request_id=request.id, decision=Decision(), key_name="test")
-    _, theirs = pair.race(*(Change(goal, partial(deciding, verdict=each)) for each in ("approved", "rejected")))
+    _, theirs = pair.race(*(Change(goal, partial(deciding, choice=each)) for each in ("approved", "rejected")))
     assert isinstance(theirs, Conflict) and pair.first.states(goal) == {"a": "ready"}
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.coordinator.sweeper import Sweeper
-from goalgraph_orchestrator.engine import attempts
+from goalgraph_orchestrator.engine import messages, permits
 from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.engine.flow import PREPARATION_SECONDS, prepared
 from goalgraph_orchestrator.engine.preparations import Prepared
@@ -17,7 +17,7 @@ from goalgraph_orchestrator.store import workers
 from goalgraph_orchestrator.store.backlog import HOME_SECONDS
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Failure
-from goalgraph_shared.contracts.protocol import Heartbeat
+from goalgraph_shared.contracts.protocol import Alone, Heartbeat, Record
 from goalgraph_shared.contracts.views import Decision
 from goalgraph_shared.contracts.work import Step
 from tests.engine.driver import Driver, begin, claim, expire, finish, new_goal, task
@@ -47,12 +47,14 @@ def pass_time(driver, seconds, renewing=None):
 
 def decide_on(driver, goal, verdict):
     [request] = driver.open_requests(goal)
-    driver.do(Change(goal, partial(decide, request_id=request.id, verdict=verdict, decision=Decision(), key_name="")))
+    driver.do(Change(goal, partial(decide, request_id=request.id, choice=verdict, decision=Decision(), key_name="")))
 
 
 def record(assignment, permit):
     step = Step(index=0, kind="tool", name="pay", effect=permit.key)
-    return Change(assignment.goal_id, partial(attempts.record, token=assignment.token, step=step))
+    return Change(
+        assignment.goal_id, partial(messages.receive, message=Record(op="record", token=assignment.token, steps=[step]))
+    )
 
 
 def test_a_heartbeat_renews_only_the_tokens_that_it_lists(driver):
@@ -107,7 +109,7 @@ def test_a_process_holds_one_suspect_and_only_its_deaths_alone_fail_it(driver):
         assert driver.do(claim()) is None
         assert held.must_run_alone == (number > 0)
         if is_alone:
-            driver.change(goal, attempts.note_alone, held.token)
+            driver.change(goal, messages.receive, Alone(op="alone", token=held.token))
         driver.do(expire(held))
     assert driver.states(goal) == {"a": "failed", "b": "ready"}
 
@@ -116,18 +118,18 @@ def test_a_stale_attempt_gets_no_permit_but_its_outcome_closes_the_request(drive
     goal = driver.do(new_goal(task("a")))
     permit = driver.do(begin(stale := driver.do(claim()), "pay"))
     driver.do(expire(stale))
-    assert driver.do(begin(stale, "pay", "other", index=1)).verdict == "stale"
-    assert driver.do(begin(driver.do(claim()), "pay")).verdict == "paused"
-    assert driver.do(record(stale, permit)).verdict == "stale"
+    assert driver.do(begin(stale, "pay", "other", index=1)).status == "stale"
+    assert driver.do(begin(driver.do(claim()), "pay")).status == "paused"
+    assert driver.do(record(stale, permit)).status == "stale"
     assert driver.open_requests(goal) == []
-    assert driver.do(begin(driver.do(claim()), "pay")).verdict == "recorded"
+    assert driver.do(begin(driver.do(claim()), "pay")).status == "recorded"
 
 
 def test_late_copies_of_a_permit_and_of_its_step_cost_nothing(driver):
     goal = driver.do(new_goal(task("a")))
     asking = begin(assignment := driver.do(claim()))
     step = Step(index=0, kind="model", name="model", usage=Usage(model_calls=1))
-    recording = Change(goal, partial(attempts.record, token=assignment.token, step=step))
+    recording = Change(goal, partial(permits.record, token=assignment.token, step=step))
     driver.execute([asking, recording, asking, recording, finish(assignment)])
     assert driver.stored(goal).goal.usage.model_calls == 1
 
@@ -148,8 +150,8 @@ def test_a_correction_gets_the_same_call_from_the_ledger_and_needs_approval_for_
     driver.do(record(first := driver.do(claim()), driver.do(begin(first, "pay", "5"))))
     driver.do(finish(first, outcome="failed", failure=Failure(code="check_failed", message="", fault="execution")))
     second = driver.do(claim())
-    assert driver.do(begin(second, "pay", "5")).verdict == "recorded"
-    assert driver.do(begin(second, "pay", "6", index=1)).verdict == "paused"
+    assert driver.do(begin(second, "pay", "5")).status == "recorded"
+    assert driver.do(begin(second, "pay", "6", index=1)).status == "paused"
 
 
 @pytest.mark.parametrize(
@@ -159,7 +161,7 @@ def test_an_approval_is_bound_to_the_arguments_and_the_definition(driver, change
     goal = driver.do(new_goal(task("a")))
     driver.do(begin(driver.do(claim()), "wire", "5", approval=True))
     decide_on(driver, goal, "approved")
-    assert driver.do(begin(driver.do(claim()), "wire", **{"args": "5", **changed}, approval=True)).verdict == verdict
+    assert driver.do(begin(driver.do(claim()), "wire", **{"args": "5", **changed}, approval=True)).status == verdict
 
 
 def test_an_idempotent_call_that_was_cut_off_stays_unknown_when_its_repeat_is_not_made(driver):

@@ -72,7 +72,7 @@ def test_each_command_recognises_its_own_earlier_success(driver):
     for fault in FAULTS:
         goal = twice(new_goal(task("a")), fault)
         assignment = twice(claim(), fault)
-        assert twice(begin(assignment, "pay"), fault).verdict == twice(finish(assignment, 1), fault).verdict == "ok"
+        assert twice(begin(assignment, "pay"), fault).status == twice(finish(assignment, 1), fault).status == "ok"
         stored = driver.stored(goal)
         assert (stored.goal.state, len(stored.rows.attempts), stored.goal.usage.tool_calls) == ("succeeded", 1, 1)
     assert len(goal_versions(driver.database)) == len(FAULTS)

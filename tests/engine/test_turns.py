@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from goalgraph_orchestrator.coordinator.commands import StartQueued
+from goalgraph_orchestrator.engine.cancellation import cancel
 from goalgraph_orchestrator.engine.goals import Sender
-from goalgraph_orchestrator.engine.retries import cancel, retry
+from goalgraph_orchestrator.engine.reruns import retry
 from goalgraph_orchestrator.engine.waits import waits_of
 from goalgraph_orchestrator.errors import Conflict, NotFound
 from goalgraph_orchestrator.files.storage import load_tree

@@ -3,7 +3,8 @@
 import pytest
 
 from goalgraph_orchestrator.engine.callbacks import Address, call_back
-from goalgraph_orchestrator.engine.retries import cancel, retry, roll_back
+from goalgraph_orchestrator.engine.cancellation import cancel
+from goalgraph_orchestrator.engine.reruns import retry, roll_back
 from goalgraph_orchestrator.engine.signals import MAX_KEPT_SIGNALS, send_signal
 from goalgraph_orchestrator.engine.timers import wake
 from goalgraph_orchestrator.engine.waits import waits_of
@@ -198,7 +199,7 @@ def test_a_deferred_call_holds_no_slot_and_is_charged_once(desk, tool, error):
     assert (desk.do(claim()), waits_of(desk.stored(call.goal).goal)[0].name) == (None, tool)
     call.post("done", error)
     reply = call.start()
-    assert (reply.verdict, reply.step.error, call.assignment.round) == ("recorded", error, 1)
+    assert (reply.status, reply.step.error, call.assignment.round) == ("recorded", error, 1)
     assert desk.stored(call.goal).goal.usage.tool_calls == 1
 
 
@@ -217,7 +218,7 @@ def test_of_callbacks_before_the_tool_returns_again_and_after_a_cancel_one_count
 def test_a_call_is_charged_though_a_copy_of_its_request_comes_after_its_callback(desk, tool):
     (call := Call(desk, tool)).post("done")
     for _ in range(2):
-        assert desk.do(call.command).verdict == "recorded"
+        assert desk.do(call.command).status == "recorded"
     call.defer()
     assert desk.stored(call.goal).goal.usage.tool_calls == 1
 
@@ -233,7 +234,7 @@ def test_a_callback_after_a_cancel_is_kept_for_a_retry(desk):
 
 def test_work_that_a_dead_worker_started_is_not_started_again_and_its_callback_lands(desk):
     desk.do(expire((call := Call(desk, "pay")).assignment))
-    assert (call.start().verdict, desk.open_requests(call.goal)[0].kind) == ("paused", "effect")
+    assert (call.start().status, desk.open_requests(call.goal)[0].kind) == ("paused", "effect")
     call.post("done")
     assert (desk.open_requests(call.goal), call.start().step.result.inline) == ([], "done")
 
@@ -248,7 +249,7 @@ def test_a_call_that_never_calls_back_ends_at_its_timeout(desk, tool):
         return
     assert "timeout" in reply.step.error
     desk.change(call.goal, roll_back, "a", "person")
-    assert call.start().verdict == "ok"
+    assert call.start().status == "ok"
     call.post("in time")
     call.defer()
     assert call.start().step.result.inline == "in time"

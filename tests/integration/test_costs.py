@@ -8,8 +8,8 @@ from sqlalchemy import event
 from benchmarks.speed.workloads import chain, fan
 from goalgraph_orchestrator.coordinator.commands import Change
 from goalgraph_orchestrator.coordinator.commit import Coordinator
-from goalgraph_orchestrator.engine.attempts import finish
 from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.engine.reports import finish
 from goalgraph_orchestrator.store import statements
 from goalgraph_orchestrator.store.database import Database
 from goalgraph_orchestrator.store.schema import migrate

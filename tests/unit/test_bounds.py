@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
 from goalgraph_orchestrator.api.bodies import parse_json
-from goalgraph_orchestrator.engine.preparations import Preparation, prepare
+from goalgraph_orchestrator.engine.preparations import Preparation
 from goalgraph_orchestrator.files.patches import patch
 from goalgraph_orchestrator.files.storage import load_value, store_value
+from goalgraph_orchestrator.preparing import prepare
 from goalgraph_shared import jsondata
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.files import Entry, Version

@@ -17,8 +17,8 @@ from goalgraph_workers.checks.runner import run_checks
 from goalgraph_workers.files.survey import survey
 from goalgraph_workers.prompts import describe_agent
 from goalgraph_workers.runtime.attempt import Attempt
+from goalgraph_workers.runtime.handling import Offer
 from goalgraph_workers.runtime.heartbeat import retire
-from goalgraph_workers.runtime.host import Offer
 from goalgraph_workers.tools.calls import Caller
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox

@@ -33,7 +33,7 @@ def stored_texts(
     """
     stops = [each for each in events if each.type in _NOT_RUNNING]
     found = queries.tasks(connection, goal_id, {str(each.task) for each in stops})
-    tasks = {task.id: task for task in found if task.kind == "agent" and (task.attempts or task.output)}
+    tasks = {task.id: task for task in found if task.kind == "agent" and (task.attempts or task.work.output)}
     if not tasks:
         return {}
     result_id = result_task(connection, goal_id)
@@ -44,7 +44,7 @@ def stored_texts(
             continue
         text = ""
         if _gave_the_stored_output(event, task):
-            text = as_text(load_value(storage, task.output))
+            text = as_text(load_value(storage, task.work.output))
         texts[event.id] = Text(task.attempts, text, is_result=task.id == result_id)
     return texts
 
@@ -53,7 +53,7 @@ def _gave_the_stored_output(event: EventRecord, task: TaskRecord) -> bool:
     """The task may have run again since the event, and then its output is that of a later round."""
     if event.type.removeprefix("task.") not in _WITH_OUTPUT or task.state not in _WITH_OUTPUT:
         return False
-    return event.at >= (task.ready_at or 0)
+    return event.at >= (task.launch.ready_at or 0)
 
 
 @dataclass(slots=True)

@@ -107,7 +107,7 @@ class Batch:
     def attach_journals(self, connection: Connection) -> None:
         """Give each assignment the steps of its round so far, among which may be some that this batch has stored."""
         for result in self.results:
-            if isinstance(result, Assignment) and self.graphs[result.goal_id].tasks[result.task_id].steps:
+            if isinstance(result, Assignment) and self.graphs[result.goal_id].tasks[result.task_id].work.steps:
                 with blaming(result.goal_id):
                     result.journal = commits.load_journal(connection, result.goal_id, result.task_id, result.round)
 

@@ -20,7 +20,7 @@ from goalgraph_shared.contracts.protocol import Claim, Reply
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.settings import Settings
 
-_NOT_FOR_THIS_WORKER = Reply(verdict="wait")
+_NOT_FOR_THIS_WORKER = Reply(status="other_toolset")
 
 
 class Rotation:
@@ -130,7 +130,7 @@ class Picker:
         return graph.tasks[task_id]
 
     def _assign(self, claimed: Claim, graph: Graph, task: TaskRecord, secret: str) -> Assignment:
-        if task.is_suspect:
+        if task.launch.is_suspect:
             self._suspect_holders.add(claimed.worker)
         self._capacity.take(claimed.role, graph.goal.tenant)
         self._rotation.serve(claimed.role, graph.goal.tenant)

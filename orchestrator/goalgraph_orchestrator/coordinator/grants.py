@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from cachetools import FIFOCache, TTLCache
 
 from goalgraph_orchestrator.coordinator.cache import GraphCache
-from goalgraph_orchestrator.engine.attempts import assignment_of
+from goalgraph_orchestrator.engine.assignments import assignment_of
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.engine.inputs import evidence_for
 from goalgraph_orchestrator.engine.preparations import Evidence

@@ -12,8 +12,9 @@ from goalgraph_orchestrator.coordinator.commands import SystemChange
 from goalgraph_orchestrator.coordinator.commit import Coordinator
 from goalgraph_orchestrator.coordinator.committer import Committer
 from goalgraph_orchestrator.engine.flow import prepared
-from goalgraph_orchestrator.engine.preparations import Preparation, Prepared, prepare
+from goalgraph_orchestrator.engine.preparations import Preparation, Prepared
 from goalgraph_orchestrator.errors import StoreUnavailable
+from goalgraph_orchestrator.preparing import prepare
 from goalgraph_orchestrator.provenance.earlier import EarlierGoals
 from goalgraph_orchestrator.store.blobs import BlobStore
 from goalgraph_shared.contracts.outcome import Failure
@@ -74,7 +75,7 @@ class Preparer:
     def _run(self, job: Preparation) -> None:
         try:
             storage = self._blobs.of(job.tenant)
-            outcome = self._earlier.with_verdict(job, prepare(job, storage, self._limits), storage)
+            outcome = self._earlier.with_reuse(job, prepare(job, storage, self._limits), storage)
         except (StoreUnavailable, EvaluatorLost) as error:
             log.warning("a preparation will be tried again", goal=job.goal_id, task=job.task, reason=str(error))
             return

@@ -1,7 +1,9 @@
-"""One hard budget a goal. Spending is reserved before a call and settled after it."""
+"""Each goal has one hard budget. Spending is reserved before a call and settled after it."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import AttemptRecord, TaskRecord
@@ -11,20 +13,36 @@ from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.problems import InvalidInput, Problem
 from goalgraph_shared.settings import Settings
 
-_SPENT = tuple(name for name in Usage.model_fields if name in DEFAULT_BUDGET)
+_SPENT_BY_CALLS = tuple(name for name in Usage.model_fields if name in DEFAULT_BUDGET)
 _TOKENS_AN_AGENT = 20_000
-_MARGIN = 1.25
+_AGENT_MARGIN = 1.25
+"""Agents differ in what they spend, so a projection allows each this much more than their mean."""
+
+
+class Overrun(NamedTuple):
+    limit: str
+    needed: float
+    """What the limit would have to be."""
 
 
 def ceiling(settings: Settings, tenant: str) -> dict[str, float]:
-    given = settings.tenants[tenant].max_budget.given() if tenant in settings.tenants else {}
-    return {**given, "tasks": min(settings.limits.tasks, given.get("tasks", settings.limits.tasks))}
+    """Gives the most that the tenant's goals may be given, for the limits that have a most."""
+    most: dict[str, float] = {}
+    if tenant in settings.tenants:
+        most = settings.tenants[tenant].max_budget.given()
+    most["tasks"] = min(settings.limits.tasks, most.get("tasks", math.inf))
+    return most
+
+
+def within_ceiling(graph: Graph, name: str, amount: float) -> float:
+    most = ceiling(graph.world.settings, graph.goal.tenant)
+    return min(amount, most.get(name, math.inf))
 
 
 def require_within_ceiling(asked: Budget, settings: Settings, tenant: str) -> None:
     most = ceiling(settings, tenant)
     for name, value in asked.given().items():
-        if value > most.get(name, value):
+        if value > most.get(name, math.inf):
             message = f"{value:,} is over this tenant's ceiling of {most[name]:,}; ask for less"
             raise InvalidInput([Problem(("budget", name), message)])
 
@@ -32,77 +50,99 @@ def require_within_ceiling(asked: Budget, settings: Settings, tenant: str) -> No
 def initial_budget(asked: Budget, settings: Settings, tenant: str) -> dict[str, float]:
     most = ceiling(settings, tenant)
     limits = DEFAULT_BUDGET | settings.budget.given() | asked.given()
-    return {name: min(value, most.get(name, value)) for name, value in limits.items()}
+    return {name: min(value, most.get(name, math.inf)) for name, value in limits.items()}
 
 
 def needs_price(asked: Iterable[str], settings: Settings, tenant: str) -> bool:
+    """Someone has set a limit on money, which a model with no known price would escape."""
     return "cost_usd" in {*asked, *ceiling(settings, tenant), *settings.budget.given()}
 
 
 def _most_counts(graph: Graph, specs: Iterable[TaskSpec]) -> dict[str, int]:
-    extra = {"tasks": 0, "model_calls": 0, "tool_calls": 0}
+    """Gives the most tasks and calls that these specs can use in one round each."""
+    counts = Counter({"tasks": 0, "model_calls": 0, "tool_calls": 0})
     for spec in specs:
-        steps = 0 if spec.objective is None else graph.world.catalogue.role(spec.role).max_steps
-        extra["tasks"] += 1
-        extra["model_calls"] += steps
-        extra["tool_calls"] += steps or spec.wait is None
-    return extra
+        counts["tasks"] += 1
+        if spec.objective is not None:
+            steps = graph.world.catalogue.role(spec.role).max_steps
+            counts["model_calls"] += steps
+            counts["tool_calls"] += steps
+        elif spec.wait is None:
+            counts["tool_calls"] += 1
+    return counts
+
+
+def _spent(graph: Graph) -> dict[str, float]:
+    return {**graph.goal.usage.model_dump(), "tasks": graph.goal.planned_tasks}
 
 
 def make_room(graph: Graph, specs: Iterable[TaskSpec]) -> None:
-    """Default counts come on top of what a person's plan holds."""
-    goal, most = graph.goal, ceiling(graph.world.settings, graph.goal.tenant)
+    """The default counts come on top of what a person's plan holds."""
+    goal = graph.goal
     for name, amount in _most_counts(graph, specs).items():
         if name not in goal.fixed_limits:
-            goal.budget[name] = min(goal.budget[name] + amount, most.get(name, float("inf")))
+            goal.budget[name] = within_ceiling(graph, name, goal.budget[name] + amount)
 
 
 def room_for(graph: Graph, elements: list[TaskSpec]) -> dict[str, float]:
-    """The limits that these elements may outgrow, and what each would have to be."""
-    goal, extra = graph.goal, _most_counts(graph, elements)
-    extra["tokens"] = _TOKENS_AN_AGENT * sum(spec.objective is not None for spec in elements)
-    spent = {**goal.usage.model_dump(), "tasks": goal.planned_tasks}
+    """Gives the limits that these elements may outgrow, and what each would have to be."""
+    agents = [spec for spec in elements if spec.objective is not None]
+    extra = {**_most_counts(graph, elements), "tokens": _TOKENS_AN_AGENT * len(agents)}
+    spent = _spent(graph)
     needed = {name: spent[name] + amount for name, amount in extra.items() if amount}
-    return {name: amount for name, amount in needed.items() if amount > goal.budget[name]}
+    return {name: amount for name, amount in needed.items() if amount > graph.goal.budget[name]}
 
 
-def projected(graph: Graph, task: TaskRecord, name: str, needed: float) -> dict[str, float]:
-    """The same for the rest of the fan-out that a task is part of, by what its elements have used so far."""
-    group, request = graph.tasks[str(task.parent)], graph.request_about.get(f"budget {name}")
-    if group.kind != "for_each" or request in graph.open_requests:
+def room_for_rest_of_fan_out(graph: Graph, task: TaskRecord, overrun: Overrun) -> dict[str, float]:
+    """Gives the same for the open elements beside this task, by what the others have used."""
+    is_already_asked = graph.request_about.get(f"budget {overrun.limit}") in graph.open_requests
+    if not task.is_element or is_already_asked:
         return {}
-    elements, goal = graph.children(group), graph.goal
+    goal = graph.goal
+    elements = graph.children(graph.parent_of(task))
+    means = _mean_usage(elements)
+    if not means[overrun.limit]:
+        # No element has ended yet, so the call that does not fit is all there is to go by.
+        means[overrun.limit] = overrun.needed - getattr(goal.usage, overrun.limit)
+    remaining: float = len([each for each in elements if each.state in OPEN])
+    if task.kind != "tool":
+        remaining *= _AGENT_MARGIN
+    totals = {name: getattr(goal.usage, name) + mean * remaining for name, mean in means.items()}
+    return {name: math.ceil(total) for name, total in totals.items() if total > goal.budget[name]}
+
+
+def _mean_usage(elements: list[TaskRecord]) -> dict[str, float]:
     used = [each.usage for each in elements if each.usage and each.state not in OPEN]
-    means = {of: sum(getattr(each, of) for each in used) / max(1, len(used)) for of in _SPENT}
-    means[name] = means[name] or needed - getattr(goal.usage, name)
-    left = sum(each.state in OPEN for each in elements) * (1 if task.kind == "tool" else _MARGIN)
-    totals = {of: getattr(goal.usage, of) + mean * left for of, mean in means.items()}
-    return {of: math.ceil(total) for of, total in totals.items() if total > goal.budget[of]}
+    return {name: sum(getattr(each, name) for each in used) / max(1, len(used)) for name in _SPENT_BY_CALLS}
 
 
-def top_up(graph: Graph, name: str, needed: float, in_all: Mapping[str, float]) -> dict[str, float]:
-    """The new limits when the person who approves names none."""
-    limits, most = graph.goal.budget, ceiling(graph.world.settings, graph.goal.tenant)
-    wanted = {**in_all, name: max(2 * limits[name], needed, in_all.get(name, 0))}
-    return {of: max(limits[of], min(amount, most.get(of, amount))) for of, amount in wanted.items()}
+def top_up(graph: Graph, name: str, needed: float, for_fan_out: Mapping[str, float]) -> dict[str, float]:
+    """Gives the new limits for when the person who approves names none."""
+    limits = graph.goal.budget
+    wanted = {**for_fan_out, name: max(2 * limits[name], needed, for_fan_out.get(name, 0))}
+    return {each: max(limits[each], within_ceiling(graph, each, amount)) for each, amount in wanted.items()}
 
 
 def budget_left(graph: Graph) -> dict[str, float]:
-    """The counts that a plan uses up, and whatever else someone has limited."""
+    """Gives what is left of the counts that a plan uses up, and of whatever else someone has limited."""
     goal = graph.goal
-    spent = {**goal.usage.model_dump(), "tasks": goal.planned_tasks, "seconds": round(goal.seconds(graph.now))}
+    spent = _spent(graph) | {"seconds": round(goal.seconds(graph.now))}
     limited = {"tasks", "model_calls", *goal.fixed_limits}
     return {name: round(goal.budget[name] - amount, 4) for name, amount in spent.items() if name in limited}
 
 
-def exceeded(graph: Graph, wanted: Usage, *, with_reservations: bool) -> tuple[str, float] | None:
-    """The first limit that the call would break, and what it would have to be."""
+def overrun_by(graph: Graph, wanted: Usage, *, with_reservations: bool) -> Overrun | None:
+    """Gives the first limit that a call would break."""
     goal = graph.goal
-    for name in _SPENT:
-        if amount := getattr(wanted, name):
-            needed = getattr(goal.usage, name) + amount + with_reservations * getattr(goal.reserved, name)
-            if needed > goal.budget[name]:
-                return name, needed
+    for name in _SPENT_BY_CALLS:
+        amount = getattr(wanted, name)
+        if not amount:
+            continue
+        needed = getattr(goal.usage, name) + amount
+        if with_reservations:
+            needed += getattr(goal.reserved, name)
+        if needed > goal.budget[name]:
+            return Overrun(name, needed)
     return None
 
 
@@ -121,13 +161,19 @@ def release(graph: Graph, attempt: AttemptRecord, index: int) -> Usage | None:
 
 
 def charge(graph: Graph, attempt: AttemptRecord, index: int, actual: Usage | None) -> Usage:
-    """Settle one call. Without an actual figure, the whole reservation is spent."""
+    """Settles one call. Without an actual figure, the whole reservation is spent."""
     reserved = release(graph, attempt, index)
     spent = actual or reserved or Usage()
-    goal, task = graph.goal, graph.tasks[attempt.task]
-    role_usage = goal.usage_by_role.get(task.spec.role)
+    goal = graph.goal
+    task = graph.tasks[attempt.task]
     goal.usage = goal.usage.plus(spent)
-    goal.usage_by_role[task.spec.role] = role_usage.plus(spent) if role_usage else spent
-    task.usage = task.usage.plus(spent) if task.usage else spent
+    goal.usage_by_role[task.spec.role] = _added(goal.usage_by_role.get(task.spec.role), spent)
+    task.usage = _added(task.usage, spent)
     graph.save(task)
     return spent
+
+
+def _added(so_far: Usage | None, spent: Usage) -> Usage:
+    if so_far is None:
+        return spent
+    return so_far.plus(spent)

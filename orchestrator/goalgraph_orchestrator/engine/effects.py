@@ -9,11 +9,10 @@ from goalgraph_orchestrator.engine.requests import ask, latest_request
 from goalgraph_orchestrator.engine.tasks import close_request
 from goalgraph_orchestrator.engine.waits import resume, suspend
 from goalgraph_shared.contracts.outcome import Failure, Value
-from goalgraph_shared.contracts.protocol import Begin, Reply, ToolCall
+from goalgraph_shared.contracts.protocol import PAUSED, PermitRequest, Reply, ToolCall
 from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.jsondata import digest
 
-_PAUSED = Reply(verdict="paused")
 CHANGING = ("idempotent", "irreversible")
 
 
@@ -28,15 +27,15 @@ def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
         and effect.outcome is not None
         and (_is_final(effect, call) or effect.callback_round == task.round)
     ):
-        return Reply(verdict="recorded", key=key, step=effect.outcome)
+        return Reply(status="recorded", key=key, step=effect.outcome)
     if effect is not None and effect.state == "unknown" and effect.polled_since is not None:
-        return Reply(verdict="poll", key=key)
+        return Reply(status="poll", key=key)
     if graph.is_steered and call.effect in CHANGING:
         suspend(graph, task, Wait("revision", task.id))
-        return _PAUSED
+        return PAUSED
     if effect is not None and effect.state == "unknown" and effect.is_irreversible:
         if call.reconcile == "possible":
-            return Reply(verdict="reconcile", key=key)
+            return Reply(status="reconcile", key=key)
         if call.reconcile is None:
             how = "was cut off" if effect.callback_round is None else "has not called back"
             message = (
@@ -44,7 +43,7 @@ def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
                 "with its result. If it did not, approve, and it will be made. Reject to fail the task."
             )
             ask(graph, task, "effect", f"effect {key}", message, _about(graph, task, call) | {"key": key}, call.args)
-            return _PAUSED
+            return PAUSED
     return _missing_approval(graph, task, call, key)
 
 
@@ -67,11 +66,11 @@ def _missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, key: str) 
     if (request := latest_request(graph, subject)) and request.state == "approved":
         return None
     if request is not None and is_declined(request):
-        return Reply(verdict="declined", note=request.note)
+        return Reply(status="declined", note=request.note)
     rejected = graph.goal.rejected.get(call.tool)
     if rejected and call.args_digest in rejected:
         message = f"a person has rejected this very call of {call.tool}"
-        return Reply(verdict="refused", failure=Failure(code="rejected", message=message, fault="final"))
+        return Reply(status="refused", failure=Failure(code="rejected", message=message, fault="final"))
     replaces = _replaces_an_effect(graph, task, call.tool, key)
     if call.is_repeat:
         why = "the task has already made this very call, and that cannot be undone"
@@ -87,7 +86,7 @@ def _missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, key: str) 
     if task.kind == "agent" and (call.is_repeat or replaces):
         detail["repeat"] = True
     ask(graph, task, "tool_call", subject, f"A call of {call.tool} needs approval: {why}.", detail, call.args)
-    return _PAUSED
+    return PAUSED
 
 
 def _about(graph: Graph, task: TaskRecord, call: ToolCall) -> dict[str, Any]:
@@ -106,7 +105,7 @@ def _replaces_an_effect(graph: Graph, task: TaskRecord, tool: str, key: str) -> 
     )
 
 
-def record_intent(graph: Graph, task: TaskRecord, attempt: AttemptRecord, begin: Begin, call: ToolCall) -> str:
+def record_intent(graph: Graph, task: TaskRecord, attempt: AttemptRecord, begin: PermitRequest, call: ToolCall) -> str:
     key = call.key(graph.goal.id, task.id)
     earlier, amended = graph.effects.get(key), amendment(graph, task, call)
     # An irreversible call gets here again only once it is known not to have happened.

@@ -1,29 +1,26 @@
-"""A new goal, and how its state follows from its tasks and requests."""
+"""A new goal, and the holds that may keep it from starting."""
 
 from dataclasses import dataclass, field, replace
 
-from goalgraph_orchestrator.engine.budget import ceiling, initial_budget
+from goalgraph_orchestrator.engine.budget import initial_budget, within_ceiling
 from goalgraph_orchestrator.engine.failures import fail
+from goalgraph_orchestrator.engine.goal_state import set_clock
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.engine.plans import accept_persons_plan, planned_of
 from goalgraph_orchestrator.engine.records import (
     ROOT,
+    EarlierGoal,
     EffectRecord,
-    Exchange,
     GoalRecord,
+    Launch,
     Planned,
     Refresh,
-    Summary,
     TaskRecord,
 )
-from goalgraph_orchestrator.engine.requests import waiting_on
-from goalgraph_orchestrator.engine.results import summarise
-from goalgraph_orchestrator.engine.states import OPEN, WORKING
-from goalgraph_orchestrator.engine.tasks import close_request
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
 from goalgraph_shared.contracts.submission import Brief
-from goalgraph_shared.contracts.views import GoalState, Reason
+from goalgraph_shared.contracts.views import Reason
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import escape
 from goalgraph_shared.text import shorten
@@ -40,12 +37,12 @@ class Sender:
     name: str
     tenant: str
     key_id: str | None = field(default=None, kw_only=True)
-    """None for a key from the settings."""
+    """A key from the settings has no id."""
 
 
 @dataclass(frozen=True)
-class Inheritance:
-    """What a refreshed goal takes from the earlier one at once."""
+class RefreshStart:
+    """What a refresh takes from the earlier goal at once. Its tasks' work is taken later, one task at a time."""
 
     refresh: Refresh
     effects: list[EffectRecord]
@@ -56,10 +53,10 @@ class Inheritance:
 
 
 @dataclass(frozen=True)
-class Legacy:
+class FollowUpStart:
     """What a follow-up takes from the goal before it. It is copied, and so outlives that goal."""
 
-    earlier: list[Exchange]
+    earlier: list[EarlierGoal]
     tree: str | None
     """The files as that goal left them, under the follow-up's own."""
 
@@ -77,9 +74,9 @@ class NewGoal:
     tree: str | None = None
     idempotency_key: str | None = None
     fingerprint: str | None = None
-    inheritance: Inheritance | None = None
-    legacy: Legacy | None = None
-    """None while the goal that it follows has not ended."""
+    refresh_start: RefreshStart | None = None
+    follow_up_start: FollowUpStart | None = None
+    """A follow-up has none while the goal that it follows is still open."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -95,96 +92,137 @@ def single_task_plan(brief: Brief) -> Plan:
     return Plan(tasks=[task], result="${task}")
 
 
-def _title_of(plan: Plan, inputs: dict[str, Value]) -> str:
-    """Goals that share a plan are told apart by their inputs."""
-
-    def named(spec: TaskSpec) -> str:
-        return spec.id if spec.tool == spec.id else f"{spec.id}: {spec.tool or shorten(spec.purpose, _PART_CHARS)}"
-
-    more = len(plan.tasks) - _PARTS_NAMED
-    tasks = ", ".join(map(named, plan.tasks[:_PARTS_NAMED])) + (f" and {more:,} more" if more > 0 else "")
-    simple = [(name, each.inline) for name, each in inputs.items() if isinstance(each.inline, str | int | float)]
-    given = ", ".join(f"{name}={shorten(as_text(value), _PART_CHARS)}" for name, value in simple[:_PARTS_NAMED])
-    return shorten((plan.description or "").strip() or tasks, TITLE_CHARS // 2) + (f" ({given})" if given else "")
-
-
 def create(new: NewGoal, world: World) -> Graph:
-    brief, is_planned = new.brief, new.plan is None
+    graph = Graph(_goal_record(new, world), new.brief, world)
+    graph.emit("goal.submitted", by=new.submitted_by)
+    root = _root_task(new)
+    graph.save(root)
+    if new.plan is not None:
+        accept_persons_plan(graph, root, new.plan, new.submitted_by)
+    if new.refresh_start is not None:
+        _start_refresh(graph, new.refresh_start)
+    if new.follow_up_start is not None:
+        _start_follow_up(graph, new.follow_up_start)
+    graph.attend(root)
+    return graph
+
+
+def _goal_record(new: NewGoal, world: World) -> GoalRecord:
+    brief = new.brief
+    is_in_words = new.plan is None or bool(brief.role)
     goal = GoalRecord(
         id=new.id,
         tenant=new.tenant,
         submitted_by=new.submitted_by,
         created_at=world.now,
-        state="planning" if is_planned else "running",
+        state="planning",
         budget=initial_budget(brief.budget, world.settings, new.tenant),
         fixed_limits=list(brief.budget.given()),
-        title=None if new.plan is None or (brief.goal or "").strip() else _title_of(new.plan, new.variables),
         tree=new.tree,
         idempotency_key=new.idempotency_key,
         fingerprint=new.fingerprint,
-        answers_in_text=(is_planned or bool(brief.role)) and brief.output_schema is None and not brief.plan_only,
+        answers_in_text=is_in_words and brief.output_schema is None and not brief.plan_only,
         counting_since=world.now,
         warnings=new.warnings,
         awaits=brief.follows,
         concurrency_key=brief.concurrency_key,
         is_queued=brief.concurrency_key is not None,
     )
-    graph = Graph(goal, brief, world)
-    graph.emit("goal.submitted", by=new.submitted_by)
+    if new.plan is not None:
+        goal.state = "running"
+        if not (brief.goal or "").strip():
+            goal.title = _title_of(new.plan, new.variables)
+    return goal
+
+
+def _title_of(plan: Plan, inputs: dict[str, Value]) -> str:
+    """Goals that share a plan are told apart by their inputs."""
+    description = (plan.description or "").strip() or _first_tasks(plan)
+    title = shorten(description, TITLE_CHARS // 2)
+    simple = [(name, value.inline) for name, value in inputs.items() if isinstance(value.inline, str | int | float)]
+    if not simple:
+        return title
+    given = ", ".join(f"{name}={shorten(as_text(value), _PART_CHARS)}" for name, value in simple[:_PARTS_NAMED])
+    return f"{title} ({given})"
+
+
+def _first_tasks(plan: Plan) -> str:
+    named = ", ".join(map(_name_task, plan.tasks[:_PARTS_NAMED]))
+    others = len(plan.tasks) - _PARTS_NAMED
+    if others > 0:
+        return f"{named} and {others:,} more"
+    return named
+
+
+def _name_task(spec: TaskSpec) -> str:
+    if spec.tool == spec.id:
+        return spec.id
+    return f"{spec.id}: {spec.tool or shorten(spec.purpose, _PART_CHARS)}"
+
+
+def _root_task(new: NewGoal) -> TaskRecord:
+    brief = new.brief
     spec = TaskSpec(
         id="goal",
         role=PLANNER,
-        objective=escape((brief.goal or "").strip() or (new.plan and new.plan.description) or "Carry out the plan."),
+        objective=escape(_goal_in_words(new)),
         tools=brief.allow.tools,
         reads=brief.allow.reads,
-        writes=["**"] if brief.allow.writes is None else brief.allow.writes,
-        # With `role`, the one task has these itself, so that it can correct itself.
-        output_schema=None if brief.role else brief.output_schema,
-        checks=[] if brief.role else brief.checks,
+        writes=["**"],
     )
-    may_replan = is_planned if brief.replan is None else brief.replan
-    root = TaskRecord(ROOT, "planner", spec, 0, planned=Planned(may_replan, is_planned, variables=new.variables))
-    graph.save(root)
-    if new.plan is not None:
-        accept_persons_plan(graph, root, new.plan, new.submitted_by)
-    if new.inheritance is not None:
-        _inherit(graph, new.inheritance)
-    if new.legacy is not None:
-        _take_legacy(graph, new.legacy)
-    graph.attend(root)
-    return graph
+    if brief.allow.writes is not None:
+        spec.writes = brief.allow.writes
+    # With `role`, the one task has the schema and the checks itself, so that it can correct itself.
+    if not brief.role:
+        spec.output_schema = brief.output_schema
+        spec.checks = brief.checks
+    by_model = new.plan is None
+    planned = Planned(may_replan=by_model, by_model=by_model, variables=new.variables)
+    if brief.replan is not None:
+        planned.may_replan = brief.replan
+    return TaskRecord(ROOT, "planner", spec, position=0, launch=Launch(planned=planned))
 
 
-def follow(graph: Graph, legacy: Legacy) -> None:
+def _goal_in_words(new: NewGoal) -> str:
+    if words := (new.brief.goal or "").strip():
+        return words
+    if new.plan is not None and new.plan.description:
+        return new.plan.description
+    return "Carry out the plan."
+
+
+def _start_refresh(graph: Graph, start: RefreshStart) -> None:
+    goal = graph.goal
+    goal.refresh = replace(start.refresh)
+    goal.approved = list(start.approved)
+    for name, amount in start.room.items():
+        goal.budget[name] = max(goal.budget[name], within_ceiling(graph, name, amount))
+    planned = planned_of(graph.root)
+    planned.directions = start.directions
+    planned.directions_met = len(start.directions)
+    for effect in start.effects:
+        graph.save(replace(effect))
+
+
+def _start_follow_up(graph: Graph, start: FollowUpStart) -> None:
+    graph.goal.awaits = None
+    graph.goal.tree = start.tree
+    planned_of(graph.root).earlier = start.earlier
+    graph.save(graph.root)
+
+
+def follow(graph: Graph, start: FollowUpStart) -> None:
     """The goal that this one follows has ended."""
     if graph.goal.awaits is not None and not graph.has_ended:
-        _take_legacy(graph, legacy)
+        _start_follow_up(graph, start)
         _release(graph)
 
 
 def take_turn(graph: Graph) -> None:
-    """No other goal holds its concurrency key, or is before it in the queue."""
+    """No other goal holds this one's concurrency key, or is before it in the queue."""
     if graph.goal.is_queued and not graph.has_ended:
         graph.goal.is_queued = False
         _release(graph)
-
-
-def set_aside(graph: Graph, cause: str) -> None:
-    """The goal keeps breaking the coordinator. Without tasks, which could not be read, only its own record changes."""
-    message = f"the goal was set aside: {cause}; the service's log has more, and `retry` goes on once that is mended"
-    if graph.tasks:
-        fail(graph, graph.root, Failure(code="internal_error", message=message, fault="final"))
-        return
-    goal = graph.goal
-    goal.state, goal.reason = "failed", Reason(code="internal_error", message=message)
-    goal.spent_seconds, goal.counting_since = goal.seconds(graph.now), None
-    goal.ended_at, goal.wake_at = graph.now, None
-    graph.emit("goal.failed", **goal.reason.model_dump())
-
-
-def _take_legacy(graph: Graph, legacy: Legacy) -> None:
-    graph.goal.awaits, graph.goal.tree, planned_of(graph.root).earlier = None, legacy.tree, legacy.earlier
-    graph.save(graph.root)
 
 
 def _release(graph: Graph) -> None:
@@ -193,71 +231,16 @@ def _release(graph: Graph) -> None:
         graph.attend(task)
 
 
-def _inherit(graph: Graph, inheritance: Inheritance) -> None:
-    goal, most = graph.goal, ceiling(graph.world.settings, graph.goal.tenant)
-    goal.refresh, goal.approved = replace(inheritance.refresh), list(inheritance.approved)
-    for name, amount in inheritance.room.items():
-        goal.budget[name] = max(goal.budget[name], min(amount, most.get(name, amount)))
-    planned = planned_of(graph.root)
-    planned.directions, planned.directions_met = inheritance.directions, len(inheritance.directions)
-    for effect in inheritance.effects:
-        graph.save(replace(effect))
-
-
-def update_goal(graph: Graph) -> None:
-    if graph.has_ended:
+def set_aside(graph: Graph, cause: str) -> None:
+    """Fails a goal that keeps breaking the coordinator. If its tasks could not be read, only its own record changes."""
+    message = f"the goal was set aside: {cause}; the service's log has more, and `retry` goes on once that is mended"
+    if graph.tasks:
+        fail(graph, graph.root, Failure(code="internal_error", message=message, fault="final"))
         return
-    goal, root = graph.goal, graph.root
-    is_working = (
-        sum(graph.index.states[state] for state in WORKING) > len(graph.index.waits) or root.state == "preparing"
-    )
-    if not is_working or root.state not in OPEN:
-        for request in [graph.requests[name] for name in graph.open_requests]:
-            if not waiting_on(graph, request):
-                close_request(graph, request, "withdrawn")
-    if root.state == "succeeded":
-        goal.result, goal.changes = root.output, root.changes
-        _become(graph, "succeeded", None)
-    elif root.state == "failed" and root.failure is not None:
-        where = "" if "@" in (root.failure.task or "@") else f"task {root.failure.task}: "
-        _become(graph, "failed", Reason(code=root.failure.code, message=where + root.failure.message))
-    elif root.state == "cancelled":
-        _become(graph, "cancelled", Reason(code="cancelled", message=f"cancelled by {goal.cancelled_by}"))
-    elif graph.open_requests and not is_working:
-        request = graph.requests[next(iter(graph.open_requests))]
-        code = "budget_exhausted" if request.kind == "budget" else "needs_person"
-        _become(graph, "waiting", Reason(code=code, message=request.message))
-    else:
-        has_plan = root.planned is not None and (root.planned.revision or root.planned.proposal)
-        _become(graph, "running" if has_plan else "planning", None)
-    if (is_counted := is_working and not graph.has_ended) != (goal.counting_since is not None):
-        goal.spent_seconds, goal.counting_since = goal.seconds(graph.now), graph.now if is_counted else None
-    goal.wake_at = _next_wake(graph)
-
-
-def _become(graph: Graph, state: GoalState, reason: Reason | None) -> None:
     goal = graph.goal
-    goal.reason = reason
-    if state == goal.state:
-        return
-    is_busy = state in ("planning", "running")
-    goal.state, goal.summary = state, Summary() if is_busy else summarise(graph)
-    goal.ended_at = graph.now if graph.has_ended else None
-    graph.emit(f"goal.{state}", **(reason.model_dump() if reason else {}))
-
-
-def out_of_time_at(graph: Graph) -> float | None:
-    goal = graph.goal
-    if goal.counting_since is None:
-        return None
-    return goal.counting_since + goal.budget["seconds"] - goal.spent_seconds
-
-
-def _next_wake(graph: Graph) -> float | None:
-    if graph.has_ended:
-        return None
-    timer = graph.index.next_timer()
-    times = [timer and timer[0], out_of_time_at(graph)]
-    if graph.brief.request_expiry_seconds:
-        times += [graph.requests[name].expires_at for name in graph.open_requests]
-    return min((each for each in times if each is not None), default=None)
+    goal.state = "failed"
+    goal.reason = Reason(code="internal_error", message=message)
+    goal.ended_at = graph.now
+    goal.wake_at = None
+    set_clock(graph, is_running=False)
+    graph.emit("goal.failed", **goal.reason.model_dump())

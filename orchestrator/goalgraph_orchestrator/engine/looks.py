@@ -6,7 +6,8 @@ Code finds what it can before the planner is asked, and a goal with such a short
 
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.plans import call_planner, clear_trouble, planned_of, stages_left
+from goalgraph_orchestrator.engine.planning import call_planner, stages_left
+from goalgraph_orchestrator.engine.plans import clear_trouble, planned_of
 from goalgraph_orchestrator.engine.records import TaskRecord
 from goalgraph_orchestrator.engine.tasks import end_tasks, plan_tasks
 from goalgraph_shared.contracts.outcome import Failure, Value
@@ -48,16 +49,16 @@ def start_closing_look(graph: Graph, owner: TaskRecord, missing_files: list[str]
     shortfalls = [f"{path} was not written, though the task {promised[path]} was to write it" for path in missing_files]
     shortfalls += _actions_not_taken(graph, owner)
     shortfalls += _missing_result(graph, owner)
-    call_planner(graph, owner, Look(result=owner.output, shortfalls=shortfalls[:_MAX_SHORTFALLS]))
+    call_planner(graph, owner, Look(result=owner.work.output, shortfalls=shortfalls[:_MAX_SHORTFALLS]))
     graph.move(owner, "checking")
 
 
 def _actions_not_taken(graph: Graph, owner: TaskRecord) -> list[str]:
     """A failed action that other tasks depend on is left out, because they may be the plan's way round it."""
     return [
-        f"the action of the task {task.id} was not taken: {task.failure.message}"
+        f"the action of the task {task.id} was not taken: {task.launch.failure.message}"
         for task in end_tasks(plan_tasks(graph, owner))
-        if task.failure is not None and _is_action(graph, task)
+        if task.launch.failure is not None and _is_action(graph, task)
     ]
 
 
@@ -85,10 +86,10 @@ def _missing_result(graph: Graph, owner: TaskRecord) -> list[str]:
 def _failure_of(graph: Graph, task: TaskRecord) -> Failure | None:
     """A `for_each` counts as failed if none of its elements succeeded."""
     if task.kind != "for_each":
-        return task.failure
+        return task.launch.failure
     elements = graph.children(task)
     if elements and all(element.state == "failed" for element in elements):
-        return elements[0].failure
+        return elements[0].launch.failure
     return None
 
 
@@ -97,17 +98,17 @@ def deal_with_findings(graph: Graph, owner: TaskRecord) -> None:
     if stages_left(graph, owner):
         call_planner(graph, owner, Look(is_closing=False))
         return
-    for name in list(graph.index.troubles[owner.id]):
-        clear_trouble(graph, graph.tasks[name])
+    for task in graph.troubles(owner):
+        clear_trouble(graph, task)
 
 
 def take_acceptance(look_task: TaskRecord, report: Report) -> None:
-    look_task.output = Value(inline={"accepted": True})
-    look_task.caveats = report.caveats
+    look_task.work.output = Value(inline={"accepted": True})
+    look_task.work.caveats = report.caveats
 
 
 def has_accepted(look_task: TaskRecord) -> bool:
-    return look_task.state == "succeeded" and look_task.output is not None
+    return look_task.state == "succeeded" and look_task.work.output is not None
 
 
 def conclude_look(graph: Graph, owner: TaskRecord, look_task: TaskRecord) -> bool:
@@ -128,23 +129,23 @@ def conclude_look(graph: Graph, owner: TaskRecord, look_task: TaskRecord) -> boo
         fail(graph, owner, failure)
         return False
 
-    caveats = look_task.caveats
+    caveats = look_task.work.caveats
     if doubt is None:
         graph.emit("plan.accepted", look_task.id, caveats=caveats)
     else:
         caveats = [f"It was not confirmed that the goal is done, because {doubt}"]
     if look.is_closing:
         planned.look_caveats = caveats
-        owner.caveats = [*caveats, *owner.caveats]
+        owner.work.caveats = [*caveats, *owner.work.caveats]
     else:
-        _go_on_past_findings(graph, owner, look_task.caveats)
+        _go_on_past_findings(graph, owner, look_task.work.caveats)
     return True
 
 
 def _doubt(graph: Graph, owner: TaskRecord, look_task: TaskRecord) -> str | None:
     """Says why the look did not end in acceptance, if it did not."""
-    if look_task.failure is not None:
-        return f"the planner's look at the outcome failed: {look_task.failure.message}"
+    if look_task.launch.failure is not None:
+        return f"the planner's look at the outcome failed: {look_task.launch.failure.message}"
     proposal = planned_of(owner).proposal
     if proposal is None:
         return None
@@ -156,11 +157,10 @@ def _doubt(graph: Graph, owner: TaskRecord, look_task: TaskRecord) -> str | None
 
 def _reason_to_fail(look: Look, look_task: TaskRecord, doubt: str | None) -> Failure | None:
     if look.shortfalls:
-        evidence = [doubt] if doubt else []
-        return Failure(code="not_done", message="; ".join(look.shortfalls), evidence=evidence)
-    has_refused = look_task.failure is not None and look_task.failure.code == "missing_ability"
-    if has_refused:
-        return look_task.failure
+        return Failure(code="not_done", message="; ".join(look.shortfalls), evidence=list(filter(None, [doubt])))
+    failure = look_task.launch.failure
+    if failure is not None and failure.code == "missing_ability":
+        return failure
     return None
 
 
@@ -168,7 +168,7 @@ def _go_on_past_findings(graph: Graph, owner: TaskRecord, caveats: list[str]) ->
     planned = planned_of(owner)
     for name in planned.troubles_seen or list(graph.index.troubles[owner.id]):
         task = graph.tasks[name]
-        if task.finding is not None:
-            task.caveats = [*task.caveats, *caveats]
+        if task.work.finding is not None:
+            task.work.caveats = [*task.work.caveats, *caveats]
             clear_trouble(graph, task)
     planned.troubles_seen = []

@@ -14,15 +14,21 @@ Tasks = Mapping[str, TaskRecord]
 
 
 def planners_above(tasks: Tasks, task: TaskRecord) -> Iterator[TaskRecord]:
-    """The tasks whose plans contain this one, nearest first."""
+    """Gives the tasks whose plans contain this one, nearest first."""
     while task.parent is not None:
         task = tasks[task.parent]
         if task.kind == "planner":
             yield task
 
 
+def owner_of(tasks: Tasks, task: TaskRecord) -> TaskRecord:
+    """Gives the task whose plan this one is part of. Every task but the root has one."""
+    return next(planners_above(tasks, task))
+
+
 def tools_of(tasks: Tasks, task: TaskRecord, role: Role) -> list[str]:
-    limits = [each.spec.tools for each in (task, *planners_above(tasks, task)) if each.spec.tools is not None]
+    lineage = (task, *planners_above(tasks, task))
+    limits = [each.spec.tools for each in lineage if each.spec.tools is not None]
     return [name for name in role.tools if all(name in limit for limit in limits)]
 
 
@@ -32,59 +38,78 @@ def files_of(tasks: Tasks, task: TaskRecord, tree: str | None) -> FileAccess:
         lineage.append(tasks[task.parent])
     return FileAccess(
         tree=tree,
-        changes=task.base,
+        changes=task.launch.base,
         reads=[each.spec.reads for each in lineage if each.spec.reads is not None],
         writes=[each.spec.writes or [] for each in lineage],
     )
 
 
 def goal_catalogue(catalogue: Catalogue, settings: Settings, tenant: str, brief: Brief) -> Catalogue:
-    """The roles and tools that this goal's plans may name."""
-    for roles in (settings.tenants[tenant].roles if tenant in settings.tenants else None, brief.allow.roles):
+    """Gives the roles and tools that this goal's plans may name."""
+    limits = [brief.allow.roles]
+    if tenant in settings.tenants:
+        limits.append(settings.tenants[tenant].roles)
+    for roles in limits:
         if roles is not None:
             catalogue = catalogue.narrowed([*roles, PLANNER], None)
     return catalogue.narrowed(None, brief.allow.tools)
 
 
 def plan_authority(plan: Plan, catalogue: Catalogue) -> set[str]:
-    """What a person grants by approving the plan."""
+    """Gives what a person grants by approving the plan."""
     granted = set()
     for spec in plan.tasks:
         if spec.wait is not None:
             continue
-        if spec.role != PLANNER:  # A sub-plan is put to the person when it exists.
-            usable = catalogue.role(spec.role).tools if spec.tools is None else spec.tools
-            granted |= {f"tool {name}" for name in ([spec.tool] if spec.tool else usable)}
+        # A sub-plan is put to the person when it exists.
+        if spec.role != PLANNER:
             granted.add(f"role {spec.role}")
-        # Patterns are kept together, because an exclusion belongs to its list.
-        granted.add(f"read {_paths(['**'] if spec.reads is None else spec.reads)}")
-        granted.add(f"write {_paths(spec.writes or [])}")
-    return granted - {"read ", "write "}
+            granted.update(f"tool {name}" for name in _usable_tools(spec, catalogue))
+        # The patterns of a list are kept together, because an exclusion belongs to its list.
+        if spec.reads is None:
+            granted.add("read **")
+        elif spec.reads:
+            granted.add(f"read {_joined(spec.reads)}")
+        if spec.writes:
+            granted.add(f"write {_joined(spec.writes)}")
+    return granted
+
+
+def beyond(needed: set[str], approved: list[str]) -> list[str]:
+    """Gives the part of a plan's authority that no person has granted."""
+    missing = needed.difference(approved)
+    for verb in ("read", "write"):
+        if f"{verb} **" in approved:
+            missing = {each for each in missing if not each.startswith(f"{verb} ")}
+    return sorted(missing)
 
 
 def irreversible_calls(specs: Iterable[TaskSpec], catalogue: Catalogue) -> list[dict[str, str]]:
-    """Those that the tasks may make, for the person who approves them."""
+    """Lists those that the tasks may make, for the person who approves them."""
     calls = []
     for spec in specs:
-        usable = [spec.tool] if spec.tool else spec.tools
-        names = [name for name in catalogue.irreversible(spec.role) if usable is None or name in usable]
-        calls += [{"task": spec.id, "tool": name} for name in names]
+        usable = _usable_tools(spec, catalogue)
+        calls += [{"task": spec.id, "tool": name} for name in catalogue.irreversible(spec.role) if name in usable]
     return calls
 
 
 def tool_facts(catalogue: Catalogue, role: str, tool: str | None) -> dict[str, Any]:
-    """What a call's arguments do not tell its approver. Nothing, until a worker has described the tool."""
-    if (info := catalogue.tool(role, tool or "")) is None:
+    """Gives what a call's arguments do not tell its approver. It is empty until a worker has described the tool."""
+    info = catalogue.tool(role, tool or "")
+    if info is None:
         return {}
     schemas = info.parameters.get("properties", {})
     defaults = {name: each["default"] for name, each in schemas.items() if isinstance(each, dict) and "default" in each}
     return {"effect": info.effect, "defaults": defaults}
 
 
-def beyond(needed: set[str], approved: list[str]) -> list[str]:
-    covered = tuple(each.removesuffix("**") for each in approved if each in ("read **", "write **"))
-    return sorted(each for each in needed if each not in approved and not each.startswith(covered))
+def _usable_tools(spec: TaskSpec, catalogue: Catalogue) -> list[str]:
+    if spec.tool is not None:
+        return [spec.tool]
+    if spec.tools is not None:
+        return spec.tools
+    return catalogue.role(spec.role).tools
 
 
-def _paths(patterns: list[str]) -> str:
+def _joined(patterns: list[str]) -> str:
     return ", ".join(sorted(patterns))

@@ -1,4 +1,4 @@
-"""Putting a request to a person. Waiting holds no slot."""
+"""Putting a request to a person. Waiting for the reply holds no slot."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,7 +24,7 @@ def ask(
     detail: dict[str, Any],
     args: Value | None = None,
 ) -> None:
-    """Make the task wait, on the open request about this subject if there is one."""
+    """Makes the task wait, on the open request about this subject if there is one."""
     end_attempt(graph, task, "paused")
     if graph.brief.unattended:
         code = _UNATTENDED_CODES.get(kind, "needs_person")
@@ -32,34 +32,33 @@ def ask(
         return
     request = latest_request(graph, subject)
     if request is None or request.state != "open":
-        expiry = graph.brief.request_expiry_seconds
-        request = RequestRecord(
-            id=f"{graph.goal.id}.r{len(graph.requests) + 1}",
-            kind=kind,
-            task=None if task.id == ROOT or kind == "budget" else task.id,
-            subject=subject,
-            message=message,
-            created_at=graph.now,
-            detail=detail,
-            args=args,
-            expires_at=expiry and graph.now + expiry,
-        )
+        request = RequestRecord(next_request_id(graph), kind, None, subject, message, graph.now, detail, args)
+        # A request for budget is the whole goal's, whichever task ran into the limit.
+        if task.id != ROOT and kind != "budget":
+            request.task = task.id
+        if graph.brief.request_expiry_seconds is not None:
+            request.expires_at = graph.now + graph.brief.request_expiry_seconds
         graph.save(request)
         graph.emit("request.opened", request.task, request=request.id, kind=kind, message=message)
     suspend(graph, task, request)
 
 
+def next_request_id(graph: Graph) -> str:
+    return f"{graph.goal.id}.r{len(graph.requests) + 1}"
+
+
 def ask_for_budget(
-    graph: Graph, task: TaskRecord, name: str, needed: float, in_all: Mapping[str, float] | None = None
+    graph: Graph, task: TaskRecord, name: str, needed: float, for_fan_out: Mapping[str, float] | None = None
 ) -> None:
-    """`in_all` are the limits that would see a whole fan-out through, so that it asks once."""
+    """`for_fan_out` holds the limits that would see a whole fan-out through, so that it asks only once."""
     limit = graph.goal.budget[name]
     message = f"The budget of {limit:,.10g} {name} does not cover the next step, which needs {needed:,.10g} in all."
     detail: dict[str, Any] = {"limit": name, "budget": limit, "needed": needed}
-    detail["top_up"] = top_up(graph, name, needed, in_all or {})
-    if in_all:
-        detail["fan_out"] = dict(in_all)
-        message += f" The whole fan-out may need {', '.join(f'{each:,.10g} {of}' for of, each in in_all.items())}."
+    detail["top_up"] = top_up(graph, name, needed, for_fan_out or {})
+    if for_fan_out:
+        detail["fan_out"] = dict(for_fan_out)
+        amounts = ", ".join(f"{amount:,.10g} {each}" for each, amount in for_fan_out.items())
+        message += f" The whole fan-out may need {amounts}."
     ask(graph, task, "budget", f"budget {name}", message, detail)
 
 
@@ -68,5 +67,8 @@ def latest_request(graph: Graph, subject: str) -> RequestRecord | None:
 
 
 def waiting_on(graph: Graph, request: RequestRecord) -> list[TaskRecord]:
-    tasks = graph.tasks.values() if request.kind == "budget" else [graph.tasks[request.task or ROOT]]
-    return [task for task in tasks if task.request == request.id]
+    if request.kind == "budget":
+        candidates = list(graph.tasks.values())
+    else:
+        candidates = [graph.tasks[request.task or ROOT]]
+    return [task for task in candidates if task.request == request.id]

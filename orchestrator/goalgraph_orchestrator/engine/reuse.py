@@ -1,17 +1,20 @@
-"""A refreshed goal takes over the work that still stands. It copies it, so it outlives the earlier goal."""
+"""A refreshed goal takes over the work that still stands. It copies that work, and so outlives the earlier goal."""
 
 from dataclasses import replace
+from typing import Any
 
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import evidence_for, inputs_of, variables_of
 from goalgraph_orchestrator.engine.permissions import files_of, tools_of
 from goalgraph_orchestrator.engine.plans import planned_of, require_valid
-from goalgraph_orchestrator.engine.preparations import Given, Place, Verdict, Work
+from goalgraph_orchestrator.engine.preparations import EarlierWork, Given, Place, Reuse
 from goalgraph_orchestrator.engine.records import Reused, TaskRecord
+from goalgraph_orchestrator.engine.requests import next_request_id
 from goalgraph_orchestrator.engine.results import review_or_succeed
 from goalgraph_orchestrator.engine.tasks import add_feedback
 from goalgraph_shared.contracts.budget import Usage
-from goalgraph_shared.contracts.roles import AGENT, Role, ToolInfo
+from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.roles import AGENT, ToolInfo
 from goalgraph_shared.contracts.work import Proposal
 from goalgraph_shared.jsondata import as_text, digest
 from goalgraph_shared.problems import InvalidInput
@@ -23,12 +26,15 @@ _MAX_PLAN_CHARS = 40_000
 
 
 def may_reuse(graph: Graph, task: TaskRecord) -> bool:
-    if graph.goal.refresh is None or not graph.goal.refresh.is_reusing or task.kind in ("planner", "for_each"):
+    refresh = graph.goal.refresh
+    if refresh is None or not refresh.is_reusing or task.is_group:
         return False
     if task.is_look:
-        return _would_see_the_same(graph, graph.tasks[str(task.parent)])
-    # A replan answers to what has happened in this goal.
-    return task.kind != "plan" or not planned_of(graph.tasks[str(task.parent)]).revision
+        return _would_see_the_same(graph, graph.parent_of(task))
+    if task.kind == "plan":
+        # Only a first plan is reused, because a replan answers to what has happened in this goal.
+        return not planned_of(graph.parent_of(task)).revision
+    return True
 
 
 def _would_see_the_same(graph: Graph, owner: TaskRecord) -> bool:
@@ -44,10 +50,13 @@ def _would_see_the_same(graph: Graph, owner: TaskRecord) -> bool:
 def place_of(graph: Graph, task: TaskRecord) -> Place:
     if task.parent is None:
         return ()
-    parent = graph.tasks[task.parent]
-    if parent.kind == "for_each" and task.item is not None:
-        return (*place_of(graph, parent), digest([repr(task.item.inline), task.item.blob, task.occurrence]))
-    return (*place_of(graph, parent), f"@{task.spec.id}" if task.is_helper else task.spec.id)
+    if task.is_helper:
+        name = f"@{task.spec.id}"
+    elif task.item is not None:
+        name = digest([repr(task.item.inline), task.item.blob, task.occurrence])
+    else:
+        name = task.spec.id
+    return (*place_of(graph, graph.parent_of(task)), name)
 
 
 def given_to(graph: Graph, task: TaskRecord) -> Given:
@@ -66,78 +75,84 @@ def given_to(graph: Graph, task: TaskRecord) -> Given:
 
 
 def note_setup(graph: Graph, task: TaskRecord) -> None:
-    """A worker is about to do the task. Settings change, so keep what they are now."""
-    task.reused, task.corrected_by = None, None
-    if task.kind in _USES_MODEL:
-        task.setup = _setup(graph, task)
+    """A worker is about to do the task. Settings change, so the task keeps what they are now."""
+    task.work.setup = _setup(graph, task)
 
 
-def take_over(graph: Graph, task: TaskRecord, verdict: Verdict) -> bool:
-    """False if the task has to run."""
-    task.stale, work = verdict.stale, verdict.work
+def take_over(graph: Graph, task: TaskRecord, reuse: Reuse) -> bool:
+    """Returns False if the task has to run."""
+    task.stale = reuse.stale
+    work = reuse.work
     if work is not None and work.plan is not None:
-        owner = graph.tasks[str(task.parent)]
-        planned = planned_of(owner)
-        planned.variables = planned.variables | work.variables
         try:
-            require_valid(graph, owner, work.plan, by_model=False)
+            _propose_again(graph, graph.parent_of(task), work, work.plan)
         except InvalidInput as error:
-            task.stale, work = f"the plan no longer fits: {error.problems[0].message}", None
-        else:
-            planned.proposal = Proposal(
-                plan=work.plan, reason="the earlier plan still fits", by_model=work.is_models_plan
-            )
-            planned.proposal_by = "refresh"
-            graph.save(owner)
-    if work is not None:
-        _copy(graph, task, work)
-        review_or_succeed(graph, task)
-    elif verdict.earlier_plan is not None:
-        add_feedback(
-            task,
-            f"This goal was planned before, but {task.stale}. Keep the id and the exact wording of every task that "
-            f"still fits, so that it need not run again. The earlier plan:\n"
-            + as_data(shorten(as_text(verdict.earlier_plan), _MAX_PLAN_CHARS)),
-        )
-    return work is not None
+            task.stale = f"the plan no longer fits: {error.problems[0].message}"
+            work = None
+    if work is None:
+        if reuse.earlier_plan is not None:
+            _show_earlier_plan(task, reuse.earlier_plan)
+        return False
+    _copy(graph, task, work)
+    review_or_succeed(graph, task)
+    return True
 
 
-def _copy(graph: Graph, task: TaskRecord, work: Work) -> None:
+def _propose_again(graph: Graph, owner: TaskRecord, work: EarlierWork, plan: Plan) -> None:
+    planned = planned_of(owner)
+    planned.variables = planned.variables | work.variables
+    require_valid(graph, owner, plan, by_model=False)
+    planned.proposal = Proposal(plan=plan, reason="the earlier plan still fits", by_model=work.is_models_plan)
+    planned.proposal_by = "refresh"
+    graph.save(owner)
+
+
+def _show_earlier_plan(planner: TaskRecord, plan: dict[str, Any]) -> None:
+    shown = as_data(shorten(as_text(plan), _MAX_PLAN_CHARS))
+    add_feedback(
+        planner,
+        f"This goal was planned before, but {planner.stale}. Keep the id and the exact wording of every task that "
+        f"still fits, so that it need not run again. The earlier plan:\n{shown}",
+    )
+
+
+def _copy(graph: Graph, task: TaskRecord, earlier: EarlierWork) -> None:
     assert graph.goal.refresh is not None
-    old = work.task
-    task.reused = old.reused or Reused(graph.goal.refresh.earlier, old.usage or Usage())
-    task.is_launched, task.started_at, task.steps = True, graph.now, len(work.steps)
-    task.output, task.changes, task.finding = old.output, work.changes, old.finding
-    task.sources, task.caveats, task.reads, task.called = old.sources, old.caveats, old.reads, old.called
-    task.setup, task.corrected_by, task.call = old.setup, old.corrected_by, old.call
-    task.shown = old.shown
+    old = earlier.task
+    reused = old.work.reused or Reused(graph.goal.refresh.earlier, old.usage or Usage())
+    task.work = replace(old.work, changes=earlier.changes, steps=len(earlier.steps), reused=reused)
+    task.launch.has_begun = True
+    task.launch.started_at = graph.now
     # A review is a task of its own, which adds its result again.
     reviews = {str(check) for check in old.spec.checks if check.review}
-    task.checks = [each for each in old.checks if each.check not in reviews]
-    graph.outbox.rows.steps += [(task.id, task.round, step.model_copy(update={"usage": None})) for step in work.steps]
-    for request in work.approvals:
-        # Under another subject, so that it is evidence and approves nothing new.
-        name = f"{graph.goal.id}.r{len(graph.requests) + 1}"
+    task.launch.checks = [result for result in old.launch.checks if result.check not in reviews]
+    for step in earlier.steps:
+        graph.outbox.rows.steps.append((task.id, task.round, step.model_copy(update={"usage": None})))
+    for request in earlier.approvals:
+        # The copy has another subject, so that it is evidence and approves nothing new.
+        name = next_request_id(graph)
         graph.save(replace(request, id=name, task=task.id, subject=f"earlier {name}"))
-    graph.emit("task.reused", task.id, goal=task.reused.goal)
-
-
-def _role(graph: Graph, task: TaskRecord) -> Role:
-    return graph.world.catalogue.role(task.spec.role)
+    graph.emit("task.reused", task.id, goal=reused.goal)
 
 
 def _tools(graph: Graph, task: TaskRecord) -> dict[str, ToolInfo | None]:
-    names = tools_of(graph.tasks, task, _role(graph, task))
+    names = tools_of(graph.tasks, task, graph.role_of(task))
     return {name: graph.world.catalogue.tool(task.spec.role, name) for name in names}
 
 
 def _setup(graph: Graph, task: TaskRecord) -> dict[str, str]:
     if task.kind not in _USES_MODEL:
         return {}
-    role, agent = _role(graph, task), graph.world.catalogue.tool(task.spec.role, AGENT)
+    role = graph.role_of(task)
+    agent = graph.world.catalogue.tool(task.spec.role, AGENT)
+    workers_model = agent.description if agent else ""
     options = role.model_dump(include={"temperature", "reasoning_effort", "extra_body"}, exclude_defaults=True)
-    return {
-        "model": role.model or (agent.description if agent else ""),
-        "prompt": digest([role.instructions, role.reasoning, agent and agent.definition, *options.items()])[:16],
-        "tools": digest({name: info and info.definition for name, info in _tools(graph, task).items()})[:16],
-    }
+    prompt = [role.instructions, role.reasoning, _definition_of(agent), *options.items()]
+    tools = {name: _definition_of(info) for name, info in _tools(graph, task).items()}
+    return {"model": role.model or workers_model, "prompt": digest(prompt)[:16], "tools": digest(tools)[:16]}
+
+
+def _definition_of(info: ToolInfo | None) -> str | None:
+    if info is None:
+        return None
+    return info.definition

@@ -11,79 +11,118 @@ from goalgraph_orchestrator.errors import Conflict
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.plan import WaitSpec
 from goalgraph_shared.plans.schemas import mismatches
-from goalgraph_shared.problems import MAX_PROBLEMS, InvalidInput, Problem
+from goalgraph_shared.problems import InvalidInput, Problem
 
 MAX_KEPT_SIGNALS = 1_000
 
 
 def start_wait(graph: Graph, task: TaskRecord, spec: WaitSpec) -> None:
     """`spec` has its references filled in."""
-    task.started_at = graph.now
+    task.launch.started_at = graph.now
     if spec.signal is None:
-        since = task.waiting_since = task.waiting_since or graph.now
-        until = datetime.fromisoformat(spec.until).timestamp() if spec.until else since + float(spec.seconds or 0)
-        suspend(graph, task, Wait("time", task.id, until=until))
-        return
-    timeout_at = None if spec.timeout_seconds is None else graph.now + float(spec.timeout_seconds)
-    suspend(graph, task, Wait("signal", task.id, spec.signal, timeout_at))
-    for signal in _available(graph, task, spec.signal):
-        if not (problems := _misfits(task, signal.payload)):
+        _wait_for_time(graph, task, spec)
+    else:
+        _wait_for_signal(graph, task, spec.signal, spec.timeout_seconds)
+
+
+def _wait_for_time(graph: Graph, task: TaskRecord, spec: WaitSpec) -> None:
+    task.waiting_since = task.waiting_since or graph.now
+    if spec.until:
+        until = datetime.fromisoformat(spec.until).timestamp()
+    else:
+        until = task.waiting_since + float(spec.seconds or 0)
+    suspend(graph, task, Wait("time", task.id, until=until))
+
+
+def _wait_for_signal(graph: Graph, task: TaskRecord, name: str, timeout_seconds: float | str | None) -> None:
+    timeout_at = None
+    if timeout_seconds is not None:
+        timeout_at = graph.now + float(timeout_seconds)
+    suspend(graph, task, Wait("signal", task.id, name, timeout_at))
+    for signal in _kept_signals(graph, task, name):
+        problems = _misfits(task, signal.payload)
+        if not problems:
             _take(graph, task, signal)
             return
-        warning = f"{task.id} passed over a signal {signal.name} that came early: {problems[0]}"
-        graph.goal.warnings = [*graph.goal.warnings, warning][-MAX_PROBLEMS:]
+        graph.warn(f"{task.id} passed over a signal {signal.name} that came early: {problems[0]}")
 
 
 def end_wait(graph: Graph, task: TaskRecord) -> None:
-    """Its moment has come, or its signal has not."""
+    """The wait's moment has come, or its signal has not come in time."""
     assert task.wait is not None and task.wait.until is not None
-    until = datetime.fromtimestamp(task.wait.until, UTC).isoformat()
-    _succeed(graph, task, {"until": until} if task.wait.kind == "time" else {"received": False, "payload": None})
+    if task.wait.kind == "time":
+        _succeed(graph, task, {"until": datetime.fromtimestamp(task.wait.until, UTC).isoformat()})
+    else:
+        _succeed(graph, task, {"received": False, "payload": None})
 
 
 def send_signal(graph: Graph, name: str, payload: Any, by: str, idempotency_key: str | None = None) -> None:
-    for sent in graph.signals.values() if idempotency_key else ():
-        if (sent.idempotency_key, sent.name) == (idempotency_key, name):
-            if sent.payload != payload:
-                raise Conflict("the idempotency key belongs to a signal with another payload; use a new key")
-            return
+    if idempotency_key and _was_sent(graph, name, payload, idempotency_key):
+        return
     if graph.has_ended:
         raise Conflict(f"the goal has ended ({graph.goal.state}), so nothing waits for a signal")
     taker = _taker(graph, name, payload)
-    if taker is None and sum(each.task is None for each in graph.signals.values()) >= MAX_KEPT_SIGNALS:
-        raise Conflict(f"the goal keeps {MAX_KEPT_SIGNALS:,} signals that no wait has taken, which is the limit")
+    if taker is None:
+        _require_room(graph)
     signal = SignalRecord(len(graph.signals) + 1, name, payload, idempotency_key)
     graph.save(signal)
-    graph.emit("signal.received", taker.id if taker else None, name=name, by=by)
-    if taker is not None:
+    if taker is None:
+        graph.emit("signal.received", name=name, by=by)
+    else:
+        graph.emit("signal.received", taker.id, name=name, by=by)
         _take(graph, taker, signal)
 
 
+def _was_sent(graph: Graph, name: str, payload: Any, idempotency_key: str) -> bool:
+    for sent in graph.signals.values():
+        if sent.idempotency_key == idempotency_key and sent.name == name:
+            if sent.payload != payload:
+                raise Conflict("the idempotency key belongs to a signal with another payload; use a new key")
+            return True
+    return False
+
+
+def _require_room(graph: Graph) -> None:
+    untaken = [signal for signal in graph.signals.values() if signal.task is None]
+    if len(untaken) >= MAX_KEPT_SIGNALS:
+        raise Conflict(f"the goal keeps {MAX_KEPT_SIGNALS:,} signals that no wait has taken, which is the limit")
+
+
 def _taker(graph: Graph, name: str, payload: Any) -> TaskRecord | None:
-    """The oldest wait that the payload fits. Raises if the plan has waits of this name, and it fits none."""
-    waits = [each for each in graph.index.waits.values() if (each.kind, each.name) == ("signal", name)]
-    waiting = sorted((graph.tasks[each.task] for each in waits), key=lambda task: (task.started_at, task.position))
-    if taker := next((task for task in waiting if not _misfits(task, payload)), None):
-        return taker
-    planned = (task for task in graph.tasks.values() if task.spec.wait and task.spec.wait.signal == name)
+    """Gives the oldest wait that the payload fits. Raises if the plan has waits of this name, and it fits none."""
+    waiting = [graph.tasks[wait.task] for wait in graph.index.waits.values() if _is_for_signal(wait, name)]
+    waiting.sort(key=lambda task: (task.launch.started_at, task.position))
+    for task in waiting:
+        if not _misfits(task, payload):
+            return task
+    planned = [task for task in graph.tasks.values() if task.spec.wait and task.spec.wait.signal == name]
     expecting = [*waiting, *(task for task in planned if task.state in OPEN)]
     if expecting and all(_misfits(task, payload) for task in expecting):
         raise InvalidInput(_misfits(expecting[0], payload))
     return None
 
 
-def _available(graph: Graph, task: TaskRecord, name: str) -> list[SignalRecord]:
-    """First what the task took before it was retried. A wait that was dropped gives its signal back."""
-    found = [
-        each
-        for each in graph.signals.values()
-        if each.name == name and (each.task in (None, task.id) or graph.tasks[str(each.task)].state == "dropped")
-    ]
-    return sorted(found, key=lambda each: (each.task != task.id, each.number))
+def _is_for_signal(wait: Wait, name: str) -> bool:
+    return wait.kind == "signal" and wait.name == name
+
+
+def _kept_signals(graph: Graph, task: TaskRecord, name: str) -> list[SignalRecord]:
+    """The signal that the task took before it was retried comes first."""
+    found = [signal for signal in graph.signals.values() if signal.name == name and _is_free(graph, signal, task)]
+    return sorted(found, key=lambda signal: (signal.task != task.id, signal.number))
+
+
+def _is_free(graph: Graph, signal: SignalRecord, task: TaskRecord) -> bool:
+    """A wait that was dropped gives its signal back."""
+    if signal.task is None or signal.task == task.id:
+        return True
+    return graph.tasks[signal.task].state == "dropped"
 
 
 def _misfits(task: TaskRecord, payload: Any) -> list[Problem]:
-    return [] if task.spec.output_schema is None else mismatches(payload, task.spec.output_schema, ("payload",))
+    if task.spec.output_schema is None:
+        return []
+    return mismatches(payload, task.spec.output_schema, ("payload",))
 
 
 def _take(graph: Graph, task: TaskRecord, signal: SignalRecord) -> None:
@@ -93,5 +132,6 @@ def _take(graph: Graph, task: TaskRecord, signal: SignalRecord) -> None:
 
 
 def _succeed(graph: Graph, task: TaskRecord, output: dict[str, Any]) -> None:
-    task.output, task.changes = Value(inline=output), task.base
+    task.work.output = Value(inline=output)
+    task.work.changes = task.launch.base
     graph.move(task, "succeeded")

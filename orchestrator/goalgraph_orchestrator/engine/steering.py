@@ -1,7 +1,7 @@
 """A person's new direction for a goal that is under way. Until the plan is revised, no call with an effect starts."""
 
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.records import Wait
+from goalgraph_orchestrator.engine.records import Planned, TaskRecord, Wait
 from goalgraph_orchestrator.engine.tasks import drop, interrupt, new_round, reopen_group
 from goalgraph_orchestrator.engine.waits import resume, suspend
 from goalgraph_orchestrator.errors import Conflict
@@ -10,14 +10,10 @@ MAX_DIRECTIONS = 50
 
 
 def steer(graph: Graph, text: str, by: str) -> None:
-    root, planned = graph.root, graph.root.planned
+    root = graph.root
+    planned = root.launch.planned
     assert planned is not None
-    if graph.has_ended:
-        raise Conflict(f"the goal has ended ({graph.goal.state}); go on from it with a new goal that `follows` it")
-    if not (planned.by_model if graph.brief.replan is None else graph.brief.replan):
-        raise Conflict("this goal's plan may not be changed; to be steered, a goal is submitted with `replan`")
-    if len(planned.directions) >= MAX_DIRECTIONS:
-        raise Conflict(f"the goal has been steered {MAX_DIRECTIONS} times, which is the limit; submit a new one")
+    _require_steerable(graph, planned)
     planned.directions = [*planned.directions, text]
     graph.emit("goal.steered", by=by, message=text)
     # Whatever a planner has begun or proposed was made without the direction.
@@ -26,36 +22,57 @@ def steer(graph: Graph, text: str, by: str) -> None:
             drop(graph, child)
     if planned.proposal_by == "planner":
         planned.proposal = None
-    for request in [graph.requests[name] for name in graph.open_requests]:
-        if request.kind in ("tool_call", "task"):
-            task = graph.tasks[str(request.task)]
-            interrupt(graph, task, "paused")
-            suspend(graph, task, Wait("revision", task.id))
-    if root.is_launched and root.state != "expanded":
+    _withdraw_approvals(graph)
+    if root.launch.has_begun and root.state != "expanded":
         interrupt(graph, root, "dropped")
         reopen_group(graph, root)
     graph.save(root)
 
 
+def _require_steerable(graph: Graph, planned: Planned) -> None:
+    if graph.has_ended:
+        raise Conflict(f"the goal has ended ({graph.goal.state}); go on from it with a new goal that `follows` it")
+    may_be_changed = graph.brief.replan
+    if may_be_changed is None:
+        may_be_changed = planned.by_model
+    if not may_be_changed:
+        raise Conflict("this goal's plan may not be changed; to be steered, a goal is submitted with `replan`")
+    if len(planned.directions) >= MAX_DIRECTIONS:
+        raise Conflict(f"the goal has been steered {MAX_DIRECTIONS} times, which is the limit; submit a new one")
+
+
+def _withdraw_approvals(graph: Graph) -> None:
+    """No one is asked to approve what the revision may remove. A task that it keeps asks again."""
+    for request in graph.undecided_requests():
+        if request.kind in ("tool_call", "task"):
+            task = graph.tasks[str(request.task)]
+            interrupt(graph, task, "paused")
+            suspend(graph, task, Wait("revision", task.id))
+
+
 def is_due_for_planner(graph: Graph) -> bool:
-    """A planner that has failed at it is a trouble like any other."""
-    troubles = graph.index.troubles[graph.root.id]
-    return graph.is_steered and not any(graph.tasks[name].kind == "plan" for name in troubles)
+    """A planner that has failed at the direction is a trouble like any other, and is not simply called again."""
+    return graph.is_steered and not any(task.kind == "plan" for task in graph.troubles(graph.root))
 
 
 def has_calls_under_way(graph: Graph) -> bool:
-    """They end first, so that the planner sees their results and the revision cuts none off."""
-    return any(each.state == "open" and each.task not in graph.index.waits for each in graph.effects.values())
+    """Such calls end first, so that the planner sees their results and the revision cuts none off."""
+    return any(effect.state == "open" and effect.task not in graph.index.waits for effect in graph.effects.values())
 
 
 def follow_revision(graph: Graph) -> None:
-    """Let what the revision kept go on. An agent starts a new round, since it chose its next call unsteered."""
+    """Lets what the revision kept go on. An agent starts a new round, since it chose its next call unsteered."""
     for task in list(graph.tasks.values()):
-        is_held = task.wait is not None and task.wait.kind == "revision"
-        is_at_work = not task.is_at_rest and task.state in ("ready", "running", "delayed")
-        if task.kind == "agent" and (task.steps or task.token) and (is_held or is_at_work):
+        waits_for_revision = task.wait is not None and task.wait.kind == "revision"
+        was_running = task.state == "running"
+        starts_again = _is_agent_in_mid_round(task) and (waits_for_revision or task.is_at_work)
+        if starts_again:
             interrupt(graph, task, "dropped")
             new_round(graph, task)
             graph.save(task)
-        if is_held or (task.state == "running" and task.token is None):
+        if waits_for_revision or (starts_again and was_running):
             resume(graph, task)
+
+
+def _is_agent_in_mid_round(task: TaskRecord) -> bool:
+    return task.kind == "agent" and (task.work.steps > 0 or task.token is not None)

@@ -1,11 +1,12 @@
 """Adding tasks, starting their rounds, and taking them back."""
 
 from collections.abc import Collection
+from itertools import count
 from typing import Any
 
 from goalgraph_orchestrator.engine import budget
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.records import ROOT, RequestRecord, TaskRecord
+from goalgraph_orchestrator.engine.records import ROOT, AttemptRecord, Launch, RequestRecord, TaskRecord, Work
 from goalgraph_orchestrator.engine.states import OPEN
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.plan import PLANNER, TaskSpec
@@ -15,7 +16,9 @@ _MAX_FEEDBACK = 6
 
 
 def child_id(parent: TaskRecord, name: str) -> str:
-    return name if parent.id == ROOT else f"{parent.id}.{name}"
+    if parent.id == ROOT:
+        return name
+    return f"{parent.id}.{name}"
 
 
 def kind_of(spec: TaskSpec) -> TaskKind:
@@ -25,7 +28,9 @@ def kind_of(spec: TaskSpec) -> TaskKind:
         return "wait"
     if spec.role == PLANNER:
         return "planner"
-    return "agent" if spec.tool is None else "tool"
+    if spec.tool is not None:
+        return "tool"
+    return "agent"
 
 
 def add_task(
@@ -36,18 +41,25 @@ def add_task(
     *,
     kind: TaskKind | None = None,
     needs: list[str] | None = None,
-    rank: float | None = None,
+    path_seconds: float = 0.0,
     item: Value | None = None,
 ) -> TaskRecord:
-    """A task that had this id before keeps its counts, so that its rounds and attempts stay distinct."""
+    """A task that had this id before keeps its counts, so that its rounds and attempts stay distinct.
+
+    `path_seconds` is the longest path from the task to the end of its parent's plan.
+    """
     task = graph.tasks.get(task_id)
     if task is None:
-        task = TaskRecord(task_id, "agent", spec, len(graph.tasks), parent.id)
+        task = TaskRecord(task_id, "agent", spec, position=len(graph.tasks), parent=parent.id)
     else:
         reset(graph, task)
-    task.kind, task.spec, task.needs, task.item = kind or kind_of(spec), spec, needs or [], item
-    task.rank = parent.rank if rank is None else rank
-    task.revision, task.feedback = graph.goal.revision, []
+    task.kind = kind or kind_of(spec)
+    task.spec = spec
+    task.needs = needs or []
+    task.item = item
+    task.rank = parent.rank + path_seconds
+    task.revision = graph.goal.revision
+    task.feedback = []
     graph.save(task)
     graph.attend(task)
     return task
@@ -56,13 +68,13 @@ def add_task(
 def add_helper(
     graph: Graph, parent: TaskRecord, kind: TaskKind, *, needs: list[str] | None = None, **fields: Any
 ) -> TaskRecord:
-    """Add a task that no plan states: `@plan`, then `@plan2` and so on."""
+    """Adds a task that no plan states: `@plan`, then `@plan2` and so on."""
     spec = TaskSpec(**{"id": kind, **fields})
-    name, number = f"@{spec.id}", 1
-    while child_id(parent, name) in graph.tasks:
-        number += 1
-        name = f"@{spec.id}{number}"
-    return add_task(graph, parent, child_id(parent, name), spec, kind=kind, needs=needs)
+    task_id = child_id(parent, f"@{spec.id}")
+    if task_id in graph.tasks:
+        numbered = (f"{task_id}{number}" for number in count(2))
+        task_id = next(each for each in numbered if each not in graph.tasks)
+    return add_task(graph, parent, task_id, spec, kind=kind, needs=needs)
 
 
 def plan_tasks(graph: Graph, owner: TaskRecord) -> list[TaskRecord]:
@@ -70,12 +82,13 @@ def plan_tasks(graph: Graph, owner: TaskRecord) -> list[TaskRecord]:
 
 
 def end_tasks(tasks: list[TaskRecord]) -> list[TaskRecord]:
+    """Gives those that none of the others needs."""
     needed = {need for task in tasks for need in task.needs}
     return [task for task in tasks if task.id not in needed]
 
 
 def end_attempt(graph: Graph, task: TaskRecord, outcome: str, unspent: Collection[int] = ()) -> None:
-    """From here on the attempt's token is stale. Calls that it left open are charged in full."""
+    """From here on the attempt's token is stale. The calls that it left open are charged in full, unless `unspent`."""
     if task.token is None:
         return
     attempt = graph.attempts[task.token]
@@ -90,22 +103,31 @@ def end_attempt(graph: Graph, task: TaskRecord, outcome: str, unspent: Collectio
             effect.state = "absent" if effect.index in unspent and not effect.may_have_happened else "unknown"
             effect.polled_since = None if effect.index in unspent else effect.polled_since
             graph.save(effect)
-    attempt.outcome, attempt.ended_at, task.token = outcome, graph.now, None
+    attempt.outcome = outcome
+    attempt.ended_at = graph.now
+    task.token = None
     graph.save(attempt)
-    settings, role = graph.world.settings, graph.world.catalogue.roles.get(task.spec.role)
-    tenant = settings.tenants.get(graph.goal.tenant)
-    if attempt.is_suspect or (role and role.max_running) or (tenant and tenant.max_running):
-        graph.outbox.tickets[task.spec.role] += 1  # A limited slot is free again.
+    if _held_a_limited_slot(graph, task, attempt):
+        graph.outbox.tickets[task.spec.role] += 1
+
+
+def _held_a_limited_slot(graph: Graph, task: TaskRecord, attempt: AttemptRecord) -> bool:
+    """A ready task may have been passed over for want of this slot, and its ticket is used up."""
+    if attempt.is_suspect or graph.role_of(task).max_running:
+        return True
+    tenant = graph.world.settings.tenants.get(graph.goal.tenant)
+    return tenant is not None and tenant.max_running is not None
 
 
 def close_request(graph: Graph, request: RequestRecord, state: RequestState) -> None:
-    request.state, request.decided_at = state, graph.now
+    request.state = state
+    request.decided_at = graph.now
     graph.save(request)
     graph.emit(f"request.{state}", request.task, request=request.id, by=request.by or request.decided_by)
 
 
 def interrupt(graph: Graph, task: TaskRecord, outcome: str) -> None:
-    """End whatever the task is doing or waiting for."""
+    """Ends whatever the task is doing or waiting for."""
     end_attempt(graph, task, outcome)
     if task.wait is not None and task.wait.key is not None:
         effect = graph.effects[task.wait.key]
@@ -113,22 +135,18 @@ def interrupt(graph: Graph, task: TaskRecord, outcome: str) -> None:
         graph.save(effect)
     request = graph.requests.get(task.request or "")
     task.request = None
-    # Several tasks may share one request for budget.
+    # A request for budget stays open, because several tasks may share it.
     if request is not None and request.state == "open" and request.kind != "budget":
         close_request(graph, request, "withdrawn")
 
 
 def new_round(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
-    """The next attempt has the feedback, and nothing else of the old round."""
+    """The next attempt starts with an empty journal, and is told the feedback."""
     for child in list(graph.descendants(task)):
         _drop_one(graph, child)
     _abandon_effects(graph, task)
     task.round += 1
-    task.steps = task.retries = task.deaths = 0
-    task.output = task.changes = task.finding = task.outage_since = None
-    task.sources, task.caveats, task.reads, task.called = [], [], [], []
-    task.items = None
-    task.shown = {}
+    task.work = Work()
     if feedback:
         add_feedback(task, feedback)
 
@@ -138,31 +156,31 @@ def add_feedback(task: TaskRecord, feedback: str) -> None:
 
 
 def reset(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
-    """Take the task back to before it started."""
+    """Takes the task back to before it started."""
     interrupt(graph, task, "dropped")
     new_round(graph, task, feedback)
-    task.is_launched = task.is_tolerated = task.is_approved = task.is_suspect = False
-    task.failure = task.planned = task.base = task.started_at = task.ready_at = task.arguments = None
-    task.corrections, task.checks = 0, []
-    task.draft = None
+    task.launch = Launch()
     graph.move(task, "pending")
 
 
 def reopen_group(graph: Graph, group: TaskRecord) -> None:
-    """Let a planner task or a `for_each` go on, with the children that it has."""
+    """Lets a planner task or a `for_each` go on, with the children that it has."""
     for child in graph.children(group):
         if child.kind == "check" or (child.is_look and child.state in OPEN):
             drop(graph, child)
-    group.failure, group.output, group.is_tolerated = None, None, False
-    if group.planned is not None:
-        group.planned.past_failures = []
-        group.planned.look = None
-        group.planned.look_caveats = []
+    group.launch.failure = None
+    group.launch.is_tolerated = False
+    group.work.output = None
+    planned = group.launch.planned
+    if planned is not None:
+        planned.past_failures = []
+        planned.look = None
+        planned.look_caveats = []
     graph.move(group, "expanded")
 
 
 def drop(graph: Graph, task: TaskRecord) -> None:
-    """Remove the task from its plan. Its layer goes with it."""
+    """Removes the task from its plan. Its layer goes with it."""
     for each in [task, *graph.descendants(task)]:
         _drop_one(graph, each)
 
@@ -177,7 +195,7 @@ def cancel_open(graph: Graph, tasks: Collection[TaskRecord]) -> None:
 def _drop_one(graph: Graph, task: TaskRecord) -> None:
     interrupt(graph, task, "dropped")
     _abandon_effects(graph, task)
-    task.changes = None
+    task.work.changes = None
     graph.move(task, "dropped")
 
 

@@ -19,17 +19,21 @@ def suspend(graph: Graph, task: TaskRecord, awaited: RequestRecord | Wait) -> No
 
 
 def resume(graph: Graph, task: TaskRecord) -> None:
-    """The task goes on from where it was: with its round and its journal, if it had started."""
+    """The task goes on from where it was, with its round and its journal if it had begun."""
     task.request = None
-    if not task.is_launched:
+    if not task.launch.has_begun:
         graph.move(task, "pending")
+    elif task.kind == "planner":
+        graph.move(task, "expanded")
     else:
-        graph.move(task, "expanded" if task.kind == "planner" else "ready")
+        graph.move(task, "ready")
 
 
 def wait_view(wait: Wait) -> WaitView:
-    until = None if wait.until is None else datetime.fromtimestamp(wait.until, UTC)
-    return WaitView(kind=wait.kind, name=wait.name, task=wait.task, until=until, reason=wait.reason)
+    view = WaitView(kind=wait.kind, name=wait.name, task=wait.task, reason=wait.reason)
+    if wait.until is not None:
+        view.until = datetime.fromtimestamp(wait.until, UTC)
+    return view
 
 
 def waits_of(goal: GoalRecord) -> list[WaitView]:

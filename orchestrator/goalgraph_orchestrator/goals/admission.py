@@ -9,7 +9,7 @@ from goalgraph_orchestrator.engine.budget import ceiling, needs_price, require_w
 from goalgraph_orchestrator.engine.goals import NewGoal, Sender, single_task_plan
 from goalgraph_orchestrator.engine.permissions import goal_catalogue
 from goalgraph_orchestrator.files.storage import Storage, load_tree, store_tree, store_value
-from goalgraph_orchestrator.goals.follow_ups import legacy_of
+from goalgraph_orchestrator.goals.follow_ups import follow_up_start_of
 from goalgraph_orchestrator.goals.recipes import find_recipe
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.budget import Limits
@@ -101,7 +101,7 @@ def admit(
         warnings = plan_warnings(plan, catalogue, load_tree(storage, tree))
         new = replace(new, warnings=list(map(str, warnings)))
     if brief.follows is not None:
-        new = replace(new, legacy=legacy_of(stores, sender.tenant, brief.follows, tree))
+        new = replace(new, follow_up_start=follow_up_start_of(stores, sender.tenant, brief.follows, tree))
     return new
 
 

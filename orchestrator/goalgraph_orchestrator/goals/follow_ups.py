@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from goalgraph_orchestrator.coordinator.commands import Change, SystemChange
-from goalgraph_orchestrator.engine.goals import Legacy, follow, set_aside
+from goalgraph_orchestrator.engine.goals import FollowUpStart, follow, set_aside
 from goalgraph_orchestrator.engine.plans import planned_of
-from goalgraph_orchestrator.engine.records import ROOT, Exchange, GoalRecord
+from goalgraph_orchestrator.engine.records import ROOT, EarlierGoal, GoalRecord
 from goalgraph_orchestrator.errors import NotFound, TooNew, Unreadable
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value, store_tree
 from goalgraph_orchestrator.store import blocked_goals, commits, queries
@@ -22,7 +22,7 @@ _CHARS_BY_AGE = (6_000, 2_000, 1_000, 500, 500, 300, 300, 300, 300, 300)
 _MAX_AT_ONCE = 100
 
 
-def legacy_of(stores: Stores, tenant: str, earlier_id: str, own_tree: str | None) -> Legacy | None:
+def follow_up_start_of(stores: Stores, tenant: str, earlier_id: str, own_tree: str | None) -> FollowUpStart | None:
     """Returns None while the earlier goal has not ended. Raises `NotFound`, also for another tenant's goal."""
     storage = stores.blobs.of(tenant)
     with stores.database.snapshot() as connection:
@@ -32,16 +32,16 @@ def legacy_of(stores: Stores, tenant: str, earlier_id: str, own_tree: str | None
         root = queries.task(connection, goal.id, ROOT)
         brief = commits.load_brief(connection, goal.id)
     planned = planned_of(root)
-    latest = Exchange(
+    latest = EarlierGoal(
         goal.id,
         "\nThen: ".join([brief.goal or root.spec.purpose, *planned.directions]),
         _outcome(storage, goal),
         "\n".join(f"Source {each.source}: {each.quote}" for each in goal.summary.sources),
     )
     latest_first = [latest, *reversed(planned.earlier)]
-    chain = [_condensed(exchange, chars) for exchange, chars in zip(latest_first, _CHARS_BY_AGE, strict=False)]
+    chain = [_condensed(earlier, chars) for earlier, chars in zip(latest_first, _CHARS_BY_AGE, strict=False)]
     files = _files(storage, goal, load_tree(storage, own_tree))
-    return Legacy(chain[::-1], store_tree(storage, files))
+    return FollowUpStart(chain[::-1], store_tree(storage, files))
 
 
 def due_follow_ups(stores: Stores) -> list[Change]:
@@ -50,9 +50,9 @@ def due_follow_ups(stores: Stores) -> list[Change]:
     changes: list[Change] = []
     for goal_id, tenant in followers:
         try:
-            legacy = _legacy_for(stores, tenant, goal_id)
-            if legacy is not None:
-                changes.append(SystemChange(goal_id, partial(follow, legacy=legacy)))
+            start = _legacy_for(stores, tenant, goal_id)
+            if start is not None:
+                changes.append(SystemChange(goal_id, partial(follow, start=start)))
         except (Unreadable, InvalidInput) as error:
             changes.append(SystemChange(goal_id, partial(set_aside, cause=str(error))))
         except (NotFound, TooNew):
@@ -60,13 +60,13 @@ def due_follow_ups(stores: Stores) -> list[Change]:
     return changes
 
 
-def _legacy_for(stores: Stores, tenant: str, goal_id: str) -> Legacy | None:
+def _legacy_for(stores: Stores, tenant: str, goal_id: str) -> FollowUpStart | None:
     with stores.database.read() as connection:
         goal = queries.goal(connection, tenant, goal_id)
     try:
-        return legacy_of(stores, tenant, str(goal.awaits), goal.tree)
+        return follow_up_start_of(stores, tenant, str(goal.awaits), goal.tree)
     except NotFound:  # The earlier goal was deleted while the follow-up lay cancelled.
-        return Legacy([Exchange(str(goal.awaits), "unknown", "It was deleted.")], goal.tree)
+        return FollowUpStart([EarlierGoal(str(goal.awaits), "unknown", "It was deleted.")], goal.tree)
 
 
 def _outcome(storage: Storage, goal: GoalRecord) -> str:
@@ -75,11 +75,11 @@ def _outcome(storage: Storage, goal: GoalRecord) -> str:
     return f"Result: {as_text(load_value(storage, goal.result))}"
 
 
-def _condensed(exchange: Exchange, chars: int) -> Exchange:
-    goal = shorten(exchange.goal, chars // 3)
-    sources = shorten(exchange.sources, chars // 4)
-    outcome = shorten(exchange.outcome, chars - len(goal) - len(sources))
-    return replace(exchange, goal=goal, outcome=outcome, sources=sources)
+def _condensed(earlier: EarlierGoal, chars: int) -> EarlierGoal:
+    goal = shorten(earlier.goal, chars // 3)
+    sources = shorten(earlier.sources, chars // 4)
+    outcome = shorten(earlier.outcome, chars - len(goal) - len(sources))
+    return replace(earlier, goal=goal, outcome=outcome, sources=sources)
 
 
 def _files(storage: Storage, goal: GoalRecord, own: Tree) -> Tree:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from goalgraph_orchestrator.engine.goals import Inheritance, Legacy, NewGoal, Sender
+from goalgraph_orchestrator.engine.goals import FollowUpStart, NewGoal, RefreshStart, Sender
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import EffectRecord, Refresh
@@ -37,7 +37,7 @@ def admit_refresh(
         files = dict(load_tree(storage, goal.tree))
     submission = Submission(**brief, plan=plan, files=files)
     new = admit(stores, earlier.world.catalogue, sender, submission, key)
-    inheritance = Inheritance(
+    start = RefreshStart(
         Refresh(goal.id, options.keep_reads),
         effects=[
             _inherited(storage, earlier, each, new.id)
@@ -50,7 +50,7 @@ def admit_refresh(
     )
     if key:
         new = replace(new, fingerprint=digest([new.fingerprint, goal.id, options.keep_reads]))
-    return replace(new, inheritance=inheritance, legacy=Legacy(planned.earlier, new.tree))
+    return replace(new, refresh_start=start, follow_up_start=FollowUpStart(planned.earlier, new.tree))
 
 
 def _inherited(storage: Storage, earlier: Graph, effect: EffectRecord, goal_id: str) -> EffectRecord:

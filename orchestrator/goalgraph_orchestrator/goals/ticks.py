@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any
 
 from goalgraph_orchestrator.coordinator.commands import Change, Command
+from goalgraph_orchestrator.engine.cancellation import cancel
 from goalgraph_orchestrator.engine.records import ScheduleRecord
-from goalgraph_orchestrator.engine.retries import cancel
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable
 from goalgraph_orchestrator.goals import timetable
 from goalgraph_orchestrator.goals.schedules import RUNS_KEPT, goal_for, why_stopped

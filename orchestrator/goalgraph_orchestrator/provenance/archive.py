@@ -9,9 +9,9 @@ from pydantic_core import to_json
 
 from goalgraph_orchestrator import views
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.records import ROOT
+from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
 from goalgraph_orchestrator.files.splices import spliced
-from goalgraph_orchestrator.files.storage import load_changes, load_tree
+from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
 from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
@@ -20,17 +20,23 @@ FORMAT = 1
 _ALL = 2**31 - 1
 
 
+def _read_or_written(storage: Storage, tasks: list[TaskRecord]) -> set[str]:
+    """Gives the hashes of all that the tasks read, fetched or wrote on the way."""
+    reads = (read for task in tasks for read in task.work.reads)
+    hashes = {read.hash for read in reads if read.kind in ("file", "page") and read.hash}
+    for name in {task.work.changes for task in tasks}:
+        edits = (edit for version in load_changes(storage, name).values() for edit in version.edits)
+        hashes |= {edit.entry.hash for edit in edits if edit.entry}
+    return hashes
+
+
 def write_archive(stores: Stores, connection: Connection, graph: Graph, target: IO[bytes]) -> None:
-    goal, storage = graph.goal, stores.blobs.of(graph.goal.tenant)
+    goal = graph.goal
+    storage = stores.blobs.of(goal.tenant)
     tasks = [task for task in graph.tasks.values() if task.id != ROOT]
     files = {f"inputs/{path}": entry for path, entry in load_tree(storage, goal.tree).items()}
     files |= {f"outputs/{path}": each.entry for path, each in load_changes(storage, goal.changes).items() if each.entry}
-    # What tasks wrote or fetched on the way, and no input or output holds.
-    passing = {read.hash for task in tasks for read in task.reads if read.kind in ("file", "page") and read.hash}
-    for name in {task.changes for task in tasks}:
-        edits = (edit for version in load_changes(storage, name).values() for edit in version.edits)
-        passing |= {edit.entry.hash for edit in edits if edit.entry}
-    passing -= {entry.hash for entry in files.values()}
+    other_blobs = _read_or_written(storage, tasks) - {entry.hash for entry in files.values()}
     submission = views.submission_view(storage, graph.brief, graph.root)
 
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -58,6 +64,6 @@ def write_archive(stores: Stores, connection: Connection, graph: Graph, target: 
         add_lines("events", map(views.event_view, queries.events(connection, goal.id, 0, _ALL)))
         for name, entry in files.items():
             add(name, storage.chunks(entry.hash), executable=entry.executable)
-        for name in sorted(passing):
+        for name in sorted(other_blobs):
             if storage.size(name) is not None:
                 add(f"blobs/{name}", storage.chunks(name))

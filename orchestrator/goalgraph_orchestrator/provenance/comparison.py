@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from goalgraph_orchestrator.engine.flow import prepared, settle
 from goalgraph_orchestrator.engine.goals import NewGoal, create, take_turn
 from goalgraph_orchestrator.engine.graph import Graph, World
-from goalgraph_orchestrator.engine.preparations import prepare
 from goalgraph_orchestrator.engine.records import GoalRecord
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
+from goalgraph_orchestrator.preparing import prepare
 from goalgraph_orchestrator.provenance.earlier import Earlier
 from goalgraph_orchestrator.provenance.explanation import spread
 from goalgraph_orchestrator.provenance.staleness import differs
-from goalgraph_orchestrator.views import result_view
+from goalgraph_orchestrator.views import changed_file, result_view
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Tree
 from goalgraph_shared.contracts.provenance import Comparison, Forecast, Outlook
@@ -29,20 +29,26 @@ class Scratch:
     written: dict[str, bytes] = field(default_factory=dict)
 
     def get(self, name: str) -> bytes:
-        return self.written[name] if name in self.written else self.stored.get(name)
+        if name in self.written:
+            return self.written[name]
+        return self.stored.get(name)
 
     def chunks(self, name: str) -> Iterator[bytes]:
         yield self.get(name)
 
     def put(self, content: bytes) -> str:
-        self.written[name := content_hash(content)] = content
+        name = content_hash(content)
+        self.written[name] = content
         return name
 
     def size(self, name: str) -> int | None:
-        return len(self.written[name]) if name in self.written else self.stored.size(name)
+        if name in self.written:
+            return len(self.written[name])
+        return self.stored.size(name)
 
 
 def forecast(new: NewGoal, earlier: Earlier, storage: Storage, world: World) -> Forecast:
+    """Runs the real engine on a goal that is never stored, with every task's earlier work standing in for it."""
     graph = create(new, world)
     take_turn(graph)
     settle(graph)
@@ -50,7 +56,7 @@ def forecast(new: NewGoal, earlier: Earlier, storage: Storage, world: World) -> 
         for job in jobs:
             outcome = prepare(job, storage, world.settings.limits)
             if job.refresh is not None and not (outcome.failure or outcome.skip):
-                outcome = replace(outcome, verdict=earlier.judge(job, outcome.changes, as_if_unchanged=True))
+                outcome = replace(outcome, reuse=earlier.judge(job, outcome.changes, as_if_unchanged=True))
             prepared(graph, job, outcome)
             settle(graph)
     return Forecast(earlier=earlier.graph.goal.id, tasks=list(_outlooks(graph)))
@@ -62,21 +68,23 @@ def _outlooks(graph: Graph) -> Iterator[Outlook]:
     for task in tasks:
         if task.stale:
             yield Outlook(task=task.id, verdict="run", why=task.stale)
-        elif task.kind in ("planner", "for_each") and task.is_launched:
+        elif task.is_group and task.launch.has_begun:
             continue
         elif task.id in causes:
             yield Outlook(task=task.id, verdict="maybe", why=f"if {causes[task.id]} comes out differently")
-        elif task.reused:
+        elif task.work.reused:
             yield Outlook(task=task.id, verdict="reuse")
         elif task.state != "skipped":
             yield Outlook(task=task.id, verdict="maybe", why="it depends on how the run goes")
 
 
 def compare(storage: Storage, graph: Graph, earlier_id: str, earlier: GoalRecord | None) -> Comparison:
-    goal, saved, tasks = graph.goal, Usage(), []
+    goal = graph.goal
+    saved = Usage()
+    tasks = []
     for task in graph.descendants(graph.root):
-        if task.reused is not None:
-            saved = saved.plus(task.reused.saved)
+        if task.work.reused is not None:
+            saved = saved.plus(task.work.reused.saved)
             tasks.append(Outlook(task=task.id, verdict="reuse"))
         elif task.attempts:
             tasks.append(Outlook(task=task.id, verdict="run", why=task.stale or "it was corrected or replanned"))
@@ -98,16 +106,7 @@ def _final_files(storage: Storage, goal: GoalRecord) -> Tree:
 
 
 def _differences(before: Tree, after: Tree) -> list[ProducedFile]:
-    found = [ProducedFile(path=path, change="deleted") for path in before if path not in after]
-    for path, entry in after.items():
-        if entry != before.get(path):
-            found.append(
-                ProducedFile(
-                    path=path,
-                    change="changed" if path in before else "added",
-                    size=entry.size,
-                    hash=entry.hash,
-                    executable=entry.executable,
-                )
-            )
-    return sorted(found, key=lambda each: each.path)
+    paths = sorted(before.keys() | after.keys())
+    return [
+        changed_file(path, before.get(path), after.get(path)) for path in paths if before.get(path) != after.get(path)
+    ]

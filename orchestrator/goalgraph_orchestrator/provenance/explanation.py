@@ -6,6 +6,7 @@ from collections.abc import Collection
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.looks import has_accepted
 from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
+from goalgraph_orchestrator.engine.summaries import has_own_failure
 from goalgraph_orchestrator.engine.waits import wait_view, waits_of
 from goalgraph_orchestrator.files.splices import marked
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
@@ -28,19 +29,29 @@ _START = "^"
 
 
 def _edges(graph: Graph) -> dict[str, list[str]]:
+    """Gives, for the start and the end of each task, all that comes directly before it."""
     edges: dict[str, list[str]] = {}
-    for task in [graph.root, *graph.descendants(graph.root)]:
+    tasks = [graph.root, *graph.descendants(graph.root)]
+    for task in tasks:
         edges[task.id] = [_START + task.id, *(child.id for child in graph.children(task))]
-        edges[_START + task.id] = [*task.needs, *([_START + task.parent] if task.parent else [])]
-    for name in list(edges):
-        if name in graph.tasks and graph.tasks[name].kind == "planner":
-            children = graph.children(graph.tasks[name])
-            plans = [each.id for each in children if each.kind == "plan" and not has_accepted(each)]
-            for child in children:
-                if child.is_look and has_accepted(child):
-                    edges[_START + child.id] += [each.id for each in children if not each.is_helper]
-                edges[_START + child.id] += [] if child.is_helper else plans
+        edges[_START + task.id] = list(task.needs)
+        if task.parent is not None:
+            edges[_START + task.id].append(_START + task.parent)
+    for owner in tasks:
+        if owner.kind == "planner":
+            _add_planning_edges(edges, graph.children(owner))
     return edges
+
+
+def _add_planning_edges(edges: dict[str, list[str]], children: list[TaskRecord]) -> None:
+    """A plan's tasks rest on the planners that proposed them, and a look that accepted rests on those tasks."""
+    planners = [child for child in children if child.kind == "plan"]
+    proposers = [planner.id for planner in planners if not has_accepted(planner)]
+    stated = [child.id for child in children if not child.is_helper]
+    for name in stated:
+        edges[_START + name] += proposers
+    for look in filter(has_accepted, planners):
+        edges[_START + look.id] += stated
 
 
 def _in_order(graph: Graph, names: Collection[str]) -> list[TaskRecord]:
@@ -49,20 +60,19 @@ def _in_order(graph: Graph, names: Collection[str]) -> list[TaskRecord]:
 
 
 def behind(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
-    """The task, and all that it rests on."""
+    """Gives the task, and all that it rests on."""
     edges = _edges(graph)
     return _in_order(graph, reachable([task.id], lambda name: edges.get(name, ())))
 
 
 def resting_on(graph: Graph, path: str) -> list[TaskRecord]:
-    """The tasks that read the file or could have matched it, and all that build on those."""
-    return _in_order(
-        graph, spread(graph, [each for each in graph.descendants(graph.root) if _has_read(graph, each, path)])
-    )
+    """Gives the tasks that read the file or could have matched it, and all that build on those."""
+    readers = [task for task in graph.descendants(graph.root) if _has_read(graph, task, path)]
+    return _in_order(graph, spread(graph, readers))
 
 
 def spread(graph: Graph, sources: list[TaskRecord]) -> dict[str, str]:
-    """Each task that a change in one of these may reach, with the nearest of them."""
+    """Gives each task that a change in one of these may reach, with the nearest of them."""
     later = defaultdict(list)
     for name, earlier in _edges(graph).items():
         for each in earlier:
@@ -83,19 +93,21 @@ def _has_read(graph: Graph, task: TaskRecord, path: str) -> bool:
     while (parent := from_above[-1].parent) is not None:
         from_above.append(graph.tasks[parent])
     view = View({path: Entry("", 0)}, {}, [each.spec.reads for each in from_above if each.spec.reads is not None])
-    return any(
-        read.source == path if read.kind == "file" else read.kind != "page" and view.matching(read.source)
-        for read in task.reads
-    )
+    for read in task.work.reads:
+        if read.kind == "file" and read.source == path:
+            return True
+        if read.kind in ("listing", "scan") and view.matching(read.source):
+            return True
+    return False
 
 
 def blockers(graph: Graph, task: TaskRecord, served_roles: Collection[str]) -> list[Blocker]:
-    """The first causes: tasks that are not done although all that they need is."""
+    """Gives the first causes, which are the tasks that are not done although all that they need is."""
 
     def held_by(name: str) -> list[str]:
         each = graph.tasks[name]
         unmet = [need for need in each.needs if not graph.tasks[need].is_done]
-        if unmet or each.state == "waiting" or (each.failure and each.state == "failed" and each.failure.task == name):
+        if unmet or each.state == "waiting" or has_own_failure(each):
             return unmet
         return [child.id for child in graph.children(each) if not child.is_done]
 
@@ -116,31 +128,38 @@ def _why(graph: Graph, task: TaskRecord, served_roles: Collection[str]) -> str:
         return f"it {wait_view(task.wait)}"
     if graph.goal.is_held and not graph.has_ended and task.state in ("pending", "expanded"):
         return f"the goal {waits_of(graph.goal)[0]}"
-    if task.state == "failed" and task.failure is not None:
-        return f"it failed: {task.failure.message}"
+    if task.state == "failed" and task.launch.failure is not None:
+        return f"it failed: {task.launch.failure.message}"
     if task.state == "ready":
-        return f"it waits for a free {role} slot" if role in served_roles else f"no worker serves the role {role}"
+        if role in served_roles:
+            return f"it waits for a free {role} slot"
+        return f"no worker serves the role {role}"
     if task.state == "delayed":
         return f"it is tried again in {max(0.0, (task.due_at or 0) - graph.now):.0f} s"
     if task.state == "skipped":
-        needs = [graph.tasks[name].state for name in task.needs]
-        return "all that it needs was skipped" if set(needs) == {"skipped"} else f"{task.spec.when} was false"
+        if {graph.tasks[name].state for name in task.needs} == {"skipped"}:
+            return "all that it needs was skipped"
+        return f"{task.spec.when} was false"
     if task.state == "dropped":
         return "it was dropped from the plan"
-    return "it was cancelled" if task.state == "cancelled" else "it is under way"
+    if task.state == "cancelled":
+        return "it was cancelled"
+    return "it is under way"
 
 
 def explain(
     stores: Stores, connection: Connection, graph: Graph, task_id: str | None, path: str | None, limit: int
 ) -> Explanation:
     """A `task_id` that names no task but a file is taken as that file."""
-    goal, storage = graph.goal, stores.blobs.of(graph.goal.tenant)
+    goal = graph.goal
+    storage = stores.blobs.of(goal.tenant)
     approvals: defaultdict[str | None, list[RequestView]] = defaultdict(list)
     for request in sorted(graph.requests.values(), key=lambda each: each.created_at):
         if request.state in ("approved", "answered", "rejected"):
             approvals[request.task].append(request_view(storage, request))
     explanation = Explanation(goal=goal.id, state=goal.state, tasks=[], approvals=approvals[None])
-    if path is None and (task := graph.tasks.get(task_id or ROOT)) is not None:
+    task = graph.tasks.get(task_id or ROOT)
+    if path is None and task is not None:
         live = workers.live_workers(connection, graph.now - stores.settings.lease_seconds)
         explanation.task = task_id
         explanation.blockers = blockers(graph, task, {role for each in live for role in each.roles})[:limit]
@@ -148,16 +167,18 @@ def explain(
     else:
         tasks = _about_file(storage, graph, clean_path(path or str(task_id)), explanation, is_guess=path is None)
     explanation.omitted = max(0, len(tasks) - limit)
-    explanation.tasks = [
-        _basis(storage, each, journal_of(connection, graph, each) if each.steps else [], approvals[each.id])
-        for each in tasks[-limit:]
-    ]
+    for each in tasks[-limit:]:
+        steps = journal_of(connection, graph, each) if each.work.steps else []
+        explanation.tasks.append(_basis(storage, each, steps, approvals[each.id]))
     return explanation
 
 
 def _about_file(storage: Storage, graph: Graph, path: str, found: Explanation, *, is_guess: bool) -> list[TaskRecord]:
-    tree, tasks = load_tree(storage, graph.goal.tree), list(graph.descendants(graph.root))
-    found.file, found.hash = path, tree[path].hash if path in tree else None
+    tree = load_tree(storage, graph.goal.tree)
+    tasks = list(graph.descendants(graph.root))
+    found.file = path
+    if path in tree:
+        found.hash = tree[path].hash
     found.written_by = [task.id for task in tasks if path in layer_of(storage, task)]
     if is_guess and found.hash is None and not found.written_by:
         known = [*(task.id for task in tasks), *tree, *load_changes(storage, graph.goal.changes)]
@@ -173,7 +194,7 @@ def _basis(storage: Storage, task: TaskRecord, steps: list[Step], approvals: lis
         state=task.state,
         needs=task.needs,
         purpose=task.spec.purpose,
-        reads=[read for read in task.reads if read.kind in ("file", "page") or read.pattern],
+        reads=[read for read in task.work.reads if read.kind in ("file", "page") or read.pattern],
         writes=sorted(layer_of(storage, task)),
         calls=[
             CallMade(tool=step.name, args=marked(step.args), error=step.error, definition=step.definition)
@@ -181,9 +202,9 @@ def _basis(storage: Storage, task: TaskRecord, steps: list[Step], approvals: lis
             if step.kind == "tool"
         ],
         models=list(dict.fromkeys(step.name for step in steps if step.kind == "model")),
-        checks=task.checks,
-        sources=task.sources,
+        checks=task.launch.checks,
+        sources=task.work.sources,
         approvals=approvals,
-        reused_from=task.reused and task.reused.goal,
-        corrected_by=task.corrected_by,
+        reused_from=task.work.reused.goal if task.work.reused else None,
+        corrected_by=task.work.corrected_by,
     )

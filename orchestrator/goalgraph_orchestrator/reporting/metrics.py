@@ -86,7 +86,7 @@ class Metrics:
     def _count_event(self, committed: Committed, event: EventRecord) -> None:
         goal = committed.goal
         if event.type == "task.running":
-            ready_at = committed.graph.tasks[str(event.task)].ready_at or event.at
+            ready_at = committed.graph.tasks[str(event.task)].launch.ready_at or event.at
             self._waits.labels(event.data["role"]).observe(event.at - ready_at)
         elif event.type == "lease.expired":
             self._expired.labels(event.data["role"]).inc()

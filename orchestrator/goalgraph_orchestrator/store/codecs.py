@@ -28,24 +28,29 @@ Record = TypeVar("Record")
 
 
 Upgrade = Callable[[Any], Any]
-"""From the data of one version to that of the next."""
+"""Turns the data of one version into that of the next."""
 
 _STORED = {"stored": True}
 
 
 class Codec(Generic[Record]):
     def __init__(self, kind: type[Record], *upgrades: Upgrade) -> None:
-        self.adapter, self.version, self._upgrades = TypeAdapter(kind), len(upgrades), upgrades
+        self.adapter = TypeAdapter(kind)
+        self.version = len(upgrades)
+        self._upgrades = upgrades
         self._head = f'{{"v":{self.version}'
 
     def dump(self, record: Record) -> str:
-        fields = self.adapter.dump_json(record, exclude_defaults=True).decode()[1:]
-        return self._head + (fields if fields == "}" else f",{fields}")
+        fields = self.adapter.dump_json(record, exclude_defaults=True).decode().removeprefix("{")
+        if fields == "}":
+            return self._head + fields
+        return f"{self._head},{fields}"
 
     def load(self, body: str) -> Record:
         try:
-            current = body if body.startswith(f"{self._head},") else self._upgraded(body)
-            return self.adapter.validate_json(current, extra="ignore", context=_STORED)
+            if not body.startswith(f"{self._head},"):
+                body = self._upgraded(body)
+            return self.adapter.validate_json(body, extra="ignore", context=_STORED)
         except (ValueError, TypeError, AttributeError, KeyError) as error:
             raise Unreadable(f"a stored record cannot be read: {shorten(' '.join(str(error).split()), 300)}") from None
 
@@ -57,7 +62,9 @@ class Codec(Generic[Record]):
 
     def _upgraded(self, body: str) -> str:
         data = json.loads(body)
-        version = data.pop("v", 0) if isinstance(data, dict) else 0
+        version = 0
+        if isinstance(data, dict):
+            version = data.pop("v", 0)
         if version > self.version:
             raise TooNew(f"a record has version {version}, which a newer goalgraph wrote; upgrade this one")
         for upgrade in self._upgrades[version:]:
@@ -73,18 +80,42 @@ class RoleTools:
 
 def _mark_quoted_output(task: dict[str, Any]) -> dict[str, Any]:
     """Feedback is now read as instructions, so what quotes a command or a file has to say that it is data."""
-    is_persons = ("You asked: ", "A note from a person: ", "Advice from a person: ")
-    notes = [each if each.startswith(is_persons) else as_data(each) for each in task.get("feedback", ())]
-    return task | {"feedback": notes}
+    persons_words = ("You asked: ", "A note from a person: ", "Advice from a person: ")
+    feedback = []
+    for each in task.get("feedback", ()):
+        if each.startswith(persons_words):
+            feedback.append(each)
+        else:
+            feedback.append(as_data(each))
+    return task | {"feedback": feedback}
 
 
 def _add_stages(goal: dict[str, Any]) -> dict[str, Any]:
     return goal | {"budget": {"stages": DEFAULT_BUDGET["stages"], **goal["budget"]}}
 
 
+_LAUNCH_FIELDS = (
+    *("base", "is_approved", "arguments", "planned", "is_suspect", "corrections", "checks", "draft", "failure"),
+    *("is_tolerated", "ready_at", "started_at"),
+)
+_WORK_FIELDS = (
+    *("steps", "retries", "deaths", "outage_since", "setup", "called", "output", "items", "changes", "finding", "call"),
+    *("sources", "caveats", "reads", "shown", "reused", "corrected_by"),
+)
+
+
+def _group_fields_by_lifetime(task: dict[str, Any]) -> dict[str, Any]:
+    launch = {name: task.pop(name) for name in _LAUNCH_FIELDS if name in task}
+    launch["has_begun"] = task.pop("is_launched", False)
+    work = {name: task.pop(name) for name in _WORK_FIELDS if name in task}
+    notes_by_round = task.pop("notes", {})
+    work["notes"] = notes_by_round.get(str(task.get("round", 1)), {})
+    return task | {"launch": launch, "work": work}
+
+
 GOAL = Codec(records.GoalRecord, _add_stages)
 BRIEF = Codec(Brief)
-TASK = Codec(records.TaskRecord, _mark_quoted_output)
+TASK = Codec(records.TaskRecord, _mark_quoted_output, _group_fields_by_lifetime)
 ATTEMPT = Codec(records.AttemptRecord)
 EFFECT = Codec(records.EffectRecord)
 REQUEST = Codec(records.RequestRecord)

@@ -27,7 +27,7 @@ class Claim(Contract):
     worker: Label
     toolset: Label | None = None
     is_eager: bool = False
-    """It comes with a slot's report and has used up no ticket, so the task that it gets takes one off the queue."""
+    """The claim comes with a report and has used up no ticket, so the task that it gets takes one off the queue."""
 
 
 class ToolCall(Contract):
@@ -56,58 +56,61 @@ def callback_token(secret: str, goal_id: str, task_id: str, key: str) -> str:
     return ".".join([goal_id, task, key, hmac.new(secret.encode(), key.encode(), "sha256").hexdigest()[:32]])
 
 
-class Begin(Contract):
-    """Ask for a permit to make one model call or tool call."""
-
-    op: Literal["begin"]
+class AttemptMessage(Contract):
     token: Label
+    steps: list[Step] = Field(default_factory=list)
+    """The steps that the attempt has not sent yet. They are recorded first, in the same commit."""
+
+
+class Record(AttemptMessage):
+    """Carries steps for which no other message is due."""
+
+    op: Literal["record"]
+
+
+class PermitRequest(AttemptMessage):
+    """Asks for leave to make one model call or tool call."""
+
+    op: Literal["permit"]
     index: int
     reserve: Usage
-    steps: list[Step] = Field(default_factory=list)
-    """Earlier ones, to be recorded first."""
     call: ToolCall | None = None
     unpriced_model: str | None = None
     can_do_with_less: bool = False
-    """If the budget has no room for this, the verdict is `declined`, and no person is asked."""
+    """If the budget has no room for this call, the reply is `too_costly`, and no person is asked."""
 
 
-class Alone(Contract):
+class Alone(AttemptMessage):
     """The worker runs nothing but this attempt from now on, so its death would be this task's doing."""
 
     op: Literal["alone"]
-    token: Label
 
 
-class Record(Contract):
-    op: Literal["record"]
-    token: Label
-    step: Step
-
-
-class Finish(Contract):
+class Finish(AttemptMessage):
     op: Literal["finish"]
-    token: Label
     report: Report
 
 
-Operation = Annotated[Claim | Alone | Begin | Record | Finish, Field(discriminator="op")]
+Operation = Annotated[Claim | Alone | PermitRequest | Record | Finish, Field(discriminator="op")]
 
-Verdict = Literal[
-    "ok", "stale", "paused", "wait", "recorded", "reconcile", "poll", "declined", "refused", "unavailable"
+ReplyStatus = Literal[
+    "ok",
+    "unavailable",  # Nothing is known, so the message has to be sent again.
+    "stale",  # The attempt is over.
+    "other_toolset",  # The ready tasks need another version of the worker's tools.
+    "paused",  # The attempt has just been ended, so that its task can wait.
+    "refused",  # The call may not be made, and the task fails with `failure`.
+    "budget_held",  # Other calls have reserved what this one needs, so it asks again shortly.
+    "too_costly",  # The budget has no room for the call, but may have for a smaller one.
+    "declined",  # The call is not made, and `note` tells the agent why. The agent goes on.
+    "recorded",  # The ledger has the call's outcome, which is in `step`.
+    "reconcile",  # The call may have been made, and its tool is to find out.
+    "poll",  # The call was made, and its tool is to look for the result.
 ]
 
 
 class Reply(Contract):
-    """
-    - `stale`: the attempt is over. `paused`: it has just been ended, to wait.
-    - `wait`: other calls hold the budget, or the ready tasks need another version of the tools.
-    - `unavailable`: nothing is known; send it again.
-    - `recorded`: the ledger has this call's outcome, in `step`.
-    - `reconcile`: an earlier attempt may have made this call.
-    - `declined`: a person does not want it made again, and `note` says why. The agent goes on without it.
-    """
-
-    verdict: Verdict = "ok"
+    status: ReplyStatus = "ok"
     assignment: Assignment | None = None
     key: str | None = None
     step: Step | None = None
@@ -115,6 +118,12 @@ class Reply(Contract):
     arguments: dict[str, Any] | None = None
     """What a person has changed the call's arguments to."""
     failure: Failure | None = None
+
+
+OK = Reply()
+STALE = Reply(status="stale")
+PAUSED = Reply(status="paused")
+UNAVAILABLE = Reply(status="unavailable")
 
 
 class Batch(Contract):
@@ -138,11 +147,11 @@ class Heartbeat(Contract):
     slots: int = Field(ge=0, le=1_000_000)
     tokens: list[Label]
     tools: dict[str, list[ToolInfo]] | None = None
-    """By role. Sent once, and again if the reply asks for it."""
+    """The tools of each role. They are sent once, and again if the reply asks for them."""
     named: list[str] = Field(default_factory=list)
-    """Sent with `tools`: all that the worker has or is configured for, whether or not it offers them."""
+    """All the tools that the worker has or is configured for, whether or not it offers them."""
     toolsets: dict[Label, Label] = Field(default_factory=dict)
-    """By role: the id of this version of its tools."""
+    """The id of this version of each role's tools."""
     leaving: bool = False
 
 

@@ -186,7 +186,7 @@ class Proposal(Contract):
     reason: str = ""
     revision: int = 0
     """The revision that this one changes."""
-    by_model: bool = True
+    by_model: bool = False
     """It is false for the plan of a planner function, which gets a look only on request."""
 
 
@@ -217,8 +217,6 @@ class Report(Contract):
     reads: list[Read] = Field(default_factory=list)
     shown: dict[str, Extent] = Field(default_factory=dict)
     layer: Layer = Field(default_factory=dict)
-    steps: list[Step] = Field(default_factory=list)
-    """Steps that were not recorded on their own."""
     unspent: list[int] = Field(default_factory=list)
     """Steps that had a permit and certainly cost nothing and changed nothing."""
     delay_seconds: float = 0.0

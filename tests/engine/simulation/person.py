@@ -4,10 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from goalgraph_orchestrator.coordinator.commands import Change
+from goalgraph_orchestrator.engine.cancellation import cancel
 from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.engine.idempotency import once
 from goalgraph_orchestrator.engine.records import ROOT
-from goalgraph_orchestrator.engine.retries import cancel, once, retry, roll_back
+from goalgraph_orchestrator.engine.reruns import retry, roll_back
 from goalgraph_orchestrator.engine.signals import send_signal
 from goalgraph_orchestrator.engine.steering import steer
 from goalgraph_orchestrator.errors import StoreUnavailable

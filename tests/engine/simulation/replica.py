@@ -7,8 +7,8 @@ from goalgraph_orchestrator.coordinator.commands import Change, SystemChange
 from goalgraph_orchestrator.coordinator.commit import Coordinator
 from goalgraph_orchestrator.coordinator.sweeper import Sweeper
 from goalgraph_orchestrator.engine.flow import prepared
-from goalgraph_orchestrator.engine.preparations import prepare
 from goalgraph_orchestrator.errors import Conflict, NotFound, StoreUnavailable
+from goalgraph_orchestrator.preparing import prepare
 from goalgraph_orchestrator.store import backlog, workers
 from goalgraph_shared.problems import InvalidInput
 from tests.engine.simulation.plans import LEASE_SECONDS, SETTINGS

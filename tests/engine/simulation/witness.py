@@ -92,21 +92,23 @@ class Witness:
     def _check_results(self, rows):
         """An output names the attempt that made it, so a stale result, or one made from stale inputs, shows."""
         for task in rows.tasks.values():
-            if task.state == "succeeded" and task.kind in ("tool", "agent") and not task.corrected_by:
-                attempt = rows.attempts[task.output.inline[0]]
+            if task.state == "succeeded" and task.kind in ("tool", "agent") and not task.work.corrected_by:
+                attempt = rows.attempts[task.work.output.inline[0]]
                 assert (attempt.outcome, attempt.round) == ("succeeded", task.round), f"{task.id} has a stale result"
                 for need in map(rows.tasks.get, task.needs):
                     given = self._inputs[attempt.token][need.spec.id]
-                    assert given.inline == (need.output and need.output.inline), f"{task.id} had a stale {need.id}"
+                    assert given.inline == (need.work.output and need.work.output.inline), (
+                        f"{task.id} had a stale {need.id}"
+                    )
 
 
 def _check_signals(rows):
     """Each signal's payload is its idempotency key."""
     sent = [each.payload for each in rows.signals.values()]
     outputs = [
-        task.output.inline
+        task.work.output.inline
         for task in rows.tasks.values()
-        if task.kind == "wait" and task.state == "succeeded" and not task.corrected_by
+        if task.kind == "wait" and task.state == "succeeded" and not task.work.corrected_by
     ]
     taken = [each["payload"] for each in outputs if each.get("received")]
     assert len(set(sent)) == len(sent), "one key made two signals"

@@ -5,13 +5,21 @@ from collections import Counter
 from functools import partial
 
 from goalgraph_orchestrator.coordinator.commands import Change
-from goalgraph_orchestrator.engine.attempts import begin, finish, record
 from goalgraph_orchestrator.engine.callbacks import Address, call_back
+from goalgraph_orchestrator.engine.messages import receive
 from goalgraph_orchestrator.files.layers import add_layer
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Entry
 from goalgraph_shared.contracts.outcome import Failure, Outage, Value
-from goalgraph_shared.contracts.protocol import Begin, Claim, Heartbeat, ToolCall, callback_token
+from goalgraph_shared.contracts.protocol import (
+    Claim,
+    Finish,
+    Heartbeat,
+    PermitRequest,
+    Record,
+    ToolCall,
+    callback_token,
+)
 from goalgraph_shared.contracts.work import Deferral, Proposal, Report, Step
 from tests.engine.simulation.plans import CAN_RECONCILE, EFFECTS, LEASE_SECONDS, NEEDS_APPROVAL, random_plan
 
@@ -87,16 +95,17 @@ class Attempt:
             if not over.args:
                 raise
             [report] = over.args
-        report.steps, changes = self.unsent, None
+        changes = None
         if report.layer:
             changes = add_layer(
                 self.world.blobs, assignment.files.changes, report.layer, assignment.task_id, assignment.round
             )
-        yield from self._send(partial(finish, token=assignment.token, report=report, changes=changes))
+        yield from self._send(Finish(op="finish", token=assignment.token, steps=self.unsent, report=report), changes)
 
-    def _send(self, transition):
+    def _send(self, message, changes=None):
+        transition = partial(receive, message=message, changes=changes)
         reply = yield from self.worker.send(Change(self.assignment.goal_id, transition))
-        if reply.verdict in ("stale", "paused"):
+        if reply.status in ("stale", "paused"):
             raise Over
         if reply.failure is not None:
             raise Over(Report(outcome="failed", failure=reply.failure))
@@ -146,12 +155,12 @@ class Attempt:
             self.unsent.append(step)
             return
         permit = yield from self._permit(index, _ONE_CALL, call)
-        if permit.verdict == "reconcile" and not self.witness.has_happened(permit.key):
+        if permit.status == "reconcile" and not self.witness.has_happened(permit.key):
             permit = yield from self._permit(index, _ONE_CALL, call.model_copy(update={"reconcile": "absent"}))
         step.effect = permit.key
-        if permit.verdict == "ok":
+        if permit.status == "ok":
             yield from self._run_tool(index, call)
-        elif permit.verdict in ("recorded", "declined"):
+        elif permit.status in ("recorded", "declined"):
             step.usage = Usage()
         yield from self._record(step)
 
@@ -185,13 +194,13 @@ class Attempt:
             yield partial(self.world.send, Change(assignment.goal_id, transition))
 
     def _permit(self, index, reserve, call=None):
-        asked = Begin(op="begin", token=self.assignment.token, index=index, reserve=reserve, call=call)
-        while (reply := (yield from self._send(partial(begin, asked=asked)))).verdict == "wait":
+        asked = PermitRequest(op="permit", token=self.assignment.token, index=index, reserve=reserve, call=call)
+        while (reply := (yield from self._send(asked))).status == "budget_held":
             yield 2.0
         return reply
 
     def _record(self, step):
-        yield from self._send(partial(record, token=self.assignment.token, step=step))
+        yield from self._send(Record(op="record", token=self.assignment.token, steps=[step]))
         self.witness.recorded(self.assignment, step)
 
     def _take_time(self):
@@ -213,7 +222,7 @@ class Attempt:
             if planning.look is not None and not strikes("another stage", 0.4):
                 return Report(outcome="succeeded", caveats=rng.choice([[], ["A doubt."]]))
             plan = random_plan(rng, planning.plan, 2 if planning.nested else 4)
-            return Report(outcome="succeeded", proposal=Proposal(plan=plan, revision=planning.revision))
+            return Report(outcome="succeeded", proposal=Proposal(plan=plan, revision=planning.revision, by_model=True))
         if assignment.kind == "review":
             verdict = {"passed": not strikes("failed review", 0.3), "feedback": rng.choice("xy")}
             return Report(outcome="succeeded", output=Value(inline=verdict))

@@ -17,7 +17,7 @@ def attempt_with(send):
 
 
 def test_a_permit_for_an_effect_that_took_a_lease_to_arrive_is_asked_for_again():
-    replies = [Reply(verdict="stale"), Reply(key="key")]
+    replies = [Reply(status="stale"), Reply(key="key")]
 
     async def send(_):
         time.sleep(0.01)  # The process is frozen.

@@ -26,9 +26,9 @@ class _Link:
         self.sent = []
 
     async def send(self, operation):
-        self.sent.append(operation.model_copy())  # A permit empties its `steps` afterwards.
-        is_over = operation.op == "begin" and operation.can_do_with_less and operation.reserve.tokens > self.tokens
-        return Reply(verdict="declined" if is_over else "ok")
+        self.sent.append(operation.model_copy())  # A request that is sent again gets other steps.
+        is_over = operation.op == "permit" and operation.can_do_with_less and operation.reserve.tokens > self.tokens
+        return Reply(status="too_costly" if is_over else "ok")
 
     def send_once(self, operation):
         return asyncio.get_running_loop().create_future()
@@ -79,11 +79,14 @@ class Agent(Attempt):
 
     @property
     def steps(self):
-        return [*(step for each in self.link.sent for step in getattr(each, "steps", None) or ()), *self.unsent_steps]
+        return [
+            *(step for each in self.link.sent for step in getattr(each, "steps", None) or ()),
+            *self.journal._unsent,
+        ]
 
     @property
     def reservations(self):
-        return [each.reserve for each in self.link.sent if each.op == "begin" and each.call is None]
+        return [each.reserve for each in self.link.sent if each.op == "permit" and each.call is None]
 
     def failure(self):
         with pytest.raises(TaskFailed) as failed:

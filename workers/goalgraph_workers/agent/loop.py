@@ -56,7 +56,7 @@ async def _loop(caller: Caller, values: dict[str, Any], display: Display) -> Dra
     spec, role, task = assignment.spec, assignment.role, objective(assignment, values)
     caller.is_grounded = main_endpoint(attempt).is_constrained if role.grounded_calls is None else role.grounded_calls
     caller.max_pictures = (main_endpoint(attempt).max_pictures + 1) // 2
-    caller.grounds.add(assignment.goal, assignment.feedback, None if assignment.by_model else spec.objective)
+    caller.known_values.add(assignment.goal, assignment.feedback, None if assignment.by_model else spec.objective)
     start = await opening(caller, task, values, main_endpoint(attempt).context_tokens)
 
     async def reopen(context_tokens: int) -> str:

@@ -46,7 +46,7 @@ async def opening(caller: Caller, task: str, values: dict[str, Any], tokens: int
         if has_files
         else ([], {*_READING, "query_tables"})
     )
-    caller.grounds.add(files, [values[name] for name in values if name != "inputs"], values["inputs"])
+    caller.known_values.add(files, [values[name] for name in values if name != "inputs"], values["inputs"])
     if not assignment.spec.writes:
         idle.update(_WRITING)
     sections = [today(), *files]

@@ -98,7 +98,7 @@ class ModelQuestion:
 
     def _next_step(self) -> Step | None:
         """Move on to the journal's next step, and return it if it is already recorded."""
-        index, recorded = self._attempt.next_step("model")
+        index, recorded = self._attempt.journal.next_step("model")
         self._permit = self._attempt.permit(index)
         return recorded
 
@@ -174,7 +174,7 @@ class ModelQuestion:
             most = self._worst_case(target, prompt, cap)
             unpriced = target.name if most.unpriced_calls else None
             reply = await self._permit.request(most, unpriced_model=unpriced, can_do_with_less=cap > caps[-1])
-            if reply.verdict != "declined":
+            if reply.status != "too_costly":
                 break
         return cap, most
 

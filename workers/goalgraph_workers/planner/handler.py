@@ -8,7 +8,7 @@ from goalgraph_shared.contracts.work import Report
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.planner.functions import PlannerFunctions
 from goalgraph_workers.runtime.attempt import Attempt
-from goalgraph_workers.runtime.host import Offer
+from goalgraph_workers.runtime.handling import Offer
 
 
 class PlannerHandler:

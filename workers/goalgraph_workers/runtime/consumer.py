@@ -17,8 +17,9 @@ from goalgraph_shared.process.addresses import broker_url
 from goalgraph_shared.process.broker import TICKET_TASK, create_app
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.runtime.flower_events import BatchingConsumer, FlowerEvents, current_ticket
+from goalgraph_workers.runtime.handling import Handler
 from goalgraph_workers.runtime.heartbeat import is_retired, replace_process
-from goalgraph_workers.runtime.host import AttemptFailed, Handler, Host
+from goalgraph_workers.runtime.host import AttemptFailed, Host
 from goalgraph_workers.runtime.prefork import ForkedHosts
 
 PoolKind = Literal["threads", "prefork"]

@@ -15,7 +15,8 @@ from celery.worker.consumer import Consumer
 from goalgraph_shared.contracts.work import Report
 from goalgraph_shared.process.broker import TICKET_TASK
 from goalgraph_workers.runtime.attempt import Attempt
-from goalgraph_workers.runtime.host import Ended, Handler, Offer
+from goalgraph_workers.runtime.handling import Handler, Offer
+from goalgraph_workers.runtime.host import Ended
 
 _BATCH_SECONDS = 0.1
 # A quicker attempt is named by its result before anyone could look, so it pays for no event.

@@ -9,16 +9,17 @@ from urllib.parse import urlsplit
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
 from goalgraph_shared.contracts.base import read_message
-from goalgraph_shared.contracts.protocol import Operation, Replies, Reply
+from goalgraph_shared.contracts.protocol import UNAVAILABLE, Operation, Replies, Reply
 from goalgraph_workers.runtime.api import REQUEST_TIMEOUT_SECONDS, Api, Refused, Unavailable
 
 _MAX_OPERATIONS = 200
 _MAX_BATCH_BYTES = 4_000_000
 _CONNECT_SECONDS = 5.0
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 class Wire(asyncio.Protocol):
-    """One request at a time. Every fault is an `OSError`."""
+    """A connection that carries one HTTP request at a time. Every fault is an `OSError`."""
 
     def __init__(self, url: str, key: str) -> None:
         address = urlsplit(url)
@@ -33,12 +34,12 @@ class Wire(asyncio.Protocol):
 
     @classmethod
     async def connect(cls, url: str, key: str, timeout_seconds: float) -> "Wire":
-        address, wire = urlsplit(url), cls(url, key)
-        is_secure = address.scheme == "https"
+        address = urlsplit(url)
+        wire = cls(url, key)
+        port = address.port or _DEFAULT_PORTS[address.scheme]
+        loop = asyncio.get_running_loop()
         async with asyncio.timeout(timeout_seconds):
-            await asyncio.get_running_loop().create_connection(
-                lambda: wire, address.hostname or "", address.port or (443 if is_secure else 80), ssl=is_secure or None
-            )
+            await loop.create_connection(lambda: wire, address.hostname or "", port, ssl=address.scheme == "https")
         return wire
 
     async def post(self, body: bytes, timeout_seconds: float) -> tuple[int, bytes]:
@@ -56,7 +57,8 @@ class Wire(asyncio.Protocol):
         self._transport.abort()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        self._transport, self.is_open = transport, True
+        self._transport = transport
+        self.is_open = True
 
     def connection_lost(self, error: Exception | None) -> None:
         self._fail("the connection was closed")
@@ -71,7 +73,8 @@ class Wire(asyncio.Protocol):
         self._chunks.append(chunk)
 
     def on_message_complete(self) -> None:
-        body, self._chunks = b"".join(self._chunks), []
+        body = b"".join(self._chunks)
+        self._chunks = []
         if self._answer is not None and not self._answer.done():
             self._answer.set_result((self._parser.get_status_code(), body))
         if not self._parser.should_keep_alive():
@@ -91,7 +94,7 @@ class _Outgoing:
 
 
 class Link:
-    """One request is under way at a time; whatever arrives meanwhile shares the next. Lives on the event loop."""
+    """One request is under way at a time, and whatever arrives meanwhile shares the next. It lives on the loop."""
 
     def __init__(self, api: Api) -> None:
         self.api = api
@@ -112,29 +115,33 @@ class Link:
         """Send until the coordinator has answered."""
         for failures in count():
             reply = await self.send_once(operation)
-            if reply.verdict != "unavailable":
+            if reply.status != "unavailable":
                 break
             await asyncio.sleep(self.api.pause_seconds(failures))
         return reply
 
     async def _send_all(self) -> None:
         while self._waiting:
-            batch: list[_Outgoing] = []
-            size = 0
-            while self._waiting and len(batch) < _MAX_OPERATIONS and size < _MAX_BATCH_BYTES:
-                if not (outgoing := self._waiting.popleft()).reply.cancelled():
-                    batch.append(outgoing)
-                    size += len(outgoing.body)
-            if batch:
+            if batch := self._next_batch():
                 await self._exchange(batch)
                 await asyncio.sleep(0)  # Those who just got their reply may have the next operation ready.
+
+    def _next_batch(self) -> list[_Outgoing]:
+        batch: list[_Outgoing] = []
+        size = 0
+        while self._waiting and len(batch) < _MAX_OPERATIONS and size < _MAX_BATCH_BYTES:
+            outgoing = self._waiting.popleft()
+            if not outgoing.reply.cancelled():
+                batch.append(outgoing)
+                size += len(outgoing.body)
+        return batch
 
     async def _exchange(self, batch: list[_Outgoing]) -> None:
         body = b'{"operations":[' + b",".join(each.body for each in batch) + b"]}"
         try:
             replies = read_message(Replies, await self._post(body)).replies
         except (Unavailable, ValueError):
-            replies = [Reply(verdict="unavailable")] * len(batch)
+            replies = [UNAVAILABLE] * len(batch)
         except Refused as error:
             for each in batch:
                 if len(batch) > 1:

@@ -11,7 +11,8 @@ from celery import signals
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.text import describe_error
-from goalgraph_workers.runtime.host import Handler, Host
+from goalgraph_workers.runtime.handling import Handler
+from goalgraph_workers.runtime.host import Host
 
 _MAX_ERROR_BYTES = 4_096
 _SEND_RESULT_SECONDS = 0.2

@@ -24,7 +24,7 @@ from goalgraph_workers.files.workspace import Workspace
 from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred, Permit
 from goalgraph_workers.tools.context import CallContext
 from goalgraph_workers.tools.functions import Tool, context_parameter
-from goalgraph_workers.tools.grounds import Grounds
+from goalgraph_workers.tools.known_values import KnownValues
 from goalgraph_workers.tools.results import as_json
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox, Unavailable
@@ -44,9 +44,9 @@ class Caller:
         self.attempt, self.toolbox, self.threads = attempt, toolbox, threads
         self.workspace = Workspace(attempt.assignment.files, attempt.blobs, attempt.assignment.inputs)
         self.steps: list[Step] = []
-        self.grounds = Grounds()
+        self.known_values = KnownValues()
         self.is_grounded = False
-        """Irreversible calls must keep to `grounds`, and a repeat of one needs a person."""
+        """Irreversible calls must keep to `known_values`, and a repeat of one needs a person."""
         self.max_pictures = 0
         """How many one call may show to the model."""
         self._occurrences: Counter[str] = Counter()
@@ -67,7 +67,7 @@ class Caller:
 
     async def call(self, name: str, args: dict[str, Any]) -> Step:
         """The step has an `error` if the call was refused or the tool raised `ToolError`."""
-        index, step = self.attempt.next_step("tool")
+        index, step = self.attempt.journal.next_step("tool")
         args_digest = digest(args)
         occurrence = self._occurrences[name + args_digest]
         self._occurrences[name + args_digest] += 1
@@ -79,7 +79,9 @@ class Caller:
         if step.refused:
             self._occurrences[name + args_digest] -= 1
         elif self.is_grounded and step.error is None:
-            self.grounds.add(await self.attempt.load(step.result), step.amended and await self.attempt.load(step.args))
+            self.known_values.add(
+                await self.attempt.load(step.result), step.amended and await self.attempt.load(step.args)
+            )
         self.steps.append(step)
         self.workspace.apply(step)
         if step.crashed:
@@ -93,7 +95,7 @@ class Caller:
             arguments = tool.parse(args)
             is_guarded = self.is_grounded and tool.info.effect == "irreversible"
             if is_guarded:
-                self.grounds.require(args, tool.info.parameters)
+                self.known_values.require(args, tool.info.parameters)
             if is_guarded and occurrence and assignment.unattended:
                 raise InvalidInput(_ALREADY_MADE)
         except InvalidInput as error:
@@ -118,7 +120,7 @@ class Caller:
         key = call.key(assignment.goal_id, assignment.task_id)
         if assignment.prepaid and info.effect in ("pure", "read") and not (info.approval or tool.poll):
             await self._run(tool, arguments, step, key, self.attempt.permit(step.index))
-            self.attempt.unsent_steps.append(step)
+            await self.attempt.record(step)
             return
         await self._call_with_permit(tool, arguments, step, call, key)
         await self.attempt.record(step)
@@ -136,10 +138,10 @@ class Caller:
             except InvalidInput as error:
                 step.error, step.refused, step.usage = f"the approver's arguments do not fit: {error}", True, Usage()
                 return
-        if reply.verdict == "poll":
+        if reply.status == "poll":
             await self._run(replace(tool, reconcile=tool.poll), {}, step, key, None)
             return
-        if reply.verdict == "reconcile" and tool.reconcile is not None:
+        if reply.status == "reconcile" and tool.reconcile is not None:
             found = step.model_copy()
             await self._run(tool, arguments, found, key, None)
             if found.error is None and (found.lost or await self.attempt.load(found.result) is not None):
@@ -147,7 +149,7 @@ class Caller:
                 return
             call.reconcile = "absent" if found.error is None else None
             reply = await permit.request(_ONE_CALL, call=call)
-        if reply.verdict == "declined":
+        if reply.status == "declined":
             step.error = f"{_ALREADY_MADE}. A person says: {reply.note}" if reply.note else _ALREADY_MADE
             step.refused, step.usage = True, Usage()
         elif reply.step is not None:

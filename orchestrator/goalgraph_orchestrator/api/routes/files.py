@@ -151,8 +151,8 @@ async def _files_of(
         if task is None:
             changes = goal.changes
         elif not of_draft:
-            changes = queries.task(connection, goal_id, task).changes
-        elif draft := queries.task(connection, goal_id, task).draft:
+            changes = queries.task(connection, goal_id, task).work.changes
+        elif draft := queries.task(connection, goal_id, task).launch.draft:
             changes = draft.changes
         else:
             raise NotFound("draft of the task", task)

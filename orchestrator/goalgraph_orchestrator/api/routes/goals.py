@@ -27,11 +27,12 @@ from goalgraph_orchestrator.api.parameters import (
     seconds_of,
     show_goal,
 )
-from goalgraph_orchestrator.engine import retries
+from goalgraph_orchestrator.engine.cancellation import cancel
 from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.engine.idempotency import once
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import ROOT
-from goalgraph_orchestrator.engine.retries import retry, roll_back
+from goalgraph_orchestrator.engine.reruns import retry, roll_back
 from goalgraph_orchestrator.errors import Unreadable
 from goalgraph_orchestrator.files.storage import store_value
 from goalgraph_orchestrator.goals.admission import admit, first_id_at, max_submission_bytes, parse_submission
@@ -157,7 +158,7 @@ async def list_tasks(
         found = queries.task_page(connection, goal_id, state, int(cursor or 0), limit + 1)
         size = views.page_size(found, limit)
         if not outputs:
-            found = [replace(task, output=None) for task in found]
+            found = [replace(task, work=replace(task.work, output=None)) for task in found]
         logs = defaultdict(list)
         if attempts:
             for attempt in queries.attempts(connection, goal_id, *(task.id for task in found)):
@@ -194,7 +195,7 @@ async def list_revisions(
 async def cancel_goal(caller: Submitter, service: Serving, goal_id: GoalId) -> GoalView:
     """A goal that has already ended stays as it is."""
     with suppress(Unreadable):  # The coordinator has just failed such a goal, so it has ended.
-        await service.commits.change(goal_id, partial(retries.cancel, by=caller.name), caller.tenant)
+        await service.commits.change(goal_id, partial(cancel, by=caller.name), caller.tenant)
     return await show_goal(service, caller, goal_id)
 
 
@@ -224,6 +225,6 @@ async def retry_goal(
         if options.has_output:
             output = await service.read(checked_output)
         transition = partial(roll_back, name=options.from_task, by=caller.name, note=options.note, output=output)
-    once = partial(retries.once, command=command_digest(idempotency_key, options), transition=transition)
-    await service.commits.change(goal_id, once, caller.tenant)
+    only_once = partial(once, command=command_digest(idempotency_key, options), transition=transition)
+    await service.commits.change(goal_id, only_once, caller.tenant)
     return await show_goal(service, caller, goal_id)

@@ -9,7 +9,8 @@ from fastapi import APIRouter, Query, Request
 from goalgraph_orchestrator.api.access import Approver, Caller, Reader, Serving
 from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
 from goalgraph_orchestrator.api.parameters import IdCursor, Limit, RequestId, page
-from goalgraph_orchestrator.engine.decisions import Verdict, decide
+from goalgraph_orchestrator.engine.decision_checks import Choice
+from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.service import Service
 from goalgraph_orchestrator.store import queries
@@ -65,11 +66,11 @@ async def answer_request(request: Request, caller: Approver, service: Serving, r
     return await _decide(request, caller, service, request_id, "answered")
 
 
-async def _decide(request: Request, caller: Caller, service: Service, request_id: str, verdict: Verdict) -> RequestView:
+async def _decide(request: Request, caller: Caller, service: Service, request_id: str, choice: Choice) -> RequestView:
     await _show(service, caller, request_id)  # A request that is not the caller's is refused before the body is read.
     content = await read_bytes(request, service.settings.limits.plan_bytes)
     decision = await asyncio.to_thread(lambda: Decision.parse(parse_json(content)))
-    transition = partial(decide, request_id=request_id, verdict=verdict, decision=decision, key_name=caller.name)
+    transition = partial(decide, request_id=request_id, choice=choice, decision=decision, key_name=caller.name)
     await service.commits.change(goal_of(request_id), transition, caller.tenant)
     return await _show(service, caller, request_id)
 

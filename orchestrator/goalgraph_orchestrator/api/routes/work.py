@@ -12,22 +12,22 @@ from goalgraph_orchestrator.api.access import Serving, Worker
 from goalgraph_orchestrator.api.bodies import read_bytes, receive_blob, send_blob
 from goalgraph_orchestrator.coordinator.commands import Command, SystemChange
 from goalgraph_orchestrator.coordinator.grants import Grants
-from goalgraph_orchestrator.engine.attempts import STALE, begin, finish, note_alone, record
+from goalgraph_orchestrator.engine.messages import receive
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable, Unreadable
 from goalgraph_orchestrator.store import workers
 from goalgraph_shared.contracts.base import Message, problem_from, read_message
 from goalgraph_shared.contracts.files import Hash
 from goalgraph_shared.contracts.protocol import (
-    Alone,
+    STALE,
+    UNAVAILABLE,
     Batch,
-    Begin,
     Cited,
     Claim,
+    Finish,
     Heartbeat,
     HeartbeatReply,
     Operation,
-    Record,
     Replies,
     Reply,
 )
@@ -119,21 +119,16 @@ async def _read(request: Request, model: type[Message]) -> Message:
 async def _command(grants: Grants, operation: Operation) -> Command:
     if isinstance(operation, Claim):
         return operation
-    token = operation.token
-    goal_id = goal_of(token)
-    if isinstance(operation, Alone):
-        return SystemChange(goal_id, partial(note_alone, token=token))
-    if isinstance(operation, Begin):
-        return SystemChange(goal_id, partial(begin, asked=operation))
-    if isinstance(operation, Record):
-        # The ledger takes the outcome of an effect even after its goal has ended.
-        is_effect = bool(operation.step.effect)
-        return SystemChange(goal_id, partial(record, token=token, step=operation.step), is_for_ended=is_effect)
-    try:
-        changes = await grants.accept(token, operation.report)
-    except NotFound:
-        return SystemChange(goal_id, lambda _: STALE)
-    return SystemChange(goal_id, partial(finish, token=token, report=operation.report, changes=changes))
+    goal_id = goal_of(operation.token)
+    changes = None
+    if isinstance(operation, Finish):
+        try:
+            changes = await grants.accept(operation.token, operation.report)
+        except NotFound:
+            return SystemChange(goal_id, lambda _: STALE)
+    # The ledger takes the outcome of an effect even after its goal has ended.
+    has_outcome = any(step.effect for step in operation.steps)
+    return SystemChange(goal_id, partial(receive, message=operation, changes=changes), is_for_ended=has_outcome)
 
 
 def _reply(result: Any) -> Reply:
@@ -142,5 +137,5 @@ def _reply(result: Any) -> Reply:
     if isinstance(result, NotFound | Unreadable):
         return STALE
     if isinstance(result, Exception):
-        return Reply(verdict="unavailable")
+        return UNAVAILABLE
     return Reply(assignment=result)

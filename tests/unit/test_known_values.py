@@ -1,13 +1,13 @@
 import pytest
 
 from goalgraph import InvalidInput
-from goalgraph_workers.tools.grounds import Grounds
+from goalgraph_workers.tools.known_values import KnownValues
 
 PARAMETERS = {"properties": {"days": {"default": 30}, "plan": {"enum": ["tier_2"]}}}
 
 
 def require(args):
-    grounds = Grounds()
+    grounds = KnownValues()
     grounds.add("Refund $1,250.50 of order A17 to ann@example.com, and 7,5 kg.", {"balance": -40, "ids": ["inv-2041"]})
     grounds.require(args, PARAMETERS)
 

@@ -1,0 +1,88 @@
+"""What a worker is told of the task that it has claimed."""
+
+from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.inputs import background_of, evidence_for, inputs_of, uses_of, variables_of
+from goalgraph_orchestrator.engine.permissions import files_of, owner_of, tools_of
+from goalgraph_orchestrator.engine.planning import planning_for
+from goalgraph_orchestrator.engine.plans import planned_of
+from goalgraph_orchestrator.engine.records import AttemptRecord, TaskRecord
+from goalgraph_shared.contracts.plan import TaskSpec
+from goalgraph_shared.contracts.work import Assignment, describe_call
+from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.plans.references import escape, map_text
+
+_MAX_EFFECTS = 50
+_MAX_RESULT_CHARS = 300
+
+
+def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
+    """The assignment lacks its journal, which the shell reads from the store."""
+    task = graph.tasks[attempt.task]
+    role = graph.role_of(task)
+    assignment = Assignment(
+        token=attempt.token,
+        goal_id=graph.goal.id,
+        task_id=task.id,
+        attempt=attempt.number,
+        round=task.round,
+        kind=task.kind,
+        spec=_as_approved(task),
+        role=role,
+        tools=tools_of(graph.tasks, task, role),
+        inputs=inputs_of(graph, task),
+        variables=variables_of(graph, task),
+        item=task.item,
+        files=files_of(graph.tasks, task, graph.goal.tree),
+        feedback=task.feedback,
+        must_run_alone=task.work.deaths > 0,
+        prepaid=task.kind == "tool" and 0 in attempt.reserved,
+        callback_secret=task.callback_secret,
+        public_url=graph.world.settings.public_url,
+    )
+    if task.kind == "plan":
+        assignment.planning = planning_for(graph, graph.parent_of(task))
+    else:
+        assignment.context = graph.brief.context
+    if task.kind != "tool":
+        _brief_model(graph, task, assignment)
+    if task.kind == "agent":
+        assignment.uses = uses_of(graph, task)
+        assignment.draft = task.launch.draft
+    if task.kind == "check":
+        assignment.ancestors_called = sorted(evidence_for(graph, task).called)
+    return assignment
+
+
+def _as_approved(task: TaskRecord) -> TaskSpec:
+    """The arguments that an approver gave are values, so nothing in them is read as a reference."""
+    if task.launch.arguments is None:
+        return task.spec
+    return task.spec.model_copy(update={"args": map_text(task.launch.arguments, escape)})
+
+
+def _brief_model(graph: Graph, task: TaskRecord, assignment: Assignment) -> None:
+    """Says whose words the task holds, and what has been done before it."""
+    goals_own = planned_of(graph.root).variables
+    planned = planned_of(owner_of(graph.tasks, task))
+    assignment.goal = graph.brief.goal
+    assignment.data_variables = [name for name, value in assignment.variables.items() if goals_own.get(name) != value]
+    assignment.by_model = planned.proposal_by in ("planner", "refresh")
+    assignment.unattended = graph.brief.unattended
+    assignment.feedback = [*background_of(graph), *task.feedback]
+    replaced = (key for tool in assignment.tools for key in graph.abandoned_effects.get(tool, ()))
+    for key in dict.fromkeys([*graph.effects_of.get(task.id, ()), *replaced]):
+        effect = graph.effects[key]
+        made_in = graph.attempts.get(effect.token)
+        is_earlier = effect.is_abandoned or (made_in is not None and made_in.round < task.round)
+        if (
+            is_earlier
+            and effect.state in ("done", "unknown")
+            and (effect.task == task.id or task.revision > effect.revision)
+        ):
+            result = (
+                f" gave {as_text(effect.outcome.result.inline)[:_MAX_RESULT_CHARS]}"
+                if effect.outcome and effect.outcome.result
+                else ", with an unknown outcome"
+            )
+            assignment.effects.append(describe_call(effect.tool, effect.args.inline) + result)
+    del assignment.effects[:-_MAX_EFFECTS]

@@ -1,0 +1,47 @@
+"""A goal's state as plain records. Times are seconds since the epoch, by the database's clock."""
+
+from goalgraph_orchestrator.engine.records.effect import EffectRecord
+from goalgraph_orchestrator.engine.records.goal import GoalRecord, Refresh, Summary, goal_of
+from goalgraph_orchestrator.engine.records.rows import (
+    AttemptRecord,
+    Backlog,
+    EventRecord,
+    RequestRecord,
+    Rows,
+    SignalRecord,
+)
+from goalgraph_orchestrator.engine.records.service import KeyRecord, ScheduleRecord
+from goalgraph_orchestrator.engine.records.task import (
+    ROOT,
+    EarlierGoal,
+    Launch,
+    Planned,
+    Reused,
+    TaskRecord,
+    Wait,
+    Work,
+)
+
+__all__ = [
+    "ROOT",
+    "AttemptRecord",
+    "Backlog",
+    "EarlierGoal",
+    "EffectRecord",
+    "EventRecord",
+    "GoalRecord",
+    "KeyRecord",
+    "Launch",
+    "Planned",
+    "Refresh",
+    "RequestRecord",
+    "Reused",
+    "Rows",
+    "ScheduleRecord",
+    "SignalRecord",
+    "Summary",
+    "TaskRecord",
+    "Wait",
+    "Work",
+    "goal_of",
+]

@@ -1,0 +1,111 @@
+"""The smaller records of a goal, and the set of all its rows."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from goalgraph_orchestrator.engine.records.effect import EffectRecord
+from goalgraph_orchestrator.engine.records.task import TaskRecord
+from goalgraph_shared.contracts.budget import Usage
+from goalgraph_shared.contracts.library import Note
+from goalgraph_shared.contracts.outcome import Failure, Value
+from goalgraph_shared.contracts.plan import TaskSpec
+from goalgraph_shared.contracts.views import RequestKind, RequestState, RevisionView
+from goalgraph_shared.contracts.work import Step
+
+
+@dataclass(slots=True)
+class AttemptRecord:
+    token: str
+    task: str
+    number: int
+    round: int
+    ticket: str
+    worker: str
+    started_at: float
+    claimed_at: float
+    is_suspect: bool = False
+    is_alone: bool = False
+    ready_at: float | None = None
+    outcome: str | None = None
+    failure: Failure | None = None
+    ended_at: float | None = None
+    reserved: dict[int, Usage] = field(default_factory=dict)
+    """What each open permit holds of the budget, by the index of its step."""
+    recorded: list[int] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class RequestRecord:
+    id: str
+    kind: RequestKind
+    task: str | None
+    subject: str
+    """What exactly is asked. An approval counts only for the same subject."""
+    message: str
+    created_at: float
+    detail: dict[str, Any] = field(default_factory=dict)
+    args: Value | None = None
+    state: RequestState = "open"
+    expires_at: float | None = None
+    decided_at: float | None = None
+    decided_by: str | None = None
+    by: str | None = None
+    note: str | None = None
+    decision: str | None = None
+    """A digest of all that was sent with the verdict."""
+
+    @property
+    def is_copy(self) -> bool:
+        """A refresh keeps the request as evidence of an earlier goal's decision."""
+        return self.subject.startswith("earlier ")
+
+
+@dataclass(slots=True)
+class SignalRecord:
+    number: int
+    name: str
+    payload: Any = None
+    idempotency_key: str | None = None
+    task: str | None = None
+    """The wait that took the signal."""
+
+
+@dataclass(slots=True)
+class EventRecord:
+    id: int
+    type: str
+    at: float
+    task: str | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+class Backlog(NamedTuple):
+    """What one goal has for one role."""
+
+    goal_id: str
+    role: str
+    tenant: str
+    priority: int
+    ready: int
+    suspect: int
+    running: int
+    served_at: float
+    ready_since: float | None
+
+
+@dataclass(slots=True)
+class Rows:
+    """Records of one goal, by key: those that a commit writes, or those that a replica has missed."""
+
+    tasks: dict[str, TaskRecord] = field(default_factory=dict)
+    attempts: dict[str, AttemptRecord] = field(default_factory=dict)
+    effects: dict[str, EffectRecord] = field(default_factory=dict)
+    requests: dict[str, RequestRecord] = field(default_factory=dict)
+    signals: dict[int, SignalRecord] = field(default_factory=dict)
+    events: list[EventRecord] = field(default_factory=list)
+    steps: list[tuple[str, int, Step]] = field(default_factory=list)
+    """Each step comes with its task and its round."""
+    revisions: list[RevisionView] = field(default_factory=list)
+    specs: dict[str, TaskSpec] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    backlog: list[Backlog] = field(default_factory=list)

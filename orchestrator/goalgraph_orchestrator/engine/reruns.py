@@ -1,0 +1,170 @@
+"""Running work again at a person's word: a goal's failed tasks, or all that follows from one task."""
+
+from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.plans import clear_trouble
+from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
+from goalgraph_orchestrator.engine.tasks import cancel_open, drop, interrupt, reopen_group, reset
+from goalgraph_orchestrator.errors import Conflict
+from goalgraph_shared.contracts.files import Read
+from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.plans.graph import reachable
+from goalgraph_shared.problems import InvalidInput, Problem, unknown
+
+_READ_OF_NO_FILE = Read("scan", "**", "")
+"""No set of files has this hash, so a refresh runs a task with this read again."""
+
+
+def retry(graph: Graph, by: str) -> None:
+    """Runs the failed and cancelled tasks, and their dependants, and nothing else."""
+    goal = graph.goal
+    if not graph.has_ended:
+        raise Conflict(f"the goal is {goal.state}; only one that has ended can be retried")
+    if goal.state == "succeeded" and not goal.summary.failures:
+        raise Conflict("the goal has no failed task; to run a task again, name it with --from")
+    _reopen(graph, by)
+    rerun_failed(graph, graph.root)
+
+
+def _reopen(graph: Graph, by: str) -> None:
+    goal = graph.goal
+    # The goal goes on as if it had waited, which keeps the time in between off its budget. `settle` sets the state.
+    goal.state = "waiting"
+    goal.ended_at = None
+    goal.result = None
+    goal.changes = None
+    goal.cancelled_by = None
+    goal.rejected = {}
+    goal.stages = 0
+    goal.is_queued = goal.concurrency_key is not None
+    graph.emit("goal.retried", by=by)
+    # A goal that was set aside unread still has open tasks.
+    cancel_open(graph, list(graph.tasks.values()))
+    if graph.root.launch.has_begun:
+        reopen_group(graph, graph.root)
+    else:
+        graph.move(graph.root, "pending")  # The goal was cancelled while it was held.
+
+
+def rerun_failed(graph: Graph, top: TaskRecord, *, with_tolerated: bool = True) -> None:
+    tasks = list(graph.descendants(top))
+    stopped = _stopped_with_their_groups(tasks, with_tolerated=with_tolerated)
+    next_in_line = (name for task in tasks if task.id in stopped for name in graph.dependants(task.id))
+    dependants = set(reachable(next_in_line, graph.dependants))
+    for task in tasks:
+        if task.state == "dropped":
+            continue  # Its group has just been reset.
+        is_stopped = task.id in stopped
+        if is_stopped and task.is_helper:
+            drop(graph, task)
+        elif task.id in dependants or (is_stopped and not _has_children_to_keep(task)):
+            _forgive_effects(graph, task)
+            reset(graph, task)
+        elif is_stopped and task.state in ("failed", "cancelled", "succeeded"):
+            reopen_group(graph, task)
+        elif task.work.finding is not None:
+            clear_trouble(graph, task)
+
+
+def _stopped_with_their_groups(tasks: list[TaskRecord], *, with_tolerated: bool) -> set[str | None]:
+    """Gives the tasks that failed or were cancelled, and every task above one of those."""
+    stopped: set[str | None] = set()
+    for task in reversed(tasks):  # This way round, children come before their parents.
+        is_passed_over = task.launch.is_tolerated and (task.kind == "survey" or not with_tolerated)
+        has_stopped = task.state in ("failed", "cancelled") and not is_passed_over
+        if has_stopped or task.id in stopped:
+            stopped |= {task.id, task.parent}
+    return stopped
+
+
+def _has_children_to_keep(task: TaskRecord) -> bool:
+    return task.is_group and task.launch.has_begun
+
+
+def _forgive_effects(graph: Graph, task: TaskRecord) -> None:
+    """A call that raised is made again only now that a person asks for it."""
+    for key in graph.effects_of.get(task.id, ()):
+        effect = graph.effects[key]
+        if effect.state == "failed":
+            if effect.is_irreversible and effect.outcome is not None and effect.outcome.crashed:
+                graph.warn(f"{effect.tool} is called again, though it may have taken effect: {effect.outcome.error}")
+            effect.state = "absent"
+            effect.outcome = None
+            graph.save(effect)
+
+
+def roll_back(graph: Graph, name: str, by: str, note: str | None = None, output: Value | None = None) -> None:
+    """With `output` the task itself does not run again, and the files that it wrote stay."""
+    task = _task_to_roll_back(graph, name, note, output)
+    had_stopped = graph.goal.state in ("failed", "cancelled")
+    if graph.has_ended:
+        _reopen(graph, by)
+    if graph.goal.refresh is not None:
+        graph.goal.refresh.is_reusing = False
+    graph.emit("goal.rolled_back", name, by=by, note=note, corrected=output is not None)
+    if output is not None:
+        _correct(graph, task, output, by)
+    elif note:
+        _take_back(graph, task, f"A note from a person: {note}")
+    else:
+        _take_back(graph, task)
+    _take_back_what_follows(graph, task)
+    if had_stopped:
+        rerun_failed(graph, graph.root, with_tolerated=False)
+
+
+def _task_to_roll_back(graph: Graph, name: str, note: str | None, output: Value | None) -> TaskRecord:
+    known = [task.id for task in graph.tasks.values() if task.id != ROOT and not task.is_helper]
+    if name not in known:
+        raise InvalidInput([Problem(("from_task",), unknown("task", name, known))])
+    task = graph.tasks[name]
+    if task.state == "dropped":
+        raise Conflict(f"the task {name} is no longer part of the plan")
+    if note and task.spec.objective is None:
+        kind = "wait" if task.spec.wait else "tool task"
+        raise InvalidInput(f"{name} is a {kind}, so no model would read the note; give a corrected output instead")
+    if output is None:
+        return task
+    if task.is_group:
+        raise InvalidInput(f"{name} only gathers other tasks' outputs; correct one of those")
+    if not task.launch.has_begun or task.state not in ("succeeded", "failed"):
+        raise Conflict(f"the task {name} is {task.state}; only one that has run can be given an output")
+    return task
+
+
+def _take_back_what_follows(graph: Graph, task: TaskRecord) -> None:
+    """Takes back the task's dependants, and those of each group above it, and reopens these groups."""
+    while task.parent is not None:
+        for later in reachable([task.id], graph.dependants)[1:]:
+            _take_back(graph, graph.tasks[later])
+        task = graph.parent_of(task)
+        if task.state != "expanded":
+            interrupt(graph, task, "dropped")
+            reopen_group(graph, task)
+
+
+def _take_back(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
+    # The task's elements or its sub-plan will be counted again.
+    graph.goal.planned_tasks -= len([each for each in graph.descendants(task) if not each.is_helper])
+    reset(graph, task, feedback)
+
+
+def _correct(graph: Graph, task: TaskRecord, output: Value, by: str) -> None:
+    for review in graph.children(task):
+        drop(graph, review)
+    work = task.work
+    work.output = output
+    work.corrected_by = by
+    work.finding = None
+    work.sources = []
+    work.caveats = []
+    task.launch.checks = []
+    if task.state == "succeeded":
+        graph.save(task)
+        return
+    # What a failed task read is not kept, so nothing shows that the output still holds for other files.
+    work.reads = [_READ_OF_NO_FILE]
+    task.launch.failure = None
+    task.launch.draft = None
+    task.launch.is_tolerated = False
+    for state in ("pending", "preparing", "succeeded"):
+        graph.move(task, state)

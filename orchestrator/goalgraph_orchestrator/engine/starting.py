@@ -1,0 +1,165 @@
+"""How a task starts once its inputs exist: it is skipped, reused, put to a person, fanned out or made ready."""
+
+from collections import Counter
+
+from goalgraph_orchestrator.engine import budget
+from goalgraph_orchestrator.engine.failures import fail
+from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.inputs import inputs_of, variables_of
+from goalgraph_orchestrator.engine.permissions import irreversible_calls, owner_of, tool_facts
+from goalgraph_orchestrator.engine.planning import PLANNER_PAUSE_SECONDS, depth_of, has_catalogue, start_planning
+from goalgraph_orchestrator.engine.plans import planned_of
+from goalgraph_orchestrator.engine.preparations import Preparation, Prepared
+from goalgraph_orchestrator.engine.records import TaskRecord
+from goalgraph_orchestrator.engine.requests import ask, ask_for_budget
+from goalgraph_orchestrator.engine.reuse import given_to, may_reuse, take_over
+from goalgraph_orchestrator.engine.signals import start_wait
+from goalgraph_orchestrator.engine.tasks import add_task
+from goalgraph_shared.contracts.outcome import Failure, Value
+from goalgraph_shared.contracts.plan import TaskSpec
+from goalgraph_shared.jsondata import content_hash
+
+_MAX_COPIED_SPEC_BYTES = 1_000
+
+
+def start_job(graph: Graph, task: TaskRecord) -> Preparation:
+    """Says what has to be worked out before the task can start."""
+    spec = task.spec
+    needs = [graph.tasks[name] for name in task.needs]
+    job = graph.new_preparation(task, _change_sets_under(graph, task, needs))
+    if needs and not task.is_helper and all(need.state == "skipped" for need in needs):
+        job.skip = True
+        return job
+    if task.kind == "wait" or _needs_approval(task):
+        job.stated = spec.model_dump(mode="json", include={"objective", "args", "wait"}, exclude_defaults=True)
+        job.item = task.item
+    if spec.when or spec.for_each or job.stated:
+        job.when = spec.when
+        job.for_each = spec.for_each
+        job.inputs = inputs_of(graph, task)
+        job.variables = variables_of(graph, task)
+    if may_reuse(graph, task):
+        job.refresh = graph.goal.refresh
+        job.given = given_to(graph, task)
+    return job
+
+
+def _change_sets_under(graph: Graph, task: TaskRecord, needs: list[TaskRecord]) -> list[str | None]:
+    if task.parent is None:
+        return []
+    parent = graph.parent_of(task)
+    if parent.state == "checking":
+        # A review, a final check and a closing look see the files of the work that they judge.
+        return [parent.work.changes]
+    if task.is_look and (troubles := graph.troubles(parent)):
+        # An early look sees the files as one task with a finding left them, since a merge could fail.
+        return [troubles[0].work.changes]
+    if needs:
+        return [need.work.changes for need in needs]
+    return [parent.launch.base]
+
+
+def _needs_approval(task: TaskRecord) -> bool:
+    """On a `for_each`, `approval` speaks of the elements."""
+    return task.spec.approval and not task.launch.is_approved and task.kind != "for_each"
+
+
+def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
+    task.launch.base = prepared.changes
+    if prepared.reuse is not None and take_over(graph, task, prepared.reuse):
+        return
+    if prepared.skip:
+        task.work.changes = task.launch.base
+        graph.move(task, "skipped")
+    elif prepared.items is not None:
+        _fan_out(graph, task, prepared.items)
+    elif _needs_approval(task):
+        _ask_for_approval(graph, task, prepared.stated or Value())
+    elif task.kind == "planner" and depth_of(graph, task) > graph.goal.budget["depth"]:
+        ask_for_budget(graph, task, "depth", depth_of(graph, task))
+    else:
+        _begin(graph, task, prepared)
+
+
+def _ask_for_approval(graph: Graph, task: TaskRecord, stated: Value) -> None:
+    """The person sees real values. Those too large for the request's own row stand beside it, as `args`."""
+    spec = task.spec
+    catalogue = graph.world.catalogue
+    facts = tool_facts(catalogue, spec.role, spec.tool)
+    if not facts:
+        facts = {"irreversible": irreversible_calls([spec], catalogue)}
+    filled_in = spec.model_dump(mode="json", exclude_defaults=True) | (stated.inline or {})
+    message = f"The task {task.id} needs approval before it starts."
+    large_values = stated if stated.blob else None
+    ask(graph, task, "task", f"task {task.id}", message, {"task": filled_in, **facts}, large_values)
+
+
+def _begin(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
+    task.launch.has_begun = True
+    if prepared.wait is not None:
+        start_wait(graph, task, prepared.wait)
+    elif task.kind == "planner":
+        task.launch.started_at = graph.now
+        start_planning(graph, task)
+    elif task.kind == "plan" and (reason := _reason_to_put_off(graph, task)):
+        graph.move(task, "delayed", due_at=graph.now + PLANNER_PAUSE_SECONDS, reason=reason)
+    else:
+        graph.move(task, "ready")
+
+
+def _reason_to_put_off(graph: Graph, planner: TaskRecord) -> str | None:
+    owner = graph.parent_of(planner)
+    if owner.state == "checking":
+        return None  # Nothing is left to wait for at a closing look.
+    if not has_catalogue(graph, planner):
+        return "no worker has started yet"
+    if planned_of(owner).revision:
+        return "gathering failures"
+    return None
+
+
+def _fan_out(graph: Graph, task: TaskRecord, items: list[Value]) -> None:
+    goal = graph.goal
+    needed = goal.planned_tasks + len(items)
+    if excess := graph.world.settings.limits.excess("tasks", needed):
+        fail(graph, task, Failure(code="invalid_arguments", message=f"for_each makes too many tasks: {excess}"))
+        return
+    element = _element_spec(task.spec)
+    if not planned_of(owner_of(graph.tasks, task)).by_model:
+        budget.make_room(graph, [element] * len(items))
+    if needed > goal.budget["tasks"]:
+        ask_for_budget(graph, task, "tasks", needed, budget.room_for(graph, [element] * len(items)))
+        return
+    goal.planned_tasks = needed
+    task.launch.has_begun = True
+    task.launch.started_at = graph.now
+    graph.move(task, "expanded", items=len(items))
+    _add_elements(graph, task, element, items)
+
+
+def _element_spec(spec: TaskSpec) -> TaskSpec:
+    element = spec.model_copy(update={"for_each": None, "when": None, "max_failures": None})
+    if spec.max_failures is not None:
+        element.on_failure = "continue"
+    return element
+
+
+def _add_elements(graph: Graph, group: TaskRecord, spec: TaskSpec, items: list[Value]) -> None:
+    spec_key = _store_if_large(graph, spec)
+    seen: Counter[str] = Counter()
+    for number, item in enumerate(items):
+        element = add_task(graph, group, f"{group.id}[{number}]", spec, item=item)
+        element.feedback = group.feedback
+        element.spec_key = spec_key
+        name = item.blob or repr(item.inline)
+        element.occurrence = seen[name]
+        seen[name] += 1
+
+
+def _store_if_large(graph: Graph, spec: TaskSpec) -> str | None:
+    content = spec.model_dump_json(exclude_defaults=True).encode()
+    if len(content) <= _MAX_COPIED_SPEC_BYTES:
+        return None
+    spec_key = content_hash(content)[:16]
+    graph.outbox.rows.specs[spec_key] = spec
+    return spec_key
