@@ -23,7 +23,7 @@ class Reply:
     """Arguments given as text are sent as they are, so they can be broken JSON."""
     reports_usage: bool = True
     finish_reason: str | None = None
-    """Such as `length` or `content_filter`. Default: that of a whole reply."""
+    """Why the model stopped, such as `length` or `content_filter`. The default is that of a whole reply."""
     midway: Callable[[], object] | None = None
 
     def with_midway(self, action: Callable[[], object]) -> "Reply":
@@ -173,7 +173,8 @@ class ScriptedModel:
         return [each for each in self.calls if text in each.task]
 
     def reset(self) -> None:
-        self.calls, self._rules = [], []
+        self.calls = []
+        self._rules = []
 
     def close(self) -> None:
         self._server.shutdown()
@@ -196,22 +197,9 @@ class ScriptedModel:
 
 
 def _completion(asked: ModelCall, reply: Reply) -> dict[str, Any]:
-    message: dict[str, Any] = {"role": "assistant", "content": reply.text}
-    if reply.calls and "response_format" in asked.body:
-        message["content"] = json.dumps({"tool": reply.calls[0][0], "args": reply.calls[0][1]})
-    elif reply.calls:
-        functions = [
-            {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)}
-            for name, args in reply.calls
-        ]
-        message["tool_calls"] = [
-            {"id": uuid.uuid4().hex[:12], "type": "function", "function": each} for each in functions
-        ]
-    read = len(json.dumps([asked.body["messages"], asked.body.get("tools")])) // 4
-    written = min(len(json.dumps(message)) // 4, asked.body.get("max_tokens", 10**9) - 1)  # A full cap means cut.
-    asked.tokens = read + written
-    reason = reply.finish_reason or ("tool_calls" if "tool_calls" in message else "stop")
-    choice = {"index": 0, "message": message, "finish_reason": reason}
+    message = _message(asked, reply)
+    usual_reason = "tool_calls" if "tool_calls" in message else "stop"
+    choice = {"index": 0, "message": message, "finish_reason": reply.finish_reason or usual_reason}
     completion = {
         "id": "scripted",
         "object": "chat.completion",
@@ -219,27 +207,65 @@ def _completion(asked: ModelCall, reply: Reply) -> dict[str, Any]:
         "model": asked.body["model"],
         "choices": [choice],
     }
-    usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": asked.tokens}
-    return {**completion, "usage": usage} if reply.reports_usage else completion
+    read = _tokens_in([asked.body["messages"], asked.body.get("tools")])
+    # A reply that uses all the tokens that it may would count as cut off.
+    written = min(_tokens_in(message), asked.body.get("max_tokens", 10**9) - 1)
+    asked.tokens = read + written
+    if reply.reports_usage:
+        completion["usage"] = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": asked.tokens}
+    return completion
+
+
+def _tokens_in(data: Any) -> int:
+    return len(json.dumps(data)) // 4
+
+
+def _message(asked: ModelCall, reply: Reply) -> dict[str, Any]:
+    message: dict[str, Any] = {"role": "assistant", "content": reply.text}
+    if reply.calls and "response_format" in asked.body:
+        # A model without native tool calls makes one call, as JSON in its text.
+        name, args = reply.calls[0]
+        message["content"] = json.dumps({"tool": name, "args": args})
+    elif reply.calls:
+        message["tool_calls"] = [_tool_call(name, args) for name, args in reply.calls]
+    return message
+
+
+def _tool_call(name: str, args: dict[str, Any] | str) -> dict[str, Any]:
+    if not isinstance(args, str):
+        args = json.dumps(args)
+    return {"id": uuid.uuid4().hex[:12], "type": "function", "function": {"name": name, "arguments": args}}
 
 
 def _chunks(completion: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A reply as two events, parted in the middle of the last thing that it says."""
+    """Return a reply as two streamed events."""
     choice = completion["choices"][0]
-    text, calls = choice["message"]["content"] or "", choice["message"].get("tool_calls", [])
-    first: dict[str, Any] = {"role": "assistant", "content": text[: len(text) // 2]}
-    second: dict[str, Any] = {"content": text[len(text) // 2 :]}
-    if calls:
-        calls = [{**each, "index": index} for index, each in enumerate(calls)]
-        function, middle = calls[-1]["function"], len(calls[-1]["function"]["arguments"]) // 2
-        second = {"tool_calls": [{"index": len(calls) - 1, "function": {"arguments": function["arguments"][middle:]}}]}
-        calls[-1]["function"] = {**function, "arguments": function["arguments"][:middle]}
-        first |= {"content": text, "tool_calls": calls}
+    first, second = _deltas(choice["message"])
     chunk = {**completion, "object": "chat.completion.chunk"}
     return (
         {**chunk, "usage": None, "choices": [{"index": 0, "delta": first, "finish_reason": None}]},
         {**chunk, "choices": [{"index": 0, "delta": second, "finish_reason": choice["finish_reason"]}]},
     )
+
+
+def _deltas(message: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Part a message in the middle of the last thing that it says: its text, or its last call's arguments."""
+    text = message["content"] or ""
+    if "tool_calls" not in message:
+        start, rest = _halves(text)
+        return {"role": "assistant", "content": start}, {"content": rest}
+    calls = [{**each, "index": index} for index, each in enumerate(message["tool_calls"])]
+    last = calls[-1]
+    start, rest = _halves(last["function"]["arguments"])
+    last["function"] = {**last["function"], "arguments": start}
+    first = {"role": "assistant", "content": text, "tool_calls": calls}
+    second = {"tool_calls": [{"index": last["index"], "function": {"arguments": rest}}]}
+    return first, second
+
+
+def _halves(text: str) -> tuple[str, str]:
+    middle = len(text) // 2
+    return text[:middle], text[middle:]
 
 
 def _handler_for(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
