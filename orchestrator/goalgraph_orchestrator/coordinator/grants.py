@@ -41,6 +41,7 @@ class Grant:
     assignment: Assignment
     is_live: bool
     blobs: set[str | None]
+    """The blobs that the assignment and its journal name."""
     evidence: Evidence
 
     def opens(self, name: str, path: str | None) -> bool:
@@ -48,10 +49,16 @@ class Grant:
             return False
         if name in self.blobs or name in self.evidence.blobs:
             return True
+        if path and self._is_content_of(path, name):
+            return True
+        return self._is_in_draft(name)
+
+    def _is_content_of(self, path: str, name: str) -> bool:
+        """Whether the task may read this path, and finds this blob there."""
         files = self.assignment.files
         view = View(load_tree(self.storage, files.tree), load_changes(self.storage, files.changes), files.reads)
-        entry = view.get(path) if path else None
-        return (entry is not None and entry.hash == name) or self._is_in_draft(name)
+        entry = view.get(path)
+        return entry is not None and entry.hash == name
 
     def _is_in_draft(self, name: str) -> bool:
         if self.assignment.draft is None:
@@ -62,7 +69,8 @@ class Grant:
         return any(entry is not None and entry.hash == name for entry in own)
 
     def accept_layer(self, layer: Layer) -> str:
-        assignment, writes = self.assignment, Scope(self.assignment.files.writes)
+        assignment = self.assignment
+        writes = Scope(assignment.files.writes)
         for path in layer:
             if clean_path(path) != path or not writes.allows(path):
                 raise InvalidInput(f"the task may not write {path!r}")

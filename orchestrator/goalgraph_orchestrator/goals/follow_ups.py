@@ -50,7 +50,7 @@ def due_follow_ups(stores: Stores) -> list[Change]:
     changes: list[Change] = []
     for goal_id, tenant in followers:
         try:
-            start = _legacy_for(stores, tenant, goal_id)
+            start = _start_of_follower(stores, tenant, goal_id)
             if start is not None:
                 changes.append(SystemChange(goal_id, partial(follow, start=start)))
         except (Unreadable, InvalidInput) as error:
@@ -60,7 +60,7 @@ def due_follow_ups(stores: Stores) -> list[Change]:
     return changes
 
 
-def _legacy_for(stores: Stores, tenant: str, goal_id: str) -> FollowUpStart | None:
+def _start_of_follower(stores: Stores, tenant: str, goal_id: str) -> FollowUpStart | None:
     with stores.database.read() as connection:
         goal = queries.goal(connection, tenant, goal_id)
     try:

@@ -147,7 +147,8 @@ async def _files_of(
     service: Serving, tenant: str, goal_id: str, task: str | None = None, *, of_draft: bool = False
 ) -> tuple[Storage, Tree, Changes]:
     def query(connection: Connection) -> tuple[Storage, Tree, Changes]:
-        goal, storage = queries.goal(connection, tenant, goal_id), service.blobs.of(tenant)
+        goal = queries.goal(connection, tenant, goal_id)
+        storage = service.blobs.of(tenant)
         if task is None:
             changes = goal.changes
         elif not of_draft:
