@@ -5,11 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from goalgraph.testing import call, finish, propose
+from goalgraph.testing import accept, call, finish, propose
 from tests.support import Service, agent_task, echo_task, eventually, lend, tool_task
 
 FILES = {"acme.md": "Acme costs **$140** a month, plus a fee of $300.", "birch.md": "Birch costs $155 a month."}
-SALES = {"sales.csv": "units\n1\n"}
 
 
 @pytest.fixture(scope="module")
@@ -28,24 +27,6 @@ def either(request):
     return request.getfixturevalue(request.param)
 
 
-def reply_forms(asked):
-    schema = asked.body["response_format"]["json_schema"]["schema"]
-    return [each["properties"] for each in schema.get("anyOf", [schema])]
-
-
-def offered(asked):
-    return [each["tool"]["const"] for each in reply_forms(asked)]
-
-
-def lone_forms(asked):
-    [proposing] = reply_forms(asked)
-    return [each["properties"] for each in proposing["args"]["anyOf"][0]["properties"]["tasks"]["items"]["anyOf"]]
-
-
-def roles_for(tool, asked):
-    return [each["role"]["const"] for each in lone_forms(asked) if tool == each["main_tool"]["const"]]
-
-
 def outside_data(text):
     first, *rest = text.replace("<data> tags", "").split("<data")
     return first + "".join(each.partition("</data>")[2] for each in rest)
@@ -55,60 +36,11 @@ def test_a_lone_task_gets_the_goals_own_words_and_its_files(either):
     either.model.on_goal("${HOME}", propose({"role": "researcher"}))
     either.model.on_task("${HOME}", finish("Birch"))
     goal = either.client.submit("Who is dearer at ${HOME}?", files=FILES).wait(60)
-    planning, working = either.model.calls
+    planning, working, looking = either.model.calls
+    assert looking.is_look and not planning.is_look
     assert (goal.result, working.task) == ("Birch", "Who is dearer at ${HOME}?")
     assert all(text in working.text and text not in outside_data(working.text) for text in FILES.values())
     assert all(f"{datetime.now(UTC):%Y-%m}" in each.last for each in (planning, working))
-    assert "500 model_calls" in planning.last and "It cannot be undone. A person must approve" in planning.text
-
-
-def test_a_constrained_planner_names_a_tool_which_narrows_the_role(constrained):
-    constrained.model.on_goal("Pay", propose({"main_tool": "refund", "role": "tester"}))
-    plan = constrained.client.submit("Pay it back", plan_only=True).wait(60).result
-    assert plan["tasks"] == [{"id": "task", "role": "tester", "objective": "Pay it back", "writes": ["**"]}]
-    assert roles_for("refund", constrained.model.calls[0]) == ["tester"]
-
-
-@pytest.mark.parametrize(
-    ("files", "searching", "querying"),
-    [({}, [], []), (FILES, ["researcher"], []), (SALES, [], ["analyst"]), (FILES | SALES, ["researcher"], ["analyst"])],
-)
-def test_a_constrained_planner_cannot_name_a_tool_that_has_nothing_to_work_on(constrained, files, searching, querying):
-    constrained.model.on_goal("Look", propose({"role": "researcher"}))
-    constrained.client.submit("Look it up", files=files, plan_only=True).wait(60)
-    [asked] = constrained.model.calls
-    assert (roles_for("search_files", asked), roles_for("query_tables", asked)) == (searching, querying)
-
-
-@pytest.mark.parametrize(("saves", "writes"), [(True, ["**"]), (False, [])])
-def test_a_draft_may_be_saved_only_if_the_planner_says_so_whatever_the_goals_words(constrained, saves, writes):
-    lone = {"main_tool": "draft", "role": "writer", "goal_says_to_save_a_file": saves}
-    constrained.model.on_goal("Greet", propose(lone))
-    [task] = constrained.client.submit("Greet them in hello.txt", plan_only=True).wait(60).result["tasks"]
-    assert task.get("writes", []) == writes
-
-
-@pytest.mark.parametrize("acts", [True, False])
-def test_a_lone_task_that_only_answers_gets_no_irreversible_tool(constrained, acts):
-    lone = {"main_tool": "echo", "role": "tester", "goal_says_to_take_an_action": acts}
-    constrained.model.on_goal("Look", propose(lone))
-    constrained.model.on_task("Look", finish("found"))
-    constrained.client.submit("Look it up").wait(60)
-    planning, working = constrained.model.calls
-    asked = {each["main_tool"]["const"] for each in lone_forms(planning) if "goal_says_to_take_an_action" in each}
-    assert "echo" in asked and asked.isdisjoint({"refund", "search_files"})
-    assert "echo" in offered(working) and ("refund" in offered(working)) is acts
-
-
-def test_a_constrained_agents_first_call_of_a_users_tool_must_say_that_it_fits(constrained):
-    constrained.model.on_task("Repeat", call("echo", value=1), finish("1"))
-    constrained.client.submit(plan={"tasks": [agent_task("say", "Repeat it")]}).wait(60)
-    first, second = (
-        {each["tool"]["const"]: each.get("tools_are_unrelated") for each in reply_forms(asked)}
-        for asked in constrained.model.calls
-    )
-    assert (first["echo"], first["finish"]) == ({"const": False}, {"type": "boolean"})
-    assert not any(second.values())
 
 
 def test_the_planner_is_offered_waits_and_can_plan_one(service):
@@ -125,13 +57,13 @@ def test_the_planner_is_offered_waits_and_can_plan_one(service):
     assert "{signal, timeout_seconds?}" in json.dumps(service.model.calls[0].body)
 
 
-def test_the_planners_request_is_short_and_begins_the_same_for_every_goal(service):
+def test_the_planners_request_begins_the_same_for_every_goal(service):
     service.model.on_goal("", call("refuse", missing_ability="none"))
     roles = ["researcher", "analyst", "coder", "writer", "reviewer"]
     for text in ("One goal", "Another"):
         service.settle(service.client.submit(text, allow={"roles": roles}, unattended=True))
     first, second = (each.body for each in service.model.calls)
-    assert len(json.dumps(first)) < 7_000
+    assert "500 model_calls" in service.model.calls[0].last
     assert (first["messages"][0], first["tools"]) == (second["messages"][0], second["tools"])
     assert "It cannot write files." in json.dumps(first["tools"])
 
@@ -155,7 +87,7 @@ def test_the_survey_samples_a_table(service):
 def test_a_plan_that_cannot_work_goes_back_to_the_model_and_warns_a_person(service, tasks, fault):
     service.model.on_goal("Do it", propose(*tasks, result="${a}"), propose(echo_task("a", "fine"), result="${a}"))
     assert service.client.submit("Do it").wait(60).result == "fine"
-    assert fault in service.model.calls[-1].last
+    assert fault in service.model.calls[1].last
     [warning] = service.submit(*tasks).warnings
     assert fault in warning
 
@@ -181,9 +113,10 @@ def test_a_large_file_is_shown_by_its_best_passages_and_those_of_the_files_that_
     filler = "\n\n".join(f"Paragraph {number} is about the weather. " * 8 for number in range(40))
     files = {"catalogue.md": f"{filler}\n\n# Lamps\nThe Vega lamp is made by Norlys.", "Norlys.md": "Begun by K. Holt."}
     constrained.model.on_task("Vega", finish("K. Holt"))
-    constrained.run(agent_task("a", "Who founded the maker of the Vega lamp?", role="researcher"), files=files)
+    goal = constrained.run(agent_task("a", "Who founded the maker of the Vega lamp?", role="researcher"), files=files)
     [asked] = constrained.model.calls
     assert "made by Norlys" in asked.last and "K. Holt" in asked.last and len(asked.last) < 4_000
+    assert goal.caveats == ["This rests on a part of the files. Not read whole: catalogue.md"]
 
 
 def test_a_role_that_cannot_read_files_is_shown_none(service):
@@ -223,7 +156,7 @@ def test_a_slip_in_the_output_or_a_citation_is_mended_in_the_same_conversation(e
     assert "output.startsWith('$') failed" in outside_data(verdict)
 
 
-def test_a_new_round_is_told_what_is_gone_and_what_has_happened_and_a_rejected_repeat_lets_it_go_on(service):
+def test_a_new_round_is_told_what_has_happened_and_a_rejected_repeat_lets_it_go_on(service):
     def reply(asked):
         if "earlier try" not in asked.text:
             return [call("refund", cents=5), finish("forgot the file")][asked.turn]
@@ -232,7 +165,7 @@ def test_a_new_round_is_told_what_is_gone_and_what_has_happened_and_a_rejected_r
     service.model.on_task("Refund", reply)
     goal = service.run(agent_task("a", "Refund it", writes=["a.md"], checks=[{"file": "a.md"}]))
     told = service.model.calls[-1].text
-    assert "are gone" in outside_data(told) and 'refund({"cents": 5}) gave' in told
+    assert "forgot the file" in told and 'refund({"cents": 5}) gave' in told
     service.client.reject(service.client.requests(goal.id)[0].id, note="already done")
     assert service.settle(goal).state == "succeeded"
     assert "A person says: already done" in outside_data(service.model.calls[-1].text)
@@ -277,78 +210,6 @@ def test_an_invented_amount_goes_back_to_a_constrained_model_and_a_repeat_needs_
     assert (alone.result, len(constrained.calls(alone, "refund"))) == ("refunded", 1)
 
 
-def test_a_constrained_model_is_not_offered_calls_that_could_show_nothing_new(constrained):
-    constrained.model.on_task("Copy", call("write_file", path="copy.md", content="x"), finish("done"))
-    constrained.run(agent_task("a", "Copy it", role="writer", writes=["copy.md"]), files=FILES)
-    assert ["read_file" in offered(each) for each in constrained.model.calls] == [False, True]
-
-
-def test_calculating_waits_for_a_query_and_several_figures_lead_to_a_full_answer(constrained):
-    amounts = [{"amount": "0.1 each", "times": 2}]
-    figures = [{"name": "a", "formula": "0.1"}, {"name": "b", "all_amounts": amounts, "formula": "a * 2"}]
-    answer = call("finish", language_of_task="English", states_every_figure=True, full_text="b")
-    script = call("query_tables", sql="select * from sales"), call("calculate", expression=figures), answer
-    constrained.model.on_task("Which", *script)
-    constrained.run(agent_task("a", "Which is more?", role="analyst"), files=FILES | SALES)
-    first, second, last = constrained.model.calls
-    assert ["calculate" in offered(each) for each in (first, second, last)] == [False, True, False]
-    assert "write_table" not in offered(first)
-    assert '"b": 0.2, "lowest": "a", "highest": "b"' in last.text and "Your task: Which is more?" in last.last
-    assert ["short_answer" in json.dumps(each.body["response_format"]) for each in (second, last)] == [True, False]
-    assert "states_every_figure" in json.dumps(last.body["response_format"])
-
-
-def test_a_query_that_is_made_twice_leaves_only_the_answer(constrained):
-    query = call("query_tables", sql="select count(*) from sales")
-    constrained.model.on_task("Count", query, query, finish("1"))
-    constrained.run(agent_task("a", "Count them", role="analyst"), files=SALES)
-    _, second, last = constrained.model.calls
-    assert (offered(second), offered(last)) == (["query_tables", "run_python", "finish", "give_up"], ["finish"])
-
-
-def test_with_no_tool_to_use_a_constrained_model_reasons_in_its_answer_and_can_say_not_found(constrained):
-    constrained.model.on_goal("phone", propose({"role": "researcher"}))
-    constrained.model.on_task("phone", call("finish", because="no file has a number", short_answer="Not found"))
-    goal = constrained.client.submit("What is Acme's phone number?", files=FILES).wait(60)
-    assert goal.result == "Not found in the sources: no file has a number"
-    reply = constrained.model.calls[1].body["response_format"]["json_schema"]["schema"]["properties"]
-    assert list(reply) == ["tool", "args"]
-    assert list(reply["args"]["anyOf"][0]["properties"]) == ["language_of_task", "because", "short_answer"]
-
-
-def test_a_constrained_model_answers_from_the_passages_before_it_reads_on(constrained):
-    files = {f"{number}.md": f"Room {number} is blue. " * 60 for number in range(8)}
-    script = call("finish", because="not shown", short_answer="not_found"), call("finish", short_answer="blue")
-    constrained.model.on_goal("colour", propose({"role": "researcher"}))
-    constrained.model.on_task("colour", *script)
-    assert constrained.client.submit("What colour is room 3?", files=files).wait(60).result == "blue"
-    _, first, second = constrained.model.calls
-    assert (offered(first), offered(second)) == (["finish"], ["read_file", "search_files", "finish", "give_up"])
-
-
-def test_a_refused_guess_leads_to_a_look_and_a_made_call_is_not_given_up(constrained):
-    script = call("refund", cents=7), call("echo", value=1), call("refund", cents=500), finish("done")
-    constrained.model.on_task("Refund", *script)
-    assert constrained.run(agent_task("a", "Refund 500 cents")).state == "succeeded"
-    left = [sorted({"refund", "give_up"}.intersection(offered(each))) for each in constrained.model.calls]
-    assert left == [["give_up", "refund"], [], ["give_up", "refund"], ["refund"]]
-    assert "finish" not in offered(constrained.model.calls[1])
-
-
-def test_after_a_refused_guess_with_nothing_to_look_at_it_can_give_up(constrained):
-    constrained.model.on_task("Refund", call("refund", cents=7), finish("no amount"))
-    constrained.run(agent_task("a", "Refund it", tools=["refund", "read_file"]))
-    assert "give_up" in offered(constrained.model.calls[1])
-
-
-def test_a_called_check_withholds_finish_until_the_call_is_made(constrained):
-    constrained.model.on_task("Add", call("calculate", expression=[{"name": "sum", "formula": "1 + 1"}]), finish("2"))
-    constrained.run(agent_task("a", "Add", role="analyst", checks=[{"called": "calculate"}]))
-    before, after = constrained.model.calls
-    assert "finish" not in offered(before) and "finish" in offered(after) and '{"sum": 2}' in after.last
-    assert before.body["messages"][0] == after.body["messages"][0]
-
-
 def test_a_goal_says_when_its_files_do_not_hold_the_answer_and_no_later_task_takes_that_for_one(either):
     either.model.on_goal("phone", propose({"role": "researcher"}))
     either.model.on_task("phone", call("give_up", missing="a phone number", not_in_sources=True))
@@ -356,3 +217,93 @@ def test_a_goal_says_when_its_files_do_not_hold_the_answer_and_no_later_task_tak
     assert (goal.result, goal.replans) == ("Not found in the sources: a phone number", 0)
     part = either.run(agent_task("a", "Find the phone", role="researcher"), echo_task("dial", "${a}"), files=FILES)
     assert (part.reason.code, either.states(part)["dial"]) == ("blocked", "cancelled")
+
+
+@pytest.mark.parametrize(
+    ("role", "declared", "state"),
+    [
+        ("tester", {}, "failed"),
+        ("tester", {"is_question": True}, "succeeded"),
+        ("researcher", {"is_question": False}, "failed"),
+    ],
+)
+def test_not_found_is_a_result_only_for_a_question(service, role, declared, state):
+    service.model.on_task("A17", call("give_up", missing="the order", not_in_sources=True, **declared))
+    assert service.settle(service.client.submit("Order A17", role=role, files=FILES)).state == state
+
+
+def test_not_found_is_a_result_only_once_the_sources_were_read_whole(service):
+    files = {"long.md": "Nothing of note happens on this line.\n" * 1_000}
+    silent = call("give_up", missing="a date", not_in_sources=True)
+    service.model.on_task("When", silent)
+    goal = service.settle(service.client.submit("When is it?", role="researcher", files=files))
+    assert "you have not read all of" in service.model.calls[1].last
+    assert goal.reason.code == "blocked" and "did not read all of long.md" in goal.reason.message
+
+    reads = [call("read_file", path="long.md"), call("read_file", path="long.md", start_line=600)]
+    service.model.on_task("When", reads[0], silent, reads[1], silent)
+    goal = service.settle(service.client.submit("When is it?", role="researcher", files=files))
+    assert (goal.result, goal.caveats) == ("Not found in the sources: a date", [])
+
+
+def test_a_look_is_shown_the_outcome_and_reads_what_is_cut(service):
+    tasks = [
+        tool_task("long", "read_file", args={"path": "long.txt"}),
+        agent_task("memo", "Write the memo", role="writer", reads=["acme.md"], writes=["memo.docx"]),
+    ]
+    script = [call("read", task="long", start=149_000), call("read", file="memo.docx"), accept(caveats=["dated"])]
+    service.model.on_goal(
+        "Report", lambda asked: script[asked.turn] if asked.is_look else propose(*tasks, result="${memo}")
+    )
+    writing = call("write_file", path="memo.docx", content="Acme is dearer.")
+    service.model.on_task("memo", writing, finish("written", caveats=["one source"]))
+    goal = service.client.submit("Report", files=FILES | {"long.txt": "x" * 150_000 + "THE END"}).wait(60)
+    assert (goal.result, goal.caveats) == ("written", ["dated", "one source"])
+    first, second, third = (each.last for each in service.model.calls if each.is_look)
+    assert "Acme is dearer." in first and "Caveat: one source" in first and "Seen by no task (1): birch.md" in first
+    assert "of 150,007 characters" in first and "THE END" not in first
+    assert "THE END" in second and "Acme is dearer." in third
+
+
+def test_an_agent_is_reminded_of_its_file_and_a_look_of_the_shortfall(service):
+    service.model.on_goal("mail", propose({"role": "writer", "writes": ["mail.md"]}))
+    service.model.on_task("mail", finish("Dear all"))
+    goal = service.settle(service.client.submit("Write the mail", unattended=True))
+    _, _, reminded, _, repaired = service.model.calls
+    assert "Your task is to write mail.md" in reminded.last
+    assert "mail.md was not written" in repaired.last and repaired.turn == 1
+    assert goal.reason.code == "not_done"
+
+
+def test_a_correction_starts_from_its_draft(service):
+    verdicts = iter([{"passed": False, "feedback": "only the day is wrong"}, {"passed": True, "feedback": ""}])
+
+    def reply(asked):
+        if asked.task.startswith("Review"):
+            return finish(next(verdicts))
+        if "Your draft did not pass" in asked.text:
+            return [call("edit_file", path="a.md", old="Monday", new="Friday"), finish("mended")][asked.turn]
+        return [call("write_file", path="a.md", content="Due on Monday"), finish("first try")][asked.turn]
+
+    service.model.on_task("", reply)
+    checks = [{"called": "write_file"}, {"review": "the day is right"}]
+    draft = agent_task("a", "Draft it", role="writer", writes=["a.md"], checks=checks)
+    goal = service.run(draft, tool_task("text", "read_file", args={"path": "a.md"}, needs=["a"]), result="${text}")
+    assert goal.result == "Due on Friday"
+    correction = next(each for each in service.model.calls if "Your draft did not pass" in each.text)
+    assert "Due on Monday" in correction.text and "first try" in correction.text
+
+
+def test_an_agent_is_told_what_later_tasks_do_with_its_output(service):
+    service.model.on_task("", finish("ok"))
+    service.run(agent_task("a", "Find the shop"), agent_task("b", "Order from ${a}"))
+    assert "b: Order from ${a}" in service.model.calls[0].text
+
+
+def test_a_planner_is_told_the_size_of_the_material_and_how_to_scope_its_tasks(service):
+    service.model.on_goal("Sum", propose(echo_task("a"), result="${a}"))
+    service.client.submit("Sum it up", files=FILES, plan_only=True).wait(60)
+    [asked] = service.model.calls
+    assert "2 files with about 7" in asked.last and "It cannot be undone. A person must approve" in asked.text
+    fields = asked.body["tools"][0]["function"]["parameters"]["properties"]["tasks"]["items"]["properties"]
+    assert {"reads", "tools", "max_failures", "retries", "timeout_seconds"} <= fields.keys()

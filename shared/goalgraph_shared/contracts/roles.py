@@ -18,26 +18,24 @@ _READING = ["list_files", "read_file"]
 BUILTIN_ROLES: dict[str, dict[str, Any]] = {
     "planner": {"description": "Plans a part of the goal once the outputs that it needs exist"},
     "researcher": {
-        "description": 'Looks up the answer to a question in documents, as in "Who signed it?". '
-        "It cannot calculate or write files",
-        "instructions": "Take facts from the sources, never from memory, and cite them.",
+        "description": "Looks up facts in documents. It cannot calculate or write files",
+        "instructions": "Take facts from the sources, never from memory.",
         "tools": [*_READING, "search_files", "http_get", "web_search"],
     },
     "analyst": {
-        "description": 'Works out a total, a price or a count, from numbers or tables, as in "What do all five cost?"',
-        "instructions": "Do all arithmetic with a tool. Write a formula for each thing asked, with all its parts. "
-        "In SQL, add up the rows of each name before you rank the names.",
+        "description": "Works out totals, counts and rankings from numbers or tables, and saves tables",
+        "instructions": "Do all arithmetic with a tool.",
         "tools": [*_READING, "calculate", "compare", "query_tables", "run_python", "write_table"],
     },
     "coder": {
         "description": "Changes source code and runs its tests",
-        "instructions": "Read before you edit, change as little as the job needs, and run the tests.",
+        "instructions": "Read before you edit, change as little as the job needs, and run the tests. "
+        "Your commands have no network and no git history.",
         "tools": [*_READING, "search_files", "run_command", "write_file", "edit_file"],
         "max_steps": 40,
     },
     "writer": {
-        "description": 'Drafts summaries and mails, or saves text or data in a file, as in "Write a note to '
-        'note.txt" or "Put the names in names.csv". It cannot send anything',
+        "description": "Writes texts, and saves texts or tables in files. It cannot send anything",
         "instructions": "Use only the results and files you are given. Keep their sources, doubts and disagreements. "
         "Save a file only if the task asks for one. Otherwise finish with the whole text.",
         "tools": [*_READING, "write_file", "edit_file", "write_table"],
@@ -151,10 +149,14 @@ class Catalogue:
     def tool(self, role: str, name: str) -> ToolInfo | None:
         return self.tools.get(role, {}).get(name)
 
+    def tools_of(self, role: str) -> list[ToolInfo]:
+        """Return those of the role's tools that a worker offers."""
+        tools = (self.tool(role, name) for name in self.role(role).tools)
+        return [each for each in tools if each is not None]
+
     def irreversible(self, role: str) -> list[str]:
         """The role's tools that cannot be undone."""
-        tools = (self.tool(role, name) for name in self.role(role).tools)
-        return [each.name for each in tools if each and each.effect == "irreversible"]
+        return [each.name for each in self.tools_of(role) if each.effect == "irreversible"]
 
     def narrowed(self, roles: list[str] | None, tools: list[str] | None) -> "Catalogue":
         kept = {name: role for name, role in self.roles.items() if roles is None or name in roles}

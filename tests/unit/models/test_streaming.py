@@ -23,8 +23,7 @@ def final_text(agent):
 
 
 @pytest.mark.parametrize(
-    ("reply", "tool_calls"),
-    [(Reply(ANSWER), "native"), (finish(ANSWER), "native"), (call("finish", full_text=ANSWER), "constrained")],
+    ("reply", "tool_calls"), [(Reply(ANSWER), "native"), (finish(ANSWER), "native"), (finish(ANSWER), "constrained")]
 )
 def test_the_answer_is_shown_while_it_is_written(model, reply, tool_calls):
     agent = Agent(model.url, table={"tool_calls": tool_calls})

@@ -4,18 +4,18 @@ from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.prompts import as_data
 from goalgraph_workers.models.context import chars_a_token
-from goalgraph_workers.models.conversation import Choice, Conversation
+from goalgraph_workers.models.conversation import Conversation
 from goalgraph_workers.models.errors import cut_off
+from goalgraph_workers.models.schemas import TEXT, record
+from goalgraph_workers.models.turns import Choice, Menu
+from goalgraph_workers.profiles import call_form_of
+from goalgraph_workers.profiles.guides import FINISH
 from goalgraph_workers.prompts import read_prompt
 from goalgraph_workers.runtime.attempt import Attempt
 
 _MAX_STAGES = 6
 _MIN_GROUP_CHARS = 500
-_NOTES = Choice(
-    "finish",
-    "Hand over the notes.",
-    {"type": "object", "properties": {"output": {"type": "string"}}, "required": ["output"]},
-)
+_MENU = Menu([Choice(FINISH, "Hand over the notes.", record(output=TEXT))])
 
 
 async def fit_inputs(attempt: Attempt, task: str, blocks: list[str], context_tokens: int) -> list[str]:
@@ -25,7 +25,8 @@ async def fit_inputs(attempt: Attempt, task: str, blocks: list[str], context_tok
         size = sum(map(len, blocks))
         if size <= room_chars:
             return blocks
-        notes, groups = [], _groups(blocks, room_chars)
+        notes = []
+        groups = _groups(blocks, room_chars)
         while groups:
             try:
                 notes.append(await _condense(attempt, task, _joined(groups[0])))
@@ -46,13 +47,7 @@ def _groups(blocks: list[str], room_chars: int) -> list[list[str]]:
     groups: list[list[str]] = [[]]
     size = 0
     for block in blocks:
-        pieces = [block]
-        if len(block) > room_chars:
-            heading, _, body = block.partition("\n")
-            pieces = [
-                as_data(body[at : at + room_chars], part_of=heading[6:-1]) for at in range(0, len(body), room_chars)
-            ]
-        for piece in pieces:
+        for piece in _pieces(block, room_chars):
             if groups[-1] and size + len(piece) > room_chars:
                 groups.append([])
                 size = 0
@@ -61,17 +56,26 @@ def _groups(blocks: list[str], room_chars: int) -> list[list[str]]:
     return groups
 
 
+def _pieces(block: str, room_chars: int) -> list[str]:
+    if len(block) <= room_chars:
+        return [block]
+    tag, _, body = block.partition("\n")
+    labels = tag.removeprefix("<data ").removesuffix(">")
+    return [as_data(body[at : at + room_chars], part_of=labels) for at in range(0, len(body), room_chars)]
+
+
 def _joined(group: list[str]) -> str:
     return "\n".join([*group, ""])
 
 
 async def _condense(attempt: Attempt, task: str, group: str) -> str:
-    system = read_prompt("condense")
-    conversation = Conversation(attempt, system, f"{group}\nThe later step's task: {task}")
-    turn = await conversation.ask([_NOTES])
-    if turn.was_cut_short and not conversation.endpoint.is_constrained:
+    opening = f"{group}\nThe later step's task: {task}"
+    conversation = Conversation(attempt, call_form_of, read_prompt("condense"), opening)
+    turn = await conversation.ask(_MENU)
+    if turn.was_cut_short:
         raise cut_off(conversation.endpoint, conversation.endpoint.max_output_tokens)
     notes = [as_text(call.args["output"]) for call in turn.calls if call.args and "output" in call.args]
-    if not (text := "\n".join(notes) or turn.text):
+    text = "\n".join(notes) or turn.text
+    if not text:
         raise TaskFailed("invalid_output", "the model gave no notes on a part of the inputs", "execution")
     return as_data(text, purpose="notes on a part of the results")

@@ -2,22 +2,23 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from goalgraph_shared.contracts.files import Tree
-from goalgraph_shared.contracts.work import Assignment
+from goalgraph_shared.contracts.files import Entry, Tree
+from goalgraph_shared.contracts.work import Assignment, Extent
 from goalgraph_shared.text import shorten
 from goalgraph_workers.files.passages import Passage
 from goalgraph_workers.files.readers import Unreadable, is_converted, load_document
 from goalgraph_workers.files.readers.document import PICTURE
-from goalgraph_workers.files.search import glance
+from goalgraph_workers.files.search import is_never_text, search_sample
 from goalgraph_workers.files.tables import is_table
 from goalgraph_workers.files.workspace import Workspace
-from goalgraph_workers.prompts import is_whole_goal
+from goalgraph_workers.prompts import name_some
 
 _MAX_NAMES = 40
 _MAX_WHOLE_FILES = 20
 _MAX_CONVERTED_BYTES = 200_000
+_MAX_BYTES_A_CHAR = 4
 _CANDIDATES = 12
 _LEADS = 2
 _PASSAGES_SHARE = 0.4
@@ -25,10 +26,15 @@ _PASSAGES_SHARE = 0.4
 
 @dataclass
 class Material:
-    names: str
-    texts: dict[str, str]
+    names: str = ""
+    texts: dict[str, str] = field(default_factory=dict)
     """By path, with the place after a comma if it is only a passage."""
-    is_everything: bool
+    sources: list[str] = field(default_factory=list)
+    """The files that the task is about: those that it names, or else all that it sees."""
+    is_named: bool = False
+    """The task names its sources."""
+    is_everything: bool = True
+    """No reading tool could show the task more."""
 
 
 def find_material(workspace: Workspace, assignment: Assignment, task: str, room_chars: int) -> Material:
@@ -37,64 +43,93 @@ def find_material(workspace: Workspace, assignment: Assignment, task: str, room_
     So a part of a plan that names its files is shown no others, and a reviewer only those that were changed.
     Tables are described elsewhere for a task that can query them.
     """
-    view, is_review, queries = workspace.view, assignment.kind == "review", "query_tables" in assignment.tools
+    visible = workspace.view.matching(layer=workspace.layer)
+    is_review = assignment.kind == "review"
     named = {
         path: entry
-        for path, entry in view.matching().items()
-        if _stands_in(path, task) or (is_review and path in view.changes)
+        for path, entry in visible.items()
+        if _stands_in(path, task) or (is_review and path in workspace.view.changes)
     }
-    is_narrow = is_review or (named and not is_whole_goal(assignment, task))
-    files = named if is_narrow else named | workspace.listing()
-    documents = {path: entry for path, entry in files.items() if not (queries and is_table(path, entry))}
+    restates_goal = bool(assignment.goal and assignment.goal.strip() in task)
+    is_named = is_review or (bool(named.keys() - workspace.layer) and not restates_goal)
+    # The files of a draft come first, since the task is to mend them.
+    named = {path: entry for path, entry in workspace.layer.items() if entry is not None} | named
+    files = named
+    if not is_named:
+        files = named | workspace.listing()
+    documents = files
+    if "query_tables" in assignment.tools:
+        documents = {path: entry for path, entry in files.items() if not is_table(path, entry)}
+
     texts = _whole(workspace, documents, room_chars)
     # Only read_file shows a picture.
-    is_everything = (
-        texts is not None and len(files) == len(view.matching()) and not any(map(PICTURE.search, texts.values()))
-    )
+    is_everything = texts is not None and len(files) == len(visible) and not any(map(PICTURE.search, texts.values()))
     if texts is None:
         texts = _whole(workspace, {path: documents[path] for path in named if path in documents}, room_chars) or {}
         rest = {path: entry for path, entry in documents.items() if path not in texts}
-        texts |= _passages(workspace, rest, task, (room_chars - sum(map(len, texts.values()))) * _PASSAGES_SHARE)
-    more = f" and {len(files) - _MAX_NAMES:,} more" if len(files) > _MAX_NAMES else ""
-    return Material(shorten(", ".join(list(files)[:_MAX_NAMES]), room_chars // 4) + more, texts, is_everything)
+        room_left = room_chars - sum(map(len, texts.values()))
+        texts |= _passages(workspace, rest, task, room_left * _PASSAGES_SHARE)
+    sources = [path for path in documents if path not in workspace.layer and not is_never_text(path)]
+    names = shorten(name_some(list(files), _MAX_NAMES), room_chars // 4)
+    return Material(names, texts, sources, is_named, is_everything)
 
 
 def _whole(workspace: Workspace, files: Tree, room_chars: int) -> dict[str, str] | None:
-    """None if they do not all fit."""
-    if len(files) > _MAX_WHOLE_FILES:
-        return None
-    if any(
-        entry.size > (_MAX_CONVERTED_BYTES if is_converted(path) else 4 * room_chars) for path, entry in files.items()
-    ):
+    """Return the text of each file, or None if they do not all fit."""
+    if len(files) > _MAX_WHOLE_FILES or not all(_may_fit(path, entry, room_chars) for path, entry in files.items()):
         return None
     texts = {}
+    extents: dict[str, Extent] = {}
     for path in files:
         try:
-            texts[path] = load_document(workspace, *workspace.find(path)).text.strip()
+            document = load_document(workspace, *workspace.find(path))
         except Unreadable as error:
             texts[path] = str(error)
-    return texts if sum(map(len, texts.values())) <= room_chars else None
+        else:
+            texts[path] = document.text.strip()
+            extents[path] = "part" if document.gaps() else "whole"
+    if sum(map(len, texts.values())) > room_chars:
+        return None
+    for path, extent in extents.items():
+        workspace.note_shown(path, extent)
+    return texts
+
+
+def _may_fit(path: str, entry: Entry, room_chars: int) -> bool:
+    if is_converted(path):
+        return entry.size <= _MAX_CONVERTED_BYTES
+    return entry.size <= _MAX_BYTES_A_CHAR * room_chars
 
 
 def _passages(workspace: Workspace, files: Tree, task: str, room_chars: float) -> dict[str, str]:
-    """The best passages, and those of the files that they name: what one file leaves open, another may say."""
-    found = glance(workspace, task, _CANDIDATES, files)
+    """Pick the best passages, and those of the files that they name: what one file leaves open, another may say."""
+    found = search_sample(workspace, task, _CANDIDATES, files).passages
     leads = (_of_named_files(found, task) or found)[:_LEADS]
     lead_text = " ".join(each["text"] for each in leads)
-    titles = [title for path in files if _stands_in(title := _title(path), lead_text)]
-    linked = _of_named_files(glance(workspace, " ".join([*titles, task]), _CANDIDATES, files), lead_text)
+    titles = [title for title in map(_title, files) if _stands_in(title, lead_text)]
+    about_titles = search_sample(workspace, " ".join([*titles, task]), _CANDIDATES, files).passages
     texts: dict[str, str] = {}
-    for each in (*leads, *linked, *found):
+    for each in (*leads, *_of_named_files(about_titles, lead_text), *found):
         label = f"{each['path']}, {each['place']}"
         if label not in texts and len(each["text"]) <= room_chars:
             texts[label] = each["text"]
             room_chars -= len(each["text"])
-            workspace.entry(each["path"])  # So that it can be quoted.
+            _note_passage(workspace, each)
     return texts
 
 
+def _note_passage(workspace: Workspace, passage: Passage) -> None:
+    """Finding the file records a read of it, so that the passage can be quoted. A short file is a single passage."""
+    path, entry = workspace.find(passage["path"])
+    may_be_whole = entry.size <= _MAX_BYTES_A_CHAR * len(passage["text"])
+    if may_be_whole and load_document(workspace, path, entry).text.split() == passage["text"].split():
+        workspace.note_shown(path, "whole")
+    else:
+        workspace.note_shown(path, "part")
+
+
 def _of_named_files(passages: list[Passage], text: str) -> list[Passage]:
-    """The best one for each title that stands in the text."""
+    """Pick the best passage of each file whose title stands in the text."""
     best = {_title(each["path"]): each for each in reversed(passages) if _stands_in(_title(each["path"]), text)}
     return sorted(best.values(), key=passages.index)
 
@@ -104,5 +139,6 @@ def _title(path: str) -> str:
 
 
 def _stands_in(name: str, text: str) -> bool:
-    name, text = name.casefold(), text.casefold()
+    name = name.casefold()
+    text = text.casefold()
     return name in text and re.search(rf"(?<![\w/]){re.escape(name)}(?![\w/])", text) is not None

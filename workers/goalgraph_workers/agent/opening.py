@@ -1,102 +1,139 @@
-"""What the model is told about its task: the date, its files, its inputs, and last its objective."""
+"""What the model is told about its task: the date, its files, its inputs, and last its objective.
 
+What the elements of a `for_each` have in common comes first, so that a server can cache it.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from goalgraph_shared.contracts.work import Assignment
+from goalgraph_shared.contracts.work import Assignment, Input
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.prompts import as_data
+from goalgraph_shared.text import shorten
 from goalgraph_workers.agent.condenser import fit_inputs
-from goalgraph_workers.agent.material import find_material
+from goalgraph_workers.agent.material import Material, find_material
+from goalgraph_workers.checks.citations import HOW_TO_CITE
 from goalgraph_workers.files.tables import describe_tables
-from goalgraph_workers.prompts import is_whole_goal, read_prompt, today
+from goalgraph_workers.profiles.guides import AgentGuide
+from goalgraph_workers.prompts import MAX_MATERIAL_CHARS, name_some, today
 from goalgraph_workers.sandbox.environment import Environment
 from goalgraph_workers.tools.calls import Caller
-
-_READING = ("list_files", "read_file", "search_files")
-_WRITING = ("write_file", "edit_file", "write_table")
-_MAX_MATERIAL_CHARS = 16_000
 
 
 @dataclass(frozen=True)
 class Opening:
     text: str
-    idle_tools: set[str]
-    """Those that could only be refused, or show again what the text holds, as long as nothing is written."""
-
-    @property
-    def is_partial(self) -> bool:
-        """It holds passages, and a search could find others."""
-        return "search_files" in self.idle_tools and "read_file" not in self.idle_tools
+    material: Material
+    has_tables: bool
 
 
-def system_prompt(assignment: Assignment) -> str:
-    return f"{read_prompt('agent')}\n\n{assignment.role.instructions}".strip()
-
-
-async def opening(caller: Caller, task: str, values: dict[str, Any], tokens: int) -> Opening:
-    """For a context of so many tokens."""
-    attempt, assignment = caller.attempt, caller.attempt.assignment
-    inputs = await fit_inputs(attempt, task, _input_blocks(assignment, values), tokens)
-    # A third of the context, and less if the inputs need it.
-    room_chars = min(_MAX_MATERIAL_CHARS, tokens, max(0, 2 * tokens - sum(map(len, inputs))))
-    has_files = assignment.files.tree or assignment.files.changes
-    files, idle = (
-        await caller.threads.run(lambda: _files(caller, task, room_chars))
-        if has_files
-        else ([], {*_READING, "query_tables"})
-    )
+async def write_opening(
+    caller: Caller, guide: AgentGuide, task: str, values: dict[str, Any], context_tokens: int
+) -> Opening:
+    assignment = caller.attempt.assignment
+    blocks = _input_blocks(assignment, values, context_tokens)
+    inputs = await fit_inputs(caller.attempt, task, blocks, context_tokens)
+    # The files get a third of the context, and less if the inputs need it.
+    room_chars = min(MAX_MATERIAL_CHARS, context_tokens, max(0, 2 * context_tokens - sum(map(len, inputs))))
+    material, tables = await _material_and_tables(caller, task, room_chars)
+    files = list(_file_sections(material, tables))
     caller.known_values.add(files, [values[name] for name in values if name != "inputs"], values["inputs"])
-    if not assignment.spec.writes:
-        idle.update(_WRITING)
-    sections = [today(), *files]
-    if assignment.goal and not is_whole_goal(assignment, task):
-        sections.append(f"The overall goal, for context: {assignment.goal}")
+
+    sections = [today(), *_place_in_the_goal(assignment, guide, task), *files]
     if inputs:
         sections.append("Results of earlier tasks:\n" + "\n".join(inputs))
-    if assignment.spec.writes and assignment.spec.writes != ["**"]:
-        sections.append(f"You may write: {', '.join(assignment.spec.writes)}")
+    sections += _terms(caller)
+    sections += await _earlier_work(caller, room_chars)
+    return Opening("\n\n".join([*sections, f"Your task: {task}"]), material, has_tables=bool(tables))
+
+
+async def _material_and_tables(caller: Caller, task: str, room_chars: int) -> tuple[Material, str]:
+    """A task is shown only what its own tools could have read."""
+    assignment = caller.attempt.assignment
+    workspace = caller.workspace
+    has_files = bool(assignment.files.tree or assignment.files.changes or workspace.layer)
+    has_rows = any(each.items for each in assignment.inputs.values())
+    material = Material()
+    tables = ""
+    if has_files and ("read_file" in assignment.tools or "search_files" in assignment.tools):
+        material = await caller.threads.run(lambda: find_material(workspace, assignment, task, room_chars))
+    if (has_files or has_rows) and "query_tables" in assignment.tools:
+        tables = await caller.threads.run(lambda: describe_tables(workspace, task))
+    return material, tables
+
+
+def _file_sections(material: Material, tables: str) -> Iterator[str]:
+    if material.names and material.names != ", ".join(material.texts):
+        yield f"Your files:\n{as_data(material.names)}"
+    for label, text in material.texts.items():
+        yield as_data(text, file=label)
+    if tables:
+        yield f"Tables for query_tables:\n{as_data(tables)}"
+
+
+def _place_in_the_goal(assignment: Assignment, guide: AgentGuide, task: str) -> Iterator[str]:
+    if assignment.goal and assignment.goal.strip() not in task:
+        yield f"The overall goal, for context: {assignment.goal}"
+    if assignment.uses and guide.reports_findings:
+        yield "Later tasks will use your output so:\n" + as_data("\n".join(assignment.uses))
+
+
+def _terms(caller: Caller) -> Iterator[str]:
+    assignment = caller.attempt.assignment
+    spec = assignment.spec
+    if spec.writes and spec.writes != ["**"]:
+        yield f"You may write: {', '.join(spec.writes)}"
     if "run_python" in assignment.tools:
-        libraries = ", ".join(Environment.of_role(attempt.settings, assignment.role.environment).libraries())
-        sections.append(f"run_python has the standard library{f' and: {libraries}' if libraries else ' only'}")
-    if assignment.spec.checks:
-        sections.append("Checks that must pass: " + "; ".join(map(str, assignment.spec.checks)))
+        libraries = Environment.of_role(caller.attempt.settings, assignment.role.environment).libraries()
+        if libraries:
+            yield f"run_python has the standard library and: {', '.join(libraries)}"
+        else:
+            yield "run_python has the standard library only"
+    if spec.checks:
+        yield "Checks that must pass: " + "; ".join(map(str, spec.checks))
+    if spec.writes and any(each.quotes for each in spec.checks):
+        yield HOW_TO_CITE
+
+
+async def _earlier_work(caller: Caller, room_chars: int) -> list[str]:
+    """Tell of what was done before this round, and of what was said about it."""
+    assignment = caller.attempt.assignment
+    draft = assignment.draft
+    sections = []
+    if draft is not None:
+        output = shorten(as_text(await caller.attempt.load(draft.output)), room_chars)
+        lines = [output, *(f"Source {each.source}: {each.quote}" for each in draft.sources)]
+        sections.append(
+            "Your draft did not pass. Change what is asked, and keep the rest:\n" + as_data("\n".join(lines))
+        )
+    if draft is not None and caller.workspace.layer:
+        sections.append(f"The files of your draft are as you left them: {name_some(list(caller.workspace.layer))}")
+    if draft is None and assignment.round > 1 and assignment.spec.writes:
+        sections.append("This is a new try. The files that earlier tries wrote are gone, so write them again.")
     if assignment.feedback:
         sections.append("Take this into account:\n" + "\n".join(assignment.feedback))
-    if assignment.round > 1 and assignment.spec.writes:
-        sections.append("This is a new try. The files that earlier tries wrote are gone, so write them again.")
     if assignment.effects:
-        sections.append(
-            "These calls have already happened. Do not repeat them:\n" + as_data("\n".join(assignment.effects))
-        )
-    return Opening("\n\n".join([*sections, f"Your task: {task}"]), idle)
+        effects = as_data("\n".join(assignment.effects))
+        sections.append(f"These calls have already happened. Do not repeat them:\n{effects}")
+    return sections
 
 
-def _files(caller: Caller, task: str, room_chars: int) -> tuple[list[str], set[str]]:
-    """Only what the task's own tools could have read."""
-    assignment, sections, idle = caller.attempt.assignment, [], {"query_tables"}
-    has_documents = False
-    if "read_file" in assignment.tools or "search_files" in assignment.tools:
-        material = find_material(caller.workspace, assignment, task, room_chars)
-        has_documents = bool(material.texts)
-        if material.names and material.names != ", ".join(material.texts):
-            sections.append(f"Your files:\n{as_data(material.names)}")
-        sections += [as_data(text, file=label) for label, text in material.texts.items()]
-        idle.update(_READING if material.is_everything else ["list_files", "search_files"] if material.texts else [])
-    if "query_tables" in assignment.tools and (tables := describe_tables(caller.workspace, task)):
-        sections.append(f"Tables for query_tables:\n{as_data(tables)}")
-        idle.remove("query_tables")
-        idle.update(() if has_documents else ["calculate"])  # SQL does its own arithmetic.
-    return sections, idle
-
-
-def _input_blocks(assignment: Assignment, values: dict[str, Any]) -> list[str]:
+def _input_blocks(assignment: Assignment, values: dict[str, Any], context_tokens: int) -> list[str]:
     blocks = []
-    for name, each in assignment.inputs.items():
-        lines = [f"No output: {each.absent}" if each.absent else as_text(values[name])]
-        lines += [f"Source {source.source}: {source.quote}" for source in each.sources]
-        lines += [f"Caveat: {caveat}" for caveat in each.caveats]
-        blocks.append(as_data("\n".join(lines), task=name, purpose=each.purpose))
+    for name, given in assignment.inputs.items():
+        output = as_text(values[name]) if given.absent is None else f"No output: {given.absent}"
+        if given.items and "query_tables" in assignment.tools and len(output) > context_tokens // 2:
+            # Condensing rows would lose the very figures that a query is to work on.
+            output = "There are too many rows to show. They are a table for query_tables."
+        blocks.append(as_data("\n".join([output, *_notes(given)]), task=name, purpose=given.purpose))
     if "item" in values and "${item" not in (assignment.spec.objective or ""):
         blocks.append(as_data(values["item"], purpose="the item that this task is about"))
     return blocks
+
+
+def _notes(given: Input) -> Iterator[str]:
+    for source in given.sources:
+        yield f"Source {source.source}: {source.quote}"
+    for caveat in given.caveats:
+        yield f"Caveat: {caveat}"

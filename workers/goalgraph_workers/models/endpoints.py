@@ -32,7 +32,7 @@ _endpoints: dict[str, "Endpoint"] = {}
 
 
 class Clients(Generic[Client]):
-    """Lives on the event loop."""
+    """A model's clients, of which each serves a limited number of calls at once. Only the event loop uses them."""
 
     def __init__(self, connect: Callable[[], Client]) -> None:
         self._connect = connect
@@ -67,36 +67,57 @@ class Endpoint:
 
     @property
     def address(self) -> str:
-        """Without a user, a password or a query."""
+        """The server's address, without a user, a password or a query."""
         return re.sub(r"(?<=//)[^/]*@|\?.*", "", str(self.model.base_url))
 
     @property
-    def is_constrained(self) -> bool:
-        """The model has no native tool calls, so it writes JSON that a schema constrains."""
+    def is_local(self) -> bool:
+        return is_local(self.name)
+
+    @property
+    def tool_calls(self) -> Literal["native", "constrained"]:
+        """This names the model's profile. One without native tool calls writes JSON that a schema constrains."""
         if self.table.tool_calls is not None:
-            return self.table.tool_calls == "constrained"
-        return is_local(self.name) or not self.model.profile.get("supports_tools", True)
+            return self.table.tool_calls
+        if self.is_local or not self.model.profile.get("supports_tools", True):
+            return "constrained"
+        return "native"
+
+    @property
+    def temperature(self) -> float | None:
+        if self.table.temperature is None and self.tool_calls == "constrained":
+            return 0.0
+        return self.table.temperature
 
     @property
     def context_tokens(self) -> int:
-        known = LOCAL_CONTEXT_TOKENS if is_local(self.name) else self.model.profile.get("context_window")
-        return self.table.context_tokens or known or DEFAULT_CONTEXT_TOKENS
+        if self.table.context_tokens:
+            return self.table.context_tokens
+        if self.is_local:
+            return LOCAL_CONTEXT_TOKENS
+        return self.model.profile.get("context_window") or DEFAULT_CONTEXT_TOKENS
 
     @property
     def max_output_tokens(self) -> int:
-        """The highest cap that a reply gets. A local model is too slow to be asked twice."""
-        most = self.context_tokens // (4 if is_local(self.name) else 2)
-        return self.table.max_output_tokens or min(_MAX_OUTPUT_TOKENS, most)
+        """The highest cap that a reply gets. A local model is too slow to be asked twice, so its cap does not grow."""
+        if self.table.max_output_tokens:
+            return self.table.max_output_tokens
+        if self.is_local:
+            return min(_MAX_OUTPUT_TOKENS, self.context_tokens // 4)
+        return min(_MAX_OUTPUT_TOKENS, self.context_tokens // 2)
 
     @property
     def max_pictures(self) -> int:
-        """How many a prompt may hold. Nothing tells whether a model at a URL takes images, so that must be set."""
-        takes_images = self.table.images
-        if takes_images is None:
-            takes_images = not (self.url or is_local(self.name)) and self.model.profile.get(
-                "supports_image_input", True
-            )
-        return takes_images * max(1, min(_MAX_PICTURES, self.context_tokens // 3 // self.table.tokens_per_image))
+        """How many pictures a prompt may hold."""
+        if not self._takes_images():
+            return 0
+        return max(1, min(_MAX_PICTURES, self.context_tokens // 3 // self.table.tokens_per_image))
+
+    def _takes_images(self) -> bool:
+        """Nothing tells whether a model at a URL takes images, so its table must say so."""
+        if self.table.images is not None:
+            return self.table.images
+        return self.url is None and self.model.profile.get("supports_image_input", True)
 
     def reasons(self, role: CallOptions) -> bool:
         """Whether hidden reasoning will take a part of each reply's cap."""
@@ -106,7 +127,7 @@ class Endpoint:
 
     def turn(self, attempt: Attempt) -> AbstractAsyncContextManager[None]:
         """Hold this around a call. A local model takes one call at a time, and may first have to be fetched."""
-        if not is_local(self.name):
+        if not self.is_local:
             return nullcontext()
         from goalgraph_workers.models.local import LocalModel
 
@@ -122,20 +143,29 @@ def endpoint(settings: Settings, name: str | None) -> Endpoint:
         )
         raise TaskFailed("no_model", message, "final")
     if name not in _endpoints:
-        table = settings.models.get(name, ModelSettings())
-        url, key = "http://127.0.0.1" if is_local(name) else settings.url_of(name), None
-        if table.url:
-            key = os.environ.get(table.api_key_variable or "")
-        elif url and settings.model_api_key and not is_local(name):
-            key = settings.model_api_key.get_secret_value()
-        clients = Clients(lambda: _connect(name, url, key))
-        _endpoints[name] = Endpoint(name, table, url, key, clients, set() if table.stream else {"no_streaming"})
+        _endpoints[name] = _new_endpoint(settings, name)
     return _endpoints[name]
+
+
+def _new_endpoint(settings: Settings, name: str) -> Endpoint:
+    table = settings.models.get(name, ModelSettings())
+    url = settings.url_of(name)
+    key = None
+    if is_local(name):
+        url = "http://127.0.0.1"  # The gate gives the port and the key with each turn.
+    elif table.url:
+        key = os.environ.get(table.api_key_variable or "")
+    elif url and settings.model_api_key:
+        key = settings.model_api_key.get_secret_value()
+    quirks: set[Quirk] = set()
+    if not table.stream:
+        quirks.add("no_streaming")
+    return Endpoint(name, table, url, key, Clients(lambda: _connect(name, url, key)), quirks)
 
 
 def _connect(name: str, url: str | None, key: str | None) -> Model:
     try:
-        model = _hosted(name) if url is None else _compatible(name, url, key)
+        model = _new_client(name, url, key)
     except (UserError, ImportError, ValueError) as error:
         raise TaskFailed("no_model", f"cannot use the model {name!r}: {error}", "final") from None
     # The SDKs retry on their own; ours is the one retry layer.
@@ -147,18 +177,26 @@ def _connect(name: str, url: str | None, key: str | None) -> Model:
     return model
 
 
-def _compatible(name: str, url: str, key: str | None) -> Model:
+def _new_client(name: str, url: str | None, key: str | None) -> Model:
+    if url is None:
+        return _hosted(name)
     from goalgraph_workers.models.compatible import CompatibleModel
     from goalgraph_workers.models.local import LocalModel
 
-    return (LocalModel if is_local(name) else CompatibleModel)(name, url, key)
+    if is_local(name):
+        return LocalModel(name, url, key)
+    return CompatibleModel(name, url, key)
 
 
 def _hosted(name: str) -> Model:
-    model, proxies = infer_model(name), getproxies_environment()
-    url, exempt = str(model.base_url), proxies.pop("no", "")
-    # As with `ollama:NAME`, or a gateway beside the worker. Each SDK builds its own client, and all read this variable.
-    if proxies and is_loopback(url) and (host := str(urlsplit(url).hostname)) not in exempt.split(","):
+    """A provider can be on loopback, as with `ollama:NAME` or a gateway, and must then be reached with no proxy."""
+    model = infer_model(name)
+    proxies = getproxies_environment()
+    exempt = proxies.pop("no", "")
+    url = str(model.base_url)
+    host = str(urlsplit(url).hostname)
+    if proxies and is_loopback(url) and host not in exempt.split(","):
+        # Each SDK builds its own client, and all of them read this variable.
         os.environ["no_proxy"] = f"{exempt},{host}".lstrip(",")
         return infer_model(name)
     return model

@@ -18,6 +18,11 @@ from goalgraph_shared.process.home import read_gate
 from goalgraph_workers.models.compatible import CompatibleModel, with_body
 from goalgraph_workers.runtime.attempt import Attempt
 
+FREE_TEXT_CHARS = "x-free-text-chars"
+"""This keyword at the top of a reply's schema asks for free text between the two marks, and the JSON after them."""
+THOUGHT_MARK = "Thought:"
+CALL_MARK = "Action:"
+
 # Left to itself a small model spends half of its tokens on fences and indentation.
 _COMPACT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
@@ -26,9 +31,10 @@ class LocalModel(CompatibleModel):
     @asynccontextmanager
     async def turn(self, attempt: Attempt) -> AsyncIterator[None]:
         with attempt.outside_deadline():
-            turn = await wait_for_turn(attempt.settings.home, self.model_name)
+            turn = await _wait_for_turn(attempt.settings.home, self.model_name)
         try:
-            self.client.base_url, self.client.api_key = turn.url, turn.key
+            self.client.base_url = turn.url
+            self.client.api_key = turn.key
             yield
         finally:
             turn.connection.close()
@@ -40,37 +46,47 @@ class LocalModel(CompatibleModel):
         model_request_parameters: ModelRequestParameters,
         run_context: Any = None,
     ) -> Any:
-        if (output := model_request_parameters.output_object) is not None:
+        output = model_request_parameters.output_object
+        if output is not None:
             model_settings = with_body(model_settings, grammar=grammar_for(output.json_schema))
             model_request_parameters = replace(model_request_parameters, output_mode="text", output_object=None)
         return super().request_stream(list(map(_as_plain_text, messages)), model_settings, model_request_parameters)
 
 
 def grammar_for(schema: JsonSchema) -> str:
-    return "%llguidance {}\nstart: %json " + json.dumps({**schema, "x-guidance": {**_COMPACT, "lenient": True}})
+    """Write the grammar of a reply in llguidance's dialect of Lark."""
+    call = json.dumps({**schema, "x-guidance": {**_COMPACT, "lenient": True}})
+    if FREE_TEXT_CHARS not in schema:
+        return f"%llguidance {{}}\nstart: %json {call}"
+    rules = [
+        "%llguidance {}",
+        f'start: "{THOUGHT_MARK}" thought " " call',
+        f"thought[lazy]: /(.|\\n){{0,{schema[FREE_TEXT_CHARS]}}}{CALL_MARK}/",
+        f"call: %json {call}",
+    ]
+    return "\n".join(rules)
 
 
 def _as_plain_text(message: ModelMessage) -> ModelMessage:
     """The server would read a marker such as <|im_end|> in a file as the end of a turn."""
     if not isinstance(message, ModelRequest):
         return message
-    parts = [
-        replace(part, content=part.content.replace("<|", "< |"))
-        if isinstance(part, UserPromptPart) and isinstance(part.content, str)
-        else part
-        for part in message.parts
-    ]
+    parts = []
+    for part in message.parts:
+        if isinstance(part, UserPromptPart) and isinstance(part.content, str):
+            part = replace(part, content=part.content.replace("<|", "< |"))
+        parts.append(part)
     return replace(message, parts=parts)
 
 
 @dataclass(frozen=True)
-class Turn:
+class _Admission:
     url: str
     key: str
     connection: asyncio.StreamWriter
 
 
-async def wait_for_turn(home: Path, model: str) -> Turn:
+async def _wait_for_turn(home: Path, model: str) -> _Admission:
     """Close the turn's connection when the call is over."""
     try:
         address = read_gate(home)
@@ -86,7 +102,7 @@ async def wait_for_turn(home: Path, model: str) -> Turn:
         reply = json.loads(await reader.readline())
         if "error" in reply:
             raise TaskFailed("no_model", reply["error"], "final")
-        return Turn(reply["url"], address.key, writer)
+        return _Admission(reply["url"], address.key, writer)
     except BaseException as error:
         writer.close()
         if isinstance(error, OSError | ValueError):

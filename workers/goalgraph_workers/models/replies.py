@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic_ai.messages import ModelResponse, ModelResponsePart, TextPart, ToolCallPart
+from pydantic_core import from_json
 
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.plans.schemas import mismatches
@@ -38,80 +39,117 @@ class Call:
     """JPEG, by the names that the answer gives them."""
 
 
-def read_constrained(response: ModelResponse) -> list[Call]:
-    if response.tool_calls and response.finish_reason != "length":
-        return [Call(part.tool_name, _arguments(part.args)) for part in response.tool_calls]
-    text = response.text or ""
-    data = json_object(text) or json_object(_REASONING.sub("", text)) or {}
-    args = data.get("args")
-    return [Call(str(data.get("tool", "")), args if isinstance(args, dict) else None)]
-
-
 def read_native(response: ModelResponse, tools: Mapping[str, JsonSchema]) -> tuple[str, list[Call], ModelResponse]:
-    """Its answer in words, its calls, and the reply as a server will take it back."""
+    """Return the answer in words, the calls, and the reply as a server will take it back."""
     if response.finish_reason == "length":
         return "", [], ModelResponse([TextPart(_CUT_OFF)])
     names = {wire_name(name): name for name in tools}
-    text = _REASONING.sub("", response.text or "")
-    calls: list[Call] = []
-    parts: list[ModelResponsePart] = []
-    for part in response.parts:
-        if isinstance(part, ToolCallPart):
-            is_taken = any(call.id == part.tool_call_id for call in calls)
-            call_id = f"{part.tool_call_id}_{len(calls)}" if is_taken else part.tool_call_id
-            calls.append(Call(names.get(part.tool_name, part.tool_name), _arguments(part.args), call_id))
-            args: Any = part.args if calls[-1].args else {}
-            sent_back: ToolCallPart[Any] = copy.copy(part)
-            sent_back.tool_name, sent_back.args, sent_back.tool_call_id = wire_name(part.tool_name), args, call_id
-            parts.append(sent_back)
-        else:
-            parts.append(part)
+    text = without_reasoning(response.text or "")
+    calls, parts = _calls_and_parts(response, names)
     if not calls:
         if not text.strip():
             # Servers refuse a turn that is empty or holds only reasoning, and some want the turns to alternate.
             return "", [], ModelResponse([TextPart(_NO_ANSWER)])
-        if (written := _written_calls(text, names)) is not None:
-            text, calls = "", written
+        written = _written_calls(text, names)
+        if written is not None:
+            text = ""
+            calls = written
     for call in calls:
         if call.args is not None and call.name in tools:
             call.args = _decoded(call.args, tools[call.name])
     return text, calls, replace(response, parts=parts)
 
 
+def _calls_and_parts(response: ModelResponse, names: Mapping[str, str]) -> tuple[list[Call], list[ModelResponsePart]]:
+    """The parts are mended where a server would refuse them: in repeated ids, odd names and broken arguments."""
+    calls: list[Call] = []
+    parts: list[ModelResponsePart] = []
+    for part in response.parts:
+        if not isinstance(part, ToolCallPart):
+            parts.append(part)
+            continue
+        call = Call(names.get(part.tool_name, part.tool_name), arguments(part.args), part.tool_call_id)
+        if any(each.id == call.id for each in calls):
+            call.id += f"_{len(calls)}"
+        sent_back: ToolCallPart[Any] = copy.copy(part)
+        sent_back.tool_name = wire_name(part.tool_name)
+        sent_back.tool_call_id = call.id
+        if not call.args:
+            sent_back.args = {}
+        calls.append(call)
+        parts.append(sent_back)
+    return calls, parts
+
+
+def without_reasoning(text: str) -> str:
+    return _REASONING.sub("", text)
+
+
 def unfenced(text: str) -> str:
-    fenced = _FENCED.fullmatch(text.strip())
-    return (fenced[1] if fenced else text).strip()
+    if fenced := _FENCED.fullmatch(text.strip()):
+        text = fenced[1]
+    return text.strip()
 
 
 def json_object(text: str) -> dict[str, Any] | None:
-    data = _json(text)
-    return data if isinstance(data, dict) else None
+    data = _json_or_text(text)
+    if isinstance(data, dict):
+        return data
+    return None
 
 
-def _json(text: str) -> Any:
-    """Or the text itself."""
+def unfinished_object(data: Any) -> dict[str, Any]:
+    """Read as much of a JSON object as has been written."""
+    if isinstance(data, str):
+        try:
+            data = from_json(data, allow_partial="trailing-strings")
+        except (ValueError, TypeError):
+            return {}
+    if isinstance(data, dict):
+        return data
+    return {}
+
+
+def arguments(args: Any) -> dict[str, Any] | None:
+    """The result is None if the arguments are no JSON object."""
+    if isinstance(args, dict) or not args:
+        return args or {}
+    if isinstance(args, str):
+        return json_object(args)
+    return None
+
+
+def _json_or_text(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
 
 
-def _arguments(args: Any) -> dict[str, Any] | None:
-    if isinstance(args, dict) or not args:
-        return args or {}
-    return json_object(args) if isinstance(args, str) else None
-
-
 def _written_calls(text: str, names: Mapping[str, str]) -> list[Call] | None:
-    """None if the text is an answer. Calls are taken only from a text that is nothing else, as it may quote one."""
+    """Return None if the text is an answer, and no calls if it tries to make one in a form that cannot be read.
+
+    Calls are taken only from a text that is nothing else, since an answer may quote one.
+    """
     pieces = _CALL_MARK.split(unfenced(text))
-    values = [_json(each) for each in pieces[::2] if each.strip()]
-    calls = [_written_call(each, names) for value in values for each in (value if isinstance(value, list) else [value])]
+    values = []
+    for piece in filter(str.strip, pieces[::2]):
+        value = _json_or_text(piece)
+        if isinstance(value, list):
+            values += value
+        else:
+            values.append(value)
+    calls = [_written_call(each, names) for each in values]
     if calls and all(calls):
         return [each for each in calls if each]
-    python = _PYTHON_CALL.fullmatch(unfenced(text))
-    named = [*_CALL_START.findall(text), python and python[1]]
-    return [] if len(pieces) > 1 or any(name in names for name in named) else None
+
+    named = _CALL_START.findall(text)
+    if python_call := _PYTHON_CALL.fullmatch(unfenced(text)):
+        named.append(python_call[1])
+    has_mark = len(pieces) > 1
+    if has_mark or any(name in names for name in named):
+        return []
+    return None
 
 
 def _written_call(data: Any, names: Mapping[str, str]) -> Call | None:
@@ -123,21 +161,32 @@ def _written_call(data: Any, names: Mapping[str, str]) -> Call | None:
             | {"name": str(name), "parameters": args, **rest}
             | {"tool": str(name), "args": args, **rest}
         ) if rest.keys() <= {"id", "type", "thought"} and (name in names or "parameters" not in data):
-            return Call(names.get(name, name), _arguments(args))
+            return Call(names.get(name, name), arguments(args))
     return None
 
 
 def _decoded(args: dict[str, Any], schema: JsonSchema) -> dict[str, Any]:
     """Where the schema takes no such string, one that holds fitting JSON stands for that JSON."""
-    tried: set[Place] = set()
-    faults = {each.place for each in mismatches(args, schema)}
-    while (untried := faults - tried - {()}) and len(tried) < _MAX_DECODING_ROUNDS:
-        tried.add(place := min(untried, key=str))
-        holder: Any = (changed := copy.deepcopy(args))
+    tried: set[Place] = {()}
+    faults = _faulty_places(args, schema)
+    for _ in range(_MAX_DECODING_ROUNDS):
+        if faults <= tried:
+            break
+        place = min(faults - tried, key=str)
+        tried.add(place)
+        changed = copy.deepcopy(args)
+        holder: Any = changed
         for key in place[:-1]:
             holder = holder[key]
-        if isinstance(holder[place[-1]], str):
-            holder[place[-1]] = _json(holder[place[-1]])
-            if place not in (left := {each.place for each in mismatches(changed, schema)}):
-                args, faults = changed, left
+        if not isinstance(holder[place[-1]], str):
+            continue
+        holder[place[-1]] = _json_or_text(holder[place[-1]])
+        faults_left = _faulty_places(changed, schema)
+        if place not in faults_left:
+            args = changed
+            faults = faults_left
     return args
+
+
+def _faulty_places(args: dict[str, Any], schema: JsonSchema) -> set[Place]:
+    return {each.place for each in mismatches(args, schema)}

@@ -20,7 +20,7 @@ from goalgraph_workers.models.context import Prompt
 from goalgraph_workers.models.endpoints import Endpoint, Quirk
 from goalgraph_workers.models.errors import classify
 
-_LOOK_SECONDS = 0.03
+_UPDATE_SECONDS = 0.03
 _MIN_THINKING_TOKENS = 1_024
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _COMPLAINTS: dict[Quirk, re.Pattern[str]] = {
@@ -30,7 +30,7 @@ _COMPLAINTS: dict[Quirk, re.Pattern[str]] = {
 }
 
 Watch = Callable[[ModelResponse], None]
-"""Is given the reply so far, again and again. An empty one takes back those before it."""
+"""A watcher is given the reply so far, again and again. An empty one takes back those before it."""
 
 
 async def request(
@@ -51,7 +51,8 @@ async def request(
                     try:
                         response = await _exchange(model, prompt, options, quirks, watch, on_answer)
                     except exceptions.ModelHTTPError as error:
-                        if not (wanted := _complaints(target, error) - quirks):
+                        wanted = _complaints(target, error) - quirks
+                        if not wanted:
                             raise
                         quirks |= wanted
                     else:
@@ -65,34 +66,47 @@ def _complaints(target: Endpoint, error: exceptions.ModelHTTPError) -> set[Quirk
     if error.in_stream or error.status_code == 429:
         return set()
     found = {quirk for quirk, words in _COMPLAINTS.items() if words.search(str(error.body))}
-    return found if target.url else found & {"no_streaming"}
+    if target.url:
+        return found
+    return found & {"no_streaming"}
 
 
 def _options(target: Endpoint, role: CallOptions, prompt: Prompt, cap: int, quirks: set[Quirk]) -> ModelSettings:
     table = target.table
-    body, options = table.extra_body | role.extra_body, dict[str, Any]()
+    body = table.extra_body | role.extra_body
+    options: dict[str, Any] = {}
     if "max_completion_tokens" in quirks:
         body["max_completion_tokens"] = cap
     else:
         options["max_tokens"] = cap
-    temperatures = (role.temperature, table.temperature, 0.0 if target.is_constrained else None)
-    if (temperature := next((each for each in temperatures if each is not None), None)) is not None:
-        options["temperature"] = temperature
-    if (effort := role.reasoning_effort or table.reasoning_effort) and target.url:
-        body.setdefault("reasoning_effort", effort)  # No profile says what such a server's model can do.
-    elif effort and effort != "none" and target.model.profile.get("anthropic_supports_adaptive_thinking") is False:
-        # Older models take a number of tokens, which must leave room for the answer.
-        budget = max(_MIN_THINKING_TOKENS, min(ANTHROPIC_THINKING_BUDGET_MAP[effort], cap // 2))
-        options |= {"thinking": effort, "anthropic_thinking": {"type": "enabled", "budget_tokens": budget}}
+    if role.temperature is not None:
+        options["temperature"] = role.temperature
+    elif target.temperature is not None:
+        options["temperature"] = target.temperature
+    effort = role.reasoning_effort or table.reasoning_effort
+    if effort and target.url:
+        body.setdefault("reasoning_effort", effort)  # Pydantic AI does not know what such a server's model can do.
     elif effort:
-        options["thinking"] = effort != "none" and effort
+        options |= _thinking_options(target, effort, cap)
     if not target.url and table.cache:
         options["cache"] = {"messages": prompt.is_continued}
     if target.model.system in ("openai", "azure"):
         options["openai_store"] = False  # `extra_body` can say otherwise.
     if headers := table.headers | role.headers:
         options["extra_headers"] = {name: _VARIABLE.sub(_variable, value) for name, value in headers.items()}
-    return cast(ModelSettings, options | ({"extra_body": body} if body else {}))
+    if body:
+        options["extra_body"] = body
+    return cast(ModelSettings, options)
+
+
+def _thinking_options(target: Endpoint, effort: Any, cap: int) -> dict[str, Any]:
+    if effort == "none":
+        return {"thinking": False}
+    if target.model.profile.get("anthropic_supports_adaptive_thinking") is False:
+        # Older models take a number of tokens, which must leave room for the answer.
+        budget = max(_MIN_THINKING_TOKENS, min(ANTHROPIC_THINKING_BUDGET_MAP[effort], cap // 2))
+        return {"thinking": effort, "anthropic_thinking": {"type": "enabled", "budget_tokens": budget}}
+    return {"thinking": effort}
 
 
 def _variable(match: re.Match[str]) -> str:
@@ -110,19 +124,23 @@ async def _exchange(
     watch: Watch,
     on_answer: Callable[[], Awaitable[None]],
 ) -> ModelResponse:
-    messages = list(map(_without_reasoning, prompt.messages)) if "no_reasoning_back" in quirks else prompt.messages
+    messages = prompt.messages
+    if "no_reasoning_back" in quirks:
+        messages = list(map(_without_reasoning, messages))
     if "no_streaming" in quirks:
         response = await model_request(
             model, messages, model_settings=options, model_request_parameters=prompt.parameters
         )
         await on_answer()
         return response
-    next_look: asyncio.TimerHandle | None = None
-    loop, not_before = asyncio.get_running_loop(), 0.0
+    next_update: asyncio.TimerHandle | None = None
+    loop = asyncio.get_running_loop()
+    not_before = 0.0
 
-    def look() -> None:
-        nonlocal next_look, not_before
-        next_look, not_before = None, loop.time() + _LOOK_SECONDS
+    def update() -> None:
+        nonlocal next_update, not_before
+        next_update = None
+        not_before = loop.time() + _UPDATE_SECONDS
         watch(stream.get())
 
     try:
@@ -131,15 +149,16 @@ async def _exchange(
         ) as stream:
             async for _ in stream:
                 await on_answer()
-                # Not after every token, since each look reads the reply from its start.
-                next_look = next_look or loop.call_later(max(0.0, not_before - loop.time()), look)
+                # The watcher is not called after every token, since it reads the reply from its start.
+                if next_update is None:
+                    next_update = loop.call_later(max(0.0, not_before - loop.time()), update)
         return stream.get()
     except BaseException:
         watch(ModelResponse([]))
         raise
     finally:
-        if next_look is not None:
-            next_look.cancel()
+        if next_update is not None:
+            next_update.cancel()
 
 
 def _without_reasoning(message: ModelMessage) -> ModelMessage:

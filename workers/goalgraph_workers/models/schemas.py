@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
-from urllib.parse import unquote
 
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.jsondata import as_text, digest
+from goalgraph_shared.plans.schemas import resolve_reference
+
+TEXT: JsonSchema = {"type": "string"}
+TEXTS: JsonSchema = {"type": "array", "items": TEXT}
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _MAX_SIGNATURE_DEPTH = 6
@@ -26,22 +29,24 @@ def wire_name(name: str) -> str:
 
 
 def record(**fields: JsonSchema) -> JsonSchema:
-    """An object with just these fields, which a constrained model writes in this order."""
+    """Describe an object with just these fields. Under a grammar, a model writes them in this order."""
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
 def nestable(schema: JsonSchema, definitions: JsonSchema) -> JsonSchema:
-    """The schema in today's dialect, to stand within another, which must have `definitions` as its `$defs`."""
+    """Rewrite the schema in today's dialect, to stand within another that has `definitions` as its `$defs`."""
     references: dict[str, str | None] = {}
 
     def refer(reference: str) -> str | None:
         if reference not in references:
             references[reference] = None
-            if (target := _resolved(schema, reference)) is not None:
+            target = resolve_reference(schema, reference)
+            if target is not None:
                 name = re.sub(r"[^\w.-]", "_", reference.rpartition("/")[2].lstrip("#"), flags=re.ASCII) or "root"
                 while name in definitions:
                     name += "_"
-                references[reference], definitions[name] = f"#/$defs/{name}", {}
+                references[reference] = f"#/$defs/{name}"
+                definitions[name] = {}  # The name is taken before the target is rewritten, as it may refer to itself.
                 definitions[name] = _rewritten(target, refer)
         return references[reference]
 
@@ -49,33 +54,30 @@ def nestable(schema: JsonSchema, definitions: JsonSchema) -> JsonSchema:
     return rewritten
 
 
+def with_definitions(schema: JsonSchema, definitions: JsonSchema) -> JsonSchema:
+    if definitions:
+        return {**schema, "$defs": definitions}
+    return schema
+
+
 def portable(parameters: JsonSchema) -> JsonSchema:
     """Providers want a plain object at the top, so alternatives there become one object with all their fields."""
     definitions: JsonSchema = {}
     top = nestable(parameters, definitions)
     if "$ref" in top:
-        top = definitions[top.pop("$ref").rpartition("/")[2]] | top
-    for option in [each for word in ("allOf", "anyOf", "oneOf") for each in top.pop(word, [])]:
-        if isinstance(option, dict):
-            option = definitions[option["$ref"].rpartition("/")[2]] if "$ref" in option else option
-            top["properties"] = option.get("properties", {}) | top.get("properties", {})
+        top = definitions[_name_in(top.pop("$ref"))] | top
+    options = [each for word in ("allOf", "anyOf", "oneOf") for each in top.pop(word, []) if isinstance(each, dict)]
+    properties = top.get("properties", {})
+    for option in options:
+        if "$ref" in option:
+            option = definitions[_name_in(option["$ref"])]
+        properties = option.get("properties", {}) | properties
     top = {word: value for word, value in top.items() if word not in ("not", "enum")}
-    return {**top, "type": "object", "properties": top.get("properties", {})} | (
-        {"$defs": definitions} if definitions else {}
-    )
+    return with_definitions({**top, "type": "object", "properties": properties}, definitions)
 
 
-def _resolved(schema: JsonSchema, reference: str) -> JsonSchema | None:
-    base, _, pointer = reference.partition("#")
-    if base not in ("", schema.get("$id")) or pointer[:1] not in ("", "/"):
-        return None
-    found: Any = schema
-    try:
-        for key in pointer.split("/")[1:]:
-            found = found[int(key) if isinstance(found, list) else unquote(key).replace("~1", "/").replace("~0", "~")]
-    except (LookupError, TypeError, ValueError):
-        return None
-    return found if isinstance(found, dict) else None
+def _name_in(reference: str) -> str:
+    return reference.rpartition("/")[2]
 
 
 def _rewritten(schema: Any, refer: Callable[[str], str | None]) -> Any:
@@ -88,26 +90,51 @@ def _rewritten(schema: Any, refer: Callable[[str], str | None]) -> Any:
         if word in _HOLD_NAMED_SCHEMAS and isinstance(value, dict):
             new[word] = {name: _rewritten(each, refer) for name, each in value.items()}
         elif word == "$ref":
-            new |= {word: reference} if (reference := refer(str(value))) else {}
+            if reference := refer(str(value)):
+                new[word] = reference
+        elif word in _HOLD_SCHEMAS:
+            new[word] = _rewritten(value, refer)
         elif word not in _LEFT_OUT:
-            new[word] = _rewritten(value, refer) if word in _HOLD_SCHEMAS else value
-    if isinstance(new.get("items"), list):
-        new["prefixItems"], new["items"] = new["items"], new.pop("additionalItems", {})
-    kind = new.get("type")
-    if (kind == "array" or (isinstance(kind, list) and "array" in kind)) and not isinstance(new.get("items"), dict):
-        new |= {"maxItems": len(new.get("prefixItems", []))} if new.get("items") is False else {}
-        new["items"] = {}
-    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(new.get(exclusive), bool) and new.pop(exclusive) and bound in new:
-            new[exclusive] = new.pop(bound)
+            new[word] = value
+    _update_items(new)
+    _update_bounds(new)
     if re.search(r"\\[pPk]|\(\?<\w", str(new.get("pattern"))):
         # Providers read patterns with Python's `re`, or less.
         new["description"] = f"{new.get('description', '')} Must match {new.pop('pattern')}".strip()
     return new
 
 
+def _update_items(schema: JsonSchema) -> None:
+    """Providers want every array to have one schema as its `items`."""
+    if isinstance(schema.get("items"), list):
+        schema["prefixItems"] = schema["items"]
+        schema["items"] = schema.pop("additionalItems", {})
+    kind = schema.get("type")
+    is_array = kind == "array" or (isinstance(kind, list) and "array" in kind)
+    if is_array and not isinstance(schema.get("items"), dict):
+        if schema.get("items") is False:
+            schema["maxItems"] = len(schema.get("prefixItems", []))
+        schema["items"] = {}
+
+
+def _update_bounds(schema: JsonSchema) -> None:
+    """In draft 4 an exclusive bound was a flag beside the plain one."""
+    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(schema.get(exclusive), bool):
+            is_exclusive = schema.pop(exclusive)
+            if is_exclusive and bound in schema:
+                schema[exclusive] = schema.pop(bound)
+
+
 def signature(schema: JsonSchema) -> str:
-    """A schema in a fraction of its tokens, as `(path: string, lines?: [integer])`."""
+    """Spell out a call's arguments in a fraction of the schema's tokens, as `(path: string, lines?: [integer])`."""
+    if schema.get("type") == "object" and not schema.get("properties") and "anyOf" not in schema:
+        return "()"
+    return shape(schema)
+
+
+def shape(schema: JsonSchema) -> str:
+    """Spell out any value's schema in the manner of a signature."""
     return _shape(schema, schema.get("$defs", {}), _MAX_SIGNATURE_DEPTH)
 
 
@@ -115,21 +142,24 @@ def _shape(schema: Any, definitions: JsonSchema, depth: int) -> str:
     if not isinstance(schema, dict) or not depth:
         return "any"
     if "$ref" in schema:
-        return _shape(definitions.get(schema["$ref"].rpartition("/")[2]), definitions, depth - 1)
+        return _shape(definitions.get(_name_in(schema["$ref"])), definitions, depth - 1)
     if "enum" in schema:
         return "|".join(json.dumps(each, ensure_ascii=False) for each in schema["enum"])
-    if options := schema.get("anyOf"):
-        return "|".join(dict.fromkeys(_shape(each, definitions, depth) for each in options if each != {"type": "null"}))
-    if fields := schema.get("properties"):
-        required = schema.get("required", ())
-        return (
-            "("
-            + ", ".join(
-                f"{name}{'' if name in required else '?'}: {_shape(each, definitions, depth - 1)}"
-                + (f" /* {each['description']} */" if isinstance(each, dict) and "description" in each else "")
-                for name, each in fields.items()
-            )
-            + ")"
-        )
-    kind = schema.get("type", "any")
-    return f"[{_shape(schema.get('items'), definitions, depth - 1)}]" if kind == "array" else as_text(kind)
+    if schema.get("anyOf"):
+        options = [_shape(each, definitions, depth) for each in schema["anyOf"] if each != {"type": "null"}]
+        return "|".join(dict.fromkeys(options))
+    if schema.get("properties"):
+        return f"({', '.join(_fields(schema, definitions, depth - 1))})"
+    if schema.get("type") == "array":
+        return f"[{_shape(schema.get('items'), definitions, depth - 1)}]"
+    return as_text(schema.get("type", "any"))
+
+
+def _fields(schema: JsonSchema, definitions: JsonSchema, depth: int) -> Iterator[str]:
+    for name, field in schema["properties"].items():
+        if name not in schema.get("required", ()):
+            name += "?"
+        text = f"{name}: {_shape(field, definitions, depth)}"
+        if isinstance(field, dict) and "description" in field:
+            text += f" /* {field['description']} */"
+        yield text

@@ -1,97 +1,134 @@
-"""What the planner is told. The part that all goals share comes first, so that a server can cache it."""
+"""What the planner is told, in named sections. Its profile picks among them, and the goal always comes last."""
 
 import json
-from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from goalgraph_shared.contracts.plan import PLANNER
-from goalgraph_shared.contracts.roles import GENERAL_TOOLS, Catalogue, ToolInfo
-from goalgraph_shared.contracts.work import SURVEY, Planning, Progress
+from goalgraph_shared.contracts.work import SURVEY, Planning
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import ABSENT
 from goalgraph_shared.prompts import as_data
 from goalgraph_shared.text import shorten
-from goalgraph_workers.models.schemas import signature
-from goalgraph_workers.planner.choices import main_tools
-from goalgraph_workers.prompts import objective, read_prompt, today, with_cautions
+from goalgraph_workers.models.context import CHARS_A_TOKEN
+from goalgraph_workers.planner.outcome import Outcome
+from goalgraph_workers.profiles.guides import PlannerGuide, PlannerState
+from goalgraph_workers.prompts import MAX_MATERIAL_CHARS, today
 from goalgraph_workers.runtime.attempt import Attempt
 
-_SELF_EVIDENT_TOOLS = GENERAL_TOOLS - {"http_get", "web_search"}
-_MAX_OUTPUT_CHARS = 1_500
+_MAX_VARIABLE_CHARS = 1_500
 _MAX_INPUT_CHARS = 14_000
 _MAX_PLAN_CHARS = 40_000
+_MAX_OUTCOME_CHARS = 100_000
 
 
-def system_prompt(planning: Planning, *, has_tool_tasks: bool) -> str:
-    """Only a plan with tool tasks needs to know the tools' arguments."""
-    parts = [read_prompt("plan"), "\n".join(_roles(planning.catalogue, has_tool_tasks))]
-    return "\n\n".join([*parts, read_prompt("replan")] if planning.plan else parts)
+@dataclass
+class Briefing:
+    attempt: Attempt
+    guide: PlannerGuide
+    state: PlannerState
+    values: dict[str, Any]
+    outcome: Outcome
 
+    async def opening(self, context_tokens: int) -> str:
+        planning = self.state.planning
+        sections = {
+            "date": today(),
+            "budget": _budget(planning),
+            "size": self._size(),
+            "survey": self._survey(context_tokens),
+            "inputs": self._inputs(context_tokens),
+            "plan": _current_plan(planning, context_tokens),
+            **await self.outcome.sections(min(_MAX_OUTCOME_CHARS, context_tokens)),
+            "feedback": "\n\n".join(self.attempt.assignment.feedback),
+            "terms": self._terms(),
+        }
+        picked = self.guide.opening(self.state, {name: text for name, text in sections.items() if text})
+        return "\n\n".join([*picked, f"The goal: {self.state.goal}"])
 
-async def opening(attempt: Attempt, planning: Planning, values: dict[str, Any], context_tokens: int) -> str:
-    assignment, room_chars = attempt.assignment, min(_MAX_INPUT_CHARS, context_tokens // 6)
-    left = ", ".join(f"{amount:,.10g} {name}" for name, amount in planning.budget_left.items())
-    sections = [f"{today()} Budget left: {left}."]
-    for name, each in assignment.inputs.items():
-        if name == SURVEY and not each.absent:
-            sections.append(as_data(shorten(_survey(values[name]), min(room_chars, context_tokens // 12)), name=name))
-        else:
-            content = each.absent if values[name] is ABSENT else shorten(as_text(values[name]), room_chars)
-            sections.append(as_data(content, name=name, purpose=each.purpose))
-    if values["inputs"]:
-        shown = {name: shorten(as_text(value), _MAX_OUTPUT_CHARS) for name, value in values["inputs"].items()}
-        sections.append("Tasks can refer to these as ${inputs.NAME}:\n" + as_data(shown))
-    if planning.plan is not None:
-        sections.append("The current plan:\n" + as_data(shorten(as_text(planning.plan.to_data()), _MAX_PLAN_CHARS)))
-        sections.append(
-            "Where it stands:\n" + "\n".join([await _progress(attempt, each) for each in planning.progress])
+    @property
+    def _found(self) -> dict[str, Any]:
+        """What the survey found, which is nothing if there was none or it failed."""
+        found = self.values.get(SURVEY)
+        if isinstance(found, dict):
+            return found
+        return {}
+
+    def _size(self) -> str:
+        text = self._found.get("text")
+        if not text or not text["files"]:
+            return ""
+        tokens = self._agent_context_tokens()
+        return (
+            f"Besides any tables there are {text['files']:,} files with about {text['chars']:,} characters of text, "
+            f"{text['largest_chars']:,} in the largest. An agent is shown its files whole if they hold at most "
+            f"{min(MAX_MATERIAL_CHARS, tokens):,} characters, and must otherwise read or search them. "
+            f"Its whole context holds about {tokens * CHARS_A_TOKEN:,}, and it reads with care a third of that."
         )
-    if planning.effects:
-        sections.append("Effects so far, which cannot be taken back:\n" + as_data("\n".join(planning.effects)))
-    sections += assignment.feedback
-    if planning.output_schema is not None:
-        sections.append(f"The result must fit this schema: {json.dumps(planning.output_schema)}")
-    if planning.goal_checks:
-        sections.append(f"The outcome must pass: {'; '.join(planning.goal_checks)}")
-    if planning.nested and assignment.goal:
-        sections.append(f"You plan one part of this overall goal: {assignment.goal}")
-    return "\n\n".join([*sections, f"The goal: {objective(assignment, values)}"])
+
+    def _agent_context_tokens(self) -> int:
+        """The planner's own context stands in for those that no setting gives."""
+        settings = self.attempt.settings
+        sizes = []
+        for role in self.state.planning.catalogue.roles.values():
+            table = settings.models.get(role.model or settings.model or "")
+            if table is not None and table.context_tokens:
+                sizes.append(table.context_tokens)
+        return min(sizes, default=self.state.context_tokens)
+
+    def _survey(self, context_tokens: int) -> str:
+        """The most telling part comes first, since a small context keeps only the start."""
+        found = self._found
+        if not found:
+            return ""
+        room_chars = min(_MAX_INPUT_CHARS, context_tokens // 6)
+        names = shorten(", ".join(found["files"]), room_chars // 3)
+        lines = [f"{found['file_count']:,} files: {names}"]
+        if found["file_count"] > len(found["files"]):
+            lines.append("By kind: " + ", ".join(f"{count:,} {kind}" for kind, count in found.get("kinds", {}).items()))
+        if "tables" in found:
+            lines.append(found["tables"])
+        lines += [f"{each['path']}: {each['text']}" for each in found["passages"]]
+        return as_data(shorten("\n".join(lines), room_chars), name=SURVEY)
+
+    def _inputs(self, context_tokens: int) -> str:
+        room_chars = min(_MAX_INPUT_CHARS, context_tokens // 6)
+        blocks = []
+        for name, given in self.attempt.assignment.inputs.items():
+            if self.values[name] is ABSENT:
+                blocks.append(as_data(given.absent, name=name, purpose=given.purpose))
+            elif name != SURVEY:
+                blocks.append(
+                    as_data(shorten(as_text(self.values[name]), room_chars), name=name, purpose=given.purpose)
+                )
+        variables = {name: shorten(as_text(each), _MAX_VARIABLE_CHARS) for name, each in self.values["inputs"].items()}
+        if variables:
+            blocks.append("Tasks can refer to these as ${inputs.NAME}:\n" + as_data(variables))
+        return "\n\n".join(blocks)
+
+    def _terms(self) -> str:
+        planning = self.state.planning
+        terms = []
+        if planning.output_schema is not None:
+            terms.append(f"The result must fit this schema: {json.dumps(planning.output_schema)}")
+        if planning.goal_checks:
+            terms.append(f"The outcome must pass: {'; '.join(planning.goal_checks)}")
+        if planning.nested and self.attempt.assignment.goal:
+            terms.append(f"You plan one part of this overall goal: {self.attempt.assignment.goal}")
+        return "\n\n".join(terms)
 
 
-def _survey(found: dict[str, Any]) -> str:
-    """The most telling part first, since a small context keeps only the start."""
-    unnamed = found["file_count"] - len(found["files"])
-    names = f"Files: {', '.join(found['files'])}" + (f" and {unnamed:,} more" if unnamed else "")
-    passages = (f"{each['path']}: {each['text']}" for each in found["passages"])
-    return "\n".join(filter(None, [names, found.get("tables"), *passages]))
+def _budget(planning: Planning) -> str:
+    amounts = [f"{amount:,.10g} {name}" for name, amount in planning.budget_left.items() if name != "stages"]
+    budget = f"Budget left: {', '.join(amounts)}."
+    if planning.stages_left:
+        return f"{budget} Stages left: {planning.stages_left}."
+    if planning.look is not None:
+        return f"{budget} No stage is left, so a proposal will not run: it only tells the person what is not done."
+    return f"{budget} No stage is left, so the plan must reach the goal without stopping short."
 
 
-async def _progress(attempt: Attempt, task: Progress) -> str:
-    facts: dict[str, Any] = {"state": task.state}
-    if task.output is not None:
-        facts["output"] = shorten(as_text(await attempt.load(task.output)), _MAX_OUTPUT_CHARS)
-    if task.failure is not None:
-        facts["failure"] = task.failure.model_dump(exclude_defaults=True)
-    if task.finding is not None:
-        facts["found"] = task.finding
-    return as_data(facts, task=task.id)
-
-
-def _roles(catalogue: Catalogue, has_tool_tasks: bool) -> Iterator[str]:
-    yield "Roles:"
-    tools: dict[str, ToolInfo] = {}
-    telling = main_tools(catalogue)
-    for name, role in catalogue.roles.items():
-        known = {each: info for each in role.tools if (info := catalogue.tool(name, each))}
-        tools |= known
-        named = list(known) if has_tool_tasks else telling.get(name, [])
-        if name != PLANNER or has_tool_tasks:
-            yield f"- {name}: {role.description}." + (f" Tools: {', '.join(named)}." if named else "")
-    if has_tool_tasks:
-        yield "\nTools:"
-    for info in tools.values():
-        if has_tool_tasks:
-            returns = f" -> {signature(info.returns)}" if info.returns else ""
-            yield f"- {info.name}{signature(info.parameters)}{returns}: {with_cautions(info)}"
-        elif info.name not in _SELF_EVIDENT_TOOLS:
-            yield f"{info.name}: {with_cautions(info)}"
+def _current_plan(planning: Planning, context_tokens: int) -> str:
+    if planning.plan is None:
+        return ""
+    room_chars = min(_MAX_PLAN_CHARS, context_tokens // 2)
+    return "The current plan:\n" + as_data(shorten(as_text(planning.plan.to_data()), room_chars))

@@ -6,7 +6,6 @@ import pkgutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from goalgraph_shared.contracts.outcome import TaskFailed
@@ -20,7 +19,7 @@ from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.text import describe_error
 from goalgraph_workers.planner.recipes import as_proposal, fetch_recipes, use_recipe
-from goalgraph_workers.prompts import describe_agent
+from goalgraph_workers.prompts import PLANNER_PROMPTS, describe_agent
 from goalgraph_workers.runtime.attempt import Attempt
 
 _PARAMETERS = ("goal", "inputs", "files")
@@ -30,8 +29,8 @@ class PlannerFunctions:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         if settings.planners:
-            # Last, so that a file beside the settings cannot hide a library.
-            sys.path.append(str(settings.config.parent if settings.config else Path.cwd()))
+            # The folder comes last, so that a file beside the settings cannot hide a library.
+            sys.path.append(str(settings.folder))
         self._functions = {name: _load(name) for name in settings.planners}
 
     def describe(self) -> ToolInfo:
@@ -39,10 +38,10 @@ class PlannerFunctions:
         for function in self._functions.values():
             with suppress(OSError, TypeError):
                 sources.append(inspect.getsource(inspect.getmodule(function) or function))
-        return describe_agent(self._settings, ["plan", "replan"], *sources)
+        return describe_agent(self._settings, PLANNER_PROMPTS, *sources)
 
     async def propose(self, attempt: Attempt) -> Report | None:
-        """None leaves it to the model, which also does every replan."""
+        """Return None to leave the plan to the model, which also does every look and every replan."""
         planning = attempt.assignment.planning
         if not self._functions or planning is None or planning.plan is not None:
             return None
@@ -50,21 +49,31 @@ class PlannerFunctions:
         known = {
             "goal": as_text(resolve(attempt.assignment.spec.objective, values, attempt.settings.limits)),
             "inputs": values["inputs"],
-            "files": await asyncio.to_thread(visible_paths, attempt),
+            "files": await asyncio.to_thread(lambda: list(file_view(attempt).matching())),
         }
         for name, function in self._functions.items():
+            answer = await _ask(name, function, known)
+            if answer is None:
+                continue
             try:
-                arguments = {each: known[each] for each in inspect.signature(function).parameters}
-                answer = await asyncio.to_thread(function, **arguments)
-                answer = await answer if inspect.isawaitable(answer) else answer
-            except Exception as error:
-                raise TaskFailed("invalid_plan", f"the planner {name} raised {describe_error(error)}") from error
-            try:
-                if answer is not None:
-                    return await _read(attempt, planning, name, answer, values["inputs"])
+                report = await _read(attempt, planning, name, answer, values["inputs"])
             except InvalidInput as error:
                 raise TaskFailed("invalid_plan", f"the planner {name} gave an invalid plan: {error}") from None
+            assert report.proposal is not None
+            report.proposal.by_model = False
+            return report
         return None
+
+
+async def _ask(name: str, function: Callable[..., Any], known: dict[str, Any]) -> Any:
+    try:
+        arguments = {each: known[each] for each in inspect.signature(function).parameters}
+        answer = await asyncio.to_thread(function, **arguments)
+        if inspect.isawaitable(answer):
+            return await answer
+        return answer
+    except Exception as error:
+        raise TaskFailed("invalid_plan", f"the planner {name} raised {describe_error(error)}") from error
 
 
 async def _read(attempt: Attempt, planning: Planning, name: str, answer: Any, inputs: dict[str, Any]) -> Report:
@@ -76,9 +85,10 @@ async def _read(attempt: Attempt, planning: Planning, name: str, answer: Any, in
     return as_proposal(plan, declared, planning, list(inputs), f"the planner {name}")
 
 
-def visible_paths(attempt: Attempt) -> list[str]:
-    access, blobs = attempt.assignment.files, attempt.blobs
-    return list(View(blobs.tree(access.tree), blobs.changes(access.changes), access.reads).matching())
+def file_view(attempt: Attempt) -> View:
+    """This blocks."""
+    access = attempt.assignment.files
+    return View(attempt.blobs.tree(access.tree), attempt.blobs.changes(access.changes), access.reads)
 
 
 def _load(name: str) -> Callable[..., Any]:

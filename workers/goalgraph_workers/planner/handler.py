@@ -23,10 +23,10 @@ class PlannerHandler:
             return report
         # Model code takes seconds and much memory to import, which an idle planner need not pay.
         with attempt.outside_deadline():
-            await asyncio.to_thread(importlib.import_module, "goalgraph_workers.planner.proposals")
-        from goalgraph_workers.planner.proposals import propose
+            await asyncio.to_thread(importlib.import_module, "goalgraph_workers.planner.loop")
+        from goalgraph_workers.planner.loop import run_planner
 
-        return await propose(attempt)
+        return await run_planner(attempt)
 
     async def stop(self) -> None:
         """There is nothing to release."""

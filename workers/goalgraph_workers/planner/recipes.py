@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,10 +12,12 @@ from goalgraph_shared.jsondata import require_json
 from goalgraph_shared.plans.graph import edges_of, reverse
 from goalgraph_shared.plans.validation import bind_inputs, validate_plan
 from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_shared.text import shorten
 from goalgraph_workers.runtime.attempt import Attempt
 
 USE_RECIPE = "use_recipe"
 _MAX_OFFERED = 30
+_MAX_RECIPE_CHARS = 1_000
 
 
 async def fetch_recipes(attempt: Attempt, *, with_shipped: bool = True) -> dict[str, Plan]:
@@ -27,19 +30,40 @@ async def fetch_recipes(attempt: Attempt, *, with_shipped: bool = True) -> dict[
 
 
 async def offered_recipes(attempt: Attempt, planning: Planning, *, with_shipped: bool) -> dict[str, Plan]:
-    """Those that fit the goal's roles, tools and budget. A plan under way is changed, never replaced."""
+    """Return the recipes that fit the goal's roles, tools and budget. A plan under way is changed, never replaced."""
+    if planning.plan is not None:
+        return {}
     offered: dict[str, Plan] = {}
-    for name, plan in ({} if planning.plan else await fetch_recipes(attempt, with_shipped=with_shipped)).items():
+    for name, plan in (await fetch_recipes(attempt, with_shipped=with_shipped)).items():
         with suppress(InvalidInput):
             if len(offered) < _MAX_OFFERED:
                 offered[name] = _checked(plan, planning, [])
     return offered
 
 
+def describe_recipes(recipes: dict[str, Plan]) -> str:
+    lines = ["Run a ready-made plan, only if it does all that the goal asks. It has no other roles' tools."]
+    for name, plan in recipes.items():
+        roles = ", ".join(dict.fromkeys(spec.role for spec in plan.tasks))
+        line = f"- {name}({', '.join(_describe_inputs(plan))}): {plan.description} Roles: {roles}."
+        if not any(spec.writes for spec in plan.tasks):
+            line += " It cannot write files."
+        lines.append(shorten(line, _MAX_RECIPE_CHARS))
+    return "\n".join(lines)
+
+
+def _describe_inputs(plan: Plan) -> Iterator[str]:
+    for name, schema in plan.inputs.items():
+        if "default" in schema:
+            name += "?"
+        yield f"{name}: {schema.get('type', 'any')}"
+
+
 def use_recipe(recipes: dict[str, Plan], picked: dict[str, Any], planning: Planning) -> Report:
     """Raises `InvalidInput`, for the planner to mend."""
     require_json(picked)
-    name, inputs = str(picked.get("recipe")), picked.get("inputs") or {}
+    name = str(picked.get("recipe"))
+    inputs = picked.get("inputs") or {}
     if name not in recipes:
         raise InvalidInput(unknown("recipe", name, recipes))
     if not isinstance(inputs, dict):
@@ -48,7 +72,7 @@ def use_recipe(recipes: dict[str, Plan], picked: dict[str, Any], planning: Plann
 
 
 def as_proposal(plan: Plan, inputs: dict[str, Any], planning: Planning, known: list[str], reason: str) -> Report:
-    """The values of its inputs travel as their defaults, so the plan also stands alone."""
+    """The values of the plan's inputs travel as their defaults, so the plan also stands alone."""
     bound = {name: {**plan.inputs[name], "default": value} for name, value in bind_inputs(plan, inputs).items()}
     plan = _checked(plan.model_copy(update={"inputs": bound}), planning, known)
     return Report(outcome="succeeded", proposal=Proposal(plan=plan, reason=reason, revision=planning.revision))

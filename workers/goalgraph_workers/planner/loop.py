@@ -1,0 +1,158 @@
+"""The planner's conversation. A call that cannot be taken goes back to the model with its faults."""
+
+import asyncio
+from typing import Any
+
+from goalgraph_shared.contracts.outcome import TaskFailed
+from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.work import Report
+from goalgraph_shared.jsondata import require_json
+from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_shared.text import shorten
+from goalgraph_workers.files.search import is_never_text
+from goalgraph_workers.files.tables import is_table
+from goalgraph_workers.models.calls import main_endpoint
+from goalgraph_workers.models.conversation import Conversation
+from goalgraph_workers.models.replies import Call
+from goalgraph_workers.models.schemas import TEXT, record
+from goalgraph_workers.models.turns import Choice
+from goalgraph_workers.planner.briefing import Briefing
+from goalgraph_workers.planner.functions import file_view
+from goalgraph_workers.planner.outcome import READ, Outcome
+from goalgraph_workers.planner.proposals import read_proposal
+from goalgraph_workers.planner.recipes import USE_RECIPE, describe_recipes, offered_recipes, use_recipe
+from goalgraph_workers.profiles import call_form_of, profile_of
+from goalgraph_workers.profiles.guides import ACCEPT, ASK, PROPOSE, REFUSE, PlannerState
+from goalgraph_workers.prompts import objective
+from goalgraph_workers.runtime.attempt import Attempt
+
+MAX_TRIES = 4
+_MAX_READING_TURNS = 12
+_MAX_CAVEATS = 20
+_MAX_MESSAGE_CHARS = 2_000
+
+_REFUSE = Choice(REFUSE, "Only if no role can do something that the goal needs.", record(missing_ability=TEXT))
+_ASK = Choice(ASK, "Ask the person, only if the goal is unclear and no file can settle it.", record(question=TEXT))
+
+
+async def run_planner(attempt: Attempt) -> Report:
+    planning = attempt.assignment.planning
+    assert planning is not None
+    values = await attempt.values()
+    try:
+        goal = objective(attempt.assignment, values)
+    except InvalidInput as error:
+        raise TaskFailed("invalid_arguments", str(error)) from None
+    view = await asyncio.to_thread(file_view, attempt)
+    files = await asyncio.to_thread(view.matching)
+    tables = [path for path, entry in files.items() if is_table(path, entry)]
+    documents = [path for path, entry in files.items() if not is_table(path, entry) and not is_never_text(path)]
+    endpoint = main_endpoint(attempt)
+    guide = profile_of(endpoint).planner
+    state = PlannerState(planning, goal, files, tables, documents, endpoint.context_tokens)
+    briefing = Briefing(attempt, guide, state, values, Outcome(attempt, state, view))
+    recipes = await offered_recipes(attempt, planning, with_shipped=guide.offers_shipped_recipes)
+    return await _Planner(briefing, recipes).run()
+
+
+class _Planner:
+    def __init__(self, briefing: Briefing, recipes: dict[str, Plan]) -> None:
+        self.briefing = briefing
+        self.recipes = recipes
+        self.guide = briefing.guide
+        self.state = briefing.state
+        self.planning = briefing.state.planning
+        self.outcome = briefing.outcome
+        self.fault = ""
+        self.knows_shortfalls = False
+
+    async def run(self) -> Report:
+        opening = await self.briefing.opening(self.state.context_tokens)
+        system = self.guide.instructions(self.state)
+        conversation = Conversation(self.briefing.attempt, call_form_of, system, opening, reopen=self.briefing.opening)
+        tries = 0
+        reading_turns = 0
+        while tries < MAX_TRIES:
+            may_read = self.planning.plan is not None and reading_turns < _MAX_READING_TURNS
+            turn = await conversation.ask(self.guide.menu(self.state, self._other_choices(may_read)))
+            if may_read and any(call.name == READ.name for call in turn.calls):
+                await self._answer_reads(turn.calls)
+                reading_turns += 1
+                continue
+            if not turn.calls:
+                self.fault = f"Call {' or '.join(f'`{name}`' for name in self._verdicts)}."
+                turn.remark = self.fault
+            for call in turn.calls:
+                if report := self._take(call):
+                    return report
+            tries += 1
+        message = f"the planner found no valid plan in {MAX_TRIES} tries; the last error: {self.fault}"
+        raise TaskFailed("invalid_plan", shorten(message, _MAX_MESSAGE_CHARS))
+
+    @property
+    def _verdicts(self) -> list[str]:
+        if self.planning.look is None:
+            return [PROPOSE]
+        return [ACCEPT, PROPOSE]
+
+    def _other_choices(self, may_read: bool) -> list[Choice]:
+        choices = [_REFUSE]
+        if self.planning.may_ask:
+            choices.append(_ASK)
+        if may_read:
+            choices.append(READ)
+        if self.recipes:
+            parameters = record(recipe={"enum": list(self.recipes)}, inputs={"type": "object"})
+            choices.append(Choice(USE_RECIPE, describe_recipes(self.recipes), parameters))
+        return choices
+
+    async def _answer_reads(self, calls: list[Call]) -> None:
+        for call in calls:
+            try:
+                if call.name != READ.name:
+                    raise InvalidInput("look at what you have read first, then make this call again")
+                call.answer = await self.outcome.read(_arguments(call))
+            except InvalidInput as error:
+                call.answer = f"Not accepted: {error}"
+
+    def _take(self, call: Call) -> Report | None:
+        """Return the report that the call stands for. If there is none, the call's answer says why."""
+        try:
+            return self._report_for(call.name, _arguments(call))
+        except InvalidInput as error:
+            self.fault = str(error)
+            call.answer = f"Not accepted:\n{error}"
+            if call.name in (PROPOSE, USE_RECIPE):
+                call.answer += "\nMend this and propose it again, whole."
+            return None
+
+    def _report_for(self, name: str, args: dict[str, Any]) -> Report:
+        if name == PROPOSE:
+            inputs = list(self.briefing.values["inputs"])
+            return read_proposal(self.guide.proposal(self.state, args), self.state, inputs)
+        if name == ACCEPT and self.planning.look is not None:
+            return self._accept(args)
+        if name == USE_RECIPE:
+            return use_recipe(self.recipes, args, self.planning)
+        if name == REFUSE:
+            missing = shorten(str(args.get("missing_ability")), _MAX_MESSAGE_CHARS)
+            raise TaskFailed("missing_ability", f"no role can do this; what is missing: {missing}")
+        if name == ASK and self.planning.may_ask:
+            return Report(outcome="asked", question=shorten(str(args.get("question")), _MAX_MESSAGE_CHARS))
+        raise InvalidInput(unknown("call", name, self._verdicts))
+
+    def _accept(self, args: dict[str, Any]) -> Report:
+        """Accepting a shortfall fails the goal, so the planner is asked once whether it means that."""
+        shortfalls = self.outcome.shortfalls()
+        if shortfalls and self.planning.stages_left and not self.knows_shortfalls:
+            self.knows_shortfalls = True
+            raise InvalidInput(f"{shortfalls}\nPropose the tasks that mend this, or accept again to let the goal fail.")
+        caveats = [shorten(each, _MAX_MESSAGE_CHARS) for each in self.guide.caveats(self.state, args)[:_MAX_CAVEATS]]
+        return Report(outcome="succeeded", caveats=[*caveats, *self.outcome.coverage_caveats()])
+
+
+def _arguments(call: Call) -> dict[str, Any]:
+    if call.args is None:
+        raise InvalidInput("the arguments are not a whole JSON object")
+    require_json(call.args)
+    return call.args

@@ -1,0 +1,115 @@
+"""What a small agent is offered. It makes any call that it can, so its grammar leaves out those that cannot help."""
+
+from goalgraph_shared.contracts.plan import JsonSchema, TaskSpec
+from goalgraph_shared.contracts.roles import ToolInfo
+from goalgraph_shared.contracts.work import Step
+from goalgraph_workers.models.schemas import TEXT, nestable, portable, record, with_definitions
+from goalgraph_workers.models.turns import Choice, Menu
+from goalgraph_workers.profiles.constrained.short_plans import ROWS
+from goalgraph_workers.profiles.guides import FINISH, GIVE_UP, AgentState
+from goalgraph_workers.prompts import read_prompt, with_cautions
+
+_THOUGHT_CHARS = 1_200
+_MAX_SOURCES = 4
+_READING = {"list_files", "read_file", "search_files"}
+_WRITING = {"write_file", "edit_file", "write_table"}
+_ARITHMETIC: JsonSchema = {"type": "string", "pattern": r"^[0-9(-][0-9 .+*/()-]{0,200}$"}
+_FORMULA = record(name={"type": "string", "maxLength": 60}, formula=_ARITHMETIC)
+# These tools have options that a small model would fill in for no reason.
+_FEWER_ARGUMENTS: dict[str, JsonSchema] = {
+    "calculate": record(expression={"type": "array", "items": _FORMULA, "minItems": 1, "maxItems": 12}),
+    "read_file": {**record(path=TEXT, start_line={"type": "integer"}), "required": ["path"]},
+    "run_python": record(code=TEXT),
+}
+_GIVE_UP = Choice(
+    GIVE_UP,
+    "End the task if the data does not hold what it needs.",
+    record(
+        missing={"type": "string", "maxLength": 200},
+        not_in_sources={"type": "boolean"},
+        is_question={"type": "boolean", "description": "the task asks a question"},
+    ),
+)
+
+
+class ConstrainedAgent:
+    grounds_calls = True
+    reports_findings = False
+
+    def instructions(self) -> str:
+        return read_prompt("constrained/agent")
+
+    def menu(self, state: AgentState) -> Menu:
+        spec = state.assignment.spec
+        idle = _never_of_use(state) - set(_promised_tools(spec))
+        tools = [_tool(each) for each in state.tools if each.name not in idle]
+        choices = [*tools, _finish(spec)]
+        # With a form to fill and nothing to fetch, it would take any way out instead of filling the form.
+        if tools or spec.output_schema is None:
+            choices.append(_GIVE_UP)
+        return Menu(choices, frozenset(_withheld(state, {each.name for each in tools})), _THOUGHT_CHARS)
+
+    def after_result(self, tool: ToolInfo | None, has_failed: bool) -> str:
+        if has_failed:
+            return "That call failed, so it gave no result. Mend it, or go another way."
+        if tool is not None and tool.effect == "irreversible":
+            return "That is done. Now finish, unless the task itself asks for another action."
+        return "If the task is now done, finish and give its result. If not, make the next call."
+
+    def is_output(self, state: AgentState, step: Step) -> bool:
+        """The rows that a short plan asks for pass on as they are, since a small model would miscopy them."""
+        if step.name != "query_tables" or state.assignment.spec.output_schema != ROWS or step.result is None:
+            return False
+        if step.result.blob is not None:
+            return True
+        return any(cell is not None for row in step.result.inline for cell in row.values())
+
+
+def _tool(tool: ToolInfo) -> Choice:
+    return Choice(tool.name, with_cautions(tool), _FEWER_ARGUMENTS.get(tool.name) or portable(tool.parameters))
+
+
+def _finish(spec: TaskSpec) -> Choice:
+    definitions: JsonSchema = {}
+    fields = {"output": nestable(spec.output_schema or TEXT, definitions)}
+    if any(check.quotes for check in spec.checks):
+        fields["sources"] = {"type": "array", "items": record(source=TEXT, quote=TEXT), "maxItems": _MAX_SOURCES}
+    return Choice(FINISH, "End the task with its whole result.", with_definitions(record(**fields), definitions))
+
+
+def _promised_tools(spec: TaskSpec) -> list[str]:
+    return [check.called for check in spec.checks if check.called]
+
+
+def _never_of_use(state: AgentState) -> set[str]:
+    """These tools are not even named, since nothing in the course of the task gives them work."""
+    idle = {"compare", "list_files"}
+    if not state.assignment.spec.writes:
+        idle |= _WRITING
+    if not state.has_tables:
+        idle.add("query_tables")
+    if not state.has_more_to_read:
+        idle |= _READING
+    return idle
+
+
+def _withheld(state: AgentState, tools: set[str]) -> set[str]:
+    withheld = _repeated_calls(state) & tools
+    owes_a_call = bool(tools.intersection(state.calls_due))
+    owes_a_file = bool(state.files_due and tools & _WRITING)
+    if owes_a_call or owes_a_file:
+        withheld.add(FINISH)
+    elif state.steps and _has_changed_something(state, state.steps[-1]):
+        withheld.add(GIVE_UP)
+    return withheld
+
+
+def _repeated_calls(state: AgentState) -> set[str]:
+    """Name the tools that were called again with the same arguments and the same result."""
+    seen = [each for turn in state.turns for each in turn.exchanges]
+    return {exchange[0] for index, exchange in enumerate(seen) if exchange in seen[:index]}
+
+
+def _has_changed_something(state: AgentState, step: Step) -> bool:
+    is_irreversible = any(each.name == step.name and each.effect == "irreversible" for each in state.tools)
+    return step.error is None and (is_irreversible or bool(step.writes))

@@ -1,0 +1,147 @@
+"""The short forms of a plan that a small model fills in. The names of their fields are the questions put to it.
+
+Such a model picks a tool far more surely than a role or a shape. So each form starts with the means to use, and code
+finds the role that has it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from goalgraph_shared.contracts.plan import PLANNER, JsonSchema
+from goalgraph_shared.contracts.roles import BUILTIN_ROLES, GENERAL_TOOLS, Catalogue, ToolInfo
+from goalgraph_workers.models.schemas import record
+from goalgraph_workers.profiles.guides import PlannerState
+
+READ = "read_and_write"
+EACH_FILE = "facts_from_each_file"
+EDIT_CODE = "edit_code"
+SEVERAL_ROLES = "several_roles"
+NO_ACTION = "none"
+ONCE = "one item"
+EACH_ITEM = "each of several items"
+REPLY = "a reply"
+NEW_FILE = "a new file"
+CHANGED_FILE = "a change to a file"
+ALL_FILES = "all"
+
+_MANY_FILES = 4
+_MAX_FOLDERS = 12
+_MAX_FACTS = 4
+_MAX_STEPS = 4
+_WEB_TOOLS = ("http_get", "web_search")
+_SENTENCE: JsonSchema = {"type": "string", "minLength": 1, "maxLength": 300}
+_PATH: JsonSchema = {"type": "string", "pattern": r"^\w[\w ./-]{0,80}\.[A-Za-z0-9]{1,5}$"}
+_FACT = record(
+    column={"type": "string", "pattern": "^[a-z][a-z0-9_]{0,30}$"},
+    question=_SENTENCE,
+    kind={"enum": ["number", "yes_no", "date", "text"]},
+)
+_DELIVERIES: list[JsonSchema] = [
+    {"goal_asks_for": {"const": REPLY}},
+    {"goal_asks_for": {"enum": [NEW_FILE, CHANGED_FILE]}, "file": _PATH},
+]
+
+
+@dataclass(frozen=True)
+class Means:
+    """One way to go about a goal."""
+
+    name: str
+    purpose: str
+    role: str
+    is_tool: bool = False
+    questions: list[JsonSchema] = field(default_factory=lambda: [{}])
+    """The alternatives for the further fields, each in the order in which the model writes them."""
+
+
+def offered_means(state: PlannerState) -> dict[str, Means]:
+    """Offer only the means that have something to work on. Of two with one name, the first counts."""
+    found: dict[str, Means] = {}
+    for each in (*_built_in_means(state), *_users_means(state.planning.catalogue)):
+        found.setdefault(each.name, each)
+    if _has_several_roles_of_users(found):
+        step = record(use={"enum": [name for name in found if name != EACH_FILE]}, objective=_SENTENCE)
+        steps = {"type": "array", "items": step, "minItems": 2, "maxItems": _MAX_STEPS}
+        found[SEVERAL_ROLES] = Means(SEVERAL_ROLES, "only if no other will do", "", questions=[{"steps": steps}])
+    return found
+
+
+def _has_several_roles_of_users(means: dict[str, Means]) -> bool:
+    """Reading before a user's role and writing after it are added by code, so only such roles need steps."""
+    return len({each.role for each in means.values()} - BUILTIN_ROLES.keys()) > 1
+
+
+def schema_of(means: dict[str, Means]) -> JsonSchema:
+    forms = [
+        record(use={"const": each.name}, **questions, **delivery)
+        for each in means.values()
+        for questions in each.questions
+        for delivery in _DELIVERIES
+    ]
+    return {"anyOf": forms}
+
+
+def role_with(catalogue: Catalogue, tool: str, usual: str) -> str | None:
+    """Name a role that has the tool, and the usual one if it does."""
+    return next((name for name in (usual, *catalogue.roles) if has_tool(catalogue, name, tool)), None)
+
+
+def has_tool(catalogue: Catalogue, role: str, tool: str) -> bool:
+    return any(each.name == tool for each in catalogue.tools_of(role))
+
+
+def _built_in_means(state: PlannerState) -> Iterator[Means]:
+    catalogue = state.planning.catalogue
+    reader = role_with(catalogue, "read_file", "researcher")
+    analyst = role_with(catalogue, "query_tables", "analyst")
+    has_many_files = len(state.documents) >= _MANY_FILES
+    if reader and analyst and has_many_files:
+        purpose = (
+            "for a total, count, ranking, list or table over many files. Name the facts to take from each file, "
+            "and SQL will then filter, sort and add them up"
+        )
+        facts = {"type": "array", "items": _FACT, "minItems": 1, "maxItems": _MAX_FACTS}
+        yield Means(EACH_FILE, purpose, reader, questions=[{"folder": {"enum": _folders(state)}, "facts": facts}])
+    if reader:
+        yield Means(READ, "look something up in the files, or summarise, draft or extract text", reader)
+    if analyst and state.tables:
+        yield Means("query_tables", "count, sum, rank or filter the rows of tables", analyst, is_tool=True)
+    calculator = role_with(catalogue, "calculate", "analyst")
+    if calculator and not state.tables and not has_many_files:
+        yield Means("calculate", "work out figures with arithmetic", calculator, is_tool=True)
+    if coder := role_with(catalogue, "run_command", "coder"):
+        yield Means(EDIT_CODE, "write or fix source code", coder)
+
+
+def _folders(state: PlannerState) -> list[str]:
+    """Name the folders with many documents. If just one has, and few lie elsewhere, those few are not of its kind."""
+    counts = Counter(path.partition("/")[0] + "/" for path in state.documents if "/" in path)
+    folders = [name for name, count in counts.most_common(_MAX_FOLDERS) if count >= _MANY_FILES]
+    if len(folders) == 1 and len(state.documents) - counts[folders[0]] < _MANY_FILES:
+        return folders
+    return [*folders, ALL_FILES]
+
+
+def _users_means(catalogue: Catalogue) -> Iterator[Means]:
+    """A role that no tool tells apart is offered by its own name."""
+    for name, role in catalogue.roles.items():
+        tools = [each for each in catalogue.tools_of(name) if each.name in _WEB_TOOLS or each.name not in GENERAL_TOOLS]
+        for tool in tools:
+            yield Means(
+                tool.name, tool.description, name, is_tool=True, questions=_tool_questions(catalogue, name, tool)
+            )
+        if not tools and name not in (PLANNER, *BUILTIN_ROLES):
+            yield Means(name, role.description, name)
+
+
+def _tool_questions(catalogue: Catalogue, role: str, tool: ToolInfo) -> list[JsonSchema]:
+    """A task gets a tool that cannot be undone only if the planner names it."""
+    items = {"goal_is_about": {"enum": [ONCE, EACH_ITEM]}}
+    condition = {"goal_sets_a_condition_for_the_action": {"type": "boolean"}}
+    actions = catalogue.irreversible(role)
+    if tool.name in actions:
+        return [items | condition]
+    if not actions:
+        return [items]
+    return [{**items, "action": {"const": NO_ACTION}}, {**items, "action": {"enum": actions}, **condition}]

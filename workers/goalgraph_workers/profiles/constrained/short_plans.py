@@ -1,0 +1,246 @@
+"""From a short form to ordinary tasks, which are then checked and run as those of any plan."""
+
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from pydantic import Field
+
+from goalgraph_shared.contracts.base import Written
+from goalgraph_shared.contracts.plan import JsonSchema
+from goalgraph_shared.plans.references import escape
+from goalgraph_shared.problems import InvalidInput, unknown
+from goalgraph_workers.models.schemas import TEXT, record
+from goalgraph_workers.profiles.constrained import short_forms
+from goalgraph_workers.profiles.constrained.short_forms import (
+    ALL_FILES,
+    NO_ACTION,
+    Means,
+    has_tool,
+    offered_means,
+    role_with,
+)
+from goalgraph_workers.profiles.guides import PlannerState
+
+ROWS: JsonSchema = {"type": "array", "items": {"type": "object"}, "description": "The rows of a query"}
+
+Task = dict[str, Any]
+
+_READING = ["list_files", "read_file", "search_files"]
+_KINDS: dict[str, JsonSchema] = {
+    "number": {"type": "number"},
+    "yes_no": {"type": "boolean"},
+    "date": {"anyOf": [{"type": "string", "pattern": r"^\d{4}-\d{2}-\d{2}$"}, {"type": "null"}]},
+    "text": TEXT,
+}
+
+
+class _Fact(Written):
+    column: str
+    question: str
+    kind: Literal["number", "yes_no", "date", "text"]
+
+
+class _Step(Written):
+    use: str
+    objective: str
+
+
+class ShortPlan(Written):
+    use: str
+    goal_is_about: str = short_forms.ONCE
+    action: str = NO_ACTION
+    goal_sets_a_condition_for_the_action: bool = False
+    folder: str = ALL_FILES
+    facts: list[_Fact] = Field(default_factory=list)
+    steps: list[_Step] = Field(default_factory=list)
+    goal_asks_for: str = short_forms.REPLY
+    file: str | None = None
+
+
+def expand(short: ShortPlan, state: PlannerState) -> list[Task]:
+    """Return the tasks, of which the last gives the result. Raises `InvalidInput`."""
+    if short.goal_asks_for == short_forms.NEW_FILE and short.file in state.files:
+        short.file = None  # The model has named one of its sources, which must not be overwritten.
+    expansion = _Expansion(short, state)
+    means = expansion.means(short.use)
+    if means.name == short_forms.EACH_FILE:
+        return expansion.each_file()
+    if means.name == short_forms.SEVERAL_ROLES:
+        return expansion.steps()
+    if short.goal_is_about == short_forms.EACH_ITEM:
+        return expansion.each_item(means)
+    return expansion.one_job(means)
+
+
+class _Expansion:
+    def __init__(self, short: ShortPlan, state: PlannerState) -> None:
+        self.short = short
+        self.state = state
+        self.catalogue = state.planning.catalogue
+        self.goal = escape(state.goal)
+
+    def means(self, name: str) -> Means:
+        offered = offered_means(self.state)
+        if name not in offered:
+            raise InvalidInput(unknown("means", name, offered))
+        return offered[name]
+
+    def one_job(self, means: Means) -> list[Task]:
+        """One agent does the goal. Code puts a reader before it and a writer after it where it needs them."""
+        file = self.short.file
+        task: Task = {"id": "task", "role": means.role, "objective": self.goal}
+        if means.name == short_forms.EDIT_CODE:
+            return [{**task, "writes": list(filter(None, ["**", file]))}]
+        if means.name == short_forms.READ and file:
+            return [self._write_up([])]
+        if means.name == short_forms.READ:
+            return [{**task, "tools": self._tools(means.role, _READING)}]
+        if means.name == "query_tables" and file:
+            return self._query_and_deliver([])
+        if means.is_tool:
+            task |= self._terms_of_tool_use(means)
+        tasks = self._with_files(task)
+        if file:
+            task["objective"] = f"Get all that this goal needs, but leave the saving to a later task: {self.goal}"
+            tasks.append(self._write_up(["task"]))
+        return tasks
+
+    def each_file(self) -> list[Task]:
+        short = self.short
+        reader = self._role_with("read_file", "researcher")
+        columns = {"name": {**TEXT, "description": "Who or what is this file about?"}}
+        columns |= {fact.column: {**_KINDS[fact.kind], "description": fact.question} for fact in short.facts}
+        files = {
+            "id": "files",
+            "role": self._role_with("list_files", reader),
+            "tool": "list_files",
+            "args": {"pattern": escape("\n".join(self._file_patterns()))},
+        }
+        facts = {
+            "id": "facts",
+            "role": reader,
+            "for_each": "${files}",
+            "objective": "Give the facts of ${item}.",
+            "tools": self._tools(reader, _READING),
+            "output_schema": record(**columns),
+            "reasoning": "single",
+        }
+        return [files, facts, *self._query_and_deliver(["facts"])]
+
+    def _file_patterns(self) -> list[str]:
+        others = self.state.files.keys() - set(self.state.documents)
+        left_out = sorted({f"!*{PurePosixPath(path).suffix}" for path in others})
+        if self.short.folder == ALL_FILES:
+            return ["**", *left_out]
+        return [f"/{self.short.folder}**", *left_out]
+
+    def each_item(self, means: Means) -> list[Task]:
+        reader = role_with(self.catalogue, "read_file", "researcher") or means.role
+        items = {
+            "id": "items",
+            "role": reader,
+            "objective": f"Do not carry out the goal. Only list the items to call {means.name} for.",
+            "output_schema": {"type": "array", "items": TEXT},
+            "reasoning": "single",
+        }
+        each = {
+            "id": "each",
+            "role": means.role,
+            "for_each": "${items}",
+            "objective": "Do what the goal asks for this one item, and for no other: ${item}",
+            **self._terms_of_tool_use(means),
+        }
+        return [items, each, self._write_up(["each"])]
+
+    def steps(self) -> list[Task]:
+        tasks: list[Task] = []
+        for number, step in enumerate(self.short.steps, 1):
+            means = self.means(step.use)
+            task = {"id": f"step{number}", "role": means.role, "objective": escape(step.objective)}
+            tasks.append({**task, "needs": [each["id"] for each in tasks]})
+            if means.is_tool:
+                tasks[-1] |= self._terms_of_tool_use(means)
+            if means.name == short_forms.EDIT_CODE:
+                tasks[-1]["writes"] = ["**"]
+        return [*tasks, self._write_up([each["id"] for each in tasks])]
+
+    def _terms_of_tool_use(self, means: Means) -> Task:
+        """The task must call the main tool, and the action unless that has a condition. It gets no other action."""
+        named = dict.fromkeys([means.name, self.short.action])
+        named.pop(NO_ACTION, None)
+        actions = self.catalogue.irreversible(means.role)
+        tools = [each.name for each in self.catalogue.tools_of(means.role)]
+        tools = [each for each in tools if each in named or each not in actions]
+        if means.name in ("calculate", "query_tables"):
+            tools = self._tools(means.role, [*_READING, means.name])
+        promised = list(named)
+        if self.short.goal_sets_a_condition_for_the_action:
+            promised = [each for each in named if each not in actions]
+        return {"tools": tools, "checks": [{"called": each} for each in promised]}
+
+    def _with_files(self, task: Task) -> list[Task]:
+        """A role that cannot read files is handed what it needs of them."""
+        reader = role_with(self.catalogue, "read_file", "researcher")
+        if not self.state.files or reader is None or has_tool(self.catalogue, task["role"], "read_file"):
+            return [task]
+        task["needs"] = ["notes"]
+        notes = {
+            "id": "notes",
+            "role": reader,
+            "objective": "Do not carry out the goal. Only copy from the files all that bears on it.",
+            "output_schema": TEXT,
+            "reasoning": "single",
+        }
+        return [notes, task]
+
+    def _query_and_deliver(self, needs: list[str]) -> list[Task]:
+        """A query does all the counting and sorting, and its rows go to a table or to a writer."""
+        analyst = self._role_with("query_tables", "analyst")
+        query: Task = {
+            "id": "query",
+            "role": analyst,
+            "needs": needs,
+            "objective": f"Run one SQL query whose rows give all that this goal asks for: {self.goal}",
+            "tools": self._tools(analyst, [*_READING, "query_tables"]),
+            "output_schema": ROWS,
+            "checks": [{"called": "query_tables"}],
+        }
+        if needs:
+            query["reads"] = self._other_files()
+        file = self.short.file
+        if file and PurePosixPath(file).suffix.lower() in (".csv", ".xlsx"):
+            table = {"id": "table", "role": self._role_with("write_table", analyst), "tool": "write_table"}
+            return [query, {**table, "args": {"path": escape(file), "rows": "${query}"}, "writes": [file]}]
+        write_up = self._write_up(["query"])
+        if needs:
+            write_up["reads"] = query["reads"]
+        return [query, write_up]
+
+    def _other_files(self) -> list[str]:
+        """Later tasks take the files of the fan-out from its rows, and see only the rest."""
+        tables = sorted({f"*{PurePosixPath(path).suffix}" for path in self.state.tables})
+        if self.short.folder == ALL_FILES:
+            return tables
+        return ["**", f"!{self.short.folder}**", *tables]
+
+    def _write_up(self, needs: list[str]) -> Task:
+        task: Task = {"id": "answer", "needs": needs, "objective": self.goal}
+        if self.short.file is None:
+            role = role_with(self.catalogue, "write_file", "writer") or self.means(self.short.use).role
+            objective = f"Earlier tasks have done the work. From their results, reply to this: {self.goal}"
+            return {**task, "role": role, "objective": objective, "reasoning": "single"}
+        role = self._role_with("write_file", "writer")
+        tool = "write_file"
+        if self.short.file.lower().endswith(".xlsx"):
+            tool = "write_table"
+        tools = self._tools(role, [*_READING, tool])
+        return {**task, "id": "write", "role": role, "tools": tools, "writes": [self.short.file]}
+
+    def _role_with(self, tool: str, usual: str) -> str:
+        role = role_with(self.catalogue, tool, usual)
+        if role is None:
+            raise InvalidInput(f"this plan needs {tool}, which no role has")
+        return role
+
+    def _tools(self, role: str, wanted: list[str]) -> list[str]:
+        return [each for each in wanted if has_tool(self.catalogue, role, each)]
