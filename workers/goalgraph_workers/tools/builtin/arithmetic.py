@@ -6,7 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 from decimal import ROUND_HALF_UP, Decimal, DecimalException, localcontext
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
@@ -137,7 +137,6 @@ def _extremes(values: dict[str, int | float]) -> dict[str, str]:
 
 class Formula(TypedDict):
     name: str
-    all_amounts: NotRequired[list[Any]]
     formula: str
 
 
