@@ -43,7 +43,8 @@ def read_proposal(args: dict[str, Any], state: PlannerState, inputs: list[str]) 
     _give_result_schema(plan, planning)
     if planning.look is not None and plan == planning.plan:
         raise InvalidInput("this changes nothing; state the tasks that are new or different, or accept")
-    return Report(outcome="succeeded", proposal=Proposal(plan=plan, reason=proposed.reason, revision=planning.revision))
+    proposal = Proposal(plan=plan, reason=proposed.reason, revision=planning.revision, by_model=True)
+    return Report(outcome="succeeded", proposal=proposal)
 
 
 def _whole_plan(proposed: _Proposed, planning: Planning) -> Plan:

@@ -75,7 +75,8 @@ def as_proposal(plan: Plan, inputs: dict[str, Any], planning: Planning, known: l
     """The values of the plan's inputs travel as their defaults, so the plan also stands alone."""
     bound = {name: {**plan.inputs[name], "default": value} for name, value in bind_inputs(plan, inputs).items()}
     plan = _checked(plan.model_copy(update={"inputs": bound}), planning, known)
-    return Report(outcome="succeeded", proposal=Proposal(plan=plan, reason=reason, revision=planning.revision))
+    proposal = Proposal(plan=plan, reason=reason, revision=planning.revision, by_model=True)
+    return Report(outcome="succeeded", proposal=proposal)
 
 
 def _checked(plan: Plan, planning: Planning, known: list[str]) -> Plan:
