@@ -1,4 +1,4 @@
-from goalgraph.testing import call, finish, propose
+from goalgraph.testing import accept, call, finish, propose
 from tests.support import Service, agent_task, echo_task, eventually, tool_task
 
 NUMBER = {"type": "number"}
@@ -13,6 +13,8 @@ def script_plans(service, first, *later):
     replans = []
 
     def reply(asked):
+        if asked.is_look:
+            return accept()
         if not is_replan(asked):
             return first
         replans.append(asked)

@@ -9,7 +9,7 @@ from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.plans.references import escape
 from goalgraph_shared.problems import InvalidInput, unknown
-from goalgraph_workers.models.schemas import TEXT, record
+from goalgraph_workers.models.schemas import TEXT, nestable, portable, record, with_definitions
 from goalgraph_workers.profiles.constrained import short_forms
 from goalgraph_workers.profiles.constrained.short_forms import (
     ALL_FILES,
@@ -96,7 +96,7 @@ class _Expansion:
         if means.name == short_forms.READ:
             return [{**task, "tools": self._tools(means.role, _READING)}]
         if means.name == "query_tables" and file:
-            return self._query_and_deliver([])
+            return self._query_and_deliver([], reads=["**"])
         if means.is_tool:
             task |= self._terms_of_tool_use(means)
         tasks = self._with_files(task)
@@ -125,7 +125,7 @@ class _Expansion:
             "output_schema": record(**columns),
             "reasoning": "single",
         }
-        return [files, facts, *self._query_and_deliver(["facts"])]
+        return [files, facts, *self._query_and_deliver(["facts"], self._other_files())]
 
     def _file_patterns(self) -> list[str]:
         others = self.state.files.keys() - set(self.state.documents)
@@ -135,21 +135,28 @@ class _Expansion:
         return [f"/{self.short.folder}**", *left_out]
 
     def each_item(self, means: Means) -> list[Task]:
-        reader = role_with(self.catalogue, "read_file", "researcher") or means.role
+        """An item is the arguments of one call. A call that only looks something up then needs no model."""
+        tool = self.catalogue.tool(means.role, means.name)
+        if tool is None:
+            raise InvalidInput(f"{means.name} is no tool, so it cannot be called for each item")
+        definitions: JsonSchema = {}
+        parameters = nestable(portable(tool.parameters), definitions)
+        arguments = {name: parameters["properties"].get(name, {}) for name in parameters.get("required", ())}
         items = {
             "id": "items",
-            "role": reader,
-            "objective": f"Do not carry out the goal. Only list the items to call {means.name} for.",
-            "output_schema": {"type": "array", "items": TEXT},
+            "role": role_with(self.catalogue, "read_file", "researcher") or means.role,
+            "objective": f"Do not carry out the goal. Only list the arguments for each call of {tool.name}.",
+            "output_schema": with_definitions({"type": "array", "items": record(**arguments)}, definitions),
             "reasoning": "single",
         }
-        each = {
-            "id": "each",
-            "role": means.role,
-            "for_each": "${items}",
-            "objective": "Do what the goal asks for this one item, and for no other: ${item}",
-            **self._terms_of_tool_use(means),
-        }
+        each: Task = {"id": "each", "role": means.role, "for_each": "${items}"}
+        if self.short.action == NO_ACTION and tool.effect in ("pure", "read"):
+            each |= {"tool": tool.name, "args": {name: f"${{item.{name}}}" for name in arguments}}
+            if role_with(self.catalogue, "query_tables", "analyst"):
+                return [items, each, *self._query_and_deliver(["each"], reads=["**"])]
+        else:
+            each["objective"] = "Do what the goal asks for this one item, and for no other: ${item}"
+            each |= self._terms_of_tool_use(means)
         return [items, each, self._write_up(["each"])]
 
     def steps(self) -> list[Task]:
@@ -193,28 +200,24 @@ class _Expansion:
         }
         return [notes, task]
 
-    def _query_and_deliver(self, needs: list[str]) -> list[Task]:
+    def _query_and_deliver(self, needs: list[str], reads: list[str]) -> list[Task]:
         """A query does all the counting and sorting, and its rows go to a table or to a writer."""
         analyst = self._role_with("query_tables", "analyst")
         query: Task = {
             "id": "query",
             "role": analyst,
             "needs": needs,
+            "reads": reads,
             "objective": f"Run one SQL query whose rows give all that this goal asks for: {self.goal}",
             "tools": self._tools(analyst, [*_READING, "query_tables"]),
             "output_schema": ROWS,
             "checks": [{"called": "query_tables"}],
         }
-        if needs:
-            query["reads"] = self._other_files()
         file = self.short.file
         if file and PurePosixPath(file).suffix.lower() in (".csv", ".xlsx"):
             table = {"id": "table", "role": self._role_with("write_table", analyst), "tool": "write_table"}
             return [query, {**table, "args": {"path": escape(file), "rows": "${query}"}, "writes": [file]}]
-        write_up = self._write_up(["query"])
-        if needs:
-            write_up["reads"] = query["reads"]
-        return [query, write_up]
+        return [query, {**self._write_up(["query"]), "reads": reads}]
 
     def _other_files(self) -> list[str]:
         """Later tasks take the files of the fan-out from its rows, and see only the rest."""
