@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ _REPEAT_WINDOW = timedelta(hours=1)
 _LABEL = "mcp_request"
 _PAGE_CHARS = 40_000
 _WAIT_SECONDS = 25
-_SHOWN = {"id", "state", "reason", "progress", "sources", "caveats", "warnings", "files", "waits"}
+_SHOWN = {"id", "state", "reason", "progress", "sources", "caveats", "warnings", "files", "drafts", "waits"}
 _TEXT: JsonSchema = {"type": "string"}
 _ID: JsonSchema = {"type": "string", "minLength": 1}
 _WAIT: dict[str, JsonSchema] = {
@@ -47,6 +48,10 @@ _WAIT: dict[str, JsonSchema] = {
 }
 _START: dict[str, JsonSchema] = {
     "files": {"type": "object", "additionalProperties": _TEXT, "description": "The text of input files, by path."},
+    "verify": {
+        "type": "boolean",
+        "description": "Whether the planner looks at the outcome, and may plan on. Default: not for a recipe.",
+    },
     "repeat_key": {
         "type": "string",
         "description": "The same arguments give the same goal for an hour. Change this to start a second one.",
@@ -161,11 +166,19 @@ class _Session:
         goal = await self.client.cancel(goal_id)
         return await self.get_goal(goal.id, wait_seconds=0)
 
-    async def read_goal_file(self, goal_id: str, path: str, offset: int = 0) -> dict[str, Any]:
-        content = await self.client.read_file(goal_id, path)
+    async def read_goal_file(
+        self, goal_id: str, path: str, offset: int = 0, draft: str | None = None
+    ) -> dict[str, Any]:
+        content = await self.client.read_file(goal_id, path, draft=draft)
         if b"\0" in content[:8_000]:
-            raise InvalidInput(f"{path} is not text; the user can fetch it with: goalgraph result {goal_id} --out DIR")
-        return _page("text", decode_text(content), offset)
+            command = f"goalgraph result {goal_id} --out DIR"
+            if draft is not None:
+                command += f" --draft {shlex.quote(draft)}"
+            raise InvalidInput(f"{path} is not text; the user can fetch it with: {command}")
+        page = _page("text", decode_text(content), offset)
+        if draft is not None:
+            page["unchecked"] = True
+        return page
 
 
 _TOOLS = {
@@ -200,7 +213,7 @@ _TOOLS = {
         "The text of a file that a goal produced.",
         _Session.read_goal_file,
         {"goal_id": _ID, "path": _ID},
-        _OFFSET,
+        {"draft": {**_ID, "description": "One of the goal's drafts, to read what failed its checks."}, **_OFFSET},
         only_reads=True,
     ),
 }

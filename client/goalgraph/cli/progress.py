@@ -1,11 +1,11 @@
 """Following a goal to its end: a live graph on a terminal, plain lines in a pipe, and then how it went."""
 
+import shlex
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -65,6 +65,8 @@ def report(goal: GoalView, as_json: bool) -> int:
         note(f"... and {len(lines) - _MAX_LISTED} more; --json has them all")
     if goal.reason is not None:
         note(f"Goal {goal.id} {goal.state} ({goal.reason.code}): {goal.reason.message}")
+    for line in how_to_fetch_drafts(goal):
+        note(line)
     if goal.state == "waiting":
         note(f"With the service running, see: goalgraph requests --goal {goal.id}")
     if as_json:
@@ -72,6 +74,15 @@ def report(goal: GoalView, as_json: bool) -> int:
     elif goal.state == "succeeded":
         say(readable(goal.result))
     return exit_code(goal)
+
+
+def how_to_fetch_drafts(goal: GoalView) -> Iterator[str]:
+    """A goal that succeeded in spite of a failed task has no use for that task's draft."""
+    if not goal.drafts or goal.state == "succeeded":
+        return
+    yield f"These tasks left a draft that failed its checks: {one_line(', '.join(goal.drafts), 200)}"
+    command = f"goalgraph result {goal.id} --draft {shlex.quote(goal.drafts[0])}"
+    yield f"To fetch one, with --diff or --out DIR for its files: {command}"
 
 
 def _beside_the_result(goal: GoalView) -> Iterator[str]:
@@ -144,4 +155,4 @@ def _display(client: Client, goal: GoalView) -> "Transcript | LiveGraph":
         return Transcript(goal)
     from goalgraph.cli.live_graph import LiveGraph  # Rich is slow to import.
 
-    return LiveGraph(partial(client.tasks, goal.id))
+    return LiveGraph(client)

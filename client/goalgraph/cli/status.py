@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from goalgraph.cli.connection import connect
 from goalgraph.cli.diagram import Notation, draw, shown_state
+from goalgraph.cli.progress import how_to_fetch_drafts
 from goalgraph.cli.terminal import Json, counted, one_line, say, say_json, say_table
 from goalgraph.cli.transcript import no_worker
 from goalgraph.client import Client
@@ -50,6 +51,7 @@ def _summary(goal: GoalView) -> Iterator[str]:
         yield text
     if goal.reason is not None:
         yield f"{goal.reason.code}: {goal.reason.message}"
+    yield from how_to_fetch_drafts(goal)
     if goal.roles_without_workers:
         yield no_worker(goal)
     for wait in goal.waits:

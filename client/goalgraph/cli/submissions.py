@@ -34,7 +34,7 @@ class Flags:
     check: list[str] = field(default_factory=list)
     """A command that must succeed in the sandbox, on the goal's files."""
     budget: list[str] = field(default_factory=list)
-    """A limit, as NAME=VALUE: tokens, cost_usd, seconds, model_calls, tool_calls, tasks, replans or depth."""
+    """A limit, as NAME=VALUE: tokens, cost_usd, seconds, model_calls, tool_calls, tasks, replans, stages or depth."""
     label: list[str] = field(default_factory=list)
     """A label to filter by, as NAME=VALUE."""
     priority: int = 0
@@ -43,6 +43,8 @@ class Flags:
     """Ask before the plan runs."""
     replan: bool = False
     """Let the planner change a plan that you wrote."""
+    verify: Annotated[bool | None, Parameter(negative="--no-verify")] = None
+    """Whether the planner looks at the outcome, and may plan on. Default: only for a plan that a model wrote."""
     unattended: bool = False
     """Fail instead of waiting for a person."""
     follows: str | None = None
@@ -84,7 +86,11 @@ class PreparedSubmission:
         }
         # A batch makes its idempotency keys from these options. A new one is left out unless it is given, or else a
         # batch that is run again after an upgrade would start every goal a second time.
-        optional = {"follows": flags.follows or None, "concurrency_key": flags.concurrency_key or None}
+        optional = {
+            "follows": flags.follows or None,
+            "concurrency_key": flags.concurrency_key or None,
+            "verify": flags.verify,
+        }
         self.options |= without_nulls(optional)
 
     def check(self) -> Self:
@@ -93,7 +99,7 @@ class PreparedSubmission:
 
     def roles(self) -> set[str] | None:
         """Return the pools that an embedded service must start, or None if it needs them all."""
-        if self.flags.replan:
+        if self.flags.replan or self.flags.verify:
             return None
         if self.plan is not None:
             return _roles_of(self.plan)

@@ -89,6 +89,8 @@ class Transcript:
 
 
 def _describe(event: Event | LiveEvent) -> str:
+    if event.type == "plan.accepted":
+        return f"{event.task} accepted the plan"
     line = f"{_subject(event)} {event.type.partition('.')[2]}"
     for name in ("message", "correction", "reason", "name"):
         if detail := event.data.get(name):

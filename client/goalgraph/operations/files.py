@@ -3,6 +3,7 @@
 import hashlib
 import os
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,40 +11,56 @@ from pathlib import Path
 from typing import BinaryIO
 
 from goalgraph.errors import ApiError, Unreachable
-from goalgraph.operations.calls import Call, Operation, Read, blocking, fetch, path_of, send
-from goalgraph_shared.contracts.views import GoalView, ProducedFile
+from goalgraph.operations.calls import Call, Operation, Read, blocking, fetch, fetch_all, path_of, send, without_nulls
+from goalgraph_shared.contracts.views import FileView, GoalView, ProducedFile
 from goalgraph_shared.paths import clean_path, folders_of
 from goalgraph_shared.problems import InvalidInput
 
 _MAX_TRIES = 3
 
 
-def read_file(goal_id: str, path: str) -> Operation[bytes]:
-    """A file as the goal left it."""
-    return send(Call("GET", path_of("goals", goal_id, "files", path)))
+def read_file(goal_id: str, path: str, *, draft: str | None = None) -> Operation[bytes]:
+    """A file as the goal left it or, unchecked, as it stands in the `draft` of the failed task with that id."""
+    return send(_file_call(goal_id, path, draft))
 
 
-def diff(goal_id: str) -> Operation[str]:
-    """The goal's changes to its input files, as a patch for `git apply`."""
-    patch = yield from send(Call("GET", path_of("goals", goal_id, "diff")))
+def diff(goal_id: str, *, draft: str | None = None) -> Operation[str]:
+    """The goal's changes to its input files, as a patch for `git apply`.
+
+    With `draft`, the id of a failed task, the changes are those that failed its checks, and the first line says so.
+    """
+    patch = yield from send(Call("GET", path_of("goals", goal_id, "diff"), query=without_nulls({"draft": draft})))
     return patch.decode()
 
 
-def save_files(goal_id: str, folder: str | os.PathLike[str]) -> Operation[list[Path]]:
+def save_files(goal_id: str, folder: str | os.PathLike[str], *, draft: str | None = None) -> Operation[list[Path]]:
     """Put the files that the goal added or changed in a folder, and return their paths.
 
     Files of the same names are replaced. Nothing is deleted, and no link in the folder is followed.
+    With `draft`, the id of a failed task, the files are those that failed its checks.
     """
-    goal = yield from fetch(GoalView, "GET", path_of("goals", goal_id))
-    files = [file for file in goal.files if file.change != "deleted"]
+    files = yield from _changed_files(goal_id, draft)
     targets = yield from blocking(lambda: [_target(Path(folder), file.path) for file in files])
     for file, target in zip(files, targets, strict=True):
-        call = Call("GET", path_of("goals", goal_id, "files", file.path))
-        yield from download(call, target, expected=file)
+        yield from download(_file_call(goal_id, file.path, draft), target, expected=file)
     return targets
 
 
-def download(call: Call, target: Path, expected: ProducedFile | None = None) -> Operation[None]:
+def _changed_files(goal_id: str, draft: str | None) -> Operation[Sequence[ProducedFile | FileView]]:
+    if draft is not None:
+        return (yield from fetch_all(FileView, path_of("goals", goal_id, "written"), draft=draft))
+    goal = yield from fetch(GoalView, "GET", path_of("goals", goal_id))
+    return [file for file in goal.files if file.change != "deleted"]
+
+
+def _file_call(goal_id: str, path: str, draft: str | None) -> Call:
+    query = {}
+    if draft is not None:
+        query = {"task": draft, "draft": "true"}
+    return Call("GET", path_of("goals", goal_id, "files", path), query=query)
+
+
+def download(call: Call, target: Path, expected: ProducedFile | FileView | None = None) -> Operation[None]:
     """Save an answer a piece at a time, and whole or not at all.
 
     It is written beside the target and then renamed, which also replaces a link instead of writing through it.

@@ -48,6 +48,7 @@ class Options(TypedDict, total=False):
     priority: int
     approve_plan: bool
     replan: bool | None
+    verify: bool | None
     plan_only: bool
     unattended: bool
     request_expiry_seconds: float | None

@@ -6,8 +6,8 @@ import mcp
 from mcp.client.stdio import stdio_client
 
 from goalgraph.local.deployment import command
-from goalgraph.testing import call, propose
-from tests.support import echo_task, tool_task
+from goalgraph.testing import call, finish, propose
+from tests.support import agent_task, echo_task, tool_task
 
 
 def talk(service, conversation, key=None):
@@ -77,3 +77,21 @@ def test_it_has_the_rights_of_its_key(service):
         assert "lacks the scope 'submit'" in await use("start_goal", goal="Paint")
 
     talk(service, conversation, service.client.create_key("reader", scopes=["read"]).key)
+
+
+def test_an_editor_turns_the_look_off_and_reads_a_failed_draft(service):
+    service.model.on_goal("Count", propose(echo_task("a", 3), result="${a}"))
+    service.model.on_task("Draft the memo", call("write_file", path="memo.md", content="Dear Ada"), finish("half"))
+    memo = agent_task("memo", "Draft the memo", writes=["*.md"], checks=[{"file": "annex.md"}])
+    service.client.save_recipe("memo", plan={"tasks": [memo]})
+
+    async def conversation(client, use):
+        counted = await use("start_goal", goal="Count the sheds", verify=False)
+        assert [task.id for task in service.client.tasks(counted["id"])] == ["@plan", "a"]
+        failed = await use("recipe_memo")
+        assert (failed["state"], failed["drafts"]) == ("failed", ["memo"])
+        read = await use("read_goal_file", goal_id=failed["id"], path="memo.md", draft="memo")
+        assert read == {"text": "Dear Ada", "unchecked": True}
+
+    talk(service, conversation)
+    service.client.delete_recipe("memo")

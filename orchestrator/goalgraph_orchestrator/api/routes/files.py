@@ -99,9 +99,20 @@ async def download_input_file(caller: Reader, service: Serving, goal_id: GoalId,
 
 @router.get("/goals/{id}/written")
 async def list_written_files(
-    caller: Reader, service: Serving, goal_id: GoalId, cursor: str = "", limit: Limit = 1_000
+    caller: Reader, service: Serving, goal_id: GoalId, cursor: str = "", limit: Limit = 1_000, draft: str | None = None
 ) -> Page[FileView]:
-    """The files that the tasks which succeeded have written, also while the goal runs or after it has failed."""
+    """The files that the tasks which succeeded have written, also while the goal runs or after it has failed.
+
+    With `draft`, the added and changed files as they stood when they failed that task's checks.
+    """
+    if draft is not None:
+        _, _, changes = await _files_of(service, caller.tenant, goal_id, draft, of_draft=True)
+        files = [
+            FileView(path=path, task=draft, **asdict(version.entry))
+            for path, version in sorted(changes.items())
+            if path > cursor and version.entry is not None
+        ]
+        return page(files, limit, lambda file: file, lambda file: file.path)
 
     def query(connection: Connection) -> list[FileView]:
         queries.goal(connection, caller.tenant, goal_id)
