@@ -84,7 +84,7 @@ def test_without_a_service_it_starts_one_where_the_single_agent_has_every_tool(t
         model.on_task("Count", finish("3 sheep"))
         evaluate(write_cases(tmp_path, {"goal": "Count", "expected": 3}), model=["mine"], as_json=True)
     arms = json.loads(capsys.readouterr().out)["arms"]
-    planner, _, single = model.calls
+    planner, _, _look, single = model.calls
     assert [(arm["arm"], arm["success"]["mean"]) for arm in arms] == [("planned, mine", 1), ("single, mine", 1)]
     assert {"search_files", "calculate", "write_file"} <= set(single.tools)
     assert ("generalist" in planner.text, single.body["model"]) == (False, "mine")
