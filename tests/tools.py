@@ -7,7 +7,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from goalgraph import RetryableError, ToolContext, ToolError, tool
+from pydantic import BaseModel
+
+from goalgraph import Deferred, RetryableError, ToolContext, ToolError, tool
 
 setups = []
 
@@ -103,3 +105,36 @@ def read_invoice(ctx: ToolContext, path: str) -> dict:
 def pay_oddly(ctx: ToolContext, receipt: str):
     log_call(ctx, "pay_oddly")
     return {"nan": float("nan"), "bytes": b"\xff", "object": object(), "surrogate": "\ud800"}[receipt]
+
+
+class Booking(BaseModel):
+    reference: str
+
+
+def release(result: Booking, room: str, ctx: ToolContext, gate: str | None = None) -> None:
+    log_call(ctx, "release", room=room, reference=result.reference)
+    if room == "stuck" and not Path("gate-stuck").exists():
+        raise RuntimeError("the hotel is away")
+
+
+def find_booking(ctx: ToolContext, room: str, nights: int = 1, gate: str | None = None) -> Booking | None:
+    made = [each for each in earlier_calls(ctx, "booked") if each["key"] == ctx.idempotency_key]
+    return Booking(reference=f"for {room}") if made else None
+
+
+@tool(undo=release, reconcile=find_booking)
+def book(ctx: ToolContext, room: str, nights: int = 1, gate: str | None = None) -> Booking:
+    """Unlike the other gates, this one holds a call whose task has been cancelled too."""
+    log_call(ctx, "book", room=room)
+    while gate and not Path(f"gate-{gate}").exists():
+        time.sleep(0.02)
+    log_call(ctx, "booked", room=room)
+    if room == "gateway":
+        raise TimeoutError("504")
+    return Booking(reference=f"for {room}")
+
+
+@tool(effect="idempotent")
+def render(ctx: ToolContext) -> str:
+    log_call(ctx, "render", url=ctx.callback_url)
+    raise Deferred(600)

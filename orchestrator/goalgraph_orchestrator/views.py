@@ -127,17 +127,20 @@ def changed_file(path: str, before: Entry | None, after: Entry | None) -> views.
 
 
 def effect_view(storage: Storage, effect: EffectRecord) -> views.EffectView:
-    return views.EffectView(
+    view = views.EffectView(
         key=effect.key,
         task=effect.task,
         tool=effect.tool,
         args=marked(effect.args),
         state=effect.state,
         irreversible=effect.is_irreversible,
-        abandoned=effect.is_abandoned,
-        result=marked(effect.outcome.result) if effect.outcome else None,
-        error=(effect.outcome.error or effect.outcome.lost) if effect.outcome else None,
+        abandoned=effect.is_abandoned and (effect.is_irreversible or effect.has_undo),
+        error=effect.error,
     )
+    if effect.outcome is not None:
+        view.result = marked(effect.outcome.result)
+        view.error = effect.outcome.error or effect.outcome.lost
+    return view
 
 
 def task_view(storage: Storage, task: TaskRecord, attempts: Iterable[AttemptRecord] = ()) -> views.TaskView:
@@ -261,7 +264,7 @@ def request_view(storage: Storage, request: RequestRecord) -> views.RequestView:
 
 
 def _request_detail(storage: Storage, request: RequestRecord) -> dict[str, Any]:
-    detail = {name: value for name, value in request.detail.items() if name not in ("args_digest", "variables")}
+    detail = {name: value for name, value in request.detail.items() if name not in ("digests", "variables")}
     if request.args:
         detail["args"] = load_value(storage, request.args)
     if variables := request.detail.get("variables"):

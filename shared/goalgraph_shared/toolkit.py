@@ -11,7 +11,7 @@ from functools import partial, wraps
 from typing import Any, TypeVar, cast, get_args, overload
 
 from goalgraph_shared.contracts.plan import MAX_WAIT_SECONDS
-from goalgraph_shared.contracts.roles import EffectKind
+from goalgraph_shared.contracts.roles import CHANGING, EffectKind
 from goalgraph_shared.text import decode_text
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,6 +30,10 @@ class RetryableError(Exception):
     def __init__(self, message: str = "", *, retry_after_seconds: float | None = None) -> None:
         super().__init__(message)
         self.retry_after_seconds = retry_after_seconds
+
+
+class ResultLost(Exception):
+    """The call has happened, but its result cannot be used. A tool that only passes a call on raises this."""
 
 
 class Deferred(Exception):
@@ -52,6 +56,7 @@ class Declaration:
     effect: EffectKind
     approval: bool
     reconcile: Callable[..., Any] | None
+    undo: Callable[..., Any] | None = None
     poll: Callable[..., Any] | None = None
     """For work that cannot call back. Once the call was made, this function gives its result or raises `Deferred`."""
 
@@ -65,6 +70,7 @@ def tool(
     approval: bool = False,
     name: str | None = None,
     reconcile: Callable[..., Any] | None = None,
+    undo: Callable[..., Any] | None = None,
 ) -> Callable[[Function], Function]: ...
 def tool(
     function: Function | None = None,
@@ -74,6 +80,7 @@ def tool(
     approval: bool = False,
     name: str | None = None,
     reconcile: Callable[..., Any] | None = None,
+    undo: Callable[..., Any] | None = None,
 ) -> Function | Callable[[Function], Function]:
     """Offer a function as a tool. It stays an ordinary function.
 
@@ -81,9 +88,13 @@ def tool(
     With `approval`, a person sees the arguments of each call first.
     `reconcile` takes the tool's arguments after a crash in mid-call. It returns the call's result
     if the call took effect, and None if it did not.
+    `undo` takes back a call whose goal fails or whose work is dropped. It takes any of the call's arguments
+    by name, its `result`, and `ctx`. It may be called again after a crash, with the same `ctx.idempotency_key`.
     """
     if effect not in get_args(EffectKind):
         raise ValueError(f"effect is {effect!r}; it must be one of {', '.join(get_args(EffectKind))}")
+    if undo is not None and effect not in CHANGING:
+        raise ValueError(f"a {effect} tool changes nothing, so it has no undo; drop it, or change the effect")
 
     def declare(function: Function) -> Function:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
@@ -91,7 +102,7 @@ def tool(
         if inspect.ismethod(function):
             # A bound method takes no attributes, so a wrapper carries the declaration.
             function = cast(Function, wraps(function)(partial(function)))
-        setattr(function, DECLARATION, Declaration(name or function.__name__, effect, approval, reconcile))
+        setattr(function, DECLARATION, Declaration(name or function.__name__, effect, approval, reconcile, undo))
         return function
 
     if function is None:

@@ -11,6 +11,7 @@ from goalgraph_orchestrator.engine import attempts, permits, reports
 from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.engine.flow import prepared
 from goalgraph_orchestrator.engine.goals import NewGoal
+from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.preparing import prepare
 from goalgraph_orchestrator.store.snapshots import snapshot
 from goalgraph_orchestrator.store.stores import Stores
@@ -64,7 +65,10 @@ class Driver(Coordinator):
 
     def decide(self, goal_id, verdict="approved", **decision):
         [request] = self.open_requests(goal_id)
-        return self.change(goal_id, decide, request.id, verdict, Decision(**decision), "person")
+        return self.decide_on(request, verdict, **decision)
+
+    def decide_on(self, request, verdict="approved", **decision):
+        return self.change(goal_of(request.id), decide, request.id, verdict, Decision(**decision), "person")
 
     def sweep(self, after_seconds=0):
         self.database.time += after_seconds
@@ -84,6 +88,10 @@ def stores_of(driver, home):
 
 def task(name, **fields):
     return {"id": name, "role": "tester", "objective": "Work.", **fields}
+
+
+def payment(name, value="", tool="pay", **fields):
+    return {"id": name, "role": "tester", "tool": tool, "args": {"value": value}, **fields}
 
 
 def new_goal(*tasks, key=None, **brief):

@@ -21,7 +21,7 @@ def test_goals_are_found_by_the_beginnings_of_their_words_however_common(driver,
         " ": [3, 2, 1, 0],
     }
     for rare in (1_000, 1):
-        monkeypatch.setattr(words, "_RARE", rare)
+        monkeypatch.setattr(words, "_MAX_RARE_ROWS", rare)
         with driver.database.read() as connection:
             found = {each: queries.goal_page(connection, "default", [], {}, None, 9, each) for each in expected}
             assert queries.goal_page(connection, "other", [], {}, None, 9, "refund") == []

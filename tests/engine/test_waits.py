@@ -2,8 +2,8 @@
 
 import pytest
 
-from goalgraph_orchestrator.engine.callbacks import Address, call_back
 from goalgraph_orchestrator.engine.cancellation import cancel
+from goalgraph_orchestrator.engine.ledger.callbacks import Address, call_back
 from goalgraph_orchestrator.engine.reruns import retry, roll_back
 from goalgraph_orchestrator.engine.signals import MAX_KEPT_SIGNALS, send_signal
 from goalgraph_orchestrator.engine.timers import wake
@@ -120,8 +120,7 @@ def test_a_retry_does_not_wait_again_for_what_has_arrived(desk):
     desk.change(goal, cancel, "person")
     assert desk.stored(goal).goal.wake_at is None
     desk.database.time += DAY - 10
-    desk.change(goal, roll_back, "mail", "person")
-    desk.complete(desk.do(claim()))
+    desk.change(goal, retry, "person")
     desk.sweep(10)
     assert (desk.stored(goal).goal.state, desk.output(goal, "parcel")["payload"]) == ("succeeded", 1)
 
@@ -167,13 +166,16 @@ class Call:
         self.driver, self.tool = driver, tool
         self.goal = driver.do(new_goal(task("a"), **brief))
         self.start()
-        self.key = self.command.transition.keywords["asked"].call.key(self.goal, "a")
-        self.address = Address.parse(callback_token(self.assignment.callback_secret, self.goal, "a", self.key))
 
     def start(self):
         self.assignment = self.driver.do(claim())
         self.command = begin(self.assignment, self.tool)
-        return self.driver.do(self.command)
+        reply = self.driver.do(self.command)
+        self.key = self.command.transition.keywords["asked"].call.key(self.goal, "a")
+        if reply.status == "ok":
+            secret = self.assignment.callback_secret
+            self.address = Address.parse(callback_token(secret, self.goal, "a", self.key, reply.sending))
+        return reply
 
     def defer(self):
         deferral = Deferral(key=self.key, step=Step(index=0, kind="tool", name=self.tool), timeout_seconds=DAY)

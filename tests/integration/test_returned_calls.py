@@ -22,11 +22,13 @@ def test_an_agent_is_told_that_the_call_was_made(service):
     assert "was made, so do not repeat it" in service.model.calls[-1].last
 
 
-def test_a_retry_says_that_a_call_which_crashed_may_have_happened(service):
+def test_a_call_that_crashed_may_have_happened_so_a_retry_asks_a_person(service):
     goal = service.run(tool_task("pay", "pay_oddly", args={"receipt": "crash"}))
-    assert (goal.state, goal.warnings) == ("failed", [])
-    [warning] = service.client.retry(goal.id).warnings
-    assert "may have taken effect: KeyError" in warning
+    assert (goal.state, goal.effects[0].state) == ("failed", "unknown")
+    service.settle(service.client.retry(goal.id))
+    [request] = service.client.requests(goal.id)
+    assert (request.kind, len(service.calls(goal))) == ("effect", 1)
+    assert "raised KeyError" in request.message
 
 
 def test_a_workers_cache_that_cannot_be_written_is_only_a_miss(tmp_path):

@@ -23,6 +23,7 @@ from goalgraph_workers.runtime.heartbeat import retire
 from goalgraph_workers.tools.calls import Caller
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox
+from goalgraph_workers.tools.undo import run_undo
 
 _DRAFT_STEP = -1
 
@@ -47,6 +48,8 @@ class RoleHandler:
 
     async def run(self, attempt: Attempt) -> Report:
         caller = Caller(attempt, self.toolbox, self.threads)
+        if attempt.assignment.undo is not None:
+            return await run_undo(caller, attempt.assignment.undo)
         values = await attempt.values()
         try:
             draft = await self._work(caller, values)

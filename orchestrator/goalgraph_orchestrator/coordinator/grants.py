@@ -145,8 +145,9 @@ class Grants:
         if attempt is None:
             raise NotFound("attempt", "with this token")
         assignment = assignment_of(graph, attempt)
-        effects = (graph.effects[key] for key in graph.effects_of.get(attempt.task, ()))
-        steps = [effect.outcome for effect in effects if effect.outcome]
+        steps = [effect.outcome for effect in graph.ledger.of_task(attempt.task) if effect.outcome]
+        if assignment.undo is not None and assignment.undo.outcome is not None:
+            steps.append(assignment.undo.outcome)
         steps += commits.load_journal(connection, graph.goal.id, assignment.task_id, assignment.round)
         return Grant(
             tenant=graph.goal.tenant,
@@ -166,6 +167,8 @@ def _named_blobs(assignment: Assignment, steps: list[Step]) -> set[str | None]:
         values += [each.output for each in assignment.planning.progress]
         if assignment.planning.look is not None:
             values.append(assignment.planning.look.result)
+    if assignment.undo is not None:
+        values.append(assignment.undo.args)
     draft = assignment.draft or FailedDraft()
     values.append(draft.output)
     values += [value for step in steps for value in (step.args, step.result)]

@@ -2,17 +2,15 @@
 
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import background_of, evidence_for, inputs_of, uses_of, variables_of
+from goalgraph_orchestrator.engine.ledger.descriptions import effects_for_agent
+from goalgraph_orchestrator.engine.ledger.undoing import undo_for
 from goalgraph_orchestrator.engine.permissions import files_of, owner_of, tools_of
 from goalgraph_orchestrator.engine.planning import planning_for
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import AttemptRecord, TaskRecord
 from goalgraph_shared.contracts.plan import TaskSpec
-from goalgraph_shared.contracts.work import Assignment, describe_call
-from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.plans.references import escape, map_text
-
-_MAX_EFFECTS = 50
-_MAX_RESULT_CHARS = 300
 
 
 def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
@@ -34,6 +32,7 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         item=task.item,
         files=files_of(graph.tasks, task, graph.goal.tree),
         feedback=task.feedback,
+        follows_gap=task.launch.follows_gap,
         must_run_alone=task.work.deaths > 0,
         prepaid=task.kind == "tool" and 0 in attempt.reserved,
         callback_secret=task.callback_secret,
@@ -43,7 +42,9 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         assignment.planning = planning_for(graph, graph.parent_of(task))
     else:
         assignment.context = graph.brief.context
-    if task.kind != "tool":
+    if task.kind == "undo":
+        assignment.undo = undo_for(graph, task)
+    elif task.kind != "tool":
         _brief_model(graph, task, assignment)
     if task.kind == "agent":
         assignment.uses = uses_of(graph, task)
@@ -69,20 +70,4 @@ def _brief_model(graph: Graph, task: TaskRecord, assignment: Assignment) -> None
     assignment.by_model = planned.proposal_by in ("planner", "refresh")
     assignment.unattended = graph.brief.unattended
     assignment.feedback = [*background_of(graph), *task.feedback]
-    replaced = (key for tool in assignment.tools for key in graph.abandoned_effects.get(tool, ()))
-    for key in dict.fromkeys([*graph.effects_of.get(task.id, ()), *replaced]):
-        effect = graph.effects[key]
-        made_in = graph.attempts.get(effect.token)
-        is_earlier = effect.is_abandoned or (made_in is not None and made_in.round < task.round)
-        if (
-            is_earlier
-            and effect.state in ("done", "unknown")
-            and (effect.task == task.id or task.revision > effect.revision)
-        ):
-            result = (
-                f" gave {as_text(effect.outcome.result.inline)[:_MAX_RESULT_CHARS]}"
-                if effect.outcome and effect.outcome.result
-                else ", with an unknown outcome"
-            )
-            assignment.effects.append(describe_call(effect.tool, effect.args.inline) + result)
-    del assignment.effects[:-_MAX_EFFECTS]
+    assignment.effects = effects_for_agent(graph, task, assignment.tools)

@@ -50,7 +50,7 @@ def claim(graph: Graph, task: TaskRecord, claimed: Claim, secret: str) -> Assign
 
 def _can_prepay(graph: Graph, task: TaskRecord) -> bool:
     """The one call of a tool task is reserved with its claim, which saves a harmless tool the request for a permit."""
-    if task.kind != "tool" or task.work.steps or graph.effects_of.get(task.id):
+    if task.kind != "tool" or task.work.steps or graph.ledger.of_task(task.id):
         return False
     return budget.overrun_by(graph, _ONE_TOOL_CALL, with_reservations=True) is None
 

@@ -15,7 +15,7 @@ from goalgraph_shared.problems import InvalidInput, Problem
 
 Choice = Literal["approved", "rejected", "answered"]
 
-_ANSWERABLE = ("question", "effect", "failure")
+_ANSWERABLE = ("question", "effect", "failure", "undo")
 
 
 def require_fitting(graph: Graph, request: RequestRecord, choice: Choice, decision: Decision) -> None:

@@ -3,9 +3,11 @@
 from typing import Any
 
 from goalgraph_orchestrator.engine.decision_checks import Choice, new_limits, require_fitting
-from goalgraph_orchestrator.engine.effects import is_declined, record_outcome
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.ledger.approvals import note_rejection
+from goalgraph_orchestrator.engine.ledger.undoing import mark_undone
+from goalgraph_orchestrator.engine.ledger.unknown import take_persons_word
 from goalgraph_orchestrator.engine.permissions import plan_authority
 from goalgraph_orchestrator.engine.plans import accept_persons_plan, planned_of
 from goalgraph_orchestrator.engine.records import RequestRecord, TaskRecord
@@ -14,9 +16,8 @@ from goalgraph_orchestrator.engine.reruns import rerun_failed
 from goalgraph_orchestrator.engine.tasks import close_request, new_round
 from goalgraph_orchestrator.engine.waits import resume
 from goalgraph_orchestrator.errors import Conflict, NotFound
-from goalgraph_shared.contracts.outcome import Failure, ReasonCode, Value
+from goalgraph_shared.contracts.outcome import Failure, ReasonCode
 from goalgraph_shared.contracts.views import Decision
-from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.jsondata import digest
 
 _REJECTION_CODES: dict[str, ReasonCode] = {"budget": "budget_exhausted", "effect": "unknown_effect"}
@@ -37,7 +38,7 @@ def decide(graph: Graph, request_id: str, choice: Choice, decision: Decision, ke
     request.decision = _digest_of(decision)
     request.detail = request.detail | _beyond_the_choice(graph, request, choice, decision)
     close_request(graph, request, choice)
-    if choice == "rejected" and not is_declined(request):
+    if choice == "rejected":
         refuse(graph, request, _REJECTION_CODES.get(request.kind, "rejected"), _how_rejected(request))
         return request
     if request.kind == "budget":
@@ -83,7 +84,7 @@ def _how_rejected(request: RequestRecord) -> str:
 
 
 def refuse(graph: Graph, request: RequestRecord, code: ReasonCode, how: str) -> None:
-    """Fails what waited on a request that was rejected or has expired."""
+    """Fails what waited on a request that was rejected or has expired. An agent goes on without its one call."""
     evidence = [each["message"] for each in request.detail.get("failures", [])] or [request.message]
     # A plan may not find another way to what a person said no to, though it may do without one call.
     failure = Failure(code=code, message=f"the {request.kind} request was {how}", fault="final", evidence=evidence)
@@ -92,10 +93,12 @@ def refuse(graph: Graph, request: RequestRecord, code: ReasonCode, how: str) -> 
         return
     for task in waiting_on(graph, request):
         if request.kind == "tool_call":
-            tool = request.detail["tool"]
-            graph.goal.rejected.setdefault(tool, []).append(request.detail["args_digest"])
-            failure = Failure(code=code, message=f"the call of {tool} was {how}", evidence=evidence)
-        fail(graph, task, failure)
+            note_rejection(graph, task, request, how)
+            failure = Failure(code=code, message=f"the call of {request.detail['tool']} was {how}", evidence=evidence)
+        if request.kind == "tool_call" and task.kind == "agent":
+            resume(graph, task)
+        else:
+            fail(graph, task, failure)
 
 
 def _raise_budget(graph: Graph, request: RequestRecord, decision: Decision) -> None:
@@ -116,7 +119,9 @@ def _grant(graph: Graph, task: TaskRecord, request: RequestRecord, decision: Dec
     elif request.kind == "question":
         new_round(graph, task, f"You asked: {request.message}\nThe answer: {decision.text}")
     elif request.kind == "effect":
-        _settle_effect(graph, request)
+        take_persons_word(graph, request)
+    elif request.kind == "undo" and is_answer:
+        mark_undone(graph, graph.effects[request.detail["key"]])
     elif request.kind == "failure" and is_answer:
         planned_of(task).advice = decision.text
     elif request.kind == "failure":
@@ -130,14 +135,3 @@ def _approve_plan(graph: Graph, owner: TaskRecord, request: RequestRecord, decis
     proposal = planned_of(owner).proposal
     assert proposal is not None
     graph.goal.approved = sorted({*graph.goal.approved, *plan_authority(proposal.plan, graph.world.catalogue)})
-
-
-def _settle_effect(graph: Graph, request: RequestRecord) -> None:
-    """An answer is the result of a call that did happen. An approval says that the call did not."""
-    effect = graph.effects[request.detail["key"]]
-    if request.state == "answered":
-        result = Value(inline=request.detail["answer"])
-        record_outcome(graph, effect, Step(index=effect.index, kind="tool", name=effect.tool, result=result))
-    else:
-        effect.state = "absent"
-        graph.save(effect)

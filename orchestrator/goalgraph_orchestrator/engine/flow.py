@@ -3,6 +3,8 @@
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.goal_state import update_goal
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.ledger.undoing import advance_undoing
+from goalgraph_orchestrator.engine.ledger.unknown import end_waits_for_calls
 from goalgraph_orchestrator.engine.looks import conclude_look, deal_with_findings
 from goalgraph_orchestrator.engine.planning import call_planner
 from goalgraph_orchestrator.engine.plans import adopt, planned_of
@@ -27,6 +29,10 @@ def settle(graph: Graph) -> None:
     elif graph.is_steered:
         graph.agenda.append(ROOT)  # The call that the root's planner waits for may just have ended.
     _work_through_agenda(graph)
+    if not graph.goal.is_held:
+        end_waits_for_calls(graph)
+        advance_undoing(graph)
+        _work_through_agenda(graph)
     update_goal(graph)
 
 

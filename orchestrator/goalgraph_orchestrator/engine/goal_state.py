@@ -1,6 +1,7 @@
 """How a goal's state, its clock and its next wake follow from its tasks and requests."""
 
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.ledger.undoing import is_undoing
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import Summary
 from goalgraph_orchestrator.engine.requests import waiting_on
@@ -17,10 +18,12 @@ def update_goal(graph: Graph) -> None:
     is_working = _is_working(graph)
     if not is_working or graph.root.state not in OPEN:
         _withdraw_idle_requests(graph)
-    if graph.root.state not in OPEN:
+    if graph.root.state not in OPEN and not is_undoing(graph):
         _end(graph)
     elif graph.open_requests and not is_working:
         _become(graph, "waiting", _reason_to_wait(graph))
+    elif graph.root.state not in OPEN:
+        _become(graph, "running", Reason(code="undoing", message="its effects are being undone"))
     elif _has_plan(graph):
         _become(graph, "running")
     else:
@@ -103,7 +106,8 @@ def set_clock(graph: Graph, *, is_running: bool) -> None:
 
 def out_of_time_at(graph: Graph) -> float | None:
     goal = graph.goal
-    if goal.counting_since is None:
+    # Undoing is not cut short, since running out of time may be what made it necessary.
+    if goal.counting_since is None or graph.root.state not in OPEN:
         return None
     return goal.counting_since + goal.budget["seconds"] - goal.spent_seconds
 

@@ -17,6 +17,9 @@ from goalgraph_orchestrator.engine.records import (
     Refresh,
     TaskRecord,
 )
+from goalgraph_orchestrator.engine.states import OPEN
+from goalgraph_orchestrator.engine.tasks import cancel_open
+from goalgraph_orchestrator.errors import Conflict
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
 from goalgraph_shared.contracts.submission import Brief
@@ -26,6 +29,8 @@ from goalgraph_shared.plans.references import escape
 from goalgraph_shared.text import shorten
 
 TITLE_CHARS = 200
+QUEUED_BEHIND_REJECTION = "this goal was queued behind one in which a person rejected something"
+_WAS_REFRESHED = "a refresh of the same goal may have made this call already"
 _PARTS_NAMED = 3
 _PART_CHARS = 40
 
@@ -50,6 +55,9 @@ class RefreshStart:
     room: dict[str, float]
     """The limits that the earlier plan needed."""
     directions: list[str] = field(default_factory=list)
+    events_seen: int = 0
+    """How many events the earlier goal had when all this was read."""
+    caution: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,8 @@ class FollowUpStart:
     earlier: list[EarlierGoal]
     tree: str | None
     """The files as that goal left them, under the follow-up's own."""
+    was_rejected: bool = False
+    """A person said no to something in that goal, or in one that it was queued behind."""
 
 
 @dataclass(frozen=True)
@@ -194,6 +204,7 @@ def _goal_in_words(new: NewGoal) -> str:
 def _start_refresh(graph: Graph, start: RefreshStart) -> None:
     goal = graph.goal
     goal.refresh = replace(start.refresh)
+    goal.caution = start.caution
     goal.approved = list(start.approved)
     for name, amount in start.room.items():
         goal.budget[name] = max(goal.budget[name], within_ceiling(graph, name, amount))
@@ -202,6 +213,25 @@ def _start_refresh(graph: Graph, start: RefreshStart) -> None:
     planned.directions_met = len(start.directions)
     for effect in start.effects:
         graph.save(replace(effect))
+
+
+def lend_ledger(graph: Graph, events_seen: int) -> str | None:
+    """A refresh is about to start from this goal's effects. Gives the caution that the refresh starts with.
+
+    From here on there are two ledgers, and neither sees what the other adds. So this goal undoes nothing that the
+    refresh may rely on, and neither it nor a later refresh of it makes an irreversible call unasked.
+    """
+    goal = graph.goal
+    if goal.events != events_seen:
+        raise Conflict("the goal has changed meanwhile; refresh it again")
+    earlier_caution = goal.caution
+    goal.caution = _WAS_REFRESHED
+    graph.save(graph.root)
+    for effect in list(graph.effects.values()):
+        if effect.has_undo and effect.may_stand:
+            effect.has_undo = False
+            graph.save(effect)
+    return earlier_caution
 
 
 def _start_follow_up(graph: Graph, start: FollowUpStart) -> None:
@@ -215,6 +245,8 @@ def follow(graph: Graph, start: FollowUpStart) -> None:
     """The goal that this one follows has ended."""
     if graph.goal.awaits is not None and not graph.has_ended:
         _start_follow_up(graph, start)
+        if start.was_rejected:
+            graph.goal.caution = QUEUED_BEHIND_REJECTION
         _release(graph)
 
 
@@ -234,10 +266,14 @@ def _release(graph: Graph) -> None:
 def set_aside(graph: Graph, cause: str) -> None:
     """Fails a goal that keeps breaking the coordinator. If its tasks could not be read, only its own record changes."""
     message = f"the goal was set aside: {cause}; the service's log has more, and `retry` goes on once that is mended"
+    goal = graph.goal
+    goal.keeps_effects = True  # The fault is ours, and `retry` is to go on from the work as it stands.
+    if graph.tasks and graph.root.state not in OPEN:
+        cancel_open(graph, list(graph.tasks.values()))
+        return
     if graph.tasks:
         fail(graph, graph.root, Failure(code="internal_error", message=message, fault="final"))
         return
-    goal = graph.goal
     goal.state = "failed"
     goal.reason = Reason(code="internal_error", message=message)
     goal.ended_at = graph.now

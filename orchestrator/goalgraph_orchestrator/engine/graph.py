@@ -1,13 +1,14 @@
 """One goal's state in memory, and the few ways to change it."""
 
 import math
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
 from goalgraph_orchestrator.engine.index import Index
+from goalgraph_orchestrator.engine.ledger_index import Ledger
 from goalgraph_orchestrator.engine.preparations import Evidence, Preparation
 from goalgraph_orchestrator.engine.records import (
     ROOT,
@@ -65,13 +66,11 @@ class Graph:
         self.world = world
         self.tasks: dict[str, TaskRecord] = {}
         self.attempts: dict[str, AttemptRecord] = {}
-        self.effects: dict[str, EffectRecord] = {}
+        self.ledger = Ledger()
+        self.effects = self.ledger.effects
         self.requests: dict[str, RequestRecord] = {}
         self.signals: dict[int, SignalRecord] = {}
         self.index = Index()
-        self.effects_of: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        self.abandoned_effects: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        """Their keys, by tool."""
         self.open_requests: dict[str, None] = {}
         self.request_about: dict[str, str] = {}
         """The id of the latest request about each subject."""
@@ -226,10 +225,8 @@ class Graph:
         elif isinstance(record, SignalRecord):
             self.signals[record.number] = rows.signals[record.number] = record
         elif isinstance(record, EffectRecord):
-            self.effects[record.key] = rows.effects[record.key] = record
-            self.effects_of[record.task][record.key] = None
-            if record.is_abandoned:
-                self.abandoned_effects[record.tool][record.key] = None
+            rows.effects[record.key] = record
+            self.ledger.put(record)
         else:
             self.requests[record.id] = rows.requests[record.id] = record
             self._index_request(record)

@@ -44,6 +44,8 @@ class Index:
         """The roles whose backlog has to be stored again."""
         self.waits: dict[str, Wait] = {}
         """The waits of the tasks that are at rest."""
+        self.call_waits: dict[str, Wait] = {}
+        """Those of them that wait for the outcome of an earlier call."""
         self.outages: dict[str, Wait] = {}
         """The waits for a model."""
         self._indexed: dict[str, _Indexed] = {}
@@ -147,6 +149,10 @@ class Index:
             self.tolerated[task.parent].discard(task.id)
 
     def _update_waits(self, task: TaskRecord) -> None:
+        if task.wait is not None and task.wait.kind == "call":
+            self.call_waits[task.id] = task.wait
+        else:
+            self.call_waits.pop(task.id, None)
         if task.wait is None:
             self.waits.pop(task.id, None)
             self.outages.pop(task.id, None)

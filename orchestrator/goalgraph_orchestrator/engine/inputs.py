@@ -62,7 +62,7 @@ def needed_tasks(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
 
 def inputs_of(graph: Graph, task: TaskRecord) -> dict[str, Input]:
     needs = needed_tasks(graph, task)
-    if task.kind not in ("tool", "for_each", "wait"):
+    if task.kind not in ("tool", "for_each", "wait", "undo"):
         inputs = {_input_name(each): _as_input_for_model(graph, each) for each in needs}
     elif task.spec.tool in TABLE_TOOLS:
         inputs = {each.spec.id: as_input(each) for each in needs}
@@ -125,7 +125,7 @@ def background_of(graph: Graph) -> list[str]:
 
 
 def _describe_earlier_goal(earlier: EarlierGoal) -> str:
-    lines = [f"Goal: {earlier.goal}", earlier.outcome, earlier.sources]
+    lines = [f"Goal: {earlier.goal}", earlier.outcome, earlier.effects, earlier.sources]
     return as_data("\n".join(filter(None, lines)), earlier_goal=earlier.id)
 
 

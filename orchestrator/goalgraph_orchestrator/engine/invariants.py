@@ -89,7 +89,7 @@ def _attempts(goal: GoalRecord, rows: Rows) -> Iterator[str]:
 
 def _effects(goal: GoalRecord, rows: Rows) -> Iterator[str]:
     live = _live_tokens(rows)
-    awaited = {task.wait.key for task in rows.tasks.values() if task.wait is not None}
+    awaited = {task.wait.key for task in rows.tasks.values() if task.wait is not None and task.wait.kind != "call"}
     for effect in rows.effects.values():
         if effect.state == "open" and effect.token not in live and effect.key not in awaited:
             yield f"the call of {effect.tool} by task {effect.task} is open, but its attempt is over"
@@ -137,7 +137,7 @@ def _tasks_will_wake(goal: GoalRecord, rows: Rows) -> Iterator[str]:
         if task.state == "waiting" and task.request not in open_requests:
             yield f"task {task.id} waits, but for no open request"
         elif task.wait is not None and task.wait.until is None:
-            if task.wait.kind != "signal" and not _is_steered(rows):
+            if task.wait.kind not in ("signal", "call") and not _is_steered(rows):
                 yield f"task {task.id} waits for a revision that no one has asked for"
         elif task.state in ("delayed", "preparing"):
             if task.due_at is None or goal.wake_at is None or goal.wake_at > task.due_at:
@@ -163,7 +163,8 @@ def _goal_will_wake(goal: GoalRecord, rows: Rows) -> Iterator[str]:
 
 
 def _waits_for_the_world(rows: Rows) -> bool:
-    return any(task.wait is not None and task.wait.kind != "revision" for task in rows.tasks.values())
+    waits = [task.wait for task in rows.tasks.values() if task.wait is not None]
+    return any(wait.kind == "signal" or wait.until is not None for wait in waits)
 
 
 def _open_requests(rows: Rows) -> set[str]:

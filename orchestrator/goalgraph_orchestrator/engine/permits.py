@@ -1,28 +1,22 @@
 """Each call of a model or a tool gets a permit before it is made, and is recorded as a step after it."""
 
-from goalgraph_orchestrator.engine import budget, effects
+from goalgraph_orchestrator.engine import budget
 from goalgraph_orchestrator.engine.attempts import live_attempt
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.ledger.calls import obstacle, record_intent
+from goalgraph_orchestrator.engine.ledger.outcomes import record_outcome
+from goalgraph_orchestrator.engine.ledger.undoing import permit_undo, record_undo
 from goalgraph_orchestrator.engine.outages import note_answer
 from goalgraph_orchestrator.engine.permissions import tools_of
-from goalgraph_orchestrator.engine.records import AttemptRecord, TaskRecord
+from goalgraph_orchestrator.engine.records import AttemptRecord, EffectRecord, TaskRecord
 from goalgraph_orchestrator.engine.requests import ask_for_budget
 from goalgraph_shared.contracts.outcome import Failure
-from goalgraph_shared.contracts.protocol import OK, PAUSED, STALE, PermitRequest, Reply
+from goalgraph_shared.contracts.protocol import OK, PAUSED, STALE, PermitRequest, Reply, ToolCall
 from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.settings.prices import no_price
 
 
 def grant_permit(graph: Graph, asked: PermitRequest) -> Reply:
-    reply = _grant(graph, asked)
-    if asked.call is not None and reply.status in ("ok", "recorded", "reconcile"):
-        task = graph.tasks[graph.attempts[asked.token].task]
-        if (arguments := effects.amendment(graph, task, asked.call)) is not None:
-            return reply.model_copy(update={"arguments": arguments})
-    return reply
-
-
-def _grant(graph: Graph, asked: PermitRequest) -> Reply:
     attempt = live_attempt(graph, asked.token)
     if attempt is None:
         return STALE
@@ -30,20 +24,27 @@ def _grant(graph: Graph, asked: PermitRequest) -> Reply:
         return OK  # This is a copy of the request, which the step itself has overtaken.
     task = graph.tasks[attempt.task]
     call = asked.call
+    if task.kind == "undo" and call is not None:
+        return permit_undo(graph, attempt, call)
     if failure := _reason_to_refuse(graph, task, asked):
         return Reply(status="refused", failure=failure)
-    effect = graph.effects.get(call.key(graph.goal.id, task.id)) if call else None
-    if effect is not None and (effect.token, effect.index) == (attempt.token, asked.index) and effect.state != "open":
-        budget.charge(graph, attempt, asked.index, None)  # A copy of the request, overtaken by the call's callback.
+    if call is not None and _has_been_answered(graph, attempt, asked.index, call):
+        budget.charge(graph, attempt, asked.index, None)
     budget.release(graph, attempt, asked.index)
-    if call is not None and (reply := effects.obstacle(graph, task, call)):
+    if call is not None and (reply := obstacle(graph, task, call)):
         return reply
     if reply := _lack_of_budget(graph, task, asked):
         return reply
     budget.reserve(graph, attempt, asked.index, asked.reserve)
-    if call is not None and (call.effect in effects.CHANGING or call.is_polled or effect is not None):
-        return Reply(key=effects.record_intent(graph, task, attempt, asked, call))
-    return OK
+    if call is None:
+        return OK
+    return record_intent(graph, attempt, asked.index, call)
+
+
+def _has_been_answered(graph: Graph, attempt: AttemptRecord, index: int, call: ToolCall) -> bool:
+    """The request is a copy of one that was granted, and the call's callback has overtaken it."""
+    effects = graph.ledger.at_place(call.key(graph.goal.id, attempt.task))
+    return any(each.token == attempt.token and each.index == index and each.state != "open" for each in effects)
 
 
 def _reason_to_refuse(graph: Graph, task: TaskRecord, asked: PermitRequest) -> Failure | None:
@@ -78,12 +79,21 @@ def record(graph: Graph, token: str, step: Step) -> None:
     if attempt is None:
         return
     effect = graph.effects.get(step.effect or "")
-    if effect is not None and effect.task == attempt.task:
-        effects.record_outcome(graph, effect, step)
+    if effect is not None and step.undoes:
+        record_undo(graph, attempt, effect, step)
+    elif effect is not None and _may_speak_for(graph, attempt, effect):
+        record_outcome(graph, effect, step)
     if attempt.outcome is None and step.index not in attempt.recorded:
         # An outcome that the ledger or a reconcile function gave had no permit, and its call was charged before.
         is_paid = effect is not None and step.index not in attempt.reserved
         _add_to_journal(graph, attempt, step, is_paid=is_paid)
+
+
+def _may_speak_for(graph: Graph, attempt: AttemptRecord, effect: EffectRecord) -> bool:
+    """The attempt sent the call, or its task has taken the call over or is to undo it."""
+    if attempt.token == effect.token or attempt.task == effect.task:
+        return True
+    return graph.tasks[attempt.task].undoes == effect.key
 
 
 def _add_to_journal(graph: Graph, attempt: AttemptRecord, step: Step, *, is_paid: bool) -> None:
@@ -91,6 +101,7 @@ def _add_to_journal(graph: Graph, attempt: AttemptRecord, step: Step, *, is_paid
     attempt.recorded.append(step.index)
     task.work.steps += 1
     if step.kind == "model":
+        task.work.model_steps += 1
         note_answer(graph, task, step.name)
     elif step.error is None and step.name not in task.work.called:
         task.work.called = [*task.work.called, step.name]

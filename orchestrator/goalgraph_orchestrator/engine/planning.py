@@ -5,6 +5,7 @@ from typing import Any
 from goalgraph_orchestrator.engine.budget import budget_left
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import needed_tasks
+from goalgraph_orchestrator.engine.ledger.descriptions import effects_for_planner
 from goalgraph_orchestrator.engine.permissions import owner_of, planners_above
 from goalgraph_orchestrator.engine.plans import catalogue_for, current_plan, planned_of, require_valid
 from goalgraph_orchestrator.engine.records import ROOT, Planned, TaskRecord
@@ -13,7 +14,7 @@ from goalgraph_orchestrator.engine.tasks import add_helper, plan_tasks
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import Catalogue
-from goalgraph_shared.contracts.work import Extent, Look, Planning, Progress, Proposal, describe_call
+from goalgraph_shared.contracts.work import Extent, Look, Planning, Progress, Proposal
 from goalgraph_shared.plans.graph import plan_digest
 from goalgraph_shared.problems import InvalidInput
 
@@ -121,7 +122,7 @@ def planning_for(graph: Graph, owner: TaskRecord) -> Planning:
         revision=planned.revision,
         plan=current_plan(graph, owner),
         progress=[_progress_of(graph, task) for task in troubles_first],
-        effects=_effects_so_far(graph),
+        effects=effects_for_planner(graph),
         look=planned.look,
         stages_left=_stages_on_offer(graph, owner),
         shown=_files_shown(graph, owner),
@@ -157,14 +158,6 @@ def _progress_of(graph: Graph, task: TaskRecord) -> Progress:
 def _tolerated_failures(graph: Graph, task: TaskRecord) -> list[Failure]:
     failed = [each for each in (task, *graph.children(task)) if each.is_tolerated_failure]
     return [each.launch.failure for each in failed[:_MAX_LISTED] if each.launch.failure is not None]
-
-
-def _effects_so_far(graph: Graph) -> list[str]:
-    effects = [effect for effect in graph.effects.values() if effect.state != "absent"]
-    return [
-        f"{effect.task}: {describe_call(effect.tool, effect.args.inline)}: {effect.state}"
-        for effect in effects[-_MAX_LISTED:]
-    ]
 
 
 def _stages_on_offer(graph: Graph, owner: TaskRecord) -> int:

@@ -185,6 +185,7 @@ def _change_tasks(graph: Graph, owner: TaskRecord, plan: Plan, changes: Differen
             continue
         needs = [child_id(owner, name) for name in edges[spec.id]]
         task = add_task(graph, owner, child_id(owner, spec.id), spec, needs=needs, path_seconds=path_seconds[spec.id])
+        task.is_persons = not planned_of(owner).is_models_plan
         task.waiting_since = None
 
 

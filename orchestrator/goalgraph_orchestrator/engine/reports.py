@@ -1,9 +1,10 @@
 """What follows from the report with which a worker ends its attempt."""
 
 from goalgraph_orchestrator.engine.attempts import live_attempt
-from goalgraph_orchestrator.engine.callbacks import defer
 from goalgraph_orchestrator.engine.failures import blame_attempt, fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.ledger.callbacks import defer
+from goalgraph_orchestrator.engine.ledger.outcomes import note_still_running
 from goalgraph_orchestrator.engine.looks import take_acceptance
 from goalgraph_orchestrator.engine.planning import proposal_fault
 from goalgraph_orchestrator.engine.plans import planned_of
@@ -12,7 +13,7 @@ from goalgraph_orchestrator.engine.requests import ask
 from goalgraph_orchestrator.engine.results import review_or_succeed, succeed
 from goalgraph_orchestrator.engine.tasks import end_attempt
 from goalgraph_shared.contracts.outcome import Failure, Value
-from goalgraph_shared.contracts.protocol import OK, STALE, Reply
+from goalgraph_shared.contracts.protocol import OK, STALE, Reply, StillRunning
 from goalgraph_shared.contracts.work import FailedDraft, Report
 
 
@@ -43,10 +44,18 @@ def finish(graph: Graph, token: str, report: Report, changes: str | None = None)
 
 
 def _reply_to_late_report(graph: Graph, token: str, report: Report) -> Reply:
-    """A copy of the report that ended the attempt gets the same answer as the first."""
+    """A copy of the report that ended the attempt gets the same answer as the first.
+
+    An attempt that was stopped may have deferred its call all the same, and then the callback is still to come.
+    """
     attempt = graph.attempts.get(token)
     if attempt is not None and attempt.outcome == report.outcome:
         return OK
+    if (deferral := report.deferral) is not None:
+        seconds = deferral.timeout_seconds
+        note_still_running(
+            graph, StillRunning(op="still_running", token=token, key=deferral.key, seconds=seconds, is_deferred=True)
+        )
     return STALE
 
 

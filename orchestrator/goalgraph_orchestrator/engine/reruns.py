@@ -1,8 +1,10 @@
 """Running work again at a person's word: a goal's failed tasks, or all that follows from one task."""
 
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.ledger.undoing import is_undoing, tasks_with_undone_work
 from goalgraph_orchestrator.engine.plans import clear_trouble
 from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
+from goalgraph_orchestrator.engine.signals import spend_signals
 from goalgraph_orchestrator.engine.tasks import cancel_open, drop, interrupt, reopen_group, reset
 from goalgraph_orchestrator.errors import Conflict
 from goalgraph_shared.contracts.files import Read
@@ -15,7 +17,7 @@ _READ_OF_NO_FILE = Read("scan", "**", "")
 
 
 def retry(graph: Graph, by: str) -> None:
-    """Runs the failed and cancelled tasks, and their dependants, and nothing else."""
+    """Runs the tasks that failed, were cancelled or had their effects undone, their dependants, and nothing else."""
     goal = graph.goal
     if not graph.has_ended:
         raise Conflict(f"the goal is {goal.state}; only one that has ended can be retried")
@@ -36,7 +38,9 @@ def _reopen(graph: Graph, by: str) -> None:
     goal.rejected = {}
     goal.stages = 0
     goal.is_queued = goal.concurrency_key is not None
+    goal.keeps_effects = False
     graph.emit("goal.retried", by=by)
+    _forget_failed_undos(graph)
     # A goal that was set aside unread still has open tasks.
     cancel_open(graph, list(graph.tasks.values()))
     if graph.root.launch.has_begun:
@@ -45,11 +49,24 @@ def _reopen(graph: Graph, by: str) -> None:
         graph.move(graph.root, "pending")  # The goal was cancelled while it was held.
 
 
+def _forget_failed_undos(graph: Graph) -> None:
+    """Whatever still stands is undone at the goal's next end, if it is due then."""
+    graph.goal.undo_task = None
+    for task in graph.children(graph.root):
+        if task.kind == "undo" and task.state != "succeeded":
+            drop(graph, task)
+    for effect in list(graph.effects.values()):
+        if effect.is_left_standing:
+            effect.is_left_standing = False
+            graph.save(effect)
+
+
 def rerun_failed(graph: Graph, top: TaskRecord, *, with_tolerated: bool = True) -> None:
     tasks = list(graph.descendants(top))
-    stopped = _stopped_with_their_groups(tasks, with_tolerated=with_tolerated)
-    next_in_line = (name for task in tasks if task.id in stopped for name in graph.dependants(task.id))
-    dependants = set(reachable(next_in_line, graph.dependants))
+    undone = tasks_with_undone_work(graph)
+    stopped = _with_their_groups(tasks, undone | _stopped(tasks, with_tolerated=with_tolerated))
+    dependants = _all_dependants(graph, stopped)
+    after_undone = _all_dependants(graph, _with_their_groups(tasks, undone))
     for task in tasks:
         if task.state == "dropped":
             continue  # Its group has just been reset.
@@ -57,7 +74,8 @@ def rerun_failed(graph: Graph, top: TaskRecord, *, with_tolerated: bool = True) 
         if is_stopped and task.is_helper:
             drop(graph, task)
         elif task.id in dependants or (is_stopped and not _has_children_to_keep(task)):
-            _forgive_effects(graph, task)
+            if task.id in after_undone:
+                spend_signals(graph, task)
             reset(graph, task)
         elif is_stopped and task.state in ("failed", "cancelled", "succeeded"):
             reopen_group(graph, task)
@@ -65,35 +83,37 @@ def rerun_failed(graph: Graph, top: TaskRecord, *, with_tolerated: bool = True) 
             clear_trouble(graph, task)
 
 
-def _stopped_with_their_groups(tasks: list[TaskRecord], *, with_tolerated: bool) -> set[str | None]:
-    """Gives the tasks that failed or were cancelled, and every task above one of those."""
-    stopped: set[str | None] = set()
-    for task in reversed(tasks):  # This way round, children come before their parents.
+def _stopped(tasks: list[TaskRecord], *, with_tolerated: bool) -> set[str]:
+    stopped = set()
+    for task in tasks:
         is_passed_over = task.launch.is_tolerated and (task.kind == "survey" or not with_tolerated)
-        has_stopped = task.state in ("failed", "cancelled") and not is_passed_over
-        if has_stopped or task.id in stopped:
-            stopped |= {task.id, task.parent}
+        if task.state in ("failed", "cancelled") and not is_passed_over:
+            stopped.add(task.id)
     return stopped
+
+
+def _with_their_groups(tasks: list[TaskRecord], names: set[str]) -> set[str]:
+    """Gives those of the tasks that are named, and those that have a named one below them."""
+    wanted: set[str | None] = set(names)
+    for task in reversed(tasks):  # This way round, children come before their parents.
+        if task.id in wanted:
+            wanted.add(task.parent)
+    return {task.id for task in tasks if task.id in wanted}
+
+
+def _all_dependants(graph: Graph, names: set[str]) -> set[str]:
+    direct = (dependant for name in names for dependant in graph.dependants(name))
+    return set(reachable(direct, graph.dependants))
 
 
 def _has_children_to_keep(task: TaskRecord) -> bool:
     return task.is_group and task.launch.has_begun
 
 
-def _forgive_effects(graph: Graph, task: TaskRecord) -> None:
-    """A call that raised is made again only now that a person asks for it."""
-    for key in graph.effects_of.get(task.id, ()):
-        effect = graph.effects[key]
-        if effect.state == "failed":
-            if effect.is_irreversible and effect.outcome is not None and effect.outcome.crashed:
-                graph.warn(f"{effect.tool} is called again, though it may have taken effect: {effect.outcome.error}")
-            effect.state = "absent"
-            effect.outcome = None
-            graph.save(effect)
-
-
 def roll_back(graph: Graph, name: str, by: str, note: str | None = None, output: Value | None = None) -> None:
     """With `output` the task itself does not run again, and the files that it wrote stay."""
+    if is_undoing(graph) and not graph.has_ended:
+        raise Conflict("the goal is undoing its effects; wait for it to end, or cancel it with --keep-effects")
     task = _task_to_roll_back(graph, name, note, output)
     had_stopped = graph.goal.state in ("failed", "cancelled")
     if graph.has_ended:
@@ -145,12 +165,18 @@ def _take_back_what_follows(graph: Graph, task: TaskRecord) -> None:
 def _take_back(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
     # The task's elements or its sub-plan will be counted again.
     graph.goal.planned_tasks -= len([each for each in graph.descendants(task) if not each.is_helper])
+    spend_signals(graph, task)
     reset(graph, task, feedback)
 
 
 def _correct(graph: Graph, task: TaskRecord, output: Value, by: str) -> None:
     for review in graph.children(task):
         drop(graph, review)
+    # The person's output stands in for the task's own, so a retry must not run the task again for what was undone.
+    for effect in graph.ledger.of_task(task.id):
+        if effect.may_be_undone:
+            effect.is_abandoned = True
+            graph.save(effect)
     work = task.work
     work.output = output
     work.corrected_by = by

@@ -62,6 +62,7 @@ def gathered(graph: Graph, group: TaskRecord, prepared: Prepared) -> None:
     work = group.work
     work.output = prepared.output
     work.changes = prepared.changes
+    work.has_gaps = any(task.leaves_gap for task in tasks)
     work.sources = sources_of(tasks)
     work.caveats = caveats_of(tasks)
     if work.output is not None and work.output.excess:
@@ -204,6 +205,8 @@ def succeed(graph: Graph, task: TaskRecord) -> None:
     if work.finding is not None and not _can_lead_to_look(graph, task):
         work.caveats = [*work.caveats, work.finding]
         work.finding = None
+    if task.launch.rejections:
+        work.caveats = [*work.caveats, *task.launch.rejections]
     task.launch.failure = None
     task.launch.draft = None
     keep_notes(graph, task)

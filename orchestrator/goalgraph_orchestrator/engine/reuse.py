@@ -27,7 +27,7 @@ _MAX_PLAN_CHARS = 40_000
 
 def may_reuse(graph: Graph, task: TaskRecord) -> bool:
     refresh = graph.goal.refresh
-    if refresh is None or not refresh.is_reusing or task.is_group:
+    if refresh is None or not refresh.is_reusing or task.is_group or task.kind == "undo":
         return False
     if task.is_look:
         return _would_see_the_same(graph, graph.parent_of(task))

@@ -114,9 +114,22 @@ def _kept_signals(graph: Graph, task: TaskRecord, name: str) -> list[SignalRecor
 
 def _is_free(graph: Graph, signal: SignalRecord, task: TaskRecord) -> bool:
     """A wait that was dropped gives its signal back."""
+    if signal.is_spent:
+        return False
     if signal.task is None or signal.task == task.id:
         return True
     return graph.tasks[signal.task].state == "dropped"
+
+
+def spend_signals(graph: Graph, task: TaskRecord) -> None:
+    """The work that led up to this task is done anew, so what answered its waits does not answer them again."""
+    if not graph.signals:
+        return
+    names = {task.id, *(each.id for each in graph.descendants(task))}
+    for signal in graph.signals.values():
+        if signal.task in names and not signal.is_spent:
+            signal.is_spent = True
+            graph.save(signal)
 
 
 def _misfits(task: TaskRecord, payload: Any) -> list[Problem]:

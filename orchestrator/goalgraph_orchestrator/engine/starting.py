@@ -66,6 +66,7 @@ def _needs_approval(task: TaskRecord) -> bool:
 
 def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
     task.launch.base = prepared.changes
+    task.launch.follows_gap = _follows_gap(graph, task)
     if prepared.reuse is not None and take_over(graph, task, prepared.reuse):
         return
     if prepared.skip:
@@ -79,6 +80,12 @@ def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
         ask_for_budget(graph, task, "depth", depth_of(graph, task))
     else:
         _begin(graph, task, prepared)
+
+
+def _follows_gap(graph: Graph, task: TaskRecord) -> bool:
+    if task.parent is not None and graph.parent_of(task).launch.follows_gap:
+        return True
+    return any(graph.tasks[name].leaves_gap for name in task.needs)
 
 
 def _ask_for_approval(graph: Graph, task: TaskRecord, stated: Value) -> None:

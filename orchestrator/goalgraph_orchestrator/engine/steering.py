@@ -2,7 +2,8 @@
 
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import Planned, TaskRecord, Wait
-from goalgraph_orchestrator.engine.tasks import drop, interrupt, new_round, reopen_group
+from goalgraph_orchestrator.engine.states import OPEN
+from goalgraph_orchestrator.engine.tasks import abandon_effects, drop, interrupt, new_round, reopen_group
 from goalgraph_orchestrator.engine.waits import resume, suspend
 from goalgraph_orchestrator.errors import Conflict
 
@@ -32,6 +33,8 @@ def steer(graph: Graph, text: str, by: str) -> None:
 def _require_steerable(graph: Graph, planned: Planned) -> None:
     if graph.has_ended:
         raise Conflict(f"the goal has ended ({graph.goal.state}); go on from it with a new goal that `follows` it")
+    if graph.root.state not in OPEN:
+        raise Conflict("the goal is only undoing its effects; go on from it with a new goal that `follows` it")
     may_be_changed = graph.brief.replan
     if may_be_changed is None:
         may_be_changed = planned.by_model
@@ -64,15 +67,26 @@ def follow_revision(graph: Graph) -> None:
     """Lets what the revision kept go on. An agent starts a new round, since it chose its next call unsteered."""
     for task in list(graph.tasks.values()):
         waits_for_revision = task.wait is not None and task.wait.kind == "revision"
-        was_running = task.state == "running"
-        starts_again = _is_agent_in_mid_round(task) and (waits_for_revision or task.is_at_work)
-        if starts_again:
-            interrupt(graph, task, "dropped")
-            new_round(graph, task)
+        if _is_agent_in_mid_round(task):
+            task.work.is_superseded = True
             graph.save(task)
-        if waits_for_revision or (starts_again and was_running):
+        if waits_for_revision:
             resume(graph, task)
+        elif task.work.is_superseded and task.is_at_work:
+            _start_again(graph, task)
+
+
+def _start_again(graph: Graph, task: TaskRecord) -> None:
+    """A task that is ready or backing off keeps its place, and only its round changes."""
+    interrupt(graph, task, "dropped")
+    abandon_effects(graph, task)
+    new_round(graph, task)
+    graph.save(task)
+    if task.state == "running":
+        resume(graph, task)
 
 
 def _is_agent_in_mid_round(task: TaskRecord) -> bool:
-    return task.kind == "agent" and (task.work.steps > 0 or task.token is not None)
+    if task.kind != "agent" or task.state not in ("ready", "running", "delayed", "waiting"):
+        return False
+    return task.work.steps > 0 or task.token is not None

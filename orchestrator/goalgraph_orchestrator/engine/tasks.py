@@ -6,7 +6,16 @@ from typing import Any
 
 from goalgraph_orchestrator.engine import budget
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.records import ROOT, AttemptRecord, Launch, RequestRecord, TaskRecord, Work
+from goalgraph_orchestrator.engine.records import (
+    ROOT,
+    AttemptRecord,
+    EffectRecord,
+    Launch,
+    RequestRecord,
+    TaskRecord,
+    Wait,
+    Work,
+)
 from goalgraph_orchestrator.engine.states import OPEN
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.plan import PLANNER, TaskSpec
@@ -59,6 +68,7 @@ def add_task(
     task.item = item
     task.rank = parent.rank + path_seconds
     task.revision = graph.goal.revision
+    task.is_persons = parent.is_persons
     task.feedback = []
     graph.save(task)
     graph.attend(task)
@@ -97,18 +107,40 @@ def end_attempt(graph: Graph, task: TaskRecord, outcome: str, unspent: Collectio
             budget.release(graph, attempt, index)
         else:
             budget.charge(graph, attempt, index, None)
-    for key in graph.effects_of.get(task.id, ()):
-        effect = graph.effects[key]
+    for effect in graph.ledger.of_task(task.id):
         if effect.state == "open":
-            effect.state = "absent" if effect.index in unspent and not effect.may_have_happened else "unknown"
-            effect.polled_since = None if effect.index in unspent else effect.polled_since
-            graph.save(effect)
+            _close_open_call(graph, effect, was_never_made=effect.index in unspent, has_lost_lease=outcome == "lost")
     attempt.outcome = outcome
     attempt.ended_at = graph.now
     task.token = None
     graph.save(attempt)
     if _held_a_limited_slot(graph, task, attempt):
         graph.outbox.tickets[task.spec.role] += 1
+
+
+def _close_open_call(graph: Graph, effect: EffectRecord, *, was_never_made: bool, has_lost_lease: bool) -> None:
+    if was_never_made:
+        effect.state = "unknown" if effect.may_have_happened else "absent"
+        effect.polled_since = None
+    elif has_lost_lease:
+        effect.state = "unknown"
+        effect.patience_until = graph.now + _patience_seconds(graph, effect)
+    else:
+        cut_off(graph, effect)
+    graph.save(effect)
+
+
+def cut_off(graph: Graph, effect: EffectRecord) -> None:
+    """No one waits for the call any more, but it may go on. Its worker has one lease to say that it does."""
+    effect.state = "unknown"
+    effect.running_until = max(effect.running_until, graph.now + graph.world.settings.lease_seconds)
+    effect.patience_until = max(effect.patience_until, graph.now + _patience_seconds(graph, effect))
+
+
+def _patience_seconds(graph: Graph, effect: EffectRecord) -> float:
+    """A call that has outlived its attempt is given as long again as its task had."""
+    task = graph.tasks[effect.task]
+    return graph.world.settings.lease_seconds + (task.spec.timeout_seconds or graph.role_of(task).timeout_seconds)
 
 
 def _held_a_limited_slot(graph: Graph, task: TaskRecord, attempt: AttemptRecord) -> bool:
@@ -129,10 +161,8 @@ def close_request(graph: Graph, request: RequestRecord, state: RequestState) -> 
 def interrupt(graph: Graph, task: TaskRecord, outcome: str) -> None:
     """Ends whatever the task is doing or waiting for."""
     end_attempt(graph, task, outcome)
-    if task.wait is not None and task.wait.key is not None:
-        effect = graph.effects[task.wait.key]
-        effect.state = "unknown"
-        graph.save(effect)
+    if task.wait is not None and task.wait.kind in ("callback", "result"):
+        _stop_waiting_for_call(graph, task.wait)
     request = graph.requests.get(task.request or "")
     task.request = None
     # A request for budget stays open, because several tasks may share it.
@@ -140,11 +170,24 @@ def interrupt(graph: Graph, task: TaskRecord, outcome: str) -> None:
         close_request(graph, request, "withdrawn")
 
 
+def _stop_waiting_for_call(graph: Graph, wait: Wait) -> None:
+    """The call goes on elsewhere, and its callback may come until the timeout."""
+    effect = graph.effects[str(wait.key)]
+    effect.state = "unknown"
+    if wait.kind == "callback" and wait.until is not None:
+        effect.running_until = effect.patience_until = wait.until
+    graph.save(effect)
+
+
 def new_round(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
     """The next attempt starts with an empty journal, and is told the feedback."""
     for child in list(graph.descendants(task)):
         _drop_one(graph, child)
-    _abandon_effects(graph, task)
+    for effect in graph.ledger.of_task(task.id):
+        if not effect.is_of_earlier_round:
+            effect.is_of_earlier_round = True
+            effect.predates_correction = True
+            graph.save(effect)
     task.round += 1
     task.work = Work()
     if feedback:
@@ -158,6 +201,7 @@ def add_feedback(task: TaskRecord, feedback: str) -> None:
 def reset(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
     """Takes the task back to before it started."""
     interrupt(graph, task, "dropped")
+    abandon_effects(graph, task)
     new_round(graph, task, feedback)
     task.launch = Launch()
     graph.move(task, "pending")
@@ -194,14 +238,14 @@ def cancel_open(graph: Graph, tasks: Collection[TaskRecord]) -> None:
 
 def _drop_one(graph: Graph, task: TaskRecord) -> None:
     interrupt(graph, task, "dropped")
-    _abandon_effects(graph, task)
+    abandon_effects(graph, task)
     task.work.changes = None
     graph.move(task, "dropped")
 
 
-def _abandon_effects(graph: Graph, task: TaskRecord) -> None:
-    for key in graph.effects_of.get(task.id, ()):
-        effect = graph.effects[key]
-        if effect.is_irreversible and not effect.is_abandoned:
+def abandon_effects(graph: Graph, task: TaskRecord) -> None:
+    """The task's work no longer counts, so any call with the same arguments may take its calls over."""
+    for effect in graph.ledger.of_task(task.id):
+        if not effect.is_abandoned:
             effect.is_abandoned = True
             graph.save(effect)

@@ -1,11 +1,12 @@
 """What falls due: waits, delays, lost preparations, expired requests and the goal's time."""
 
-from goalgraph_orchestrator.engine.callbacks import time_out
 from goalgraph_orchestrator.engine.decisions import refuse
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.flow import prepare_again
 from goalgraph_orchestrator.engine.goal_state import out_of_time_at
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.ledger.callbacks import time_out
+from goalgraph_orchestrator.engine.ledger.unknown import look_at_call_again
 from goalgraph_orchestrator.engine.planning import PLANNER_PAUSE_SECONDS, has_catalogue
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import TaskRecord
@@ -25,7 +26,7 @@ def wake(graph: Graph) -> None:
         _wake_task(graph, graph.tasks[name])
     _expire_requests(graph)
     deadline = out_of_time_at(graph)
-    if deadline is not None and deadline <= graph.now and graph.root.state in OPEN:
+    if deadline is not None and deadline <= graph.now:
         _run_out_of_time(graph)
 
 
@@ -36,8 +37,10 @@ def _wake_task(graph: Graph, task: TaskRecord) -> None:
         look_for_worker(graph, task)
     elif task.kind == "wait":
         end_wait(graph, task)
-    elif task.is_at_rest:
-        time_out(graph, task)
+    elif task.wait is not None and task.wait.kind == "call":
+        look_at_call_again(graph, task, task.wait)
+    elif task.wait is not None and task.is_at_rest:
+        time_out(graph, task, task.wait)
     elif task.kind == "plan" and not has_catalogue(graph, task):
         task.due_at = graph.now + PLANNER_PAUSE_SECONDS
         graph.save(task)
@@ -51,7 +54,7 @@ def _expire_requests(graph: Graph) -> None:
         if request.state != "open" or request.expires_at is None or request.expires_at > graph.now:
             continue
         close_request(graph, request, "expired")
-        if graph.root.state in OPEN:
+        if request.kind != "budget" or graph.root.state in OPEN:
             refuse(graph, request, "request_expired", "not answered in time")
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import GoalRecord, RequestRecord, TaskRecord, Wait
-from goalgraph_orchestrator.engine.tasks import end_attempt
+from goalgraph_orchestrator.engine.tasks import abandon_effects, end_attempt, new_round
 from goalgraph_shared.contracts.views import WaitView
 
 
@@ -21,6 +21,9 @@ def suspend(graph: Graph, task: TaskRecord, awaited: RequestRecord | Wait) -> No
 def resume(graph: Graph, task: TaskRecord) -> None:
     """The task goes on from where it was, with its round and its journal if it had begun."""
     task.request = None
+    if task.work.is_superseded:
+        abandon_effects(graph, task)
+        new_round(graph, task)
     if not task.launch.has_begun:
         graph.move(task, "pending")
     elif task.kind == "planner":

@@ -4,9 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from goalgraph_orchestrator.coordinator.commands import Change, SystemChange
-from goalgraph_orchestrator.engine.goals import FollowUpStart, follow, set_aside
+from goalgraph_orchestrator.engine.goals import QUEUED_BEHIND_REJECTION, FollowUpStart, follow, set_aside
+from goalgraph_orchestrator.engine.ledger.descriptions import describe_effect, describe_result
 from goalgraph_orchestrator.engine.plans import planned_of
-from goalgraph_orchestrator.engine.records import ROOT, EarlierGoal, GoalRecord
+from goalgraph_orchestrator.engine.records import ROOT, EarlierGoal, EffectRecord, GoalRecord
 from goalgraph_orchestrator.errors import NotFound, TooNew, Unreadable
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree, load_value, store_tree
 from goalgraph_orchestrator.store import blocked_goals, commits, queries
@@ -20,6 +21,8 @@ from goalgraph_shared.text import shorten
 _CHARS_BY_AGE = (6_000, 2_000, 1_000, 500, 500, 300, 300, 300, 300, 300)
 """The room for each goal of a chain, from the latest back. Older ones are left out."""
 _MAX_AT_ONCE = 100
+_MAX_EFFECTS = 200
+_ALL = 2**31 - 1
 
 
 def follow_up_start_of(stores: Stores, tenant: str, earlier_id: str, own_tree: str | None) -> FollowUpStart | None:
@@ -31,17 +34,31 @@ def follow_up_start_of(stores: Stores, tenant: str, earlier_id: str, own_tree: s
             return None
         root = queries.task(connection, goal.id, ROOT)
         brief = commits.load_brief(connection, goal.id)
+        effects = queries.effects(connection, goal.id)
+        requests = queries.request_page(connection, tenant, goal.id, False, None, _ALL)
     planned = planned_of(root)
     latest = EarlierGoal(
         goal.id,
         "\nThen: ".join([brief.goal or root.spec.purpose, *planned.directions]),
         _outcome(storage, goal),
         "\n".join(f"Source {each.source}: {each.quote}" for each in goal.summary.sources),
+        _describe_effects(effects),
     )
     latest_first = [latest, *reversed(planned.earlier)]
     chain = [_condensed(earlier, chars) for earlier, chars in zip(latest_first, _CHARS_BY_AGE, strict=False)]
     files = _files(storage, goal, load_tree(storage, own_tree))
-    return FollowUpStart(chain[::-1], store_tree(storage, files))
+    has_rejection = any(request.state in ("rejected", "expired") for request in requests)
+    was_rejected = has_rejection or goal.caution == QUEUED_BEHIND_REJECTION
+    return FollowUpStart(chain[::-1], store_tree(storage, files), was_rejected)
+
+
+def _describe_effects(effects: list[EffectRecord]) -> str:
+    """The count comes first and then the latest calls, because the text may be cut."""
+    made = [effect for effect in reversed(effects) if effect.may_stand or effect.state == "undone"]
+    if not made:
+        return ""
+    lines = [f"{describe_effect(effect)}, with {describe_result(effect)}" for effect in made[:_MAX_EFFECTS]]
+    return "\n".join([f"Its calls with an effect, {len(made):,} in all, latest first:", *lines])
 
 
 def due_follow_ups(stores: Stores) -> list[Change]:
@@ -79,7 +96,8 @@ def _condensed(earlier: EarlierGoal, chars: int) -> EarlierGoal:
     goal = shorten(earlier.goal, chars // 3)
     sources = shorten(earlier.sources, chars // 4)
     outcome = shorten(earlier.outcome, chars - len(goal) - len(sources))
-    return replace(earlier, goal=goal, outcome=outcome, sources=sources)
+    effects = shorten(earlier.effects, chars)
+    return replace(earlier, goal=goal, effects=effects, outcome=outcome, sources=sources)
 
 
 def _files(storage: Storage, goal: GoalRecord, own: Tree) -> Tree:

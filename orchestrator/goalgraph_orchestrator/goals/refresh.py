@@ -1,17 +1,18 @@
 """From an ended goal and new files to a goal that may be accepted. This blocks, as admission does."""
 
 from dataclasses import replace
+from functools import partial
 
-from goalgraph_orchestrator.engine.goals import FollowUpStart, NewGoal, RefreshStart, Sender
+from goalgraph_orchestrator.coordinator.committer import Committer
+from goalgraph_orchestrator.engine.goals import FollowUpStart, NewGoal, RefreshStart, Sender, lend_ledger
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.records import EffectRecord, Refresh
 from goalgraph_orchestrator.errors import Conflict
-from goalgraph_orchestrator.files.storage import Storage, load_tree, load_value
+from goalgraph_orchestrator.files.storage import load_tree, load_value
 from goalgraph_orchestrator.goals.admission import admit
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.plan import Plan
-from goalgraph_shared.contracts.protocol import ToolCall
 from goalgraph_shared.contracts.provenance import RefreshOptions
 from goalgraph_shared.contracts.submission import Submission
 from goalgraph_shared.jsondata import digest
@@ -40,38 +41,42 @@ def admit_refresh(
     start = RefreshStart(
         Refresh(goal.id, options.keep_reads),
         effects=[
-            _inherited(storage, earlier, each, new.id)
-            for each in earlier.effects.values()
-            if each.is_irreversible and each.state != "absent"
+            _inherited(earlier, each) for each in earlier.effects.values() if each.is_irreversible and each.may_stand
         ],
         approved=goal.approved,
         room={name: goal.budget[name] for name in ("tasks", "depth")},
         directions=planned.directions,
+        events_seen=goal.events,
     )
     if key:
         new = replace(new, fingerprint=digest([new.fingerprint, goal.id, options.keep_reads]))
     return replace(new, refresh_start=start, follow_up_start=FollowUpStart(planned.earlier, new.tree))
 
 
-def _inherited(storage: Storage, earlier: Graph, effect: EffectRecord, goal_id: str) -> EffectRecord:
-    """In the new ledger the effect counts as abandoned, so any other call of its tool needs approval."""
-    inherited = replace(effect, is_abandoned=True, revision=0)
-    if not _depends_only_on_its_arguments(earlier, effect):
+async def start_refresh(commits: Committer, new: NewGoal) -> str:
+    """The earlier goal is told first, so that it knows of the refresh whichever commit is lost."""
+    start = new.refresh_start
+    assert start is not None
+    lending = partial(lend_ledger, events_seen=start.events_seen)
+    caution = await commits.change(start.refresh.earlier, lending, new.tenant)
+    goal_id: str = await commits.run(replace(new, refresh_start=replace(start, caution=caution)))
+    return goal_id
+
+
+def _inherited(earlier: Graph, effect: EffectRecord) -> EffectRecord:
+    """In the new ledger the effect is abandoned, so the same call takes it over and any other call of its tool asks.
+
+    It is never undone there, because the earlier goal may rely on it.
+    """
+    inherited = replace(effect, is_abandoned=True, has_undo=False, place="")
+    if _depends_only_on_its_arguments(earlier, effect):
         return inherited
-    # The effect takes the key that the very same call has in the new goal, which then gets the recorded outcome.
-    args_digest = digest(load_value(storage, effect.args))
-    call = ToolCall(tool=effect.tool, args=effect.args, args_digest=args_digest, effect="irreversible", definition="")
-    for occurrence in range(len(earlier.effects_of[effect.task])):
-        call.occurrence = occurrence
-        if call.key(earlier.goal.id, effect.task) == effect.key:
-            return replace(inherited, key=call.key(goal_id, effect.task))
-    return inherited
+    return replace(inherited, digests=[])
 
 
 def _depends_only_on_its_arguments(earlier: Graph, effect: EffectRecord) -> bool:
     """The call is done, it read no file, and its tool has not changed since."""
-    task = earlier.tasks.get(effect.task)
-    if task is None or effect.state != "done" or effect.outcome is None or effect.outcome.reads:
+    if effect.state != "done" or effect.may_be_undone or effect.outcome is None or effect.outcome.reads:
         return False
-    tool = earlier.world.catalogue.tool(task.spec.role, effect.tool)
-    return tool is not None and tool.definition == effect.outcome.definition
+    versions = (tools.get(effect.tool) for tools in earlier.world.catalogue.tools.values())
+    return any(tool is not None and tool.definition == effect.outcome.definition for tool in versions)

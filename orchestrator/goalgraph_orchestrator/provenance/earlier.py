@@ -8,6 +8,7 @@ from dataclasses import replace
 from cachetools import LRUCache
 
 from goalgraph_orchestrator.engine.graph import Graph, World
+from goalgraph_orchestrator.engine.ledger.undoing import tasks_with_undone_work
 from goalgraph_orchestrator.engine.looks import has_accepted
 from goalgraph_orchestrator.engine.plans import current_plan, planned_of
 from goalgraph_orchestrator.engine.preparations import EarlierWork, Given, Place, Preparation, Prepared, Reuse
@@ -35,6 +36,7 @@ class Earlier:
         self._tasks: defaultdict[Place, list[TaskRecord]] = defaultdict(list)
         for task in graph.descendants(graph.root):
             self._tasks[place_of(graph, task)].append(task)
+        self._undone = tasks_with_undone_work(graph)
         self._approvals: defaultdict[str | None, list[RequestRecord]] = defaultdict(list)
         for request in graph.requests.values():
             if request.state in ("approved", "answered"):
@@ -47,6 +49,8 @@ class Earlier:
         task = self._finished_task_at(new.place)
         if task is None:
             return Reuse(self._why_unfinished(new.place))
+        if task.id in self._undone:
+            return Reuse("its effect was undone")
         steps = self._journal_of(task)
         old = given_to(self.graph, task)
         view = self._view(job.tree, base, new)

@@ -21,6 +21,7 @@ from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.views import RevisionView
 from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.jsondata import digest
 from goalgraph_shared.prompts import as_data
 from goalgraph_shared.text import shorten
 
@@ -113,12 +114,32 @@ def _group_fields_by_lifetime(task: dict[str, Any]) -> dict[str, Any]:
     return task | {"launch": launch, "work": work}
 
 
+def _know_effect_by_its_arguments(effect: dict[str, Any]) -> dict[str, Any]:
+    """An entry keeps its key, which was also its place. A call that crashed was taken for failed, and is unknown."""
+    effect["place"] = effect["key"]
+    args = effect["args"]
+    was_inherited = effect["revision"] == 0
+    if not was_inherited and not args.get("blob"):
+        effect["digests"] = [digest(args.get("inline"))]
+    outcome = effect.get("outcome") or {}
+    if effect["is_irreversible"] and outcome.get("crashed"):
+        effect |= {"state": "unknown", "outcome": None, "error": outcome["error"]}
+    return effect
+
+
+def _list_digests(request: dict[str, Any]) -> dict[str, Any]:
+    detail = request.get("detail", {})
+    if "args_digest" in detail:
+        detail["digests"] = [detail.pop("args_digest")]
+    return request
+
+
 GOAL = Codec(records.GoalRecord, _add_stages)
 BRIEF = Codec(Brief)
 TASK = Codec(records.TaskRecord, _mark_quoted_output, _group_fields_by_lifetime)
 ATTEMPT = Codec(records.AttemptRecord)
-EFFECT = Codec(records.EffectRecord)
-REQUEST = Codec(records.RequestRecord)
+EFFECT = Codec(records.EffectRecord, _know_effect_by_its_arguments)
+REQUEST = Codec(records.RequestRecord, _list_digests)
 SIGNAL = Codec(records.SignalRecord)
 EVENT = Codec(records.EventRecord)
 SPEC = Codec(TaskSpec)

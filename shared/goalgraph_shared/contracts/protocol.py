@@ -14,6 +14,7 @@ from goalgraph_shared.contracts.base import Contract
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Failure, Value
+from goalgraph_shared.contracts.plan import MAX_WAIT_SECONDS
 from goalgraph_shared.contracts.roles import EffectKind, ToolInfo
 from goalgraph_shared.contracts.submission import Label
 from goalgraph_shared.contracts.work import Assignment, Report, Step
@@ -34,26 +35,38 @@ class ToolCall(Contract):
     tool: str
     args: Value
     args_digest: str
+    full_digest: str | None = None
+    """A digest of the arguments with their defaults and in one spelling, so that the same call is always known."""
     occurrence: int = 0
+    """How often the task has made the same call before, in this round."""
     effect: EffectKind
     approval: bool = False
-    is_repeat: bool = False
-    """The agent has made this very call before, so a person decides."""
     definition: str
     reconcile: Literal["possible", "absent"] | None = None
-    """The tool can find out what became of an open intent, or has found that nothing did."""
+    """The tool can find out what became of an unknown call, or has found that nothing did."""
+    reconciled: str | None = None
+    """The key of the call of which it has found that."""
     is_polled: bool = False
     """Once made, the call is never made again: its tool looks for the result instead."""
+    has_undo: bool = False
+
+    @property
+    def digests(self) -> list[str]:
+        return list(dict.fromkeys([self.full_digest or self.args_digest, self.args_digest]))
 
     def key(self, goal_id: str, task_id: str) -> str:
-        """The same for this call in every attempt and round."""
+        """Names the call's place, the same in every attempt and round. The first call there has it as its key."""
         return digest([goal_id, task_id, self.tool, self.args_digest, self.occurrence])[:32]
 
 
-def callback_token(secret: str, goal_id: str, task_id: str, key: str) -> str:
-    """Names one call, and proves that its task's worker gave it out."""
+def callback_token(secret: str, goal_id: str, task_id: str, key: str, sending: int = 1) -> str:
+    """Names one sending of a call, and proves that its task's worker gave the token out."""
     task = base64.urlsafe_b64encode(task_id.encode()).decode().rstrip("=")
-    return ".".join([goal_id, task, key, hmac.new(secret.encode(), key.encode(), "sha256").hexdigest()[:32]])
+    call = key
+    if sending > 1:
+        call = f"{key}-{sending}"
+    signature = hmac.new(secret.encode(), call.encode(), "sha256").hexdigest()[:32]
+    return ".".join([goal_id, task, call, signature])
 
 
 class AttemptMessage(Contract):
@@ -86,12 +99,22 @@ class Alone(AttemptMessage):
     op: Literal["alone"]
 
 
+class StillRunning(AttemptMessage):
+    """A call has outlived its attempt, and is to be taken as under way for so many more seconds."""
+
+    op: Literal["still_running"]
+    key: str
+    seconds: float = Field(gt=0, le=MAX_WAIT_SECONDS)
+    is_deferred: bool = False
+    """The call now waits for its callback, and the seconds are its timeout."""
+
+
 class Finish(AttemptMessage):
     op: Literal["finish"]
     report: Report
 
 
-Operation = Annotated[Claim | Alone | PermitRequest | Record | Finish, Field(discriminator="op")]
+Operation = Annotated[Claim | Alone | PermitRequest | Record | StillRunning | Finish, Field(discriminator="op")]
 
 ReplyStatus = Literal[
     "ok",
@@ -113,6 +136,8 @@ class Reply(Contract):
     status: ReplyStatus = "ok"
     assignment: Assignment | None = None
     key: str | None = None
+    """The call's entry in the ledger, which is also its idempotency key."""
+    sending: int = 1
     step: Step | None = None
     note: str | None = None
     arguments: dict[str, Any] | None = None

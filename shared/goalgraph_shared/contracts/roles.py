@@ -11,6 +11,8 @@ from goalgraph_shared.hosts import valid_hosts
 from goalgraph_shared.problems import unknown
 
 EffectKind = Literal["pure", "read", "idempotent", "irreversible"]
+CHANGING: tuple[EffectKind, ...] = ("idempotent", "irreversible")
+"""The kinds of call that change the world, and so enter the ledger."""
 AGENT = "@agent"
 """Under this name a worker describes its model and prompts. No role holds such a tool, so it is never called."""
 COMMAND_TOOLS = ("run_command", "run_python")

@@ -44,6 +44,8 @@ class Brief(Written):
     """End with the plan as the result, and run nothing."""
     unattended: bool = False
     """Fail with the partial results instead of waiting for a person."""
+    undo: bool = True
+    """Whether effects are undone, where their tools can, when the goal fails or the work that made them is dropped."""
     request_expiry_seconds: float | None = Field(None, gt=0, le=1e9)
     """A request that is open for this long counts as rejected."""
     labels: dict[Label, Label] = Field(default_factory=dict, max_length=32)

@@ -28,11 +28,11 @@ TaskState = Literal[
     "cancelled",
     "dropped",
 ]
-TaskKind = Literal["agent", "tool", "for_each", "planner", "survey", "plan", "review", "check", "wait"]
-WaitKind = Literal["time", "signal", "callback", "revision", "goal", "turn", "model", "result", "worker"]
-RequestKind = Literal["tool_call", "task", "plan", "question", "budget", "effect", "failure"]
+TaskKind = Literal["agent", "tool", "for_each", "planner", "survey", "plan", "review", "check", "wait", "undo"]
+WaitKind = Literal["time", "signal", "callback", "call", "revision", "goal", "turn", "model", "result", "worker"]
+RequestKind = Literal["tool_call", "task", "plan", "question", "budget", "effect", "failure", "undo"]
 RequestState = Literal["open", "approved", "rejected", "answered", "expired", "withdrawn"]
-EffectState = Literal["open", "done", "failed", "unknown", "absent"]
+EffectState = Literal["open", "done", "failed", "unknown", "absent", "undone"]
 
 ENDED_GOAL_STATES: tuple[GoalState, ...] = ("succeeded", "failed", "cancelled")
 
@@ -74,7 +74,7 @@ class EffectView(Contract):
     state: EffectState
     irreversible: bool
     abandoned: bool = False
-    """It cannot be undone, and the work that made it was rolled back, replaced or done by an earlier goal."""
+    """The work that made the call was rolled back, replaced or done by an earlier goal, and nothing took it over."""
     result: Any = None
     error: str | None = None
 
@@ -97,6 +97,7 @@ class WaitView(Contract):
             "time": "",
             "signal": f" for the signal {self.name}",
             "callback": f" for {self.name} to call back",
+            "call": f" for the outcome of an earlier call of {self.name}",
             "worker": f" for a worker that has {self.reason}",
             "revision": " for the plan to be revised",
             "goal": f" for {self.name} to end",

@@ -73,6 +73,10 @@ class Step(Contract):
     seconds: float = 0.0
     definition: str | None = None
     effect: str | None = None
+    """The key of the call's entry in the ledger."""
+    sending: int = 1
+    undoes: bool = False
+    """The step is the undo of that call."""
     reads: list[Read] = Field(default_factory=list)
     portions: list[Portion] = Field(default_factory=list)
     """What the call showed of the files, or worked on."""
@@ -139,6 +143,15 @@ class FailedDraft(Contract):
     called: list[str] = Field(default_factory=list)
 
 
+class Undo(Contract):
+    """The effect that a task is to undo."""
+
+    key: str
+    args: Value
+    outcome: Step | None = None
+    """There is none while it is unknown whether the call took effect."""
+
+
 class Assignment(Contract):
     token: str
     goal_id: str
@@ -170,6 +183,9 @@ class Assignment(Contract):
     uses: list[str] = Field(default_factory=list)
     """What the tasks that depend on this one will do with its output."""
     draft: FailedDraft | None = None
+    undo: Undo | None = None
+    follows_gap: bool = False
+    """A task before this one failed or was skipped, so a null among its inputs may only stand for that."""
     journal: list[Step] = Field(default_factory=list)
     planning: Planning | None = None
     must_run_alone: bool = False

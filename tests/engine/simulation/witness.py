@@ -20,7 +20,7 @@ class Witness:
         return key in self._happened
 
     def approved(self, request):
-        self._approved.add((goal_of(request.id), request.detail["tool"], request.detail["args_digest"]))
+        self._approved.add((goal_of(request.id), request.detail["tool"], request.detail["digests"][0]))
 
     def assigned(self, assignment):
         recorded = self._recorded[assignment.goal_id, assignment.task_id, assignment.round]
@@ -33,11 +33,10 @@ class Witness:
     def spent(self, assignment, usage):
         self._spent[assignment.goal_id] = self._spent[assignment.goal_id].plus(usage)
 
-    def called(self, assignment, call):
+    def called(self, assignment, call, key):
         self.spent(assignment, Usage(tool_calls=1))
         if call.effect != "irreversible":
             return
-        key = call.key(assignment.goal_id, assignment.task_id)
         assert key not in self._happened, f"{assignment.task_id} repeated an irreversible call of {call.tool}"
         self._happened.add(key)
         first_round = self._first_round.setdefault(

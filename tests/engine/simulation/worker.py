@@ -5,7 +5,7 @@ from collections import Counter
 from functools import partial
 
 from goalgraph_orchestrator.coordinator.commands import Change
-from goalgraph_orchestrator.engine.callbacks import Address, call_back
+from goalgraph_orchestrator.engine.ledger.callbacks import Address, call_back
 from goalgraph_orchestrator.engine.messages import receive
 from goalgraph_orchestrator.files.layers import add_layer
 from goalgraph_shared.contracts.budget import Usage
@@ -157,23 +157,24 @@ class Attempt:
         permit = yield from self._permit(index, _ONE_CALL, call)
         if permit.status == "reconcile" and not self.witness.has_happened(permit.key):
             permit = yield from self._permit(index, _ONE_CALL, call.model_copy(update={"reconcile": "absent"}))
-        step.effect = permit.key
+        step.effect, step.sending = permit.key, permit.sending
         if permit.status == "ok":
-            yield from self._run_tool(index, call)
+            yield from self._run_tool(index, call, permit)
         elif permit.status in ("recorded", "declined"):
             step.usage = Usage()
         yield from self._record(step)
 
-    def _run_tool(self, index, call):
+    def _run_tool(self, index, call, permit):
+        key = permit.key or call.key(self.assignment.goal_id, self.assignment.task_id)
         if self.world.strikes("passing fault", 0.08):
             failure = Failure(code="tool_error", message="later", fault="passing")
             raise Over(Report(outcome="failed", failure=failure, unspent=[index]))
         if self.world.strikes("death before a call", 0.02):
             self.world.kill(self.worker)
             raise Over
-        self.witness.called(self.assignment, call)
+        self.witness.called(self.assignment, call, key)
         if is_deferred := self.world.strikes("deferred call", 0.2):
-            self.world.clock.start(self._call_back(key := call.key(self.assignment.goal_id, self.assignment.task_id)))
+            self.world.clock.start(self._call_back(key, permit.sending))
         if self.world.strikes("death after a call", 0.05):
             self.world.kill(self.worker)
         elif self.world.strikes("timeout", 0.04):
@@ -184,10 +185,12 @@ class Attempt:
             step = Step(index=index, kind="tool", name=call.tool, args=call.args)
             raise Over(Report(outcome="deferred", deferral=Deferral(key=key, step=step, timeout_seconds=10)))
 
-    def _call_back(self, key):
+    def _call_back(self, key, sending):
         """The outside world answers early, late, twice or never."""
         assignment = self.assignment
-        address = Address.parse(callback_token(assignment.callback_secret, assignment.goal_id, assignment.task_id, key))
+        address = Address.parse(
+            callback_token(assignment.callback_secret, assignment.goal_id, assignment.task_id, key, sending)
+        )
         transition = partial(call_back, address=address, result=Value(inline="done"), error=None)
         for _ in range(self.rng.choice([0, 1, 1, 2])):
             yield self.rng.choice([0, 2, 6, 15])

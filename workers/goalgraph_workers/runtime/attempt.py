@@ -85,10 +85,10 @@ class Attempt:
         if self.output.text:
             self.output.show("")
 
-    def callback_url(self, key: str) -> str:
+    def callback_url(self, key: str, sending: int) -> str:
         assignment = self.assignment
         url = assignment.public_url or self.link.api.target()[0]
-        token = callback_token(assignment.callback_secret, assignment.goal_id, assignment.task_id, key)
+        token = callback_token(assignment.callback_secret, assignment.goal_id, assignment.task_id, key, sending)
         return f"{url.rstrip('/')}/v1/callbacks/{token}"
 
     def permit(self, index: int) -> "Permit":

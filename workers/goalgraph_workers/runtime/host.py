@@ -278,7 +278,8 @@ class Host:
             attempt.journal.stop_timer()
             with suppress(asyncio.CancelledError):
                 await attempt.output.close()
-        if not attempt.is_live:
+        # The ledger has to hear that a call goes on elsewhere, even from an attempt that is over.
+        if not attempt.is_live and report.deferral is None:
             return None
         return report
 

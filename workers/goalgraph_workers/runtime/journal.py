@@ -34,6 +34,10 @@ class Journal:
             raise TaskFailed("internal_error", message, "execution")
         return index, recorded
 
+    def next_free_index(self) -> int:
+        """Gives a place for a step that does not depend on what earlier attempts did."""
+        return next(index for index in self._indexes if index not in self._recorded)
+
     def add(self, step: Step) -> None:
         self._unsent.append(step)
         if self._timer is None:

@@ -1,60 +1,52 @@
-"""One tool call: permission, permit, the call itself and its journal entry."""
+"""One tool call: its permission, its permit, what the ledger says about it, and its entry in the journal."""
 
-import asyncio
-import inspect
-import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
-
-import structlog
 
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import TaskFailed, Value
-from goalgraph_shared.contracts.protocol import ToolCall
-from goalgraph_shared.contracts.work import Deferral, Step, describe_call
+from goalgraph_shared.contracts.protocol import Reply, ToolCall
+from goalgraph_shared.contracts.roles import CHANGING
+from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.jsondata import digest
 from goalgraph_shared.problems import InvalidInput, unknown
-from goalgraph_shared.process import tracing
 from goalgraph_shared.text import printable, shorten
-from goalgraph_shared.toolkit import Deferred, RetryableError, ToolError
 from goalgraph_workers.files.workspace import Workspace
-from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred, Permit
+from goalgraph_workers.runtime.attempt import Attempt, Permit
 from goalgraph_workers.tools.context import CallContext
-from goalgraph_workers.tools.functions import Tool, context_parameter
+from goalgraph_workers.tools.functions import Tool, full_digest
+from goalgraph_workers.tools.invocation import ONE_CALL, Invoker
 from goalgraph_workers.tools.known_values import KnownValues
-from goalgraph_workers.tools.results import as_json
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox, Unavailable
 
-log = structlog.get_logger()
-
-_ONE_CALL = Usage(tool_calls=1)
-_ALREADY_MADE = "refused: this has already been done, so it was not done again. Go on with the task"
-_MAX_ERROR_CHARS = 8_000
-_late_records: set[asyncio.Task[None]] = set()
+_MAX_NAME_CHARS = 200
+_FIELDS_OF_OUTCOME = ("result", "error", "lost", "reads", "writes", "pictures", "portions")
 
 
 class Caller:
     """Makes an attempt's tool calls, and replays those that its journal already has."""
 
     def __init__(self, attempt: Attempt, toolbox: Toolbox, threads: ToolThreads) -> None:
-        self.attempt, self.toolbox, self.threads = attempt, toolbox, threads
+        self.attempt = attempt
+        self.toolbox = toolbox
+        self.threads = threads
         self.workspace = Workspace(attempt.assignment.files, attempt.blobs, attempt.assignment.inputs)
+        self.invoker = Invoker(attempt, toolbox, threads, self.context)
         self.steps: list[Step] = []
         self.known_values = KnownValues()
         self.is_grounded = False
-        """Irreversible calls must keep to `known_values`, and a repeat of one needs a person."""
+        """Irreversible calls must keep to the known values."""
         self.max_pictures = 0
-        """How many one call may show to the model."""
-        self._occurrences: Counter[str] = Counter()
+        """How many pictures one call may show to the model."""
+        self._occurrences: Counter[tuple[str, str]] = Counter()
         attempt.output.hide = toolbox.secrets.hide_so_far
 
     @cached_property
     def tools(self) -> list[Tool]:
-        """Those that the task may use and this worker can offer."""
+        """The tools that the task may use and this worker can offer."""
         found = []
         for name in self.attempt.assignment.tools:
             with suppress(Unavailable):
@@ -62,103 +54,57 @@ class Caller:
         return found
 
     def context(self, tool: str, key: str = "") -> CallContext:
-        """For one call, on a branch of the workspace."""
+        """Gives the context for one call, which works on a branch of the workspace."""
         return CallContext(self.attempt, self.workspace.branch(), key, self.toolbox.secrets, tool, self.max_pictures)
 
     async def call(self, name: str, args: dict[str, Any]) -> Step:
         """The step has an `error` if the call was refused or the tool raised `ToolError`."""
         index, step = self.attempt.journal.next_step("tool")
         args_digest = digest(args)
-        occurrence = self._occurrences[name + args_digest]
-        self._occurrences[name + args_digest] += 1
+        occurrence = self._occurrences[name, args_digest]
+        self._occurrences[name, args_digest] += 1
         if step is None:
-            step = Step(
-                index=index, kind="tool", name=shorten(printable(name), 200), args=await self.attempt.store(args)
-            )
-            await self._attempt_call(step, args, args_digest, occurrence)
+            shown_name = shorten(printable(name), _MAX_NAME_CHARS)
+            step = Step(index=index, kind="tool", name=shown_name, args=await self.attempt.store(args))
+            await self._fill_in(step, args, args_digest, occurrence)
+            await self.attempt.record(step)
         if step.refused:
-            self._occurrences[name + args_digest] -= 1
+            self._occurrences[name, args_digest] -= 1
         elif self.is_grounded and step.error is None:
-            self.known_values.add(
-                await self.attempt.load(step.result), step.amended and await self.attempt.load(step.args)
-            )
+            await self._learn_values(step)
         self.steps.append(step)
         self.workspace.apply(step)
         if step.crashed:
             raise TaskFailed("tool_error", f"the tool {name} raised {step.error}")
         return step
 
-    async def _attempt_call(self, step: Step, args: dict[str, Any], args_digest: str, occurrence: int) -> None:
+    async def _learn_values(self, step: Step) -> None:
+        self.known_values.add(await self.attempt.load(step.result))
+        if step.amended:
+            self.known_values.add(await self.attempt.load(step.args))
+
+    async def _fill_in(self, step: Step, args: dict[str, Any], args_digest: str, occurrence: int) -> None:
+        """Puts into the step what came of a call that the journal does not have."""
         assignment = self.attempt.assignment
         try:
             tool = self._permitted(step.name)
             arguments = tool.parse(args)
-            is_guarded = self.is_grounded and tool.info.effect == "irreversible"
-            if is_guarded:
+            if self.is_grounded and tool.info.effect == "irreversible":
                 self.known_values.require(args, tool.info.parameters)
-            if is_guarded and occurrence and assignment.unattended:
-                raise InvalidInput(_ALREADY_MADE)
         except InvalidInput as error:
-            step.error, step.refused, step.usage = str(error), True, Usage()
-            await self.attempt.record(step)
+            _refuse(step, str(error))
             return
-        info = tool.info
-        step.definition, step.usage = info.definition, _ONE_CALL
-        assert step.args is not None
-        call = ToolCall(
-            tool=info.name,
-            args=step.args,
-            args_digest=args_digest,
-            occurrence=occurrence,
-            effect=info.effect,
-            approval=info.approval,
-            is_repeat=is_guarded and occurrence > 0,
-            definition=info.definition,
-            reconcile="possible" if tool.reconcile else None,
-            is_polled=tool.poll is not None,
-        )
-        key = call.key(assignment.goal_id, assignment.task_id)
-        if assignment.prepaid and info.effect in ("pure", "read") and not (info.approval or tool.poll):
-            await self._run(tool, arguments, step, key, self.attempt.permit(step.index))
-            await self.attempt.record(step)
-            return
-        await self._call_with_permit(tool, arguments, step, call, key)
-        await self.attempt.record(step)
-
-    async def _call_with_permit(
-        self, tool: Tool, arguments: dict[str, Any], step: Step, call: ToolCall, key: str
-    ) -> None:
+        step.definition = tool.info.definition
+        step.usage = ONE_CALL
+        call = describe_for_ledger(tool, step.args or Value(), args_digest, occurrence)
+        if tool.info.effect in CHANGING:
+            call.full_digest = full_digest(tool, args, arguments)
+        place = call.key(assignment.goal_id, assignment.task_id)
         permit = self.attempt.permit(step.index)
-        reply = await permit.request(_ONE_CALL, call=call)
-        step.effect = reply.key
-        if reply.arguments is not None:
-            step.args, step.amended = Value(inline=reply.arguments), True
-            try:
-                arguments = tool.parse(reply.arguments)
-            except InvalidInput as error:
-                step.error, step.refused, step.usage = f"the approver's arguments do not fit: {error}", True, Usage()
-                return
-        if reply.status == "poll":
-            await self._run(replace(tool, reconcile=tool.poll), {}, step, key, None)
-            return
-        if reply.status == "reconcile" and tool.reconcile is not None:
-            found = step.model_copy()
-            await self._run(tool, arguments, found, key, None)
-            if found.error is None and (found.lost or await self.attempt.load(found.result) is not None):
-                step.result, step.lost = found.result, found.lost
-                return
-            call.reconcile = "absent" if found.error is None else None
-            reply = await permit.request(_ONE_CALL, call=call)
-        if reply.status == "declined":
-            step.error = f"{_ALREADY_MADE}. A person says: {reply.note}" if reply.note else _ALREADY_MADE
-            step.refused, step.usage = True, Usage()
-        elif reply.step is not None:
-            done = reply.step
-            step.result, step.error, step.crashed, step.lost = done.result, done.error, done.crashed, done.lost
-            step.reads, step.writes, step.pictures, step.usage = done.reads, done.writes, done.pictures, Usage()
-            step.portions = done.portions
+        if assignment.prepaid and not _needs_permit(tool):
+            await self.invoker.call(tool, arguments, step, place, permit)
         else:
-            await self._run(tool, arguments, step, key, permit)
+            await self._call_with_permit(tool, arguments, step, call, permit, place)
 
     def _permitted(self, name: str) -> Tool:
         allowed = self.attempt.assignment.tools
@@ -171,80 +117,72 @@ class Caller:
                 raise TaskFailed("tool_unavailable", str(error)) from None
             raise
 
-    async def _run(self, tool: Tool, arguments: dict[str, Any], step: Step, key: str, permit: Permit | None) -> None:
-        """Call the tool or, without a permit, its reconcile function, and put what came of it into the step."""
-        context = self.context(step.name, key)
-        branch, is_main, function = context.workspace, permit is not None, tool.function if permit else tool.reconcile
-        assert function is not None
-        if is_main and self.attempt.assignment.kind == "agent":
-            shown = self.toolbox.secrets.hide(await self.attempt.load(step.args))
-            self.attempt.output.note(step.name, describe_call(step.name, shown), is_call=True)
-        if permit is not None:
-            permit.start(_ONE_CALL)
-        if parameter := tool.context_parameter if is_main else context_parameter(function):
-            arguments = {**arguments, parameter: context}
-        started = time.monotonic()
-        try:
-            with tracing.tool_span(step.name, key):
-                if inspect.iscoroutinefunction(function):
-                    result = await function(**arguments)
-                else:
-                    on_late = partial(self._record_late, step) if step.effect and is_main else None
-                    result = await self.threads.run(partial(function, **arguments), on_late)
-                    if inspect.isawaitable(result):  # A plain decorator round an async function.
-                        result = await result
-            await self._keep_result(step, result)
-            step.writes, step.pictures = branch.writes, context.pictures.blobs
-            step.portions = branch.portions
-        except ToolError as error:
-            step.error = shorten(
-                self.toolbox.secrets.hide(str(error)).encode(errors="replace").decode(), _MAX_ERROR_CHARS
-            )
-        except Deferred as deferred:
-            raise CallDeferred(Deferral(key=key, step=step, timeout_seconds=deferred.timeout_seconds)) from None
-        except TaskFailed:
-            raise
-        except (Exception, SystemExit) as error:  # An exit would stop the loop that all attempts share.
-            self._raise_if_passing(tool, step, error, permit)
-            log.warning("a tool raised", tool=step.name, error=type(error).__name__)
-            step.error, step.crashed = self.toolbox.describe_error(error), True
-        finally:
-            context.end()
-        step.reads, step.seconds = list(branch.reads), time.monotonic() - started
+    async def _call_with_permit(
+        self, tool: Tool, arguments: dict[str, Any], step: Step, call: ToolCall, permit: Permit, place: str
+    ) -> None:
+        """The ledger may have the call's outcome, or want it found out, before it lets the call be made."""
+        asked_args = step.args
+        while True:
+            reply = await permit.request(ONE_CALL, call=call)
+            step.args = asked_args
+            try:
+                sent = _take_permit(tool, step, reply, arguments)
+            except InvalidInput as error:
+                _refuse(step, f"the approver's arguments do not fit: {error}")
+                return
+            if reply.status != "reconcile":
+                break
+            if await self.invoker.reconcile(tool, sent, step, call):
+                return
 
-    async def _keep_result(self, step: Step, result: Any) -> None:
-        try:
-            data = as_json(result, self.attempt.settings.limits.nesting)
-            step.result = await self.attempt.store(self.toolbox.secrets.hide(data))
-        except Exception as error:
-            reason = str(error) if isinstance(error, InvalidInput) else self.toolbox.describe_error(error)
-            message = f"the result of {step.name} cannot be stored: {self.toolbox.secrets.hide(reason)}"
-            if step.index not in self.attempt.irreversible_steps:
-                raise ToolError(message) from None
-            step.result, step.lost = Value(), printable(message)  # The call returned, so it has happened.
+        if reply.status == "declined":
+            _refuse(step, f"refused: {reply.note}")
+        elif reply.status == "poll":
+            await self.invoker.poll(tool, step)
+        elif reply.step is not None:
+            _copy_outcome(reply.step, step)
+        else:
+            await self.invoker.call(tool, sent, step, reply.key or place, permit)
 
-    def _raise_if_passing(self, tool: Tool, step: Step, error: BaseException, permit: Permit | None) -> None:
-        if isinstance(error, RetryableError):
-            if permit is not None:
-                permit.give_back()
-            message = f"the tool {step.name} had a passing fault: {self.toolbox.describe_error(error)}"
-            raise TaskFailed("tool_error", message, "passing", retry_after_seconds=error.retry_after_seconds)
-        if self.attempt.assignment.spec.retries and tool.info.effect != "irreversible":
-            raise TaskFailed(
-                "tool_error", f"the tool {step.name} raised {self.toolbox.describe_error(error)}", "passing"
-            )
 
-    def _record_late(self, step: Step, result: Any) -> None:
-        """The attempt is over, but the ledger always accepts an outcome."""
+def describe_for_ledger(tool: Tool, args: Value, args_digest: str = "", occurrence: int = 0) -> ToolCall:
+    return ToolCall(
+        tool=tool.info.name,
+        args=args,
+        args_digest=args_digest,
+        occurrence=occurrence,
+        effect=tool.info.effect,
+        approval=tool.info.approval,
+        definition=tool.info.definition,
+        reconcile="possible" if tool.reconcile else None,
+        is_polled=tool.poll is not None,
+        has_undo=tool.undo is not None,
+    )
 
-        async def record() -> None:
-            with suppress(AttemptOver, ToolError):
-                await self._keep_result(step, result)
-                await self.attempt.record(step)
 
-        if inspect.iscoroutine(result):
-            result.close()  # The tool itself never started.
-            return
-        task = asyncio.create_task(record())
-        _late_records.add(task)
-        task.add_done_callback(_late_records.discard)
+def _needs_permit(tool: Tool) -> bool:
+    """Without one, the coordinator hears of a tool task's call only with its report."""
+    return tool.info.effect in CHANGING or tool.info.approval or tool.poll is not None
+
+
+def _take_permit(tool: Tool, step: Step, reply: Reply, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Notes the step's entry in the ledger, and gives the arguments to send, which a person may have changed."""
+    step.effect = reply.key
+    step.sending = reply.sending
+    step.amended = reply.arguments is not None
+    if reply.arguments is None:
+        return arguments
+    step.args = Value(inline=reply.arguments)
+    return tool.parse(reply.arguments)
+
+
+def _refuse(step: Step, reason: str) -> None:
+    step.error = reason
+    step.refused = True
+    step.usage = Usage()
+
+
+def _copy_outcome(recorded: Step, step: Step) -> None:
+    for name in _FIELDS_OF_OUTCOME:
+        setattr(step, name, getattr(recorded, name))
+    step.usage = Usage()

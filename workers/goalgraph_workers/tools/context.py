@@ -24,6 +24,7 @@ class CallContext(ToolContext):
         self.attempt = attempt
         self.workspace = workspace
         self.idempotency_key = idempotency_key
+        self.sending = 1
         self.secrets = secrets
         self.pictures = Pictures(workspace, max_pictures)
         self._tool = tool
@@ -47,7 +48,7 @@ class CallContext(ToolContext):
 
     @property
     def callback_url(self) -> str:
-        return self.attempt.callback_url(self.idempotency_key)
+        return self.attempt.callback_url(self.idempotency_key, self.sending)
 
     @property
     def cancelled(self) -> bool:

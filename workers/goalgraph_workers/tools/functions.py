@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -20,6 +21,8 @@ from goalgraph_shared.toolkit import DECLARATION, Declaration, ToolContext
 from goalgraph_workers.tools import signatures
 from goalgraph_workers.tools.obstacles import OBSTACLE, Obstacle
 
+UNDO_RESULT = "result"
+"""The parameter in which an undo gets the result of its call."""
 _NAMED_KINDS = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
@@ -33,6 +36,7 @@ class Tool:
     reconcile: Callable[..., Any] | None = None
     obstacle: Obstacle | None = None
     poll: Callable[..., Any] | None = None
+    undo: Callable[..., Any] | None = None
 
 
 def context_parameter(function: Callable[..., Any]) -> str | None:
@@ -79,6 +83,8 @@ def function_tool(function: Callable[..., Any]) -> Tool:
     parameters = {name: parameter for name, parameter in signature.parameters.items() if name != context}
     if any(parameter.kind not in _NAMED_KINDS for parameter in parameters.values()):
         raise InvalidInput(f"the tool {declared.name!r} takes *args or **kwargs; name each parameter")
+    if declared.undo is not None:
+        _require_callable_undo(declared.name, declared.undo, parameters)
     try:
         model = signatures.arguments_model(declared.name, function, parameters)
         schema = signatures.arguments_schema(model)
@@ -103,7 +109,44 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         reconcile=declared.reconcile,
         obstacle=getattr(function, OBSTACLE, None),
         poll=declared.poll,
+        undo=declared.undo,
     )
+
+
+def _require_callable_undo(name: str, undo: Callable[..., Any], arguments: Collection[str]) -> None:
+    """A mistake in an undo would otherwise show only when the undo is needed."""
+    on_offer = [*arguments, UNDO_RESULT, context_parameter(undo) or "ctx"]
+    for parameter in inspect.signature(undo).parameters.values():
+        is_required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+        if is_required and (parameter.name not in on_offer or parameter.kind not in _NAMED_KINDS):
+            raise InvalidInput(f"the undo of {name!r} takes {parameter}; it may take, by name: {', '.join(on_offer)}")
+
+
+def full_digest(tool: Tool, args: dict[str, Any], arguments: dict[str, Any]) -> str:
+    """Gives the same digest however a call is spelled: with or without its defaults, and 5 as 5.0 or "5".
+
+    `arguments` are the parsed `args`. A default that is made afresh for each call, such as a new id, is left out.
+    """
+    schemas = tool.info.parameters.get("properties", {})
+    defaults = {name: each["default"] for name, each in schemas.items() if isinstance(each, dict) and "default" in each}
+    given = {name: _in_one_spelling(arguments.get(name, value)) for name, value in args.items()}
+    return digest(_in_one_spelling(defaults) | given)
+
+
+def _in_one_spelling(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        value = value.model_dump()
+    if isinstance(value, dict):
+        return {str(name): _in_one_spelling(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_in_one_spelling(each) for each in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(_in_one_spelling, value), key=digest)
+    if isinstance(value, Decimal):
+        return format(value.normalize(), "f")
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return to_jsonable_python(value, bytes_mode="hex", fallback=str)
 
 
 def _with_descriptions(schema: JsonSchema, descriptions: dict[str, str]) -> JsonSchema:

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+LeftBehind = Callable[[asyncio.Future[Result]], None]
 
 _GRACE_SECONDS = 2  # A call that is merely finishing should not count as lost.
 
@@ -23,8 +24,8 @@ class ToolThreads:
         self._idle = threading.Semaphore(0)
         self._lost: set[Future[Any]] = set()
 
-    async def run(self, function: Callable[[], Result], on_late: Callable[[Result], None] | None = None) -> Result:
-        """Run a function in a thread. If the caller is cancelled first, `on_late` gets the result when it comes."""
+    async def run(self, function: Callable[[], Result], on_left_behind: LeftBehind[Result] | None = None) -> Result:
+        """Run a function in a thread. If the caller is cancelled first, `on_left_behind` gets the outcome to come."""
         future: Future[Result] = Future()
         context = contextvars.copy_context()
         self._jobs.put((future, lambda: context.run(function)))
@@ -33,25 +34,20 @@ class ToolThreads:
         try:
             return await asyncio.wrap_future(future)
         except asyncio.CancelledError:
-            if not future.cancelled():
-                self._abandon(future, on_late)
+            if not future.cancel():
+                self._abandon(future)
+                if on_left_behind is not None:
+                    on_left_behind(asyncio.wrap_future(future))
             raise
 
-    def _abandon(self, future: Future[Result], on_late: Callable[[Result], None] | None) -> None:
-        loop = asyncio.get_running_loop()
-
-        def on_return(_: object) -> None:
-            self._lost.discard(future)
-            if on_late is not None and future.exception() is None:
-                loop.call_soon_threadsafe(on_late, future.result())
-
+    def _abandon(self, future: Future[Result]) -> None:
         def count_lost() -> None:
             if len(self._lost) >= self._max_lost:
                 self._on_too_many_lost()
 
         self._lost.add(future)
-        future.add_done_callback(on_return)
-        loop.call_later(_GRACE_SECONDS, count_lost)
+        future.add_done_callback(self._lost.discard)
+        asyncio.get_running_loop().call_later(_GRACE_SECONDS, count_lost)
 
     def _work(self) -> None:
         while True:

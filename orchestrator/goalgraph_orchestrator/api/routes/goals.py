@@ -192,10 +192,14 @@ async def list_revisions(
 
 
 @router.post("/{id}/cancel")
-async def cancel_goal(caller: Submitter, service: Serving, goal_id: GoalId) -> GoalView:
-    """A goal that has already ended stays as it is."""
+async def cancel_goal(caller: Submitter, service: Serving, goal_id: GoalId, keep_effects: bool = False) -> GoalView:
+    """A goal that has already ended stays as it is.
+
+    Effects that have an undo are undone before the goal ends, unless `keep_effects` leaves them standing.
+    """
+    transition = partial(cancel, by=caller.name, keep_effects=keep_effects)
     with suppress(Unreadable):  # The coordinator has just failed such a goal, so it has ended.
-        await service.commits.change(goal_id, partial(cancel, by=caller.name), caller.tenant)
+        await service.commits.change(goal_id, transition, caller.tenant)
     return await show_goal(service, caller, goal_id)
 
 
@@ -205,7 +209,8 @@ async def retry_goal(
 ) -> GoalView:
     """Run the failed tasks and their dependants or, with `from_task`, roll back to before that task.
 
-    Irreversible calls of the work that is taken back stay in `effects`, marked `abandoned`.
+    Irreversible calls of the work that is taken back stay in `effects`, marked `abandoned`, until the
+    same call takes them over.
     """
     limits = service.settings.limits
     options = await read_body(request, RetryOptions, limits.output_bytes)

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Path, Request
 from goalgraph_orchestrator.api.access import Serving, Submitter
 from goalgraph_orchestrator.api.bodies import documented, read_body
 from goalgraph_orchestrator.api.parameters import GoalId, IdempotencyKey, command_digest, show_goal
-from goalgraph_orchestrator.engine.callbacks import Address, call_back
 from goalgraph_orchestrator.engine.idempotency import once
+from goalgraph_orchestrator.engine.ledger.callbacks import Address, call_back
 from goalgraph_orchestrator.engine.signals import send_signal
 from goalgraph_orchestrator.engine.steering import steer
 from goalgraph_orchestrator.errors import NotFound

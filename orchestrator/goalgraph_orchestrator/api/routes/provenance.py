@@ -16,7 +16,7 @@ from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.errors import Conflict, NotFound
 from goalgraph_orchestrator.goals.admission import BYTES_A_FILE
-from goalgraph_orchestrator.goals.refresh import admit_refresh
+from goalgraph_orchestrator.goals.refresh import admit_refresh, start_refresh
 from goalgraph_orchestrator.provenance.archive import write_archive
 from goalgraph_orchestrator.provenance.comparison import Scratch, compare, forecast
 from goalgraph_orchestrator.provenance.earlier import Earlier
@@ -88,7 +88,7 @@ async def refresh_goal(
         if isinstance(outcome, Forecast):
             response.status_code = 200
             return outcome
-        new_id = await service.commits.run(outcome)
+        new_id = await start_refresh(service.commits, outcome)
     return await show_goal(service, caller, new_id)
 
 

@@ -12,7 +12,7 @@ from goalgraph_orchestrator.api.access import Serving, Worker
 from goalgraph_orchestrator.api.bodies import read_bytes, receive_blob, send_blob
 from goalgraph_orchestrator.coordinator.commands import Command, SystemChange
 from goalgraph_orchestrator.coordinator.grants import Grants
-from goalgraph_orchestrator.engine.messages import receive
+from goalgraph_orchestrator.engine.messages import concerns_ledger, receive
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable, Unreadable
 from goalgraph_orchestrator.store import workers
@@ -126,9 +126,8 @@ async def _command(grants: Grants, operation: Operation) -> Command:
             changes = await grants.accept(operation.token, operation.report)
         except NotFound:
             return SystemChange(goal_id, lambda _: STALE)
-    # The ledger takes the outcome of an effect even after its goal has ended.
-    has_outcome = any(step.effect for step in operation.steps)
-    return SystemChange(goal_id, partial(receive, message=operation, changes=changes), is_for_ended=has_outcome)
+    transition = partial(receive, message=operation, changes=changes)
+    return SystemChange(goal_id, transition, is_for_ended=concerns_ledger(operation))
 
 
 def _reply(result: Any) -> Reply:

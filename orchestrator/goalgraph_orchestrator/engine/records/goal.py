@@ -67,6 +67,12 @@ class GoalRecord:
     changes: str | None = None
     reason: Reason | None = None
     cancelled_by: str | None = None
+    keeps_effects: bool = False
+    """Nothing is undone at the goal's present end."""
+    undo_task: str | None = None
+    """The task that is undoing one of the goal's effects."""
+    caution: str | None = None
+    """Why no irreversible call is made unasked: something outside the goal's ledger may stand against it."""
     refresh: Refresh | None = None
     warnings: list[str] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)

@@ -68,6 +68,8 @@ class SignalRecord:
     idempotency_key: str | None = None
     task: str | None = None
     """The wait that took the signal."""
+    is_spent: bool = False
+    """The signal answered work that has been taken back, so no wait takes it again."""
 
 
 @dataclass(slots=True)

@@ -46,6 +46,7 @@ class EarlierGoal:
     goal: str
     outcome: str
     sources: str = ""
+    effects: str = ""
 
 
 @dataclass(slots=True)
@@ -96,6 +97,7 @@ class Work:
     """What one round of a task has done. Each new round starts with an empty one."""
 
     steps: int = 0
+    model_steps: int = 0
     retries: int = 0
     deaths: int = 0
     """How many lost workers the task is to blame for."""
@@ -107,7 +109,17 @@ class Work:
     """The tools that were called without an error."""
     notes: dict[str, Note] = field(default_factory=dict)
     """The notes that enter the tenant's memory if the round succeeds, by key."""
+    told_done: dict[str, int] = field(default_factory=dict)
+    """The calls that the agent was told are already done, each with the count of model steps at that time."""
+    declined: dict[str, str] = field(default_factory=dict)
+    """What the agent is told of the calls that a person rejected, by the subjects of their requests."""
+    has_yielded: bool = False
+    """The task has let other calls of its tool go first."""
+    is_superseded: bool = False
+    """The goal was steered while the agent waited, so it starts a new round in place of going on."""
     output: Value | None = None
+    has_gaps: bool = False
+    """Some of the children whose outputs a group gathered failed or were skipped."""
     items: Value | None = None
     """The list that a `for_each` ran over."""
     changes: str | None = None
@@ -130,6 +142,8 @@ class Launch:
 
     base: str | None = None
     """The change set that the task starts from."""
+    follows_gap: bool = False
+    """A task before this one failed or was skipped."""
     is_approved: bool = False
     arguments: dict[str, Any] | None = None
     """What the person who approved a tool task changed its arguments to."""
@@ -140,6 +154,8 @@ class Launch:
     """The task has lost a worker, and may have been the cause."""
     corrections: int = 0
     checks: list[CheckResult] = field(default_factory=list)
+    rejections: list[str] = field(default_factory=list)
+    """The calls that a person did not let the agent make. They become caveats."""
     draft: FailedDraft | None = None
     failure: Failure | None = None
     is_tolerated: bool = False
@@ -158,6 +174,10 @@ class TaskRecord:
     parent: str | None = None
     needs: list[str] = field(default_factory=list)
     revision: int = 0
+    is_persons: bool = False
+    """A person's plan or a planner function states the task, so no model chose the call that it states."""
+    undoes: str | None = None
+    """The key of the effect that an `undo` task is about."""
     rank: float = 0.0
     """The longest path from here to the goal's end, in seconds."""
     item: Value | None = None
@@ -209,6 +229,11 @@ class TaskRecord:
         return self.state == "failed" and self.launch.is_tolerated
 
     @property
+    def leaves_gap(self) -> bool:
+        """A null in the task's output, or in place of it, may only stand for work that failed or was skipped."""
+        return self.state != "succeeded" or self.launch.follows_gap or self.work.has_gaps
+
+    @property
     def is_at_rest(self) -> bool:
         """The task waits for the world. Waiting for a model is part of the work, and counts towards the goal's time."""
         return self.wait is not None and self.wait.kind != "model"
@@ -221,7 +246,7 @@ class TaskRecord:
     @property
     def is_helper(self) -> bool:
         """The coordinator added the task, and no plan states it."""
-        return self.kind in ("survey", "plan", "review", "check")
+        return self.kind in ("survey", "plan", "review", "check", "undo")
 
     @property
     def is_group(self) -> bool:

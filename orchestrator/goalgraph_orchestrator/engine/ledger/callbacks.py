@@ -7,8 +7,8 @@ import base64
 import hmac
 from typing import NamedTuple
 
-from goalgraph_orchestrator.engine.effects import record_outcome
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.ledger.outcomes import record_outcome
 from goalgraph_orchestrator.engine.records import EffectRecord, TaskRecord, Wait
 from goalgraph_orchestrator.engine.waits import resume, suspend
 from goalgraph_orchestrator.errors import NotFound
@@ -16,7 +16,8 @@ from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.protocol import callback_token
 from goalgraph_shared.contracts.work import Deferral, Step
 
-_POLL_SECONDS, _MAX_POLL_SECONDS = 1.0, 300.0
+_POLL_SECONDS = 1.0
+_MAX_POLL_SECONDS = 300.0
 
 
 class Address(NamedTuple):
@@ -25,75 +26,84 @@ class Address(NamedTuple):
     token: str
     goal_id: str
     task_id: str
+    """The task that sent the call. Another may have taken the call over since."""
     key: str
+    sending: int
 
     @classmethod
     def parse(cls, token: str) -> "Address":
         try:
-            goal_id, task, key, _ = token.encode("ascii").decode().split(".")
-            return cls(token, goal_id, base64.urlsafe_b64decode(f"{task}==").decode(), key)
+            goal_id, task, call, _ = token.encode("ascii").decode().split(".")
+            key, _, sending = call.partition("-")
+            return cls(token, goal_id, base64.urlsafe_b64decode(f"{task}==").decode(), key, int(sending or 1))
         except ValueError:
             raise NotFound("callback", token) from None
 
     def require_signed_by(self, task: TaskRecord) -> None:
-        signed = callback_token(task.callback_secret, self.goal_id, task.id, self.key)
+        signed = callback_token(task.callback_secret, self.goal_id, task.id, self.key, self.sending)
         if not (task.callback_secret and hmac.compare_digest(signed, self.token)):
             raise NotFound("callback", self.token)
 
 
 def defer(graph: Graph, task: TaskRecord, deferral: Deferral) -> None:
-    """The attempt has ended. The callback may have overtaken it."""
-    effect, step = _entry(graph, task, deferral.key), deferral.step
-    effect.tool, effect.args, effect.index = step.name, step.args or Value(), step.index
+    """The attempt has ended, and the call goes on elsewhere. The callback may have overtaken the attempt's report."""
+    effect = _entry(graph, task, deferral.key)
+    if not effect.tool:
+        effect.tool = deferral.step.name
+        effect.args = deferral.step.args or Value()
     effect.callback_round = task.round
     if effect.outcome is None:
         effect.state = "open"
-        suspend(graph, task, _wait_for(graph, effect, deferral.timeout_seconds))
+        suspend(graph, task, _wait_for(graph, task, effect, deferral.timeout_seconds))
     else:
         effect.state = "done" if effect.outcome.error is None else "failed"
         graph.move(task, "ready")
     graph.save(effect)
 
 
-def _wait_for(graph: Graph, effect: EffectRecord, timeout_seconds: float) -> Wait:
+def _wait_for(graph: Graph, task: TaskRecord, effect: EffectRecord, timeout_seconds: float) -> Wait:
     if effect.polled_since is None:
-        return Wait("callback", effect.task, effect.tool, graph.now + timeout_seconds, effect.key)
+        return Wait("callback", task.id, effect.tool, graph.now + timeout_seconds, effect.key)
     age = graph.now - effect.polled_since
     # A result is found a quarter late at most, and a day's work takes a few hundred attempts.
     pause = min(max(_POLL_SECONDS, age / 4), _MAX_POLL_SECONDS, timeout_seconds - age)
     if pause <= 0:
         effect.polled_since = None
-    return Wait("result", effect.task, effect.tool, graph.now + max(0.0, pause), effect.key)
+    return Wait("result", task.id, effect.tool, graph.now + max(0.0, pause), effect.key)
 
 
 def call_back(graph: Graph, address: Address, result: Value | None, error: str | None) -> None:
-    """Only the first counts. It is kept whatever has become of the task, because the work did happen."""
+    """The outcome is kept whatever has become of the task, because the work did happen."""
     task = graph.tasks[address.task_id]
     effect = _entry(graph, task, address.key)
     if effect.outcome is not None:
         return
-    effect.callback_round = effect.callback_round or task.round
-    step = Step(index=effect.index, kind="tool", name=effect.tool, result=result, error=error)
-    if not effect.tool:
+    step = Step(index=effect.index, kind="tool", name=effect.tool, result=result, error=error, sending=address.sending)
+    if effect.tool:
+        record_outcome(graph, effect, step)
+    else:
         effect.outcome = step
+    if effect.outcome is not None:
+        effect.callback_round = effect.callback_round or task.round
         graph.save(effect)
-        return
-    record_outcome(graph, effect, step)
 
 
-def time_out(graph: Graph, task: TaskRecord) -> None:
+def time_out(graph: Graph, task: TaskRecord, wait: Wait) -> None:
     """An irreversible call then goes the way of any unknown effect. Any other has failed, or is polled."""
-    assert task.wait is not None
-    effect = graph.effects[str(task.wait.key)]
+    effect = graph.effects[str(wait.key)]
     effect.state = "unknown"
-    if not effect.is_irreversible and effect.polled_since is None:
-        error = f"it did not {'finish' if task.wait.kind == 'result' else 'call back'} before its timeout"
-        effect.outcome = Step(index=effect.index, kind="tool", name=effect.tool, error=error)
+    effect.running_until = graph.now
+    if not effect.is_irreversible and effect.polled_since is None and task.kind != "undo":
+        verb = "finish" if wait.kind == "result" else "call back"
+        effect.outcome = Step(
+            index=effect.index, kind="tool", name=effect.tool, error=f"it did not {verb} before its timeout"
+        )
     graph.save(effect)
     resume(graph, task)
 
 
 def _entry(graph: Graph, task: TaskRecord, key: str) -> EffectRecord:
-    """A call that changes nothing has recorded no intent, so its entry is blank until it is deferred."""
-    blank = EffectRecord(key, task.id, "", Value(), False, "absent", "", 0, graph.goal.revision, graph.now)
-    return graph.effects.get(key, blank)
+    """A call that changes nothing has recorded no intent, so its entry is blank until the call is deferred."""
+    if key in graph.effects:
+        return graph.effects[key]
+    return EffectRecord(key, "", Value(), False, graph.now, task=task.id, place=key, state="absent")
