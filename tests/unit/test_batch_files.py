@@ -1,6 +1,7 @@
 import pytest
 
-from goalgraph.cli.batch_files import items_of, read_rows
+from goalgraph.cli.batch_files import read_rows
+from goalgraph.cli.batch_items import items_of
 
 INPUTS = {"order_id": {"type": "string"}, "who": {"type": "string"}}
 NAME = "Иван Петров из Москвы, вернул лампу"

@@ -9,7 +9,8 @@ from itertools import count
 from pathlib import Path
 
 from goalgraph.cli import FAILED, WAITING
-from goalgraph.cli.batch_files import Row, is_csv, items_of, read_rows
+from goalgraph.cli.batch_files import Row, is_csv, read_rows
+from goalgraph.cli.batch_items import items_of
 from goalgraph.cli.connection import connect, connect_or_start
 from goalgraph.cli.progress import exit_code
 from goalgraph.cli.submissions import Flags, PreparedSubmission
