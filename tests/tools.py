@@ -135,6 +135,6 @@ def book(ctx: ToolContext, room: str, nights: int = 1, gate: str | None = None) 
 
 
 @tool(effect="idempotent")
-def render(ctx: ToolContext) -> str:
-    log_call(ctx, "render", url=ctx.callback_url)
+def shoot(ctx: ToolContext) -> str:
+    log_call(ctx, "shoot", url=ctx.callback_url)
     raise Deferred(600)

@@ -73,13 +73,13 @@ def test_a_gateway_that_fails_after_the_effect_leads_to_reconcile(service):
 
 def test_a_payment_behind_a_deferred_call_is_not_made_once_the_goal_was_steered(service):
     service.model.on_goal("Make the film", propose(agent_task("a", "Render and pay"), result="${a}"))
-    both = call("render") + call("refund", cents=5)
+    both = call("shoot") + call("refund", cents=5)
     service.model.on_task("Render and pay", lambda asked: finish("no payment") if "Do not pay" in asked.text else both)
     goal = service.client.submit("Make the film")
     eventually(lambda: service.client.get(goal.id).waits)
     service.client.steer(goal.id, "Do not pay")
     eventually(lambda: service.client.get(goal.id).revision == 2)
-    httpx2.post(service.calls(goal, "render")[0]["url"], json={"result": "film"}).raise_for_status()
+    httpx2.post(service.calls(goal, "shoot")[0]["url"], json={"result": "film"}).raise_for_status()
     assert (service.settle(goal).result, service.calls(goal, "refund")) == ("no payment", [])
 
 

@@ -137,7 +137,7 @@ def test_a_conflict_fails_the_goal_instead_of_overwriting(service):
     assert "one made it a file and the other a folder" in goal.reason.message
 
 
-def test_a_failed_round_leaves_no_trace(service):
+def test_a_correction_starts_from_the_files_of_its_draft(service):
     def first(asked):
         if "Take this into account" in asked.text:
             return call("list_files") + call("read_file", path="f.txt")
@@ -153,7 +153,11 @@ def test_a_failed_round_leaves_no_trace(service):
     service.model.on_task("Tidy", first, second)
     task = agent_task("t", "Tidy up", role="writer", writes=["**"], checks=[{"expr": "output != 'bad'"}])
     goal = service.run(task, files={"f.txt": "original"}, result="${t}")
-    assert (goal.result, goal.files, service.client.diff(goal.id)) == ('["f.txt"] original', [], "")
+    assert (goal.result, [file.path for file in goal.files]) == ('["f.txt", "junk.txt"] spoilt', ["f.txt", "junk.txt"])
+
+    hopeless = {**task, "checks": [{"expr": "false"}], "on_failure": "continue"}
+    goal = service.run(hopeless, files={"f.txt": "original"})
+    assert (goal.files, service.client.diff(goal.id)) == ([], "")
     with pytest.raises(ApiError):
         service.client.read_file(goal.id, "junk.txt")
 

@@ -168,7 +168,7 @@ def test_a_new_round_is_told_what_has_happened_and_a_rejected_repeat_lets_it_go_
     assert "forgot the file" in told and 'refund({"cents": 5}) gave' in told
     service.client.reject(service.client.requests(goal.id)[0].id, note="already done")
     assert service.settle(goal).state == "succeeded"
-    assert "A person says: already done" in outside_data(service.model.calls[-1].text)
+    assert "rejected by admin: already done" in outside_data(service.model.calls[-1].text)
     assert [each["cents"] for each in service.calls(goal, "refund")] == [5]
 
 
@@ -196,7 +196,7 @@ def test_caveats_of_work_that_a_replan_mended_or_passed_by_leave_the_result(serv
 
 def test_an_invented_amount_goes_back_to_a_constrained_model_and_a_repeat_needs_a_person(constrained):
     paying = call("refund", cents=1250)
-    script = [paying, call("calculate", expression="12.50 * 100"), paying, paying, finish("refunded")]
+    script = [paying, call("calculate", expression="12.50 * 100"), paying, paying, paying, finish("refunded")]
     constrained.model.on_goal("Refund", propose(agent_task("a", "Refund 1250 cents"), result="${a}"))
     constrained.model.on_task("Refund", *script)
     goal = constrained.settle(constrained.client.submit("Refund $12.50"))

@@ -111,12 +111,14 @@ def test_a_models_plan_is_kept_until_it_no_longer_fits(service):
     files = {"a.txt": "price 42", "b.txt": "price 50"}
     assert {each.task for each in service.client.forecast(goal.id, files).tasks if each.verdict == "reuse"} == {"b"}
     second = refreshed(service, goal, files)
-    assert (second.result, second.usage.model_calls) == ('["price 42", "price 50"]', 0)
+    assert (second.result, second.usage.model_calls) == ('["price 42", "price 50"]', 1)
+    assert service.model.calls[-1].is_look
+    assert refreshed(service, second, files).usage.model_calls == 0
 
     service.model.on_goal("Compare", propose(*tasks, result="${c}"))
     third = refreshed(service, second, {**files, "c.txt": "price 9"})
     assert (third.result, ran(service, third)["@plan"]) == ("price 9", "files were added or removed")
-    assert "a" not in ran(service, third) and "The earlier plan" in service.model.calls[-1].text
+    assert "a" not in ran(service, third) and "The earlier plan" in service.model.calls[-2].text
 
 
 def test_a_plan_that_copied_a_figure_from_a_file_is_made_again(service):
@@ -142,7 +144,8 @@ def test_a_sub_plan_is_reused_with_its_tasks(service):
     service.model.on_goal("Part", propose(read_task("a", "a"), read_task("b", "b"), result="${a}${b}"))
     goal = service.run(agent_task("part", "Part one", role="planner"), result="${part}", files={"a": "x", "b": "y"})
     second = refreshed(service, goal, {"a": "x", "b": "z"})
-    assert (second.result, second.usage.model_calls, set(ran(service, second))) == ("xz", 0, {"part.@survey", "part.b"})
+    rerun = {"part.@survey", "part.b", "part.@look"}
+    assert (second.result, second.usage.model_calls, set(ran(service, second))) == ("xz", 1, rerun)
 
 
 def test_a_goal_that_has_not_ended_cannot_be_refreshed(service):

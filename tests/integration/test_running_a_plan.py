@@ -106,7 +106,7 @@ def test_a_goal_in_words_is_surveyed_planned_and_answered(each_service):
         "What does Acme cost a year?", files={"acme.txt": "Acme costs 4.1 dollars a month."}
     ).wait(60)
     assert (goal.result, [each.model_dump() for each in goal.sources]) == ("49.2", [source])
-    first, repair, _, after_reading = service.model.calls
+    first, repair, _, after_reading, _ = service.model.calls
     assert "Acme costs 4.1 dollars" in first.text
     assert "did you mean 'calculate'" in repair.last
     assert "Acme costs 4.1 dollars" in after_reading.last
