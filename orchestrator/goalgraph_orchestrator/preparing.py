@@ -12,6 +12,7 @@ from goalgraph_shared.contracts.work import Input
 from goalgraph_shared.file_view import View
 from goalgraph_shared.plans.expressions import evaluate_condition
 from goalgraph_shared.plans.references import ABSENT, resolve, whole_reference
+from goalgraph_shared.plans.validation import part_argument_problems
 from goalgraph_shared.problems import InvalidInput
 
 
@@ -44,11 +45,22 @@ def _start(job: Preparation, storage: Storage, limits: Limits, changes: str | No
     if job.for_each is not None:
         items = _items(job.for_each, values, limits)
         return Prepared(changes, items=[store_value(storage, item, limits) for item in items])
+    bound = {name: store_value(storage, value, limits) for name, value in _bound(job, values, limits).items()}
     if not job.stated:
-        return Prepared(changes)
+        return Prepared(changes, bound=bound)
     stated = resolve(job.stated, values, limits)
     wait = wait_in(stated)
-    return Prepared(changes, stated=store_value(storage, stated, limits), wait=wait)
+    return Prepared(changes, stated=store_value(storage, stated, limits), wait=wait, bound=bound)
+
+
+def _bound(job: Preparation, values: "Values", limits: Limits) -> dict[str, Any]:
+    given: dict[str, Any] = resolve(job.bindings, values, limits)
+    if job.schemas is None:
+        return given
+    if problems := part_argument_problems(given, job.schemas):
+        raise InvalidInput(problems)
+    defaults = {name: schema["default"] for name, schema in job.schemas.items() if "default" in schema}
+    return defaults | given
 
 
 def _items(for_each: str, values: "Values", limits: Limits) -> list[Any]:
@@ -61,6 +73,9 @@ def _items(for_each: str, values: "Values", limits: Limits) -> list[Any]:
 
 
 def _gather(job: Preparation, storage: Storage, limits: Limits, changes: str | None) -> Prepared:
+    if job.until is not None:
+        values = Values(storage, job.inputs, job.variables, job.item)
+        return Prepared(changes, is_until_met=evaluate_condition(job.until, values))
     if job.elements is None:
         output = _plan_result(job, storage, limits)
         return Prepared(changes, output=output, missing_files=_missing_files(job, storage, changes))

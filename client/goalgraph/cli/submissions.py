@@ -14,6 +14,7 @@ from goalgraph.client import Client, Goal
 from goalgraph.operations.calls import without_nulls
 from goalgraph.operations.plans import check_submission, load_plan, naming_lines_of
 from goalgraph_shared.contracts.plan import PLANNER, JsonSchema, Plan
+from goalgraph_shared.plans.graph import with_inner_tasks
 from goalgraph_shared.plans.plan_file import PlanFile, dump_plan
 from goalgraph_shared.problems import InvalidInput
 
@@ -130,10 +131,12 @@ class PreparedSubmission:
 
 
 def _roles_of(plan: Plan) -> set[str] | None:
-    """Return the roles that a plan uses, or None if it has a sub-planner, which may use any."""
+    """Return the roles that a plan uses, or None if it has a sub-planner or names a recipe, which may use any."""
     roles = set()
-    for spec in plan.tasks:
-        if spec.wait is None:
+    for spec in with_inner_tasks(plan.tasks):
+        if spec.recipe is not None:
+            return None
+        if spec.role:
             roles.add(spec.role)
         if any(check.review for check in spec.checks):
             roles.add("reviewer")

@@ -3,6 +3,7 @@
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.goal_state import update_goal
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.groups import add_turn
 from goalgraph_orchestrator.engine.ledger.undoing import advance_undoing
 from goalgraph_orchestrator.engine.ledger.unknown import end_waits_for_calls
 from goalgraph_orchestrator.engine.looks import conclude_look, deal_with_findings
@@ -17,6 +18,7 @@ from goalgraph_orchestrator.engine.states import OPEN
 from goalgraph_orchestrator.engine.steering import has_calls_under_way, is_due_for_planner
 from goalgraph_orchestrator.engine.tasks import add_helper
 from goalgraph_shared.contracts.outcome import Failure
+from goalgraph_shared.contracts.plan import PLANNER
 
 PREPARATION_SECONDS = 5.0
 """A preparation with no answer by then is handed out again, in case its replica died."""
@@ -61,8 +63,10 @@ def _advance(graph: Graph, task: TaskRecord) -> None:
     elif task.state == "expanded":
         if task.kind == "planner":
             _advance_plan(graph, task)
+        elif task.kind == "repeat" and task.launch.last_turn is None:
+            add_turn(graph, task)
         else:
-            _advance_elements(graph, task)
+            _advance_instances(graph, task)
 
 
 def _advance_plan(graph: Graph, owner: TaskRecord) -> None:
@@ -96,7 +100,8 @@ def _attend_to_planner(graph: Graph, owner: TaskRecord, planner: TaskRecord) -> 
     graph.attend(owner)
 
 
-def _advance_elements(graph: Graph, group: TaskRecord) -> None:
+def _advance_instances(graph: Graph, group: TaskRecord) -> None:
+    """Looks at the elements of a `for_each`, or at the turns of a `repeat`."""
     index = graph.index
     most = group.spec.max_failures
     if most is not None and len(index.tolerated[group.id]) > most:
@@ -157,7 +162,7 @@ def _apply(graph: Graph, task: TaskRecord, job: Preparation, outcome: Prepared) 
             start(graph, task, outcome)
     elif job.is_gathering and task.kind == "planner":
         # A conflict, or a result that cannot be made, is for this plan's planner to mend.
-        culprit = add_helper(graph, task, "check", role=task.spec.role, objective="Put the results together")
+        culprit = add_helper(graph, task, "check", role=PLANNER, objective="Put the results together")
         fail(graph, culprit, outcome.failure)
         graph.move(task, "expanded")
     else:

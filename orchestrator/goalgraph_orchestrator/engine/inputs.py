@@ -6,7 +6,7 @@ from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.preparations import Evidence
 from goalgraph_orchestrator.engine.records import EarlierGoal, TaskRecord
 from goalgraph_shared.contracts.outcome import Value
-from goalgraph_shared.contracts.plan import TaskSpec
+from goalgraph_shared.contracts.plan import PREVIOUS, TaskSpec
 from goalgraph_shared.contracts.work import SURVEY, TABLE_TOOLS, Input, describe_call
 from goalgraph_shared.plans.graph import expressions_of, names_used, reachable, references_of
 from goalgraph_shared.prompts import as_data
@@ -48,6 +48,9 @@ def _describe_job(spec: TaskSpec) -> str:
 
 def needed_tasks(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
     """An element sees what its `for_each` needs, a planner what its part needs, a reviewer the work and its inputs."""
+    if task.is_turn:
+        # The turn before is not among these, because it goes by the name `previous`.
+        return needed_tasks(graph, graph.parent_of(task))
     needs = [graph.tasks[name] for name in task.needs]
     if task.is_element:
         # An element sees the list itself only if it asks, or every element would pay for it and change with it.
@@ -60,9 +63,34 @@ def needed_tasks(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
     return needs
 
 
+def previous_of(graph: Graph, turn: TaskRecord) -> Input:
+    """Gives what the turn sees as `${previous}`."""
+    if turn.needs:
+        work = graph.tasks[turn.needs[0]].work
+        return Input(value=work.output or Value(), purpose="the output of the turn before", sources=work.sources)
+    start = graph.parent_of(turn).launch.start
+    if start is None:
+        return Input(value=Value(), absent="this is the first turn")
+    return Input(value=start, purpose="what the first turn starts from")
+
+
 def inputs_of(graph: Graph, task: TaskRecord) -> dict[str, Input]:
+    inputs = _outputs_needed(graph, task)
+    subject = task
+    if task.kind in ("plan", "survey", "review"):
+        subject = graph.parent_of(task)
+    if subject.is_turn and (_is_read_by_model(task) or PREVIOUS in names_used(task.spec)):
+        inputs[PREVIOUS] = previous_of(graph, subject)
+    return inputs
+
+
+def _is_read_by_model(task: TaskRecord) -> bool:
+    return task.kind not in ("tool", "for_each", "repeat", "wait", "undo") and not task.is_part
+
+
+def _outputs_needed(graph: Graph, task: TaskRecord) -> dict[str, Input]:
     needs = needed_tasks(graph, task)
-    if task.kind not in ("tool", "for_each", "wait", "undo"):
+    if _is_read_by_model(task):
         inputs = {_input_name(each): _as_input_for_model(graph, each) for each in needs}
     elif task.spec.tool in TABLE_TOOLS:
         inputs = {each.spec.id: as_input(each) for each in needs}
@@ -89,8 +117,8 @@ def _may_query_tables(graph: Graph, task: TaskRecord) -> bool:
 
 
 def uses_of(graph: Graph, task: TaskRecord) -> list[str]:
-    """Says what the tasks that depend on this one, or on its `for_each`, will do with its output."""
-    if task.is_element:
+    """Says what the tasks that depend on this one, or on its `for_each` or `repeat`, will do with its output."""
+    while task.is_instance:
         task = graph.parent_of(task)
     dependants = (graph.tasks[name] for name in graph.dependants(task.id))
     specs = [each.spec for each in dependants if not each.is_helper]
@@ -130,13 +158,17 @@ def _describe_earlier_goal(earlier: EarlierGoal) -> str:
 
 
 def ancestors(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
-    """Gives every task whose work this one builds on, also inside sub-plans and `for_each`."""
+    """Gives every task whose work this one builds on, also inside sub-plans, parts, loops and `for_each`."""
 
     def builds_on(name: str) -> list[str]:
         each = graph.tasks[name]
         found = list(each.needs)
-        if each.parent is not None:
-            found += [need.id for need in needed_tasks(graph, graph.parent_of(each))]
+        above = each
+        while above.parent is not None:
+            above = graph.parent_of(above)
+            found += [need.id for need in needed_tasks(graph, above)]
+            if above.is_turn:
+                found += above.needs
         if each.is_done:
             found += [child.id for child in graph.children(each)]
         return found

@@ -11,7 +11,9 @@ from goalgraph_orchestrator.engine.plans import clear_trouble, planned_of
 from goalgraph_orchestrator.engine.records import TaskRecord
 from goalgraph_orchestrator.engine.tasks import end_tasks, plan_tasks
 from goalgraph_shared.contracts.outcome import Failure, Value
+from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.contracts.work import Look, Report
+from goalgraph_shared.plans.graph import working_tasks
 from goalgraph_shared.plans.references import find_references
 
 _WILDCARDS = frozenset("*?[!")
@@ -19,6 +21,8 @@ _MAX_SHORTFALLS = 20
 
 
 def wants_closing_look(graph: Graph, owner: TaskRecord) -> bool:
+    if owner.is_part:
+        return False  # The look at the plan round it covers it.
     if graph.brief.verify is not None:
         return graph.brief.verify
     return planned_of(owner).is_models_plan
@@ -26,9 +30,11 @@ def wants_closing_look(graph: Graph, owner: TaskRecord) -> bool:
 
 def promised_files(graph: Graph, owner: TaskRecord) -> dict[str, str]:
     """Gives the task that promises each path. A task promises a file by naming it in `writes` with no wildcard."""
-    promised = {}
+    promised: dict[str, str] = {}
     for task in plan_tasks(graph, owner):
-        if _had_work(graph, task):
+        if task.spec.is_part:
+            promised |= promised_files(graph, task)
+        elif _had_work(graph, task):
             promised.update(dict.fromkeys(filter(_is_one_file, task.spec.writes or ()), task.id))
     return promised
 
@@ -58,13 +64,13 @@ def _actions_not_taken(graph: Graph, owner: TaskRecord) -> list[str]:
     return [
         f"the action of the task {task.id} was not taken: {task.launch.failure.message}"
         for task in end_tasks(plan_tasks(graph, owner))
-        if task.launch.failure is not None and _is_action(graph, task)
+        if task.launch.failure is not None and any(_is_action(graph, spec) for spec in working_tasks([task.spec]))
     ]
 
 
-def _is_action(graph: Graph, task: TaskRecord) -> bool:
-    tools = [task.spec.tool, *(check.called for check in task.spec.checks)]
-    known = (graph.world.catalogue.tool(task.spec.role, name) for name in tools if name)
+def _is_action(graph: Graph, spec: TaskSpec) -> bool:
+    tools = [spec.tool, *(check.called for check in spec.checks)]
+    known = (graph.world.catalogue.tool(spec.role, name) for name in tools if name)
     return any(info is not None and info.effect in ("idempotent", "irreversible") for info in known)
 
 

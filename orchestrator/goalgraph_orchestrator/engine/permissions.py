@@ -8,6 +8,7 @@ from goalgraph_shared.contracts.plan import PLANNER, Plan, TaskSpec
 from goalgraph_shared.contracts.roles import Catalogue, Role
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.work import FileAccess
+from goalgraph_shared.plans.graph import working_tasks
 from goalgraph_shared.settings import Settings
 
 Tasks = Mapping[str, TaskRecord]
@@ -40,8 +41,13 @@ def files_of(tasks: Tasks, task: TaskRecord, tree: str | None) -> FileAccess:
         tree=tree,
         changes=task.launch.base,
         reads=[each.spec.reads for each in lineage if each.spec.reads is not None],
-        writes=[each.spec.writes or [] for each in lineage],
+        writes=[each.spec.writes or [] for each in lineage if _limits_writes(each)],
     )
+
+
+def _limits_writes(task: TaskRecord) -> bool:
+    """A part's tasks state what they write, so the part itself need not."""
+    return task.spec.writes is not None or not task.is_part
 
 
 def goal_catalogue(catalogue: Catalogue, settings: Settings, tenant: str, brief: Brief) -> Catalogue:
@@ -58,9 +64,7 @@ def goal_catalogue(catalogue: Catalogue, settings: Settings, tenant: str, brief:
 def plan_authority(plan: Plan, catalogue: Catalogue) -> set[str]:
     """Gives what a person grants by approving the plan."""
     granted = set()
-    for spec in plan.tasks:
-        if spec.wait is not None:
-            continue
+    for spec in working_tasks(plan.tasks):
         # A sub-plan is put to the person when it exists.
         if spec.role != PLANNER:
             granted.add(f"role {spec.role}")
@@ -87,7 +91,7 @@ def beyond(needed: set[str], approved: list[str]) -> list[str]:
 def irreversible_calls(specs: Iterable[TaskSpec], catalogue: Catalogue) -> list[dict[str, str]]:
     """Lists those that the tasks may make, for the person who approves them."""
     calls = []
-    for spec in specs:
+    for spec in working_tasks(specs):
         usable = _usable_tools(spec, catalogue)
         calls += [{"task": spec.id, "tool": name} for name in catalogue.irreversible(spec.role) if name in usable]
     return calls

@@ -4,18 +4,18 @@ from typing import Any
 
 from goalgraph_orchestrator.engine.budget import budget_left
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.inputs import needed_tasks
+from goalgraph_orchestrator.engine.inputs import needed_tasks, previous_of
 from goalgraph_orchestrator.engine.ledger.descriptions import effects_for_planner
 from goalgraph_orchestrator.engine.permissions import owner_of, planners_above
-from goalgraph_orchestrator.engine.plans import catalogue_for, current_plan, planned_of, require_valid
+from goalgraph_orchestrator.engine.plans import catalogue_for, current_plan, objective_of, planned_of, require_valid
 from goalgraph_orchestrator.engine.records import ROOT, Planned, TaskRecord
 from goalgraph_orchestrator.engine.states import OPEN
 from goalgraph_orchestrator.engine.tasks import add_helper, plan_tasks
 from goalgraph_shared.contracts.outcome import Failure, Value
-from goalgraph_shared.contracts.plan import PLANNER
+from goalgraph_shared.contracts.plan import PLANNER, PREVIOUS
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.work import Extent, Look, Planning, Progress, Proposal
-from goalgraph_shared.plans.graph import plan_digest
+from goalgraph_shared.plans.graph import plan_digest, working_tasks
 from goalgraph_shared.problems import InvalidInput
 
 CATALOGUE_GRACE_SECONDS = 15.0
@@ -26,7 +26,8 @@ _MAX_LISTED = 200
 
 
 def depth_of(graph: Graph, owner: TaskRecord) -> int:
-    return len(list(planners_above(graph.tasks, owner)))
+    """Counts the planners above the owner. Parts are left out, since their nesting is stated and cannot run away."""
+    return len([each for each in planners_above(graph.tasks, owner) if not each.is_part])
 
 
 def start_planning(graph: Graph, owner: TaskRecord) -> None:
@@ -46,11 +47,15 @@ def _sub_plan_variables(graph: Graph, owner: TaskRecord) -> dict[str, Value]:
         variables[need.spec.id] = need.work.output or Value()
     if owner.item is not None:
         variables["item"] = owner.item
+    if owner.is_turn:
+        variables[PREVIOUS] = previous_of(graph, owner).value
     return variables
 
 
 def stages_left(graph: Graph, owner: TaskRecord) -> int:
     """A person who asks for a look at their own plan lets it plan on, unless they rule that out."""
+    if owner.is_part:
+        return stages_left(graph, owner_of(graph.tasks, owner))
     has_asked_for_look = graph.brief.verify and graph.brief.replan is None
     if not (planned_of(owner).may_replan or has_asked_for_look):
         return 0
@@ -63,7 +68,7 @@ def call_planner(graph: Graph, owner: TaskRecord, look: Look | None = None) -> T
     has_files = graph.goal.tree or owner.launch.base
     if has_files and not surveys and look is None:
         surveys = [_add_survey(graph, owner).id]
-    fields: dict[str, Any] = {"role": PLANNER, "objective": owner.spec.objective}
+    fields: dict[str, Any] = {"role": PLANNER, "objective": objective_of(owner)}
     if look is not None:
         # A look that fails must not cost the work that is finished.
         fields |= {"id": "look", "on_failure": "continue"}
@@ -90,7 +95,7 @@ def _add_survey(graph: Graph, owner: TaskRecord) -> TaskRecord:
     role = _SURVEYOR
     if roles and _SURVEYOR not in roles:
         role = roles[0]
-    survey = add_helper(graph, owner, "survey", role=role, objective=owner.spec.objective, on_failure="continue")
+    survey = add_helper(graph, owner, "survey", role=role, objective=objective_of(owner), on_failure="continue")
     survey.item = owner.item
     return survey
 
@@ -133,7 +138,7 @@ def _usable_catalogue(graph: Graph, owner: TaskRecord, tasks: list[TaskRecord]) 
     """The planner is offered the roles that have had a worker, and those that its plan already uses."""
     catalogue = catalogue_for(graph, owner)
     usable = set(catalogue.tools) - {PLANNER}
-    usable.update(task.spec.role for task in tasks)
+    usable.update(spec.role for spec in working_tasks(task.spec for task in tasks))
     if depth_of(graph, owner) < graph.goal.budget["depth"]:
         usable.add(PLANNER)
     return Catalogue({name: role for name, role in catalogue.roles.items() if name in usable}, catalogue.tools)
@@ -156,7 +161,7 @@ def _progress_of(graph: Graph, task: TaskRecord) -> Progress:
 
 
 def _tolerated_failures(graph: Graph, task: TaskRecord) -> list[Failure]:
-    failed = [each for each in (task, *graph.children(task)) if each.is_tolerated_failure]
+    failed = [each for each in (task, *graph.descendants(task)) if each.is_tolerated_failure]
     return [each.launch.failure for each in failed[:_MAX_LISTED] if each.launch.failure is not None]
 
 

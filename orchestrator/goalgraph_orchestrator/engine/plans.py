@@ -22,8 +22,17 @@ from goalgraph_shared.contracts.plan import Plan, TaskSpec
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.views import RevisionView
 from goalgraph_shared.contracts.work import Proposal
-from goalgraph_shared.plans.graph import Difference, difference, edges_of, remaining_seconds
+from goalgraph_shared.plans.graph import (
+    Difference,
+    difference,
+    edges_of,
+    remaining_seconds,
+    with_inner_tasks,
+    working_tasks,
+)
+from goalgraph_shared.plans.references import escape
 from goalgraph_shared.plans.validation import validate_plan
+from goalgraph_shared.problems import InvalidInput
 
 _UNKNOWN_TOOL_SECONDS = 1.0
 _UNKNOWN_AGENT_SECONDS = 10.0
@@ -33,6 +42,11 @@ _MAX_CAUSES = 20
 def planned_of(owner: TaskRecord) -> Planned:
     assert owner.launch.planned is not None, f"{owner.id} owns no plan"
     return owner.launch.planned
+
+
+def objective_of(owner: TaskRecord) -> str:
+    """Gives what the planners and the final check of the owner's plan work towards. A part has no words of its own."""
+    return owner.spec.objective or escape(owner.spec.purpose)
 
 
 def catalogue_for(graph: Graph, owner: TaskRecord) -> Catalogue:
@@ -51,6 +65,9 @@ def current_plan(graph: Graph, owner: TaskRecord) -> Plan | None:
 
 
 def require_valid(graph: Graph, owner: TaskRecord, plan: Plan, *, by_model: bool) -> None:
+    for spec in with_inner_tasks(plan.tasks):
+        if spec.is_part and spec.plan is None:
+            raise InvalidInput(f"the recipe {spec.recipe!r} of the task {spec.id} was not looked up")
     catalogue = catalogue_for(graph, owner)
     variables = planned_of(owner).variables
     validate_plan(plan, catalogue, inputs=variables, by_model=by_model, trusted=current_plan(graph, owner))
@@ -91,7 +108,7 @@ def _unapproved_authority(graph: Graph, plan: Plan) -> list[str]:
 def _ask_for_approval(graph: Graph, owner: TaskRecord, proposal: Proposal, unapproved: list[str]) -> None:
     catalogue = graph.world.catalogue
     plan = proposal.plan
-    defaults = {spec.id: _defaults_used(spec, catalogue) for spec in plan.tasks}
+    defaults = {spec.id: _defaults_used(spec, catalogue) for spec in working_tasks(plan.tasks)}
     variables = _variables_for(planned_of(owner), plan)
     detail = {
         "plan": plan.to_data(),
@@ -177,9 +194,13 @@ def _describe_revision(graph: Graph, owner: TaskRecord, proposal: Proposal, chan
 def _change_tasks(graph: Graph, owner: TaskRecord, plan: Plan, changes: Difference) -> None:
     for name in changes.dropped:
         drop(graph, graph.tasks[child_id(owner, name)])
+    add_plan_tasks(graph, owner, plan, {*changes.added, *changes.changed})
+
+
+def add_plan_tasks(graph: Graph, owner: TaskRecord, plan: Plan, fresh: set[str]) -> None:
+    """Adds those of the plan's tasks whose ids are `fresh`."""
     edges = edges_of(plan)
     path_seconds = remaining_seconds(edges, {spec.id: _estimate(graph, spec) for spec in plan.tasks})
-    fresh = {*changes.added, *changes.changed}
     for spec in plan.tasks:
         if spec.id not in fresh:
             continue
@@ -192,6 +213,8 @@ def _change_tasks(graph: Graph, owner: TaskRecord, plan: Plan, changes: Differen
 def _estimate(graph: Graph, spec: TaskSpec) -> float:
     if spec.estimate_seconds is not None:
         return spec.estimate_seconds
+    if spec.plan is not None:
+        return sum(_estimate(graph, inner) for inner in spec.plan.tasks)
     measured = graph.world.durations.get((spec.role, spec.tool))
     if measured is not None:
         return measured

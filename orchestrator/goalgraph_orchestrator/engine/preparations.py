@@ -12,7 +12,7 @@ from goalgraph_orchestrator.engine.records import Refresh, RequestRecord, TaskRe
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Failure, Value
-from goalgraph_shared.contracts.plan import Plan, TaskSpec, WaitSpec
+from goalgraph_shared.contracts.plan import JsonSchema, Plan, TaskSpec, WaitSpec
 from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.contracts.work import FileAccess, Input, Step
 from goalgraph_shared.jsondata import encode
@@ -95,6 +95,10 @@ class Preparation:
     for_each: str | None = None
     stated: dict[str, Any] | None = None
     """What the task states, to be filled in for a wait or for the person who approves it."""
+    bindings: dict[str, Any] = field(default_factory=dict)
+    """What a part or a loop gives to the tasks inside it, to be filled in: its `args`, or its `start`."""
+    schemas: dict[str, JsonSchema] | None = None
+    """The inputs of a part, which its bindings must fit."""
     item: Value | None = None
     refresh: Refresh | None = None
     given: Given | None = None
@@ -106,11 +110,15 @@ class Preparation:
     elements: list[Input] | None = None
     items: list[Value] = field(default_factory=list)
     promised_files: list[str] = field(default_factory=list)
+    until: str | None = None
+    """The condition that ends a loop."""
 
     @property
     def is_light(self) -> bool:
         """The job is quick and needs no blob, so a transition can do it on the spot."""
         if len(self.changes) > 1 or self.when or self.for_each or self.refresh or self.promised_files:
+            return False
+        if self.bindings or self.schemas or self.until:
             return False
         values = self._values()
         if len(values) > _MAX_LIGHT_VALUES:
@@ -135,6 +143,8 @@ class Prepared:
     skip: bool = False
     items: list[Value] | None = None
     stated: Value | None = None
+    bound: dict[str, Value] = field(default_factory=dict)
+    is_until_met: bool = False
     wait: WaitSpec | None = None
     reuse: Reuse | None = None
     output: Value | None = None

@@ -5,6 +5,7 @@ from goalgraph_orchestrator.engine.ledger.undoing import is_undoing, tasks_with_
 from goalgraph_orchestrator.engine.plans import clear_trouble
 from goalgraph_orchestrator.engine.records import ROOT, TaskRecord
 from goalgraph_orchestrator.engine.signals import spend_signals
+from goalgraph_orchestrator.engine.summaries import has_own_failure
 from goalgraph_orchestrator.engine.tasks import cancel_open, drop, interrupt, reopen_group, reset
 from goalgraph_orchestrator.errors import Conflict
 from goalgraph_shared.contracts.files import Read
@@ -76,7 +77,10 @@ def rerun_failed(graph: Graph, top: TaskRecord, *, with_tolerated: bool = True) 
         elif task.id in dependants or (is_stopped and not _has_children_to_keep(task)):
             if task.id in after_undone:
                 spend_signals(graph, task)
-            reset(graph, task)
+            if task.id in dependants and task.is_turn:
+                _drop_turn(graph, task)
+            else:
+                reset(graph, task)
         elif is_stopped and task.state in ("failed", "cancelled", "succeeded"):
             reopen_group(graph, task)
         elif task.work.finding is not None:
@@ -107,7 +111,20 @@ def _all_dependants(graph: Graph, names: set[str]) -> set[str]:
 
 
 def _has_children_to_keep(task: TaskRecord) -> bool:
+    if task.kind == "repeat" and has_own_failure(task):
+        return False  # The loop has used up its turns, so it starts again, as a task that failed a check does.
     return task.is_group and task.launch.has_begun
+
+
+def _drop_turn(graph: Graph, turn: TaskRecord) -> None:
+    """An earlier turn runs again, and only its new output tells whether the loop goes on."""
+    _give_back_count(graph, [turn, *graph.descendants(turn)])
+    drop(graph, turn)
+
+
+def _give_back_count(graph: Graph, tasks: list[TaskRecord]) -> None:
+    """These tasks will be counted against the budget again when their group adds them."""
+    graph.goal.planned_tasks -= len([task for task in tasks if not task.is_helper])
 
 
 def roll_back(graph: Graph, name: str, by: str, note: str | None = None, output: Value | None = None) -> None:
@@ -139,6 +156,8 @@ def _task_to_roll_back(graph: Graph, name: str, note: str | None, output: Value 
     task = graph.tasks[name]
     if task.state == "dropped":
         raise Conflict(f"the task {name} is no longer part of the plan")
+    if note and task.spec.is_part:
+        raise InvalidInput(f"{name} is a part, so no model would read the note; give it to one of the part's tasks")
     if note and task.spec.objective is None:
         kind = "wait" if task.spec.wait else "tool task"
         raise InvalidInput(f"{name} is a {kind}, so no model would read the note; give a corrected output instead")
@@ -154,8 +173,13 @@ def _task_to_roll_back(graph: Graph, name: str, note: str | None, output: Value 
 def _take_back_what_follows(graph: Graph, task: TaskRecord) -> None:
     """Takes back the task's dependants, and those of each group above it, and reopens these groups."""
     while task.parent is not None:
-        for later in reachable([task.id], graph.dependants)[1:]:
-            _take_back(graph, graph.tasks[later])
+        for name in reachable([task.id], graph.dependants)[1:]:
+            later = graph.tasks[name]
+            if later.is_turn:
+                spend_signals(graph, later)
+                _drop_turn(graph, later)
+            else:
+                _take_back(graph, later)
         task = graph.parent_of(task)
         if task.state != "expanded":
             interrupt(graph, task, "dropped")
@@ -163,8 +187,7 @@ def _take_back_what_follows(graph: Graph, task: TaskRecord) -> None:
 
 
 def _take_back(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
-    # The task's elements or its sub-plan will be counted again.
-    graph.goal.planned_tasks -= len([each for each in graph.descendants(task) if not each.is_helper])
+    _give_back_count(graph, list(graph.descendants(task)))
     spend_signals(graph, task)
     reset(graph, task, feedback)
 

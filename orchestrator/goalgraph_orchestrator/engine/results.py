@@ -2,20 +2,23 @@
 
 from goalgraph_orchestrator.engine.failures import fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.inputs import as_input
+from goalgraph_orchestrator.engine.groups import add_turn, latest_turn
+from goalgraph_orchestrator.engine.inputs import as_input, inputs_of, previous_of, variables_of
 from goalgraph_orchestrator.engine.looks import conclude_look, promised_files, start_closing_look, wants_closing_look
 from goalgraph_orchestrator.engine.memory import keep_notes
 from goalgraph_orchestrator.engine.permissions import owner_of
 from goalgraph_orchestrator.engine.planning import stages_left
-from goalgraph_orchestrator.engine.plans import planned_of
+from goalgraph_orchestrator.engine.plans import objective_of, planned_of
 from goalgraph_orchestrator.engine.preparations import Preparation, Prepared
 from goalgraph_orchestrator.engine.records import TaskRecord
 from goalgraph_orchestrator.engine.summaries import caveats_of, sources_of
 from goalgraph_orchestrator.engine.tasks import add_helper, end_tasks, plan_tasks
 from goalgraph_shared.contracts.outcome import CheckResult, Failure, Value
-from goalgraph_shared.contracts.plan import PLANNER, JsonSchema
+from goalgraph_shared.contracts.plan import PLANNER, PREVIOUS, JsonSchema
 from goalgraph_shared.contracts.work import FailedDraft
+from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import find_references
+from goalgraph_shared.text import shorten
 
 _REVIEWER = "reviewer"
 _VERDICT: JsonSchema = {
@@ -25,10 +28,13 @@ _VERDICT: JsonSchema = {
     "additionalProperties": False,
 }
 _MAX_FINDINGS = 20
+_MAX_OUTPUT_CHARS = 500
 
 
 def gather_job(graph: Graph, group: TaskRecord) -> Preparation:
     """Says what has to be worked out to make one output of the children's."""
+    if group.kind == "repeat":
+        return _job_after_turn(graph, group)
     tasks = plan_tasks(graph, group)
     ends = end_tasks(tasks)
     job = graph.new_preparation(group, [task.work.changes for task in ends] or [group.launch.base])
@@ -50,6 +56,20 @@ def gather_job(graph: Graph, group: TaskRecord) -> Preparation:
     return job
 
 
+def _job_after_turn(graph: Graph, loop: TaskRecord) -> Preparation:
+    """Only the latest turn is looked at, so that a turn costs the same however many came before it."""
+    turn = latest_turn(graph, loop)
+    assert turn is not None and loop.spec.repeat is not None
+    job = graph.new_preparation(loop, [turn.work.changes])
+    job.is_gathering = True
+    job.until = loop.spec.repeat.until
+    if job.until is not None:
+        job.inputs = inputs_of(graph, loop) | {"output": as_input(turn), PREVIOUS: previous_of(graph, turn)}
+        job.variables = variables_of(graph, loop)
+        job.item = loop.item
+    return job
+
+
 def _reference_to(task: TaskRecord) -> str | None:
     """The default result leaves out the outputs of a `for_each` that were too large to gather."""
     if task.work.output is not None and task.work.output.excess:
@@ -58,15 +78,12 @@ def _reference_to(task: TaskRecord) -> str | None:
 
 
 def gathered(graph: Graph, group: TaskRecord, prepared: Prepared) -> None:
+    if group.kind == "repeat":
+        _after_turn(graph, group, is_until_met=prepared.is_until_met)
+        return
     tasks = plan_tasks(graph, group)
+    _take_over_from(tasks, group, prepared.output, prepared.changes)
     work = group.work
-    work.output = prepared.output
-    work.changes = prepared.changes
-    work.has_gaps = any(task.leaves_gap for task in tasks)
-    work.sources = sources_of(tasks)
-    work.caveats = caveats_of(tasks)
-    if work.output is not None and work.output.excess:
-        work.caveats.append(f"Each element keeps its own output, but {work.output.excess}")
     if group.kind == "for_each":
         work.items = prepared.item_list
         work.finding = _findings_of(tasks)
@@ -77,10 +94,49 @@ def gathered(graph: Graph, group: TaskRecord, prepared: Prepared) -> None:
         _check_or_succeed(graph, group)
 
 
+def _take_over_from(tasks: list[TaskRecord], group: TaskRecord, output: Value | None, changes: str | None) -> None:
+    work = group.work
+    work.output = output
+    work.changes = changes
+    work.has_gaps = any(task.leaves_gap for task in tasks)
+    work.sources = sources_of(tasks)
+    work.caveats = caveats_of(tasks)
+    if output is not None and output.excess:
+        work.caveats.append(f"Each element keeps its own output, but {output.excess}")
+
+
+def _after_turn(graph: Graph, loop: TaskRecord, *, is_until_met: bool) -> None:
+    repeat = loop.spec.repeat
+    turn = latest_turn(graph, loop)
+    assert turn is not None and repeat is not None
+    if not is_until_met and turn.turn < repeat.max:
+        add_turn(graph, loop)
+        return
+    if repeat.until is not None:
+        loop.launch.checks = [CheckResult(check=f"until: {repeat.until}", passed=is_until_met)]
+        if not is_until_met:
+            _fail_at_max(graph, loop, turn)
+            return
+    _take_over_from([turn], loop, turn.work.output, turn.work.changes)
+    loop.work.finding = _findings_of(graph.children(loop))
+    succeed(graph, loop)
+
+
+def _fail_at_max(graph: Graph, loop: TaskRecord, turn: TaskRecord) -> None:
+    """The last turn's work is kept as a draft, as is any work that fails a check."""
+    loop.launch.draft = _as_draft(turn)
+    message = f"{loop.launch.checks[0].check} is still false after turn {turn.turn}, which is the loop's max"
+    failure = Failure(code="check_failed", message=message, fault="execution")
+    output = turn.work.output
+    if output is not None and output.blob is None:
+        failure.evidence = [f"the last output: {shorten(as_text(output.inline), _MAX_OUTPUT_CHARS)}"]
+    fail(graph, loop, failure)
+
+
 def _findings_of(elements: list[TaskRecord]) -> str | None:
     findings = [f"{task.id}: {task.work.finding}" for task in elements if task.work.finding is not None]
     if len(findings) > _MAX_FINDINGS:
-        findings[_MAX_FINDINGS:] = [f"{len(findings) - _MAX_FINDINGS:,} more elements have findings"]
+        findings[_MAX_FINDINGS:] = [f"{len(findings) - _MAX_FINDINGS:,} more have findings"]
     return "\n".join(findings) or None
 
 
@@ -96,7 +152,7 @@ def _check_or_succeed(graph: Graph, owner: TaskRecord) -> None:
         "check",
         needs=[task.id for task in end_tasks(plan_tasks(graph, owner))],
         role=_role_for_final_check(graph, owner),
-        objective=spec.objective,
+        objective=objective_of(owner),
         output_schema=spec.output_schema,
         checks=spec.checks,
     )
@@ -129,7 +185,7 @@ def review_or_succeed(graph: Graph, task: TaskRecord) -> None:
         "meets every point of this rubric, and in `feedback` what has to change if not.\n" + "\n".join(rubrics)
     )
     review = add_helper(graph, task, "review", role=_REVIEWER, objective=objective, output_schema=_VERDICT)
-    if task.is_element:
+    if task.is_instance:
         review.item = task.item
     graph.move(task, "checking")
 
@@ -216,6 +272,6 @@ def succeed(graph: Graph, task: TaskRecord) -> None:
 def _can_lead_to_look(graph: Graph, task: TaskRecord) -> bool:
     if task.is_helper:
         return False
-    if task.is_element:
+    if task.is_instance:
         return stages_left(graph, owner_of(graph.tasks, task)) > 0
     return True

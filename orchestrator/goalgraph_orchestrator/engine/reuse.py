@@ -52,6 +52,8 @@ def place_of(graph: Graph, task: TaskRecord) -> Place:
         return ()
     if task.is_helper:
         name = f"@{task.spec.id}"
+    elif task.is_turn:
+        name = f"turn{task.turn}"
     elif task.item is not None:
         name = digest([repr(task.item.inline), task.item.blob, task.occurrence])
     else:

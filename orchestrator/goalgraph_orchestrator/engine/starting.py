@@ -1,12 +1,9 @@
 """How a task starts once its inputs exist: it is skipped, reused, put to a person, fanned out or made ready."""
 
-from collections import Counter
-
-from goalgraph_orchestrator.engine import budget
-from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.graph import Graph
+from goalgraph_orchestrator.engine.groups import fan_out, start_loop, start_part
 from goalgraph_orchestrator.engine.inputs import inputs_of, variables_of
-from goalgraph_orchestrator.engine.permissions import irreversible_calls, owner_of, tool_facts
+from goalgraph_orchestrator.engine.permissions import irreversible_calls, tool_facts
 from goalgraph_orchestrator.engine.planning import PLANNER_PAUSE_SECONDS, depth_of, has_catalogue, start_planning
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.preparations import Preparation, Prepared
@@ -14,12 +11,9 @@ from goalgraph_orchestrator.engine.records import TaskRecord
 from goalgraph_orchestrator.engine.requests import ask, ask_for_budget
 from goalgraph_orchestrator.engine.reuse import given_to, may_reuse, take_over
 from goalgraph_orchestrator.engine.signals import start_wait
-from goalgraph_orchestrator.engine.tasks import add_task
-from goalgraph_shared.contracts.outcome import Failure, Value
-from goalgraph_shared.contracts.plan import TaskSpec
-from goalgraph_shared.jsondata import content_hash
-
-_MAX_COPIED_SPEC_BYTES = 1_000
+from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.plan import PREVIOUS
+from goalgraph_shared.plans.validation import inputs_of_part
 
 
 def start_job(graph: Graph, task: TaskRecord) -> Preparation:
@@ -32,8 +26,13 @@ def start_job(graph: Graph, task: TaskRecord) -> Preparation:
         return job
     if task.kind == "wait" or _needs_approval(task):
         job.stated = spec.model_dump(mode="json", include={"objective", "args", "wait"}, exclude_defaults=True)
+    if task.is_part:
+        job.bindings = spec.args
+        job.schemas = inputs_of_part(spec)
+    elif task.kind == "repeat" and spec.repeat is not None and spec.repeat.start is not None:
+        job.bindings = {PREVIOUS: spec.repeat.start}
+    if spec.when or spec.for_each or job.stated or job.bindings:
         job.item = task.item
-    if spec.when or spec.for_each or job.stated:
         job.when = spec.when
         job.for_each = spec.for_each
         job.inputs = inputs_of(graph, task)
@@ -60,8 +59,8 @@ def _change_sets_under(graph: Graph, task: TaskRecord, needs: list[TaskRecord]) 
 
 
 def _needs_approval(task: TaskRecord) -> bool:
-    """On a `for_each`, `approval` speaks of the elements."""
-    return task.spec.approval and not task.launch.is_approved and task.kind != "for_each"
+    """On a `for_each`, `approval` speaks of the elements, and on a `repeat` of the turns."""
+    return task.spec.approval and not task.launch.is_approved and task.kind not in ("for_each", "repeat")
 
 
 def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
@@ -73,9 +72,13 @@ def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
         task.work.changes = task.launch.base
         graph.move(task, "skipped")
     elif prepared.items is not None:
-        _fan_out(graph, task, prepared.items)
+        fan_out(graph, task, prepared.items)
     elif _needs_approval(task):
         _ask_for_approval(graph, task, prepared.stated or Value())
+    elif task.kind == "repeat":
+        start_loop(graph, task, prepared.bound.get(PREVIOUS))
+    elif task.is_part:
+        start_part(graph, task, prepared.bound)
     elif task.kind == "planner" and depth_of(graph, task) > graph.goal.budget["depth"]:
         ask_for_budget(graph, task, "depth", depth_of(graph, task))
     else:
@@ -123,50 +126,3 @@ def _reason_to_put_off(graph: Graph, planner: TaskRecord) -> str | None:
     if planned_of(owner).revision:
         return "gathering failures"
     return None
-
-
-def _fan_out(graph: Graph, task: TaskRecord, items: list[Value]) -> None:
-    goal = graph.goal
-    needed = goal.planned_tasks + len(items)
-    if excess := graph.world.settings.limits.excess("tasks", needed):
-        fail(graph, task, Failure(code="invalid_arguments", message=f"for_each makes too many tasks: {excess}"))
-        return
-    element = _element_spec(task.spec)
-    if not planned_of(owner_of(graph.tasks, task)).by_model:
-        budget.make_room(graph, [element] * len(items))
-    if needed > goal.budget["tasks"]:
-        ask_for_budget(graph, task, "tasks", needed, budget.room_for(graph, [element] * len(items)))
-        return
-    goal.planned_tasks = needed
-    task.launch.has_begun = True
-    task.launch.started_at = graph.now
-    graph.move(task, "expanded", items=len(items))
-    _add_elements(graph, task, element, items)
-
-
-def _element_spec(spec: TaskSpec) -> TaskSpec:
-    element = spec.model_copy(update={"for_each": None, "when": None, "max_failures": None})
-    if spec.max_failures is not None:
-        element.on_failure = "continue"
-    return element
-
-
-def _add_elements(graph: Graph, group: TaskRecord, spec: TaskSpec, items: list[Value]) -> None:
-    spec_key = _store_if_large(graph, spec)
-    seen: Counter[str] = Counter()
-    for number, item in enumerate(items):
-        element = add_task(graph, group, f"{group.id}[{number}]", spec, item=item)
-        element.feedback = group.feedback
-        element.spec_key = spec_key
-        name = item.blob or repr(item.inline)
-        element.occurrence = seen[name]
-        seen[name] += 1
-
-
-def _store_if_large(graph: Graph, spec: TaskSpec) -> str | None:
-    content = spec.model_dump_json(exclude_defaults=True).encode()
-    if len(content) <= _MAX_COPIED_SPEC_BYTES:
-        return None
-    spec_key = content_hash(content)[:16]
-    graph.outbox.rows.specs[spec_key] = spec
-    return spec_key

@@ -37,7 +37,7 @@ def summarise(graph: Graph) -> Summary:
     summary = Summary(
         sources=sources_of(counted),
         caveats=[*planned_of(graph.root).look_caveats, *caveats_of(counted)],
-        failures=[_failure_with_item(task) for task in failed],
+        failures=[_failure_with_item(graph, task) for task in failed],
         drafts=[task.id for task in failed if task.launch.draft is not None],
     )
     if graph.root.state != "succeeded":
@@ -68,10 +68,12 @@ def _bypassed(graph: Graph) -> set[str]:
     return {each.id for task in passed_by for each in (task, *graph.descendants(task))}
 
 
-def _failure_with_item(task: TaskRecord) -> Failure:
+def _failure_with_item(graph: Graph, task: TaskRecord) -> Failure:
     """An element's id is only a number, so its failure says which item it was about."""
     failure = task.launch.failure
     assert failure is not None
-    if task.item is None or task.item.blob or task.is_helper:
+    while not task.is_element and task.parent is not None:
+        task = graph.parent_of(task)
+    if task.item is None or task.item.blob:
         return failure
     return failure.model_copy(update={"evidence": [f"item: {as_text(task.item.inline)}", *failure.evidence]})

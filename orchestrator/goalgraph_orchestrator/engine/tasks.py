@@ -33,9 +33,11 @@ def child_id(parent: TaskRecord, name: str) -> str:
 def kind_of(spec: TaskSpec) -> TaskKind:
     if spec.for_each is not None:
         return "for_each"
+    if spec.repeat is not None:
+        return "repeat"
     if spec.wait is not None:
         return "wait"
-    if spec.role == PLANNER:
+    if spec.role == PLANNER or spec.is_part:
         return "planner"
     if spec.tool is not None:
         return "tool"
@@ -52,6 +54,7 @@ def add_task(
     needs: list[str] | None = None,
     path_seconds: float = 0.0,
     item: Value | None = None,
+    turn: int = 0,
 ) -> TaskRecord:
     """A task that had this id before keeps its counts, so that its rounds and attempts stay distinct.
 
@@ -66,6 +69,8 @@ def add_task(
     task.spec = spec
     task.needs = needs or []
     task.item = item
+    task.turn = turn
+    task.spec_key = None
     task.rank = parent.rank + path_seconds
     task.revision = graph.goal.revision
     task.is_persons = parent.is_persons
@@ -208,7 +213,7 @@ def reset(graph: Graph, task: TaskRecord, feedback: str | None = None) -> None:
 
 
 def reopen_group(graph: Graph, group: TaskRecord) -> None:
-    """Lets a planner task or a `for_each` go on, with the children that it has."""
+    """Lets a planner task, a `for_each` or a `repeat` go on, with the children that it has."""
     for child in graph.children(group):
         if child.kind == "check" or (child.is_look and child.state in OPEN):
             drop(graph, child)

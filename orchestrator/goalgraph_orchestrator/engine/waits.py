@@ -26,7 +26,7 @@ def resume(graph: Graph, task: TaskRecord) -> None:
         new_round(graph, task)
     if not task.launch.has_begun:
         graph.move(task, "pending")
-    elif task.kind == "planner":
+    elif task.is_group:
         graph.move(task, "expanded")
     else:
         graph.move(task, "ready")

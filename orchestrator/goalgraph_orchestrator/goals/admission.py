@@ -10,7 +10,7 @@ from goalgraph_orchestrator.engine.goals import NewGoal, Sender, single_task_pla
 from goalgraph_orchestrator.engine.permissions import goal_catalogue
 from goalgraph_orchestrator.files.storage import Storage, load_tree, store_tree, store_value
 from goalgraph_orchestrator.goals.follow_ups import follow_up_start_of
-from goalgraph_orchestrator.goals.recipes import find_recipe
+from goalgraph_orchestrator.goals.recipes import find_recipe, with_recipes
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.files import Entry, Tree
@@ -19,6 +19,7 @@ from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.submission import Brief, Submission
 from goalgraph_shared.jsondata import digest, encode
 from goalgraph_shared.paths import clean_path, folders_of
+from goalgraph_shared.plans.graph import working_tasks
 from goalgraph_shared.plans.plan_file import require_task_limit
 from goalgraph_shared.plans.validation import bind_inputs, contract_problems, validate_plan
 from goalgraph_shared.plans.warnings import plan_warnings
@@ -75,6 +76,7 @@ def admit(
         inputs = _with_goal(plan, inputs, brief.goal)
     if plan is not None:
         try:
+            plan = with_recipes(stores, sender.tenant, plan, submission.recipe)
             validate_plan(plan, catalogue)
         except InvalidInput as error:
             raise error.under("plan" if submission.recipe is None else "recipe") from None
@@ -195,7 +197,7 @@ def _require_prices(brief: Brief, plan: Plan | None, settings: Settings, catalog
     if plan is None:
         roles = set(catalogue.roles)
     else:
-        roles = {spec.role for spec in plan.tasks if spec.objective is not None}
+        roles = {spec.role for spec in working_tasks(plan.tasks) if spec.objective is not None}
     for model in {catalogue.roles[name].model or settings.model for name in roles}:
         if model is not None and cost_usd(settings, model, 1, 1) is None:
             raise InvalidInput([Problem(("budget", "cost_usd"), no_price(model))])

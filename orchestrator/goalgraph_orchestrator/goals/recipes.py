@@ -1,5 +1,6 @@
 """A tenant's recipes: those that ship, and its own, which win."""
 
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -14,9 +15,12 @@ from goalgraph_orchestrator.store import recipes
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_orchestrator.views import moment
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.library import RecipeSource, RecipeView
-from goalgraph_shared.contracts.plan import Plan
+from goalgraph_shared.contracts.plan import MAX_PART_DEPTH, Plan, TaskSpec
 from goalgraph_shared.contracts.submission import Brief
+from goalgraph_shared.jsondata import encode
+from goalgraph_shared.plans.graph import with_inner_tasks
 from goalgraph_shared.plans.plan_file import PlanFile
 from goalgraph_shared.plans.validation import validate_plan
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
@@ -47,10 +51,76 @@ def find_recipe(connection: Connection, tenant: str, name: str) -> RecipeView:
     return recipe
 
 
+def names_recipes(plan: Plan) -> bool:
+    return any(spec.is_part and spec.plan is None for spec in with_inner_tasks(plan.tasks))
+
+
+def with_recipes(stores: Stores, tenant: str, plan: Plan, name: str | None = None) -> Plan:
+    """Gives each part that names a recipe the recipe's plan. Every plan passes here before the engine sees it.
+
+    A part that has its plan keeps it, so a goal is not changed by what is saved while it runs. `name` is the plan's
+    own, if it is a recipe.
+    """
+    if not names_recipes(plan):
+        return plan
+    with stores.database.read() as connection:
+        resolution = _Resolution(connection, tenant, stores.settings.limits)
+        return resolution.of_plan(plan, [name] if name else [])
+
+
+@dataclass
+class _Resolution:
+    """Recipes that include each other many times over grow fast, so what they bring in is counted as it comes."""
+
+    connection: Connection
+    tenant: str
+    limits: Limits
+    tasks: int = 0
+    size: int = 0
+
+    def of_plan(self, plan: Plan, inside: list[str]) -> Plan:
+        """`inside` names the recipes that lie round the plan, outermost first."""
+        self.tasks += len(plan.tasks)
+        if excess := self.limits.excess("tasks", self.tasks) or self.limits.excess("plan_bytes", self.size):
+            raise InvalidInput(f"with its recipes, the plan is too large: {excess}")
+        specs = []
+        for index, spec in enumerate(plan.tasks):
+            try:
+                specs.append(self._of_task(spec, inside))
+            except InvalidInput as error:
+                raise error.under("tasks", index) from None
+        return plan.model_copy(update={"tasks": specs})
+
+    def _of_task(self, spec: TaskSpec, inside: list[str]) -> TaskSpec:
+        plan = spec.plan
+        if plan is None and spec.recipe is not None:
+            plan = self._find(spec.recipe, inside)
+            inside = [*inside, spec.recipe]
+        if plan is None:
+            return spec
+        try:
+            return spec.model_copy(update={"plan": self.of_plan(plan, inside)})
+        except InvalidInput as error:
+            raise error.under("plan") from None
+
+    def _find(self, name: str, inside: list[str]) -> Plan:
+        if name in inside:
+            cycle = " -> ".join([*inside[inside.index(name) :], name])
+            message = f"the recipe {name!r} includes itself: {cycle}; to do something again, use 'repeat'"
+            raise InvalidInput([Problem(("recipe",), message)])
+        if len(inside) > MAX_PART_DEPTH:
+            message = f"recipes are nested over the limit of {MAX_PART_DEPTH} deep; move some tasks up"
+            raise InvalidInput([Problem(("recipe",), message)])
+        data = find_recipe(self.connection, self.tenant, name).plan
+        self.size += len(encode(data))
+        return Plan.parse(data)
+
+
 def keep_recipe(stores: Stores, world: World, sender: Sender, name: str, source: RecipeSource) -> RecipeView:
     plan = source.plan or _plan_of_goal(stores, world, sender.tenant, str(source.goal))
     try:
-        validate_plan(plan, goal_catalogue(world.catalogue, stores.settings, sender.tenant, Brief()))
+        whole = with_recipes(stores, sender.tenant, plan, name)
+        validate_plan(whole, goal_catalogue(world.catalogue, stores.settings, sender.tenant, Brief()))
     except InvalidInput as error:
         raise error.under("plan") from None
     plan.description = source.description or plan.description

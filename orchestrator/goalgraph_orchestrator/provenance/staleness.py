@@ -16,6 +16,7 @@ from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.work import SURVEY, Step
 from goalgraph_shared.file_view import View
 from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.plans.graph import with_inner_tasks
 from goalgraph_shared.plans.references import map_text, resolve
 from goalgraph_shared.problems import InvalidInput
 
@@ -124,7 +125,7 @@ def changed_survey(storage: Storage, plan: Plan, old: Given, new: Given) -> str 
     after = _survey(storage, new)
     if before == after:
         return None
-    statements = [[spec.objective, spec.args] for spec in plan.tasks] + [plan.result]
+    statements = [[spec.objective, spec.args] for spec in with_inner_tasks(plan.tasks)] + [plan.result]
     stated = _words(statements) | set(_NUMBER.findall(as_text(statements)))
     copied = (stated & _words(before)) - _words(old.spec.objective)
     remaining = _words(after)

@@ -12,11 +12,15 @@ from goalgraph_shared.paths import Patterns
 
 PLANNER = "planner"
 RESERVED_IDS = ("inputs", "item", "output")
+PREVIOUS = "previous"
+"""In a task with `repeat`, this names the output of the turn before."""
+MAX_PART_DEPTH = 8
 ID_PATTERN = r"[^\W\d][\w-]*"
 _ID = re.compile(ID_PATTERN)
 SIGNAL_PATTERN = r"^\w[\w.:@-]{0,199}$"
 MAX_WAIT_SECONDS = 1e9
 _NOT_FOR_WAITS = ("role", "objective", "tool", "tools", "reads", "writes", "checks", "timeout_seconds", "reasoning")
+_NOT_FOR_PARTS = ("role", "objective", "tool", "wait", "retries", "timeout_seconds", "reasoning")
 
 JsonSchema = dict[str, Any]
 Reasoning = Literal["single", "loop", "critique"]
@@ -164,19 +168,43 @@ class WaitSpec(_Published):
         return f"Wait {str(self.seconds).removesuffix('.0')} s"
 
 
+class Repeat(_Published):
+    """A loop. Each turn is a task of its own, and the last turn's output is the loop's."""
+
+    start: Any = None
+    """What `${previous}` is in the first turn. After that it is the output of the turn before."""
+    until: str | None = None
+    """CEL over a turn's `output`; true ends the loop. Without it, the loop runs all its turns."""
+    max: int = Field(ge=1, le=1_000_000)
+    """The most turns. The task fails if `until` is still false after these."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _require_max(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("max") is None:
+            message = "is required, so that the loop cannot run for ever; give the most turns, as in max: 5"
+            raise PydanticCustomError("missing_field", message, {"field": "max"})
+        return data
+
+
 class TaskSpec(_Published):
-    """One job for one role, or a wait."""
+    """One job for one role, a wait, or a part with tasks of its own."""
 
     id: Annotated[str, AfterValidator(_task_id)]
     role: str = ""
-    """Required, except for a wait."""
+    """Required, except for a wait or a part."""
     objective: str | None = None
     """What a model should achieve. For `role: planner`, the part to plan."""
     tool: str | None = None
     """A tool to call with `args`, with no model."""
     args: dict[str, Any] = Field(default_factory=dict)
+    """The arguments of a tool, or the inputs of a part."""
     wait: WaitSpec | None = None
     """Instead of a role and a job: wait for a time, a moment or a signal."""
+    plan: "Plan | None" = None
+    """Instead of a role and a job: a part. Its tasks see `args` as `${inputs.NAME}`, and its result is the output."""
+    recipe: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """A part whose plan is kept under this name. The service fills in `plan` when it takes the goal."""
     needs: Names = Field(default_factory=list)
     """Tasks to wait for, whose outputs this task sees. A reference adds its edge by itself."""
     tools: Names | None = None
@@ -184,13 +212,15 @@ class TaskSpec(_Published):
     reads: Globs | None = None
     """The files that the task sees. Default: all."""
     writes: Globs | None = None
-    """The files that the task may change. Default: none."""
+    """The files that the task may change. Default: none, and for a part those that its tasks name."""
     output_schema: JsonSchema | None = None
     checks: list[Check] = Field(default_factory=list)
     when: str | None = None
     """CEL over the outputs it needs; false skips the task."""
     for_each: str | None = None
     """A reference to a list. One task runs for each element, which it sees as `${item}`."""
+    repeat: Repeat | None = None
+    """Runs the task again and again. With `for_each`, each element has a loop of its own."""
     on_failure: Literal["fail", "continue"] = "fail"
     max_failures: int | None = Field(None, ge=0)
     """With `for_each`: how many elements may fail before the whole task does."""
@@ -204,6 +234,11 @@ class TaskSpec(_Published):
 
     @model_validator(mode="after")
     def _one_job(self) -> Self:
+        if self.max_failures is not None and self.for_each is None:
+            raise ValueError("has 'max_failures', which only applies with 'for_each'")
+        if self.is_part:
+            self._refuse_what_a_part_cannot_have()
+            return self
         if self.wait is not None:
             self._refuse_what_a_wait_cannot_have(self.wait)
         elif not self.role:
@@ -215,9 +250,12 @@ class TaskSpec(_Published):
             raise ValueError("has no job; give it an 'objective', or a 'tool' with 'args'")
         if self.args and self.tool is None:
             raise ValueError("has 'args' but no 'tool'; put the values in the objective instead")
-        if self.max_failures is not None and self.for_each is None:
-            raise ValueError("has 'max_failures', which only applies with 'for_each'")
         return self
+
+    def _refuse_what_a_part_cannot_have(self) -> None:
+        for name in _NOT_FOR_PARTS:
+            if getattr(self, name) not in (None, ""):
+                raise ValueError(f"a part does no work itself, so it has no {name!r}; give that to one of its tasks")
 
     def _refuse_what_a_wait_cannot_have(self, wait: WaitSpec) -> None:
         for name in _NOT_FOR_WAITS:
@@ -227,9 +265,17 @@ class TaskSpec(_Published):
             raise ValueError("a wait's 'output_schema' describes a signal's payload; drop it")
 
     @property
+    def is_part(self) -> bool:
+        return self.plan is not None or self.recipe is not None
+
+    @property
     def purpose(self) -> str:
         if self.objective:
             return self.objective
+        if self.recipe is not None:
+            return f"Run the recipe {self.recipe}"
+        if self.plan is not None:
+            return self.plan.description or f"Run the part {self.id}"
         if self.wait is not None:
             return str(self.wait)
         return f"Call {self.tool}"

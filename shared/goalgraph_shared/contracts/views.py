@@ -28,7 +28,9 @@ TaskState = Literal[
     "cancelled",
     "dropped",
 ]
-TaskKind = Literal["agent", "tool", "for_each", "planner", "survey", "plan", "review", "check", "wait", "undo"]
+TaskKind = Literal[
+    "agent", "tool", "for_each", "repeat", "planner", "survey", "plan", "review", "check", "wait", "undo"
+]
 WaitKind = Literal["time", "signal", "callback", "call", "revision", "goal", "turn", "model", "result", "worker"]
 RequestKind = Literal["tool_call", "task", "plan", "question", "budget", "effect", "failure", "undo"]
 RequestState = Literal["open", "approved", "rejected", "answered", "expired", "withdrawn"]

@@ -1,4 +1,4 @@
-"""A plan as a graph, and the changes between two. Nothing recurses, so a chain may be as long as the limit on tasks."""
+"""A plan as a graph, and the changes between two. Only parts recurse, so a chain may be as long as a plan."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -21,6 +21,8 @@ def references_of(spec: TaskSpec) -> Iterator[tuple[Place, Reference]]:
     yield from find_references(spec.objective, ("objective",))
     yield from find_references(spec.args, ("args",))
     yield from find_references(spec.for_each, ("for_each",))
+    if spec.repeat is not None:
+        yield from find_references(spec.repeat.start, ("repeat", "start"))
     if spec.wait is not None:
         yield from find_references(vars(spec.wait), ("wait",))
     for index, check in enumerate(spec.checks):
@@ -30,6 +32,8 @@ def references_of(spec: TaskSpec) -> Iterator[tuple[Place, Reference]]:
 def expressions_of(spec: TaskSpec) -> Iterator[tuple[Place, str]]:
     if spec.when is not None:
         yield ("when",), spec.when
+    if spec.repeat is not None and spec.repeat.until is not None:
+        yield ("repeat", "until"), spec.repeat.until
     for index, check in enumerate(spec.checks):
         if check.expr is not None:
             yield ("checks", index, "expr"), check.expr
@@ -41,6 +45,22 @@ def names_used(spec: TaskSpec) -> list[str]:
     for _, expression in expressions_of(spec):
         names += names_in(expression)
     return names
+
+
+def with_inner_tasks(specs: Iterable[TaskSpec]) -> Iterator[TaskSpec]:
+    """Yield each task, and after a part its own tasks, as `part.task` and under the limits that the part sets."""
+    for spec in specs:
+        yield spec
+        if spec.plan is None:
+            continue
+        for inner in with_inner_tasks(spec.plan.tasks):
+            limits = {name: getattr(spec, name) for name in ("tools", "reads") if getattr(inner, name) is None}
+            yield inner.model_copy(update={"id": f"{spec.id}.{inner.id}", **limits})
+
+
+def working_tasks(specs: Iterable[TaskSpec]) -> list[TaskSpec]:
+    """List the tasks that a worker does, also those inside parts."""
+    return [spec for spec in with_inner_tasks(specs) if spec.role]
 
 
 def edges_of(plan: Plan) -> dict[str, list[str]]:

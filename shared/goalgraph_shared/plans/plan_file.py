@@ -117,10 +117,15 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def require_task_limit(data: Any, limits: Limits) -> None:
     """Refuse a plan with too many tasks before time is spent on parsing them."""
-    if not isinstance(data, dict) or not isinstance(data.get("tasks"), list):
-        return
-    if excess := limits.excess("tasks", len(data["tasks"])):
+    if excess := limits.excess("tasks", _count_tasks(data)):
         raise InvalidInput([Problem(("tasks",), f"too many tasks: {excess}")])
+
+
+def _count_tasks(data: Any) -> int:
+    if not isinstance(data, dict) or not isinstance(data.get("tasks"), list):
+        return 0
+    parts = [task["plan"] for task in data["tasks"] if isinstance(task, dict) and "plan" in task]
+    return len(data["tasks"]) + sum(map(_count_tasks, parts))
 
 
 class _Dumper(yaml.SafeDumper):

@@ -1,14 +1,14 @@
 """All that can be known to be wrong with a plan before it runs."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from goalgraph_shared.contracts.plan import PLANNER, Check, JsonSchema, Plan, TaskSpec
-from goalgraph_shared.contracts.roles import Catalogue, Role, ToolInfo
+from goalgraph_shared.contracts.plan import MAX_PART_DEPTH, PLANNER, PREVIOUS, Check, JsonSchema, Plan, TaskSpec
+from goalgraph_shared.contracts.roles import Catalogue, ToolInfo
 from goalgraph_shared.plans.expressions import names_in
-from goalgraph_shared.plans.graph import edges_of, expressions_of, find_cycle, references_of
+from goalgraph_shared.plans.graph import edges_of, expressions_of, find_cycle, references_of, with_inner_tasks
 from goalgraph_shared.plans.references import Reference, find_references, whole_reference
 from goalgraph_shared.plans.schemas import argument_problems, mismatches, schema_fault
 from goalgraph_shared.problems import MAX_PROBLEMS, InvalidInput, Place, Problem, unknown
@@ -29,12 +29,14 @@ def validate_plan(
 
     `inputs` names what `${inputs.NAME}` may refer to besides the plan's own inputs.
     A model may keep the `command` checks of a `trusted` earlier revision.
+    A part that only names its recipe passes, since the service looks the recipe up.
     """
-    validation = _Validation(plan, catalogue, {*plan.inputs, *inputs}, by_model, trusted)
-    problems = list(islice(validation.problems(), MAX_PROBLEMS))
-    if problems:
-        raise InvalidInput(problems)
-    _refuse_cycle(plan)
+    trusted_commands: set[str | None] = set()
+    if trusted is not None:
+        trusted_commands = {check.command for spec in with_inner_tasks(trusted.tasks) for check in spec.checks}
+    # A model must name the result, unless it revises a plan that named none.
+    needs_result = by_model and (trusted is None or trusted.result is not None)
+    _Validation(plan, catalogue, {*plan.inputs, *inputs}, by_model, trusted_commands, needs_result).run()
 
 
 def _refuse_cycle(plan: Plan) -> None:
@@ -64,10 +66,34 @@ def bind_inputs(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
     return bound
 
 
+def inputs_of_part(spec: TaskSpec) -> dict[str, JsonSchema]:
+    """A plan that is written in place need not declare its inputs. It then takes whatever its `args` give."""
+    assert spec.plan is not None
+    if spec.plan.inputs or spec.recipe is not None:
+        return spec.plan.inputs
+    return {name: {} for name in spec.args}
+
+
+def part_argument_problems(
+    args: dict[str, Any], schemas: dict[str, JsonSchema], undecided: Collection[str] = ()
+) -> list[Problem]:
+    """Check a part's `args` against its inputs, except for the values of the `undecided` ones."""
+    problems = [Problem(("args", name), unknown("input", name, schemas)) for name in args if name not in schemas]
+    for name, schema in schemas.items():
+        if name not in args and "default" not in schema:
+            problems.append(Problem(("args", name), "is required by the part's plan; add it"))
+        elif name in args and name not in undecided:
+            problems += mismatches(args[name], schema, ("args", name))
+    return problems
+
+
 def call_problems(spec: TaskSpec, tool: ToolInfo) -> list[Problem]:
     """Check a task's arguments for a tool, except those whose values hold references."""
-    undecided = frozenset(str(place[0]) for place, _ in find_references(spec.args))
-    return argument_problems(spec.args, tool.parameters, ("args",), undecided=undecided)
+    return argument_problems(spec.args, tool.parameters, ("args",), undecided=_undecided_arguments(spec))
+
+
+def _undecided_arguments(spec: TaskSpec) -> frozenset[str]:
+    return frozenset(str(place[0]) for place, _ in find_references(spec.args))
 
 
 def contract_problems(schema: JsonSchema | None, checks: list[Check], place: Place = ()) -> Iterator[Problem]:
@@ -96,17 +122,22 @@ class _Validation:
     catalogue: Catalogue | None
     inputs: set[str]
     by_model: bool
-    trusted: Plan | None
+    trusted_commands: set[str | None]
+    needs_result: bool
+    depth: int = 0
+    """How many parts lie round the plan."""
 
     def __post_init__(self) -> None:
         # Where an id is used twice, the first task keeps it.
         self._specs = {spec.id: spec for spec in reversed(self.plan.tasks)}
-        self._trusted_commands: set[str | None] = set()
-        if self.trusted is not None:
-            for spec in self.trusted.tasks:
-                self._trusted_commands.update(check.command for check in spec.checks)
 
-    def problems(self) -> Iterator[Problem]:
+    def run(self) -> None:
+        problems = list(islice(self._problems(), MAX_PROBLEMS))
+        if problems:
+            raise InvalidInput(problems)
+        _refuse_cycle(self.plan)
+
+    def _problems(self) -> Iterator[Problem]:
         for name, schema in self.plan.inputs.items():
             yield from _schema_problems(schema, ("inputs", name))
         for index, spec in enumerate(self.plan.tasks):
@@ -117,17 +148,11 @@ class _Validation:
                 yield from error.under("tasks", index).problems
         try:
             for place, reference in find_references(self.plan.result, ("result",)):
-                yield from self._reference_problems(place, reference, has_item=False)
+                yield from self._reference_problems(place, reference, {"inputs"})
         except InvalidInput as error:
             yield from error.problems
-        if self.plan.result is None and self._needs_result():
+        if self.plan.result is None and self.needs_result:
             yield Problem(("result",), "is required; refer to the task that gives the answer, as ${id}")
-
-    def _needs_result(self) -> bool:
-        """A model must name the result, unless it revises a plan that named none."""
-        if not self.by_model:
-            return False
-        return self.trusted is None or self.trusted.result is not None
 
     def _task_problems(self, spec: TaskSpec) -> Iterator[Problem]:
         if self._specs[spec.id] is not spec:
@@ -135,9 +160,13 @@ class _Validation:
         for index, need in enumerate(spec.needs):
             if need not in self._specs:
                 yield Problem(("needs", index), unknown("task", need, self._specs))
+        if spec.repeat is not None and PREVIOUS in self._specs:
+            yield Problem(("repeat",), f"${{{PREVIOUS}}} means the turn before, so rename the task {PREVIOUS!r}")
         for place, reference in references_of(spec):
-            has_item = spec.for_each is not None and place != ("for_each",)
-            yield from self._reference_problems(place, reference, has_item=has_item)
+            if spec.is_part and place[0] == "checks":
+                yield from _part_check_problems(place, reference, spec)
+            else:
+                yield from self._reference_problems(place, reference, _variables_at(place, spec))
         if spec.for_each is not None and whole_reference(spec.for_each) is None:
             yield Problem(("for_each",), "must be one reference to a list, such as ${files}")
         yield from _schema_problems(spec.output_schema, ("output_schema",))
@@ -145,15 +174,37 @@ class _Validation:
             yield from self._expression_problems(place, expression, spec)
         if self.catalogue is not None and spec.wait is None:
             yield from self._permission_problems(spec, self.catalogue)
+        if spec.plan is not None:
+            yield from self._part_problems(spec, spec.plan)
 
-    def _reference_problems(self, place: Place, reference: Reference, *, has_item: bool) -> Iterator[Problem]:
-        if reference.name == "item":
-            if not has_item:
-                yield Problem(place, "${item} exists only inside a task with 'for_each'")
+    def _part_problems(self, spec: TaskSpec, plan: Plan) -> Iterator[Problem]:
+        """A part's plan is held to the same rules as the plan round it, with no more tools than the part has."""
+        if self.depth >= MAX_PART_DEPTH:
+            yield Problem(("plan",), f"parts are nested over the limit of {MAX_PART_DEPTH} deep; move some tasks up")
             return
-        fault = self._reference_fault(reference)
-        if fault:
-            yield Problem(place, f"{reference}: {fault}")
+        schemas = inputs_of_part(spec)
+        inner = replace(self, plan=plan, inputs=set(schemas), needs_result=False, depth=self.depth + 1)
+        if self.catalogue is not None:
+            inner.catalogue = self.catalogue.narrowed(None, spec.tools)
+        try:
+            inner.run()
+        except InvalidInput as error:
+            raise error.under("plan") from None
+        yield from part_argument_problems(spec.args, schemas, _undecided_arguments(spec))
+
+    def _reference_problems(self, place: Place, reference: Reference, variables: set[str]) -> Iterator[Problem]:
+        if reference.name in ("item", PREVIOUS) and reference.name not in self._specs:
+            if reference.name in variables:
+                return
+            field = "for_each" if reference.name == "item" else "repeat"
+            message = f"${{{reference.name}}} exists only inside a task with {field!r}"
+        elif fault := self._reference_fault(reference):
+            message = f"{reference}: {fault}"
+        else:
+            return
+        if self.depth:
+            message += ". A part's tasks see only each other and the part's 'args', as ${inputs.NAME}"
+        yield Problem(place, message)
 
     def _reference_fault(self, reference: Reference) -> str | None:
         """Check the name that a reference begins with, and the first step of its path."""
@@ -178,7 +229,10 @@ class _Validation:
             return
         variables = _variables_at(place, spec)
         known = variables | _CEL_TYPES
-        unknown_names = [name for name in names if name not in known and name not in self._specs]
+        tasks: Collection[str] = self._specs
+        if spec.is_part and place[0] == "checks":
+            tasks = ()
+        unknown_names = [name for name in names if name not in known and name not in tasks]
         if not unknown_names:
             return
         without_spaces = "".join(expression.split())
@@ -190,7 +244,7 @@ class _Validation:
         for name in unknown_names:
             is_bound_by_macro = f"({name}," in without_spaces or f",{name}," in without_spaces
             if not is_bound_by_macro:
-                yield Problem(place, unknown("name", name, {*self._specs, *variables}))
+                yield Problem(place, unknown("name", name, {*tasks, *variables}))
 
     def _hyphenated_id_in(self, expression: str) -> str | None:
         """CEL reads an id such as `get-price` as one unknown name minus another."""
@@ -202,13 +256,12 @@ class _Validation:
         return None
 
     def _permission_problems(self, spec: TaskSpec, catalogue: Catalogue) -> Iterator[Problem]:
-        role = catalogue.roles.get(spec.role)
-        if role is None:
+        if not spec.is_part and spec.role not in catalogue.roles:
             yield Problem(("role",), unknown("role", spec.role, catalogue.roles))
             return
         if spec.role == PLANNER and spec.tool is not None:
             yield Problem(("tool",), "the planner runs no tools; give it an objective")
-        usable = _granted_tools(spec.role, role, catalogue)
+        usable = _granted_tools(spec, catalogue)
         if spec.tools is not None:
             for index, name in enumerate(spec.tools):
                 if name not in usable:
@@ -229,7 +282,15 @@ class _Validation:
 
     def _is_models_own_command(self, check: Check) -> bool:
         """A person may have any command run as a check. For a model, that would be a way round its tools."""
-        return self.by_model and check.command is not None and check.command not in self._trusted_commands
+        return self.by_model and check.command is not None and check.command not in self.trusted_commands
+
+
+def _part_check_problems(place: Place, reference: Reference, spec: TaskSpec) -> Iterator[Problem]:
+    """A part's checks run inside it, as the last task of its plan."""
+    if reference.name != "inputs":
+        yield Problem(place, f"{reference}: a part's checks see only its inputs; pass this in 'args'")
+    elif spec.plan is not None and reference.path and reference.path[0] not in inputs_of_part(spec):
+        yield Problem(place, f"{reference}: {unknown('input', str(reference.path[0]), inputs_of_part(spec))}")
 
 
 def _output_field_fault(spec: TaskSpec, field: str) -> str | None:
@@ -252,18 +313,23 @@ def _output_field_fault(spec: TaskSpec, field: str) -> str | None:
 
 
 def _variables_at(place: Place, spec: TaskSpec) -> set[str]:
-    """List what an expression may use besides the ids of tasks. A `when` comes before any output or item."""
-    if place == ("when",):
+    """List what a field may use besides the ids of tasks. A `when` comes before any output, item or turn."""
+    if place in (("when",), ("for_each",)):
         return {"inputs"}
+    variables = {"inputs", "output"}
+    if spec.is_part and place[0] == "checks":
+        return variables
     if spec.for_each:
-        return {"inputs", "output", "item"}
-    return {"inputs", "output"}
+        variables.add("item")
+    if spec.repeat is not None and place[:2] != ("repeat", "start"):
+        variables.add(PREVIOUS)
+    return variables
 
 
-def _granted_tools(name: str, role: Role, catalogue: Catalogue) -> list[str]:
-    """A sub-planner may hand out any role's tools to the tasks that it plans."""
-    if name != PLANNER:
-        return role.tools
+def _granted_tools(spec: TaskSpec, catalogue: Catalogue) -> list[str]:
+    """A sub-planner or a part may hand out any role's tools to its tasks."""
+    if spec.role != PLANNER and not spec.is_part:
+        return catalogue.roles[spec.role].tools
     return [tool for other in catalogue.roles.values() for tool in other.tools]
 
 

@@ -18,7 +18,15 @@ _PATTERN_CHARACTERS = frozenset("*?[!$")
 def plan_warnings(plan: Plan, catalogue: Catalogue, files: Collection[str]) -> list[Problem]:
     """List the warnings for a plan. `files` are the paths that exist before it runs."""
     warnings = chain(_task_warnings(plan, catalogue), _conflicting_creations(plan, files))
-    return list(islice(warnings, MAX_PROBLEMS))
+    return list(islice(chain(warnings, _warnings_in_parts(plan, catalogue, files)), MAX_PROBLEMS))
+
+
+def _warnings_in_parts(plan: Plan, catalogue: Catalogue, files: Collection[str]) -> Iterator[Problem]:
+    for index, spec in enumerate(plan.tasks):
+        if spec.plan is None:
+            continue
+        for warning in plan_warnings(spec.plan, catalogue, files):
+            yield Problem(("tasks", index, "plan", *warning.place), warning.message)
 
 
 def _task_warnings(plan: Plan, catalogue: Catalogue) -> Iterator[Problem]:

@@ -12,11 +12,13 @@ from goalgraph_orchestrator.api.parameters import IdCursor, Limit, RequestId, pa
 from goalgraph_orchestrator.engine.decision_checks import Choice
 from goalgraph_orchestrator.engine.decisions import decide
 from goalgraph_orchestrator.engine.records import goal_of
+from goalgraph_orchestrator.goals.recipes import with_recipes
 from goalgraph_orchestrator.service import Service
 from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.views import request_view
 from goalgraph_shared.contracts.views import Decision, Page, RequestView
+from goalgraph_shared.problems import InvalidInput
 
 router = APIRouter(prefix="/v1/requests", tags=["requests"])
 
@@ -69,10 +71,20 @@ async def answer_request(request: Request, caller: Approver, service: Serving, r
 async def _decide(request: Request, caller: Caller, service: Service, request_id: str, choice: Choice) -> RequestView:
     await _show(service, caller, request_id)  # A request that is not the caller's is refused before the body is read.
     content = await read_bytes(request, service.settings.limits.plan_bytes)
-    decision = await asyncio.to_thread(lambda: Decision.parse(parse_json(content)))
+    decision = await asyncio.to_thread(_read_decision, service, caller, content)
     transition = partial(decide, request_id=request_id, choice=choice, decision=decision, key_name=caller.name)
     await service.commits.change(goal_of(request_id), transition, caller.tenant)
     return await _show(service, caller, request_id)
+
+
+def _read_decision(service: Service, caller: Caller, content: bytes) -> Decision:
+    decision = Decision.parse(parse_json(content))
+    if decision.plan is not None:
+        try:
+            decision.plan = with_recipes(service, caller.tenant, decision.plan)
+        except InvalidInput as error:
+            raise error.under("plan") from None
+    return decision
 
 
 async def _show(service: Service, caller: Caller, request_id: str) -> RequestView:

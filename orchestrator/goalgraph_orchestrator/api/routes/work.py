@@ -11,13 +11,15 @@ from goalgraph_orchestrator import thread_pools
 from goalgraph_orchestrator.api.access import Serving, Worker
 from goalgraph_orchestrator.api.bodies import read_bytes, receive_blob, send_blob
 from goalgraph_orchestrator.coordinator.commands import Command, SystemChange
-from goalgraph_orchestrator.coordinator.grants import Grants
 from goalgraph_orchestrator.engine.messages import concerns_ledger, receive
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.errors import NotFound, StoreUnavailable, Unreadable
-from goalgraph_orchestrator.store import workers
+from goalgraph_orchestrator.goals.recipes import names_recipes, with_recipes
+from goalgraph_orchestrator.service import Service
+from goalgraph_orchestrator.store import queries, workers
 from goalgraph_shared.contracts.base import Message, problem_from, read_message
 from goalgraph_shared.contracts.files import Hash
+from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.contracts.protocol import (
     STALE,
     UNAVAILABLE,
@@ -48,7 +50,7 @@ async def carry_out(request: Request, caller: Worker, service: Serving) -> Respo
     for operation in operations:
         if isinstance(operation, Claim):
             caller.require_role(operation.role)
-    commands = [await _command(service.grants, operation) for operation in operations]
+    commands = [await _command(service, operation) for operation in operations]
     results = await asyncio.wrap_future(service.commits.submit(commands))
     replies = Replies(replies=[_reply(result) for result in results])
     return Response(replies.model_dump_json(exclude_defaults=True), media_type="application/json")
@@ -116,18 +118,32 @@ async def _read(request: Request, model: type[Message]) -> Message:
         raise InvalidInput([problem_from(each) for each in error.errors()]) from None
 
 
-async def _command(grants: Grants, operation: Operation) -> Command:
+async def _command(service: Service, operation: Operation) -> Command:
     if isinstance(operation, Claim):
         return operation
     goal_id = goal_of(operation.token)
     changes = None
     if isinstance(operation, Finish):
         try:
-            changes = await grants.accept(operation.token, operation.report)
+            changes = await service.grants.accept(operation.token, operation.report)
+            await _look_up_recipes(service, operation)
         except NotFound:
             return SystemChange(goal_id, lambda _: STALE)
     transition = partial(receive, message=operation, changes=changes)
     return SystemChange(goal_id, transition, is_for_ended=concerns_ledger(operation))
+
+
+async def _look_up_recipes(service: Service, finish: Finish) -> None:
+    """Fills in the recipes that a planner's proposal names. If that cannot be done, the planner has failed."""
+    report = finish.report
+    if report.proposal is None or not names_recipes(report.proposal.plan):
+        return
+    tenant = await service.read(partial(queries.tenant_of_attempt, token=finish.token))
+    try:
+        report.proposal.plan = await asyncio.to_thread(with_recipes, service, tenant, report.proposal.plan)
+    except InvalidInput as error:
+        report.outcome = "failed"
+        report.failure = Failure(code="invalid_plan", message=str(error))
 
 
 def _reply(result: Any) -> Reply:

@@ -150,6 +150,10 @@ class Launch:
     has_begun: bool = False
     """The task has its inputs and its approval, so it goes on from where it is after a wait."""
     planned: Planned | None = None
+    start: Value | None = None
+    """What the first turn of a `repeat` sees as `${previous}`."""
+    last_turn: str | None = None
+    """The turn that a `repeat` has added last."""
     is_suspect: bool = False
     """The task has lost a worker, and may have been the cause."""
     corrections: int = 0
@@ -183,6 +187,8 @@ class TaskRecord:
     item: Value | None = None
     occurrence: int = 0
     """How many elements before this one have the same item."""
+    turn: int = 0
+    """Which turn of a `repeat` the task is, counted from 1. It is 0 for any other task."""
     spec_key: str | None = None
     """The name of a large spec, which is stored once for all the elements that share it."""
 
@@ -221,8 +227,8 @@ class TaskRecord:
         """The task's plan cannot go on as it is."""
         if self.state == "failed":
             return not self.launch.is_tolerated
-        # The finding of an element waits for its `for_each`, which reports them all at once.
-        return self.state == "succeeded" and self.work.finding is not None and not self.is_element
+        # The finding of an element or a turn waits for its group, which reports them all at once.
+        return self.state == "succeeded" and self.work.finding is not None and not self.is_instance
 
     @property
     def is_tolerated_failure(self) -> bool:
@@ -251,12 +257,26 @@ class TaskRecord:
     @property
     def is_group(self) -> bool:
         """The task does no work itself, and gathers that of its children."""
-        return self.kind in ("planner", "for_each")
+        return self.kind in ("planner", "for_each", "repeat")
+
+    @property
+    def is_part(self) -> bool:
+        """The task owns a plan that was given to it, and that no planner had to write."""
+        return self.kind == "planner" and self.spec.plan is not None
 
     @property
     def is_element(self) -> bool:
         """The task runs for one item of a `for_each`."""
-        return self.item is not None and not self.is_helper
+        return self.item is not None and not self.is_helper and not self.is_turn
+
+    @property
+    def is_turn(self) -> bool:
+        return self.turn > 0
+
+    @property
+    def is_instance(self) -> bool:
+        """The task is one of many that run for the same task of a plan: an element or a turn."""
+        return self.is_element or self.is_turn
 
     @property
     def is_look(self) -> bool:
