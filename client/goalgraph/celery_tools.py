@@ -3,28 +3,24 @@
 import inspect
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from datetime import date
-from decimal import Decimal
 from functools import wraps
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
 
-from pydantic_core import to_jsonable_python
-
+from goalgraph.celery_calls import CeleryCalls
 from goalgraph_shared.contracts.roles import EffectKind
 from goalgraph_shared.problems import unknown
-from goalgraph_shared.toolkit import DECLARATION, Deferred, RetryableError, ToolContext, ToolError, tool
+from goalgraph_shared.toolkit import DECLARATION, Deferred, ToolContext, signature_of, tool
 
 if TYPE_CHECKING:
     from celery import Celery, Task
-    from celery.result import AsyncResult
 
 _HOLD_SECONDS = 2.0
 """A call whose task takes longer than this gives up its worker's slot."""
-_POLL_SECONDS = 0.05
+_UNDO_POLL_SECONDS = 1.0
 _CONTEXT = "_goalgraph_context"
+_TASK = "__goalgraph_celery_task__"
+"""The attribute in which a tool keeps its task, so that it can serve as another tool's undo."""
 
 
 def celery_tool(
@@ -36,56 +32,88 @@ def celery_tool(
     approval: bool = False,
     name: str | None = None,
     reconcile: Callable[..., Any] | None = None,
+    undo: Callable[..., Any] | str | None = None,
     timeout_seconds: float = 86_400,
 ) -> Callable[..., Any]:
     """Offer a task of your own Celery app as a tool. Keep what this returns in a variable of a tool module.
 
     The task runs on your broker and workers, with the call's idempotency key as its id. Its function gives the
-    schema and the description, and the last part of its name that of the tool. The other options are those of `tool`.
+    schema and the description, and the last part of its name that of the tool. The other options are those of `tool`,
+    but `undo` may also be another Celery task, or its name.
     """
     registered = _find(app, task)
+    calls = CeleryCalls(registered, effect)
     # This refuses a bad timeout now, and not after the task was sent.
     Deferred(timeout_seconds)
 
-    def outcome(result: "AsyncResult[Any]", deadline: float = 0.0) -> Any:
-        while not _is_ready(result):
-            if time.monotonic() >= deadline:
-                raise Deferred(timeout_seconds)
-            time.sleep(_POLL_SECONDS)
-        if not result.successful():
-            raise ToolError(f"the Celery task {task} ended as {result.state}: {result.result!r}")
-        return result.result
+    def outcome(task_id: str, seconds: float) -> Any:
+        ending = calls.wait(task_id, seconds)
+        if ending is None:
+            raise Deferred(timeout_seconds)
+        return calls.result_of(ending)
 
-    @wraps(registered.run)
-    def send(**arguments: Any) -> Any:
-        key = arguments.pop(_CONTEXT).idempotency_key
-        _prepare_to_send(app, task, key)
-        sendable = {each: _sendable(value) for each, value in arguments.items()}
-        result = registered.apply_async(kwargs=sendable, task_id=key)
-        return outcome(result, time.monotonic() + _HOLD_SECONDS)
+    def send(ctx: ToolContext, arguments: dict[str, Any]) -> Any:
+        return outcome(calls.send(ctx.idempotency_key, ctx.sending, arguments), _HOLD_SECONDS)
 
     def poll(ctx: ToolContext) -> Any:
-        return outcome(registered.AsyncResult(ctx.idempotency_key))
+        task_id = calls.find(ctx.idempotency_key, ctx.sending)
+        if task_id is None:
+            raise Deferred(timeout_seconds)
+        return outcome(task_id, 0)
 
-    signature = inspect.signature(registered.run)
+    declare = tool(
+        effect=effect,
+        approval=approval,
+        name=name or task.rpartition(".")[2],
+        reconcile=reconcile,
+        undo=_as_undo(app, undo),
+    )
+    function = declare(_with_signature_of(registered, send))
+    setattr(function, DECLARATION, replace(getattr(function, DECLARATION), poll=poll))
+    setattr(function, _TASK, registered)
+    return function
+
+
+def _with_signature_of(task: "Task[..., Any]", run: Callable[[ToolContext, dict[str, Any]], Any]) -> Callable[..., Any]:
+    """Make a function that looks like the task's own, with the context as a further parameter."""
+
+    @wraps(task.run)
+    def function(**arguments: Any) -> Any:
+        ctx = arguments.pop(_CONTEXT)
+        return run(ctx, arguments)
+
+    signature = signature_of(task.run)
     context = inspect.Parameter(_CONTEXT, inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=ToolContext)
-    vars(send)["__signature__"] = signature.replace(parameters=[context, *signature.parameters.values()])
-    declare = tool(effect=effect, approval=approval, name=name or task.rpartition(".")[2], reconcile=reconcile)
-    declaration = getattr(declare(send), DECLARATION)
-    setattr(send, DECLARATION, replace(declaration, poll=poll))
-    return send
+    vars(function)["__signature__"] = signature.replace(parameters=[context, *signature.parameters.values()])
+    return function
 
 
-def _prepare_to_send(app: "Celery", task: str, task_id: str) -> None:
-    """Find an outage while nothing has been sent and a retry is safe, and clear the result of an earlier round."""
-    try:
-        with app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0)
-        app.backend.forget(task_id)
-    except NotImplementedError:
-        pass  # Not every result backend can forget.
-    except Exception as error:
-        raise RetryableError(f"cannot reach the broker or the result backend of {task}: {error}") from None
+def _as_undo(app: "Celery", undo: Callable[..., Any] | str | None) -> Callable[..., Any] | None:
+    from celery import Task
+
+    if isinstance(undo, str):
+        return _task_as_undo(_find(app, undo))
+    task = getattr(undo, _TASK, undo)
+    if isinstance(task, Task):
+        return _task_as_undo(_find(task.app, task.name))
+    return undo
+
+
+def _task_as_undo(task: "Task[..., Any]") -> Callable[..., Any]:
+    calls = CeleryCalls(task, "idempotent")
+
+    def undo(ctx: ToolContext, arguments: dict[str, Any]) -> Any:
+        """An undo cannot be deferred, so it keeps its slot until the task ends or its attempt does."""
+        task_id = calls.send_again(ctx.idempotency_key, arguments)
+        ending = calls.wait(task_id, _HOLD_SECONDS)
+        while ending is None:
+            if ctx.cancelled:
+                raise TimeoutError(f"the Celery task {task.name} has not ended")
+            time.sleep(_UNDO_POLL_SECONDS)
+            ending = calls.wait(task_id, 0)
+        return calls.result_of(ending)
+
+    return _with_signature_of(task, undo)
 
 
 def _find(app: "Celery", name: str) -> "Task[..., Any]":
@@ -110,16 +138,3 @@ def _stores_results(app: "Celery") -> bool:
     if isinstance(app.backend, DisabledBackend):
         return False
     return not app.backend.as_uri().startswith("rpc:")
-
-
-def _is_ready(result: "AsyncResult[Any]") -> bool:
-    with suppress(Exception):  # The task goes on while its backend is away.
-        return result.ready()
-    return False
-
-
-def _sendable(value: Any) -> Any:
-    if isinstance(value, date | Decimal | UUID | bytes):
-        # Celery's JSON has forms of its own for these types, and gives them back to the task as they were.
-        return value
-    return to_jsonable_python(value)

@@ -4,6 +4,7 @@ The package `goalgraph` exports these names, and a client that is installed alon
 """
 
 import inspect
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -110,6 +111,15 @@ def tool(
     return declare(function)
 
 
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """Read a function's signature, which may name types that are imported only for type checkers."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
 class ToolContext(ABC):
     """What a tool may ask of the worker that calls it. Its file methods block.
 
@@ -118,6 +128,8 @@ class ToolContext(ABC):
 
     idempotency_key: str
     """A key that is the same for this call in every attempt."""
+    sending: int = 1
+    """How often this call has been sent, this time included."""
 
     @property
     @abstractmethod

@@ -1,13 +1,13 @@
 """The tables of `goalgraph.toml`, apart from those that the API also uses: roles, the budget and limits."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, PositiveInt, SecretStr, model_validator
 
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.budget import Budget
 from goalgraph_shared.contracts.plan import Names
-from goalgraph_shared.contracts.roles import CallOptions, EffectKind
+from goalgraph_shared.contracts.roles import CHANGING, CallOptions, EffectKind
 
 WebhookEvent = Literal["goal.succeeded", "goal.failed", "goal.cancelled", "goal.waiting"]
 SandboxKind = Literal["bubblewrap", "landlock", "unconfined"]
@@ -103,6 +103,32 @@ class WebSettings(Written):
     seconds: PositiveFloat = 30
 
 
+class McpUndo(Written):
+    """What takes back a call of an MCP tool: another tool of its server, or a function as `module:name`."""
+
+    tool: str | None = None
+    args: dict[str, Any] | None = None
+    """The tool's arguments, which may refer to `${args.NAME}` and `${result}`. Without them, names are matched."""
+    function: str | None = Field(None, pattern=r"^[\w.]+:[\w.]+$")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if ":" in value:
+            return {"function": value}
+        return {"tool": value}
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.tool) == bool(self.function):
+            raise ValueError("needs either 'tool', another tool of this server, or 'function', as module:name")
+        if self.function and self.args is not None:
+            raise ValueError("'args' goes with 'tool'; a function takes the call's arguments and 'result' by name")
+        return self
+
+
 class McpServer(Written):
     """An `[mcp_servers.NAME]` table. The server's tool `find` is granted to a role as `NAME_find`."""
 
@@ -115,6 +141,7 @@ class McpServer(Written):
     effects: dict[str, EffectKind] = Field(default_factory=dict)
     """Each tool's effect, by the server's own name for the tool. A tool that is not listed is irreversible."""
     approval: Names = Field(default_factory=list)
+    undo: dict[str, McpUndo] = Field(default_factory=dict)
     unwrap_results: bool = False
     """Servers wrap a list, a number or a text as `{"result": ...}`. This setting unwraps them."""
     seconds: PositiveFloat = 120
@@ -127,4 +154,12 @@ class McpServer(Written):
             raise ValueError("'variables' and 'secrets' go with 'command'; with 'url', use 'api_key_variable'")
         if self.command and self.api_key_variable:
             raise ValueError("'api_key_variable' goes with 'url'; with 'command', use 'secrets'")
+        return self
+
+    @model_validator(mode="after")
+    def _undoes_only_changes(self) -> Self:
+        for name in self.undo:
+            effect = self.effects.get(name, "irreversible")
+            if effect not in CHANGING:
+                raise ValueError(f"{name!r} is a {effect} tool, so it has no undo; drop it, or change the effect")
         return self

@@ -1,4 +1,6 @@
 import sys
+import time
+from contextlib import contextmanager
 
 import pytest
 from celery import Celery
@@ -9,19 +11,47 @@ from tests.support import agent_task, eventually, tool_task
 from tests.system.faults.stacks import extra_worker
 
 
+@contextmanager
+def company_worker(service, name, *options):
+    worker = [sys.executable, "-m", "celery", "-A", "tests.system.applications.company", "worker", "-n", name]
+    command = [*worker, "--without-gossip", *options]
+    service.supervisor.start(name, command, service.deployment.worker_environment)
+    try:
+        yield
+    finally:
+        service.supervisor.stop([name], 10)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def company(application_service):
-    worker = [sys.executable, "-m", "celery", "-A", "tests.system.applications.company", "worker", "--pool=threads"]
-    options = ["--concurrency=8", "--without-mingle", "--without-gossip"]
-    application_service.supervisor.start("company", worker + options, application_service.deployment.worker_environment)
-    yield
-    application_service.supervisor.stop(["company"], 0)
+    """Gives a client of the company's app, once its worker listens."""
+    broker = application_service.deployment.worker_environment["CELERY_BROKER_URL"]
+    with (
+        company_worker(application_service, "company", "--pool=threads", "--concurrency=8"),
+        Celery(broker=broker, backend=broker, set_as_current=False) as app,
+    ):
+        eventually(lambda: app.control.ping(timeout=2, limit=1))
+        yield app
+
+
+def payments_worker(service):
+    """It learns of revocations from the other worker when it starts."""
+    return company_worker(service, "payments", "--pool=prefork", "--concurrency=3", "--queues=payments")
+
+
+def effect_states(goal):
+    return [effect.state for effect in goal.effects]
+
+
+def sent_id(service, goal):
+    eventually(lambda: service.client.get(goal.id).waits)
+    return service.client.get(goal.id).effects[0].key
 
 
 def runs(service, goal):
     """Of the company's task, under the keys of the goal's calls."""
     keys, log = {each.key for each in service.client.get(goal.id).effects}, service.folder / "company.log"
-    return sum(line in keys for line in log.read_text().split()) if log.exists() else 0
+    return sum(line.partition("-")[0] in keys for line in log.read_text().split()) if log.exists() else 0
 
 
 def test_an_agent_sees_the_tasks_signature_result_and_error(service):
@@ -76,3 +106,49 @@ def test_nothing_is_sent_while_the_companys_broker_is_away_and_the_call_is_made_
         goal = service.submit(tool_task("a", "invoice", args={"cents": 5}, retries=20))
         eventually(lambda: "failed" in service.outcomes(goal, "a"))
     assert service.settle(goal).state == "succeeded" and runs(service, goal) == 1
+
+
+def test_a_task_that_is_killed_or_raises_after_its_effect_is_unknown_and_is_not_sent_again(service):
+    with payments_worker(service):
+        goals = [service.submit(tool_task("a", "pay", args={"then": then})) for then in ("die", "hang", "raise")]
+        for goal in goals:
+            ended = service.settle(goal)
+            if ended.state == "failed":
+                ended = service.settle(service.client.retry(goal.id))
+            assert [each.kind for each in service.client.requests(goal.id)] == ["effect"]
+            assert (effect_states(ended), runs(service, goal)) == (["unknown"], 1)
+
+
+def test_a_task_that_was_revoked_or_expired_in_its_queue_has_failed_and_can_be_retried(service, company):
+    revoked = service.submit(tool_task("a", "pay"))
+    expired = service.submit(tool_task("a", "pay_soon"))
+    company.control.revoke(sent_id(service, revoked))
+    assert effect_states(service.settle(revoked)) == ["failed"]
+    time.sleep(2)  # With the time that the call held its slot, this is past the task's expiry.
+    with payments_worker(service):
+        for goal in (revoked, expired):
+            assert (effect_states(service.settle(goal)), runs(service, goal)) == (["failed"], 0)
+            ended = service.settle(service.client.retry(goal.id))
+            assert (ended.state, runs(service, goal)) == ("succeeded", 1)
+
+
+def test_a_revocation_that_comes_while_the_task_runs_is_not_taken_for_its_end(service, company):
+    goal = service.submit(tool_task("a", "invoice", args={"cents": 5, "gate": "g"}))
+    task_id = sent_id(service, goal)
+    company.backend.mark_as_revoked(task_id, reason="revoked")  # Each of the other workers does this.
+    looks = len(service.outcomes(goal, "a"))
+    eventually(lambda: len(service.outcomes(goal, "a")) > looks + 1)
+    service.open_gate("g")
+    assert (effect_states(service.settle(goal)), runs(service, goal)) == (["done"], 1)
+
+
+def test_another_task_undoes_a_call(service):
+    invoice = tool_task("a", "undoable", args={"cents": 7, "due": "2027-01-05"})
+    goal = service.run(invoice, tool_task("b", "invoice", args={"cents": -1}, needs=["a"]))
+    assert (goal.state, sorted(effect_states(goal))) == ("failed", ["failed", "undone"])
+    assert (service.folder / "void-7").read_text() == "2027"
+
+
+def test_nested_decimals_and_dates_reach_the_task_as_they_are(service):
+    args = {"amounts": [12], "days": {"due": "2027-01-05"}, "line": {"price": "1.10"}}
+    assert service.run(tool_task("a", "total", args=args), result="${a}").result == ["24", 2027, "2.20"]

@@ -11,11 +11,11 @@ from tests.support import agent_task, echo_task, eventually, tool_task
 
 
 def test_a_deferred_call_ends_with_the_first_post_to_its_public_address(service):
-    service.model.on_task("Render", call("render"), lambda asked: asked.last)
+    service.model.on_task("Render", call("encode"), lambda asked: asked.last)
     goal = service.submit(agent_task("a", "Render it"), result="${a}")
     [wait] = eventually(lambda: service.client.get(goal.id).waits)
     [made] = service.calls(goal)
-    assert (wait.kind, wait.name) == ("callback", "render") and made["url"].startswith("http://localhost:")
+    assert (wait.kind, wait.name) == ("callback", "encode") and made["url"].startswith("http://localhost:")
     service.kill("workers.1")
     assert httpx2.post(f"{made['url']}0", json={}, trust_env=False).status_code == 404
     for result in ("scene.png", "other.png"):
@@ -25,7 +25,7 @@ def test_a_deferred_call_ends_with_the_first_post_to_its_public_address(service)
 
 
 def test_a_callback_lands_when_the_worker_died_before_it_could_defer(service):
-    goal = service.submit(tool_task("a", "render", args={"gate": "g"}), result="${a}")
+    goal = service.submit(tool_task("a", "encode", args={"gate": "g"}), result="${a}")
     [made] = eventually(lambda: service.calls(goal))
     service.kill("workers.1")
     assert service.settle(goal).state == "waiting"

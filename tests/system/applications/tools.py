@@ -7,6 +7,10 @@ from tests.tools import log_call, wait_for_gate
 invoice = celery_tool(app, "billing.invoice")
 look_up = celery_tool(app, "billing.invoice", name="look_up", effect="read")
 overdue = celery_tool(app, "billing.invoice", name="overdue", timeout_seconds=1)
+undoable = celery_tool(app, "billing.invoice", name="undoable", undo="billing.void")
+pay = celery_tool(app, "billing.pay")
+pay_soon = celery_tool(app, "billing.pay_soon")
+total = celery_tool(app, "billing.total", effect="pure")
 
 
 @tool(effect="pure")
@@ -23,8 +27,8 @@ def chatter(ctx: ToolContext, gate: str | None = None, times: int = 1) -> None:
 
 
 @tool
-def render(ctx: ToolContext, gate: str | None = None) -> str:
-    log_call(ctx, "render", url=ctx.callback_url)
+def encode(ctx: ToolContext, gate: str | None = None) -> str:
+    log_call(ctx, "encode", url=ctx.callback_url)
     wait_for_gate(ctx, gate)
     raise Deferred(600)
 

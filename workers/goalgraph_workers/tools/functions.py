@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import Any, ForwardRef
 
 from pydantic import BaseModel, PydanticUserError, ValidationError
 from pydantic_core import to_jsonable_python
@@ -17,7 +17,7 @@ from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.jsondata import digest, encode
 from goalgraph_shared.plans.schemas import mismatches, schema_fault
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
-from goalgraph_shared.toolkit import DECLARATION, Declaration, ToolContext
+from goalgraph_shared.toolkit import DECLARATION, Declaration, ToolContext, signature_of
 from goalgraph_workers.tools import signatures
 from goalgraph_workers.tools.obstacles import OBSTACLE, Obstacle
 
@@ -41,10 +41,19 @@ class Tool:
 
 def context_parameter(function: Callable[..., Any]) -> str | None:
     """Return the name of the parameter that takes the `ToolContext`, if the function has one."""
-    for name, parameter in inspect.signature(function).parameters.items():
-        if name == "ctx" or parameter.annotation in (ToolContext, "ToolContext"):
+    for name, parameter in signature_of(function).parameters.items():
+        if name == "ctx" or _is_context_type(parameter.annotation):
             return name
     return None
+
+
+def _is_context_type(annotation: Any) -> bool:
+    """A type that is imported only for type checkers is known by its name alone."""
+    if isinstance(annotation, ForwardRef):
+        annotation = annotation.__forward_arg__
+    if isinstance(annotation, str):
+        return annotation.strip("'\"") in ("ToolContext", "goalgraph.ToolContext")
+    return annotation is ToolContext
 
 
 def declared_in(module: ModuleType) -> list[Callable[..., Any]]:
@@ -79,12 +88,12 @@ def function_tool(function: Callable[..., Any]) -> Tool:
     """Make a tool of a function that was declared with `@tool`."""
     declared: Declaration = getattr(function, DECLARATION)
     context = context_parameter(function)
-    signature = inspect.signature(function)
+    signature = signature_of(function)
     parameters = {name: parameter for name, parameter in signature.parameters.items() if name != context}
     if any(parameter.kind not in _NAMED_KINDS for parameter in parameters.values()):
         raise InvalidInput(f"the tool {declared.name!r} takes *args or **kwargs; name each parameter")
     if declared.undo is not None:
-        _require_callable_undo(declared.name, declared.undo, parameters)
+        require_callable_undo(declared.name, declared.undo, parameters)
     try:
         model = signatures.arguments_model(declared.name, function, parameters)
         schema = signatures.arguments_schema(model)
@@ -113,10 +122,10 @@ def function_tool(function: Callable[..., Any]) -> Tool:
     )
 
 
-def _require_callable_undo(name: str, undo: Callable[..., Any], arguments: Collection[str]) -> None:
+def require_callable_undo(name: str, undo: Callable[..., Any], arguments: Collection[str]) -> None:
     """A mistake in an undo would otherwise show only when the undo is needed."""
     on_offer = [*arguments, UNDO_RESULT, context_parameter(undo) or "ctx"]
-    for parameter in inspect.signature(undo).parameters.values():
+    for parameter in signature_of(undo).parameters.values():
         is_required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
         if is_required and (parameter.name not in on_offer or parameter.kind not in _NAMED_KINDS):
             raise InvalidInput(f"the undo of {name!r} takes {parameter}; it may take, by name: {', '.join(on_offer)}")

@@ -117,12 +117,12 @@ class Toolbox:
     async def _open_server(self, name: str) -> None:
         if find_spec("mcp") is None:
             raise InvalidInput(f"the MCP server {name} needs an extra: pip install 'goalgraph[mcp]'")
-        from goalgraph_workers.tools.mcp import Connection
+        from goalgraph_workers.tools.mcp import ServerTools
 
-        connection = Connection(name, self.settings.mcp_servers[name], self.secrets, self.settings.folder)
-        self._exits.push_async_callback(connection.close)
+        server = ServerTools(name, self.settings, self.secrets)
+        self._exits.push_async_callback(server.close)
         try:
-            tools = await connection.tools()
+            tools = await server.tools()
         except RetryableError as error:
             raise InvalidInput(f"{error}; start it, or mend [mcp_servers.{name}]") from None
         for tool in tools:

@@ -1,6 +1,5 @@
 """The task that undoes one effect, with the function that its tool names."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,7 @@ from goalgraph_shared.contracts.protocol import Reply, ToolCall
 from goalgraph_shared.contracts.work import Report, Step, Undo
 from goalgraph_shared.jsondata import digest, encode
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_shared.toolkit import signature_of
 from goalgraph_workers.runtime.attempt import HandBack
 from goalgraph_workers.tools import signatures
 from goalgraph_workers.tools.calls import Caller, describe_for_ledger
@@ -78,7 +78,7 @@ async def _permit_once_settled(caller: Caller, tool: Tool, arguments: dict[str, 
 
 def _arguments_for(undo: Callable[..., Any], arguments: dict[str, Any], result: Any) -> dict[str, Any]:
     """An undo gets those of the call's arguments that it names, and the result as the type that it asks for."""
-    parameters = inspect.signature(undo).parameters
+    parameters = signature_of(undo).parameters
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     given = {name: value for name, value in arguments.items() if takes_all or name in parameters}
     if UNDO_RESULT in parameters:
