@@ -224,7 +224,7 @@ def lend_ledger(graph: Graph, events_seen: int) -> str | None:
     goal = graph.goal
     if goal.events != events_seen:
         raise Conflict("the goal has changed meanwhile; refresh it again")
-    earlier_caution = goal.caution
+    earlier_caution = graph.caution
     goal.caution = _WAS_REFRESHED
     graph.save(graph.root)
     for effect in list(graph.effects.values()):

@@ -17,6 +17,7 @@ from goalgraph_orchestrator.engine.records import (
     EffectRecord,
     EventRecord,
     GoalRecord,
+    Hold,
     RequestRecord,
     Rows,
     SignalRecord,
@@ -47,6 +48,7 @@ class World:
     catalogue_changed_at: float = 0.0
     max_events: float = math.inf
     """A commit that would do more to one goal is given up, and made again on a thread of its own."""
+    hold: Hold | None = None
 
 
 @dataclass
@@ -97,6 +99,15 @@ class Graph:
         """A person has given a direction that the plan does not answer to yet."""
         planned = self.root.launch.planned
         return planned is not None and planned.has_unmet_directions
+
+    @property
+    def caution(self) -> str | None:
+        """Why the goal makes no irreversible call unasked."""
+        reasons = [self.goal.caution]
+        hold = self.world.hold
+        if hold is not None and hold.covers(self.goal.created_at):
+            reasons.append(hold.caution)
+        return "; ".join(filter(None, reasons)) or None
 
     def role_of(self, task: TaskRecord) -> Role:
         return self.world.catalogue.role(task.spec.role)

@@ -4,6 +4,7 @@ from goalgraph_orchestrator.engine import budget
 from goalgraph_orchestrator.engine.attempts import live_attempt
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.ledger.calls import obstacle, record_intent
+from goalgraph_orchestrator.engine.ledger.held_undos import hold_undo
 from goalgraph_orchestrator.engine.ledger.outcomes import record_outcome
 from goalgraph_orchestrator.engine.ledger.undoing import permit_undo, record_undo
 from goalgraph_orchestrator.engine.outages import note_answer
@@ -25,7 +26,7 @@ def grant_permit(graph: Graph, asked: PermitRequest) -> Reply:
     task = graph.tasks[attempt.task]
     call = asked.call
     if task.kind == "undo" and call is not None:
-        return permit_undo(graph, attempt, call)
+        return hold_undo(graph, task) or permit_undo(graph, attempt, call)
     if failure := _reason_to_refuse(graph, task, asked):
         return Reply(status="refused", failure=failure)
     if call is not None and _has_been_answered(graph, attempt, asked.index, call):

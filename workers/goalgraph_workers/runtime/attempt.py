@@ -58,7 +58,7 @@ class Attempt:
         self.journal = Journal(assignment, link)
         self.deadline: asyncio.Timeout | None = None
         self.irreversible_steps: set[int] = set()
-        """The irreversible calls that have a permit, and are not recorded yet."""
+        """The irreversible calls and the undos that have a permit, and are not recorded yet."""
         self._permits: list[Permit] = []
 
     @property
@@ -188,7 +188,7 @@ class Permit:
             can_do_with_less=can_do_with_less,
         )
         reply = await self._ask_until_answered(message)
-        if call is not None and call.effect == "irreversible":
+        if call is not None and (call.effect == "irreversible" or call.has_undo):
             attempt.irreversible_steps.add(self.index)
         return reply
 

@@ -38,6 +38,7 @@ from goalgraph_workers.runtime.live import LiveOutput, Publisher
 
 Result = TypeVar("Result")
 
+_LATE_CALL_SECONDS = 300.0
 _LAST_REPORT_SECONDS = 3.0
 _POLL_SECONDS = 0.05
 _STREAK_SECONDS = 30.0
@@ -163,11 +164,21 @@ class Host:
         # A report that has left its slot may still be on its way.
         while self._draining.is_set() and self._claimed:
             time.sleep(_POLL_SECONDS)
+        self._wait_for_late_calls()
         self._api.closed.set()
         self._heartbeat.leave()
         self._run_on_loop(self.handler.stop())
         tracing.flush_traces()
         shutil.rmtree(self._cache.folder, ignore_errors=True)
+
+    def _wait_for_late_calls(self) -> None:
+        """An irreversible call goes on after its task is cancelled, and ending the process would cut it off.
+
+        A process that retires does not wait, since calls that never end are one reason to retire.
+        """
+        deadline = time.monotonic() + _LATE_CALL_SECONDS
+        while self._link.owed_outcomes and not is_retired.is_set() and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
 
     def _streak_seconds_for(self, roles: list[str]) -> float:
         if self._announce is None:

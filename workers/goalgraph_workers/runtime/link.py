@@ -98,6 +98,8 @@ class Link:
 
     def __init__(self, api: Api) -> None:
         self.api = api
+        self.owed_outcomes: set[asyncio.Task[None]] = set()
+        """Each of these will report an irreversible call or an undo that has outlived its attempt."""
         self._waiting: deque[_Outgoing] = deque()
         self._sender: asyncio.Task[None] | None = None
         self._wire: Wire | None = None

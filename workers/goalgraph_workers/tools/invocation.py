@@ -186,6 +186,10 @@ class Invoker:
         task = asyncio.create_task(self._report_late_call(step, context, outcome))
         _late_calls.add(task)
         task.add_done_callback(_late_calls.discard)
+        if step.index in self._attempt.irreversible_steps:
+            owed = self._attempt.link.owed_outcomes
+            owed.add(task)
+            task.add_done_callback(owed.discard)
 
     async def _report_late_call(self, step: Step, context: CallContext, outcome: asyncio.Future[Any]) -> None:
         """A thread cannot be stopped, so the ledger is told that the call still runs, and then how it ended."""

@@ -65,6 +65,8 @@ def missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, ruling: Rul
         return _say_it_is_done(ruling)
 
     detail = about_call(graph, task.spec.role, call.tool) | {"why": why, "digests": call.digests}
+    if call.has_undo:
+        detail["has_undo"] = True
     if ruling.kind in ("repeat", "replace"):
         detail["earlier"] = list(map(describe_effect, ruling.effects))
     detail |= {name: value for name, value in vars(concerns).items() if value}
@@ -78,7 +80,7 @@ def _concerns(graph: Graph, call: ToolCall, ruling: Ruling) -> _Concerns:
     repeats = []
     if ruling.kind == "repeat":
         repeats = [effect.key for effect in ruling.effects]
-    return _Concerns(repeats, replaces=ruling.kind == "replace", caution=graph.goal.caution)
+    return _Concerns(repeats, replaces=ruling.kind == "replace", caution=graph.caution)
 
 
 def _why_ask(graph: Graph, call: ToolCall, concerns: _Concerns) -> str | None:

@@ -10,7 +10,7 @@ from goalgraph_orchestrator.engine.records.rows import (
     Rows,
     SignalRecord,
 )
-from goalgraph_orchestrator.engine.records.service import KeyRecord, ScheduleRecord
+from goalgraph_orchestrator.engine.records.service import Hold, KeyRecord, ScheduleRecord
 from goalgraph_orchestrator.engine.records.task import (
     ROOT,
     EarlierGoal,
@@ -30,6 +30,7 @@ __all__ = [
     "EffectRecord",
     "EventRecord",
     "GoalRecord",
+    "Hold",
     "KeyRecord",
     "Launch",
     "Planned",

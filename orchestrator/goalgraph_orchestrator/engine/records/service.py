@@ -1,6 +1,7 @@
-"""The records that belong to a tenant, and to no one goal."""
+"""The records that belong to the service or to a tenant, and to no one goal."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from goalgraph_shared.contracts.operations import Scope
 from goalgraph_shared.contracts.outcome import Value
@@ -37,6 +38,31 @@ class ScheduleRecord:
     key_id: str | None = None
     """The key whose rights the schedule acts with. The admin key of the settings has no id."""
     is_paused: bool = False
+    is_paused_by_restore: bool = False
     due_at: float | None = None
     """The earliest tick that has not been dealt with. A schedule that is paused or has stopped has none."""
     runs: list[Run] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Hold:
+    """The database was restored from a backup, so its ledgers lack the calls that were made after the backup."""
+
+    restored_at: float
+    ended_at: float | None = None
+
+    def covers(self, goal_created_at: float) -> bool:
+        """A goal that was submitted during the hold may be one that the restore lost, and that was sent again.
+
+        The end of the hold says nothing of what such a goal or an older one has done, so these stay covered for good.
+        """
+        return self.ended_at is None or goal_created_at <= self.ended_at
+
+    @property
+    def caution(self) -> str:
+        """The sentence names the moment, so that an approval from before this restore does not count."""
+        moment = datetime.fromtimestamp(self.restored_at, UTC)
+        return (
+            f"the service was restored from a backup on {moment:%Y-%m-%d at %H:%M:%S} UTC, "
+            "so the call may have been made already"
+        )
