@@ -58,9 +58,9 @@ class Goal(_BoundGoal, Generic[Result]):
         client: Client = self._client
         return client.wait(self.id, timeout, result_type=self._result_type)
 
-    def cancel(self) -> "Goal":
+    def cancel(self, *, keep_effects: bool = False) -> "Goal":
         client: Client = self._client
-        return client.cancel(self.id)
+        return client.cancel(self.id, keep_effects=keep_effects)
 
 
 class AsyncGoal(_BoundGoal, Generic[Result]):
@@ -74,9 +74,9 @@ class AsyncGoal(_BoundGoal, Generic[Result]):
         client: AsyncClient = self._client
         return await client.wait(self.id, timeout, result_type=self._result_type)
 
-    async def cancel(self) -> "AsyncGoal":
+    async def cancel(self, *, keep_effects: bool = False) -> "AsyncGoal":
         client: AsyncClient = self._client
-        return await client.cancel(self.id)
+        return await client.cancel(self.id, keep_effects=keep_effects)
 
 
 # Each of the next six functions makes a method of an operation. They are apart so that each keeps exact types.
@@ -214,6 +214,8 @@ class Client(SyncTransport):
     events = _sync(events.events)
     delete = _sync(goals.delete)
     prune = _sync(administration.prune)
+    hold = _sync(administration.hold)
+    end_hold = _sync(administration.end_hold)
     create_key = _sync(administration.create_key)
     revoke_key = _sync(administration.revoke_key)
     list_keys = _sync(administration.list_keys)
@@ -297,6 +299,8 @@ class AsyncClient(AsyncTransport):
     events = _async(events.events)
     delete = _async(goals.delete)
     prune = _async(administration.prune)
+    hold = _async(administration.hold)
+    end_hold = _async(administration.end_hold)
     create_key = _async(administration.create_key)
     revoke_key = _async(administration.revoke_key)
     list_keys = _async(administration.list_keys)

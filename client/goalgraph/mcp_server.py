@@ -3,6 +3,7 @@
 import asyncio
 import re
 import shlex
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
@@ -34,7 +35,19 @@ _REPEAT_WINDOW = timedelta(hours=1)
 _LABEL = "mcp_request"
 _PAGE_CHARS = 40_000
 _WAIT_SECONDS = 25
-_SHOWN = {"id", "state", "reason", "progress", "sources", "caveats", "warnings", "files", "drafts", "waits"}
+_SHOWN = {
+    "id",
+    "state",
+    "reason",
+    "progress",
+    "sources",
+    "caveats",
+    "warnings",
+    "files",
+    "drafts",
+    "waits",
+    "held_up_by",
+}
 _TEXT: JsonSchema = {"type": "string"}
 _ID: JsonSchema = {"type": "string", "minLength": 1}
 _WAIT: dict[str, JsonSchema] = {
@@ -125,6 +138,8 @@ class _Session:
                 await asyncio.wait_for(self._report_progress(goal), wait_seconds)
             goal = await self.client.get(goal_id)
         shown = {name: value for name, value in goal.model_dump(mode="json", include=_SHOWN).items() if value}
+        if goal.effects:
+            shown["effects"] = Counter(f"{effect.tool}: {effect.state}" for effect in goal.effects)
         if goal.state == "succeeded":
             text = as_text(goal.result)
             if len(text) > _PAGE_CHARS:
@@ -208,7 +223,9 @@ _TOOLS = {
         {"request_id": _ID, "text": _TEXT},
         _WAIT,
     ),
-    "cancel_goal": _Tool("Stop a goal.", _Session.cancel_goal, {"goal_id": _ID}, {}),
+    "cancel_goal": _Tool(
+        "Stop a goal, and undo those of its effects that can be undone.", _Session.cancel_goal, {"goal_id": _ID}, {}
+    ),
     "read_goal_file": _Tool(
         "The text of a file that a goal produced.",
         _Session.read_goal_file,

@@ -62,12 +62,13 @@ def _may_let_a_queued_goal_start(goal: GoalRecord) -> bool:
 class Service(Stores):
     """Create the service on the event loop that serves the API, after the database has been migrated."""
 
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(self, settings: Settings, database: Database, *, is_private: bool = False) -> None:
         super().__init__(settings, database)
         self.pruner = Pruner(settings, database, self.blobs)
         self.metrics = Metrics(settings)
         self.keyring = Keyring(database)
-        self.coordinator = Coordinator(database, settings)
+        self.coordinator = Coordinator(database, settings, is_private=is_private)
+        self.own_goals = self.coordinator.own_goals
         self.commits = Committer(self.coordinator)
         self.sweeper = Sweeper(self.coordinator)
         self.intake = Intake(self, self.commits, self.metrics)
@@ -89,12 +90,9 @@ class Service(Stores):
             self.metrics.on_commit,
             log_commit,
         ]
-        self._jobs = [
-            self._sweep_forever,
-            self.watchers.poll_forever,
-            self.feeds.listen_forever,
-            self.pruner.prune_forever,
-        ]
+        self._jobs = [self._sweep_forever, self.watchers.poll_forever, self.feeds.listen_forever]
+        if not is_private:
+            self._jobs.append(self.pruner.prune_forever)
         for name in settings.webhooks:
             from goalgraph_orchestrator.reporting.webhooks import Sender  # Nothing else here needs an HTTP client.
 
@@ -106,6 +104,10 @@ class Service(Stores):
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await asyncio.to_thread(self.sweeper.refresh_catalogue)
+        await asyncio.to_thread(self.sweeper.refresh_hold)
+        hold = self.coordinator.hold
+        if hold is not None and hold.ended_at is None:
+            log.warning("since a restore, irreversible calls wait for a person; see `goalgraph hold`")
         jobs = [asyncio.create_task(job()) for job in self._jobs]
         try:
             yield
@@ -119,7 +121,8 @@ class Service(Stores):
 
     def _count_claimable(self) -> Mapping[str, int]:
         with self.database.read() as connection:
-            return dict.fromkeys(self.settings.roles, 0) | claimable(self.settings, backlog.totals(connection))
+            totals = backlog.totals(connection, self.own_goals.left_alone(connection))
+        return dict.fromkeys(self.settings.roles, 0) | claimable(self.settings, totals)
 
     def _sweep_when_due(self, committed: Sequence[Committed]) -> None:
         """A short backoff, or a free concurrency key, should not have to wait for the next regular sweep."""
@@ -135,8 +138,12 @@ class Service(Stores):
     def _sweep(self) -> bool:
         """Do what is due, and say whether more is likely to be due at once."""
         swept = self._execute(self.sweeper.sweep())
-        followed = self._execute(due_follow_ups(self))
-        due_schedules = ticks.tick(self, self.coordinator.catalogue, self._execute)
+        with self.database.read() as connection:
+            left_alone = self.own_goals.left_alone(connection)
+        followed = self._execute(due_follow_ups(self, left_alone))
+        due_schedules = 0
+        if not self.own_goals.is_private:
+            due_schedules = ticks.tick(self, self.coordinator.catalogue, self._execute)
         return len(swept) + len(followed) >= MAX_WOKEN or due_schedules == ticks.MAX_AT_ONCE
 
     def _execute(self, commands: Sequence[Command]) -> list[Any]:

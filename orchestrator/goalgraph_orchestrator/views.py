@@ -59,6 +59,7 @@ def goal_summary(goal: GoalRecord, brief: Brief) -> views.GoalSummary:
         progress=goal.progress,
         labels=brief.labels,
         priority=brief.priority,
+        idempotency_key=goal.idempotency_key,
         created_at=moment(goal.created_at),
         ended_at=moment(goal.ended_at),
     )
@@ -90,6 +91,7 @@ def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views
         follows=brief.follows,
         concurrency_key=goal.concurrency_key,
         waits=waits_of(goal),
+        is_undoing=goal.undo_task is not None and goal.ended_at is None,
         warnings=goal.warnings,
         last_event=goal.events,
     )
@@ -134,6 +136,7 @@ def effect_view(storage: Storage, effect: EffectRecord) -> views.EffectView:
         args=marked(effect.args),
         state=effect.state,
         irreversible=effect.is_irreversible,
+        has_undo=effect.has_undo,
         abandoned=effect.is_abandoned and (effect.is_irreversible or effect.has_undo),
         error=effect.error,
     )

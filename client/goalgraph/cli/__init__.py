@@ -63,6 +63,7 @@ COMMANDS = {
         "keys": ("keys:app", "Create, list and revoke keys."),
         "doctor": ("doctor:doctor", "Check the set-up, and say how to mend it."),
         "migrate": ("administration:migrate", "Bring the database to this version's schema."),
+        "hold": ("administration:hold", "Show or end the hold that follows a restore."),
         "prune": ("administration:prune", "Remove old goals, and then unused blobs."),
     },
 }

@@ -1,13 +1,17 @@
-"""`queues`, `scale`, `prune` and `migrate`."""
+"""`queues`, `scale`, `prune`, `hold` and `migrate`."""
 
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from goalgraph.cli.connection import connect
-from goalgraph.cli.terminal import Json, note, say, say_json, say_table
+from goalgraph.cli.terminal import Json, local_time, note, say, say_json, say_table
 from goalgraph.cli.transcript import worker_command
 from goalgraph.errors import Unreachable
-from goalgraph_shared.contracts.operations import QueueView
+from goalgraph_shared.contracts.operations import HoldView, QueueView
 from goalgraph_shared.problems import InvalidInput
+
+if TYPE_CHECKING:
+    from goalgraph_shared.settings import Settings
 
 
 def queues(*, as_json: Json = False) -> None:
@@ -82,18 +86,68 @@ def prune(*, older_than_days: float | None = None, as_json: Json = False) -> Non
         say(f"removed {pruned.goals:,} goals and {pruned.blobs:,} blobs ({pruned.blob_bytes:,} bytes)")
 
 
-def migrate(*, as_json: Json = False) -> None:
-    """Bring the database to this version's schema. `serve` also does so when it starts."""
+def hold(*, end: bool = False, as_json: Json = False) -> None:
+    """Show the hold that follows a restore from a backup, or end it.
+
+    Args:
+        end: Let the goals that are submitted from now on run as usual. Earlier goals go on asking.
+    """
+    client = connect()
+    if end:
+        client.end_hold()
+    found = client.hold()
+    if as_json:
+        say_json(found)
+        return
+    say(describe_hold(found))
+    if found.restored_at is None:
+        return
+    paused = [each.name for each in client.schedules() if each.state == "paused" and each.reason]
+    if paused:
+        say(f"The restore paused these schedules: {', '.join(paused)}. Use `goalgraph schedules resume NAME`.")
+
+
+def describe_hold(found: HoldView) -> str:
+    if found.restored_at is None:
+        return "There is no hold."
+    if found.ended_at is not None:
+        return (
+            f"The hold ended at {local_time(found.ended_at)}. Goals from before then ask before an irreversible call."
+        )
+    return (
+        f"Since the restore at {local_time(found.restored_at)}, every irreversible call waits for a person. "
+        "See `goalgraph requests`, and end the hold with `goalgraph hold --end`."
+    )
+
+
+def prepare_database(settings: "Settings", *, is_restored: bool) -> tuple[str | None, str]:
+    """Migrate the database, and begin the hold if it has been restored. Return the schema before and after."""
     from goalgraph_orchestrator.errors import StoreUnavailable
-    from goalgraph_orchestrator.store import schema
+    from goalgraph_orchestrator.store import holds, schema
     from goalgraph_orchestrator.store.database import Database
-    from goalgraph_shared.settings import load_settings
 
     try:
-        with closing(Database(load_settings().database)) as database:
-            before, after = schema.migrate(database)
+        with closing(Database(settings.database)) as database:
+            revisions = schema.migrate(database)
+            if is_restored:
+                database.sync_clock()
+                holds.begin(database)
     except StoreUnavailable as error:
         raise Unreachable(f"{error}\nCheck GOALGRAPH_DATABASE_URL.") from None
+    return revisions
+
+
+def migrate(*, restored: bool = False, as_json: Json = False) -> None:
+    """Bring the database to this version's schema. `serve` also does so when it starts.
+
+    Args:
+        restored: Begin the hold that follows a restore from a backup, as `serve --restored` does.
+    """
+    from goalgraph_shared.settings import load_settings
+
+    before, after = prepare_database(load_settings(), is_restored=restored)
+    if restored:
+        note("Schedules are paused, and irreversible calls will wait for a person.")
     if as_json:
         say_json({"before": before, "after": after})
     elif before == after:

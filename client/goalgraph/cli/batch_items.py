@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from goalgraph.cli.batch_files import Row, typed_cell
 from goalgraph.cli.terminal import note
+from goalgraph.operations.batch_rows import row_of
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.contracts.submission import Submission
 from goalgraph_shared.problems import unknown
@@ -41,6 +42,23 @@ def items_of(
             item["goal"] += f"\n{as_data(other_columns)}"
         items.append(item)
     return items
+
+
+def identities_of(rows: Collection[Row], items: list[Row], *, goal: str | None, has_plan: bool) -> list[Row]:
+    """Give what each row is known by when the batch is run again.
+
+    That is never the batch's own `goal`, an option that the row sets, or a column that the plan does not use.
+    """
+    identities = []
+    for row, item in zip(rows, items, strict=True):
+        own = item
+        if item["goal"] == goal or not has_plan:
+            own = item | {"goal": None}
+        identity = dict(row_of(own, item))
+        if not has_plan:
+            identity |= {column: row[column] for column in row if column == "goal" or column not in item}
+        identities.append(identity)
+    return identities
 
 
 def _meanings(columns: list[str], known: list[str]) -> dict[str, str]:

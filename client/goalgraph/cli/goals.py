@@ -1,12 +1,14 @@
 """The commands that list and follow goals, send a goal something, and stop, retry or remove it."""
 
+import time
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from goalgraph.cli.connection import connect
-from goalgraph.cli.progress import follow_and_ask, report
+from goalgraph.cli.effects import describe_effect
+from goalgraph.cli.progress import effects_to_mention, follow_and_ask, report
 from goalgraph.cli.terminal import (
     Json,
     json_or_text,
@@ -21,9 +23,11 @@ from goalgraph.cli.terminal import (
     say_table,
 )
 from goalgraph.client import Client
-from goalgraph_shared.contracts.views import EffectView, GoalState, GoalSummary, GoalView
-from goalgraph_shared.jsondata import as_text
+from goalgraph.operations.goals import settled
+from goalgraph_shared.contracts.views import GoalState, GoalSummary, GoalView
 from goalgraph_shared.problems import InvalidInput
+
+_UNDO_PATIENCE_SECONDS = 10.0
 
 
 def watch(id: str, /, *, as_json: Json = False) -> int:
@@ -114,28 +118,43 @@ def steer(id: str, text: str, /, *, as_json: Json = False) -> None:
     """
     goal = connect().steer(id, text)
     for effect in goal.effects:
-        note(f"effect so far: {_describe_effect(effect)}")
+        note(f"effect so far: {describe_effect(effect)}")
     confirm(goal, as_json)
 
 
-def _describe_effect(effect: EffectView) -> str:
-    return f"{effect.tool}({one_line(as_text(effect.args))}) by {effect.task}: {effect.state}"
-
-
-def cancel(id: str | None = None, /, *, label: list[str] | None = None, as_json: Json = False) -> None:
-    """Stop a goal. What it has done so far stays readable.
+def cancel(
+    id: str | None = None, /, *, label: list[str] | None = None, keep_effects: bool = False, as_json: Json = False
+) -> None:
+    """Stop a goal, and undo the effects that can be undone. What it has done so far stays readable.
 
     Args:
         id: The goal.
         label: Instead of one goal, every open one with this label, as NAME=VALUE.
+        keep_effects: Undo nothing. This also stops a goal that is undoing its effects.
     """
     client = connect()
     if id is not None and not label:
-        confirm(client.cancel(id), as_json)
+        [goal] = _cancel_all(client, [id], keep_effects)
+        for line in effects_to_mention(goal):
+            note(line)
+        confirm(goal, as_json)
         return
     # The newest goes first, so that no goal starts because an older one with its concurrency key has gone.
-    open_goals = [each for each in _labelled(client, id, label) if not each.ended_at]
-    _confirm_all([client.cancel(each.id) for each in open_goals], as_json)
+    open_goals = [each.id for each in _labelled(client, id, label) if not each.ended_at]
+    _confirm_all(_cancel_all(client, open_goals, keep_effects), as_json)
+
+
+def _cancel_all(client: Client, goal_ids: list[str], keep_effects: bool) -> list[GoalView]:
+    """Undoing is mostly quick, so it is given a moment. A command that follows then finds the goals ended."""
+    goals: list[GoalView] = [client.cancel(each, keep_effects=keep_effects) for each in goal_ids]
+    deadline = time.monotonic() + _UNDO_PATIENCE_SECONDS
+    for place, goal in enumerate(goals):
+        if goal.is_undoing and time.monotonic() < deadline:
+            goals[place] = client._run(settled(goal.id, deadline - time.monotonic()))
+    for goal in goals:
+        if goal.is_undoing:
+            note(f"{goal.id} is still undoing its effects. `watch` follows that, and `cancel --keep-effects` stops it.")
+    return goals
 
 
 def _labelled(client: Client, goal_id: str | None, label: list[str] | None) -> list[GoalSummary]:
@@ -194,8 +213,12 @@ def _warn_after_retry(goal: GoalView) -> None:
     for warning in goal.warnings:
         note(f"warning: {warning}")
     for effect in goal.effects:
-        if effect.abandoned:
-            note(f"cannot be taken back: {_describe_effect(effect)}")
+        if not effect.abandoned or effect.state in ("undone", "failed"):
+            continue
+        if effect.has_undo:
+            note(f"stands for now, and has an undo: {describe_effect(effect)}")
+        else:
+            note(f"cannot be taken back: {describe_effect(effect)}")
 
 
 def delete(id: str, /, *, as_json: Json = False) -> None:

@@ -64,6 +64,8 @@ class Outline:
             return task.failure.message
         if task.kind == "plan":
             return self._planning_detail(task)
+        if task.kind == "undo":
+            return f"the undo of {task.spec.get('tool')}"
         if task.kind == "survey":
             return ""
         if task.kind == "for_each" and self._children[task.id]:

@@ -16,6 +16,10 @@ Pool = Annotated[
     Literal["threads", "prefork"],
     Parameter(help="With prefork a slot is a process, and Flower can grow and shrink it."),
 ]
+Restored = Annotated[
+    bool,
+    Parameter(help="Give this once after a restore from a backup. It pauses schedules and holds irreversible calls."),
+]
 
 
 def _set_up_process(**flags: Any) -> Settings:
@@ -30,6 +34,8 @@ def serve(
     *,
     port: int | None = None,
     host: str | None = None,
+    restored: Restored = False,
+    private: Annotated[bool, Parameter(show=False)] = False,
     expect_role: Annotated[list[str] | None, Parameter(show=False)] = None,
 ) -> None:
     """Run the API and the coordinator.
@@ -41,7 +47,7 @@ def serve(
     settings = _set_up_process(port=port, host=host)
     from goalgraph_orchestrator.api.server import serve
 
-    serve(settings, expect_role or [])
+    serve(settings, expect_role or [], is_private=private, is_restored=restored)
 
 
 def planner(*, concurrency: Slots = None, pool: Pool = "threads") -> int:

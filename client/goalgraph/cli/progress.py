@@ -10,13 +10,14 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from goalgraph.cli import FAILED, WAITING
+from goalgraph.cli.connection import PrivateClient
+from goalgraph.cli.effects import effect_lines
 from goalgraph.cli.requests import ask_on_terminal
 from goalgraph.cli.terminal import note, one_line, readable, say, say_json
 from goalgraph.cli.transcript import Transcript
 from goalgraph.client import Client, Goal
 from goalgraph.operations.goals import BUSY, get_patiently
 from goalgraph_shared.contracts.views import Event, GoalView, LiveEvent
-from goalgraph_shared.jsondata import as_text
 
 if TYPE_CHECKING:
     from goalgraph.cli.live_graph import LiveGraph
@@ -44,15 +45,29 @@ def _has_person() -> bool:
 def follow_or_cancel(client: Client, goal: Goal) -> GoalView:
     """Follow a goal that this command has started, and cancel it if the command is interrupted."""
     note(f"Goal {goal.id}")
+    if goal.held_up_by is not None and isinstance(client, PrivateClient):
+        return goal  # Nothing would ever end the goal that is ahead of it.
     try:
         return follow_and_ask(client, goal.id)
     except KeyboardInterrupt:
         note(f"Cancelling {goal.id}")
-        goal.cancel()
+        _see_undoing_through(client, goal.cancel())
         raise
 
 
+def _see_undoing_through(client: Client, goal: GoalView) -> None:
+    if goal.is_undoing:
+        note("It is undoing its effects. Press Ctrl-C again to stop waiting for that.")
+        goal = follow(client, goal.id, goal.last_event)
+    for line in effects_to_mention(goal):
+        note(line)
+    if goal.state == "waiting":
+        note(f"An undo waits for a person. With the service running, see: goalgraph requests --goal {goal.id}")
+
+
 def exit_code(goal: GoalView) -> int:
+    if goal.held_up_by is not None:
+        return WAITING
     return {"failed": FAILED, "cancelled": FAILED, "waiting": WAITING}.get(goal.state, 0)
 
 
@@ -63,6 +78,10 @@ def report(goal: GoalView, as_json: bool) -> int:
         note(line)
     if len(lines) > _MAX_LISTED:
         note(f"... and {len(lines) - _MAX_LISTED} more; --json has them all")
+    for line in effects_to_mention(goal):
+        note(line)
+    if goal.held_up_by is not None:
+        note(f"Goal {goal.id} is queued behind {goal.held_up_by}, which has to end first. `goalgraph up` runs both.")
     if goal.reason is not None:
         note(f"Goal {goal.id} {goal.state} ({goal.reason.code}): {goal.reason.message}")
     for line in how_to_fetch_drafts(goal):
@@ -74,6 +93,14 @@ def report(goal: GoalView, as_json: bool) -> int:
     elif goal.state == "succeeded":
         say(readable(goal.result))
     return exit_code(goal)
+
+
+def effects_to_mention(goal: GoalView) -> Iterator[str]:
+    """The effects that a goal's success rests on go without saying."""
+    effects = goal.effects
+    if goal.state == "succeeded":
+        effects = [effect for effect in effects if effect.state == "undone" or effect.abandoned]
+    return effect_lines(effects)
 
 
 def how_to_fetch_drafts(goal: GoalView) -> Iterator[str]:
@@ -96,9 +123,6 @@ def _beside_the_result(goal: GoalView) -> Iterator[str]:
     if goal.state == "succeeded":
         for failure in goal.failures:
             yield f"failed: {failure.task}: {one_line(failure.message, 200)}"
-    else:
-        for effect in goal.effects:
-            yield f"effect: {effect.tool}({one_line(as_text(effect.args))}): {effect.state}"
     for file in goal.files:
         yield f"{file.change}: {file.path}"
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from goalgraph.cli.connection import connect_or_start
+from goalgraph.cli.effects import effect_lines
 from goalgraph.cli.progress import follow_or_cancel, report
 from goalgraph.cli.results import save_files
 from goalgraph.cli.submissions import typed_inputs
@@ -83,6 +84,9 @@ def _lines(found: Explanation) -> Iterator[str]:
             yield f"  {label:<10}{text}"
     for approval in found.approvals:
         yield f"\n{approval.state} {_decision(approval)}"
+    if found.effects:
+        yield ""
+        yield from effect_lines(found.effects)
 
 
 def _blocker_lines(found: Explanation) -> Iterator[str]:
@@ -120,7 +124,10 @@ def _facts(task: Basis) -> Iterator[tuple[str, str]]:
         text = f"{call.tool}({one_line(as_text(call.args), 90)})"
         if call.error:
             text += " failed"
-        yield "called", text
+        if task.kind == "undo":
+            yield "undo of", text
+        else:
+            yield "called", text
     yield from map(_read, task.reads)
     for path in task.writes:
         yield "wrote", path

@@ -14,9 +14,12 @@ from goalgraph_shared.problems import InvalidInput
 
 _PROMPTS_THAT_TAKE_TEXT = {
     "question": "type your answer, or n to reject",
-    "effect": "y to approve, n to reject, or type your answer",
+    "effect": "y if it did not happen, n to reject, or type its result if it did",
+    "undo": "y to run the undo, n to leave the effect standing, or type how you undid it yourself",
     "failure": "y to approve, n to reject, or type your answer",
 }
+_NOT_SHOWN = ("why", "question", "caution", "repeats", "replaces")
+"""A request's message says what these details do."""
 _YES_OR_NO_PROMPT = "y to approve, n to reject"
 
 
@@ -74,7 +77,7 @@ def _read_arguments(text: str | None) -> dict[str, Any] | None:
 
 
 def reject(id: str, /, *, by: str | None = None, note: str | None = None, as_json: Json = False) -> None:
-    """Reject a request.
+    """Reject a request. An agent goes on without the call that you reject, and reads your note.
 
     Args:
         id: The request, or a goal that has exactly one.
@@ -90,7 +93,8 @@ def answer(id: str, text: str, /, *, by: str | None = None, note: str | None = N
 
     Args:
         id: The request, or a goal that has exactly one.
-        text: The answer, advice for the planner, or the result of an effect that did happen (text or JSON).
+        text: The answer, advice for the planner, the result of a call that did happen (text or JSON), or how you
+            undid an effect yourself.
         by: Who answers.
         note: A remark for the record.
     """
@@ -158,10 +162,14 @@ def _describe(request: RequestView) -> str:
         heading += f"  task {request.task}"
     lines = [heading, request.message]
     for name, value in request.detail.items():
-        if not value or name in ("why", "question"):  # The message has said these two.
+        if not value or name in _NOT_SHOWN:
             continue
         if name == "plan":
             lines.append(f"plan:\n{dump_plan(value).rstrip()}")
+        elif name == "earlier":
+            lines += [f"earlier call: {call}" for call in value]
+        elif name == "failures" and request.kind == "undo":
+            continue  # The message quotes the one failure.
         else:
             lines.append(f"{name}: {readable(value)}")
     return "\n".join(lines)

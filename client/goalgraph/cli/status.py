@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from goalgraph.cli.connection import connect
 from goalgraph.cli.diagram import Notation, draw, shown_state
+from goalgraph.cli.effects import effect_lines
 from goalgraph.cli.progress import how_to_fetch_drafts
 from goalgraph.cli.terminal import Json, counted, one_line, say, say_json, say_table
 from goalgraph.cli.transcript import no_worker
@@ -56,6 +57,11 @@ def _summary(goal: GoalView) -> Iterator[str]:
         yield no_worker(goal)
     for wait in goal.waits:
         yield f"{wait.task or 'The goal'} {wait}"
+    if goal.held_up_by is not None:
+        yield f"It is held up by {goal.held_up_by}, which waits for a person."
+    yield from effect_lines(goal.effects)
+    for warning in goal.warnings:
+        yield f"warning: {warning}"
     for role, usage in goal.usage_by_role.items():
         yield f"  {role}: {_spent(usage)}"
 

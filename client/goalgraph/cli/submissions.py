@@ -48,6 +48,8 @@ class Flags:
     """Whether the planner looks at the outcome, and may plan on. Default: only for a plan that a model wrote."""
     unattended: bool = False
     """Fail instead of waiting for a person."""
+    no_undo: bool = False
+    """Leave the effects standing if the goal fails or is cancelled."""
     follows: str | None = None
     """Start from this earlier goal's text, result, sources and files."""
     concurrency_key: str | None = None
@@ -85,14 +87,16 @@ class PreparedSubmission:
             "unattended": flags.unattended,
             "plan_only": plan_only,
         }
-        # A batch makes its idempotency keys from these options. A new one is left out unless it is given, or else a
-        # batch that is run again after an upgrade would start every goal a second time.
+        # Version 0.1.0 made a batch's keys from the options above. A newer one is left out unless it is given, so
+        # that such a batch still finds its goals.
         optional = {
             "follows": flags.follows or None,
             "concurrency_key": flags.concurrency_key or None,
             "verify": flags.verify,
         }
         self.options |= without_nulls(optional)
+        if flags.no_undo:
+            self.options["undo"] = False
 
     def check(self) -> Self:
         check_submission({**self.options, "plan": self.plan})
@@ -107,6 +111,12 @@ class PreparedSubmission:
         if self.flags.role is not None:
             return {self.flags.role}
         return None
+
+    @property
+    def needs_home(self) -> bool:
+        """The submission refers to what the home has stored, so a temporary home would not do."""
+        flags = self.flags
+        return bool(flags.idempotency_key or flags.concurrency_key or flags.follows or flags.recipe)
 
     def declared_inputs(self, client: Client) -> dict[str, JsonSchema]:
         """Return the inputs of the plan or the recipe. The --input flags are read again by a recipe's types."""
@@ -161,7 +171,7 @@ def run(
         goal: What you want done, in words.
     """
     submission = PreparedSubmission(goal, flags or Flags()).check()
-    with connect_or_start(submission.roles()) as client:
+    with connect_or_start(submission.roles(), needs_home=submission.needs_home) as client:
         ended = follow_or_cancel(client, submission.send(client))
         if out is not None and ended.state == "succeeded":
             save_files(client, ended, out)
@@ -190,7 +200,7 @@ def plan(goal: str, /, *, files: Path | None = None, as_json: Json = False) -> i
         files: The folder that the goal would work on.
     """
     submission = PreparedSubmission(goal, Flags(files=files), plan_only=True).check()
-    with connect_or_start(roles=None) as client:
+    with connect_or_start(roles=None, needs_home=False) as client:
         ended = follow_or_cancel(client, submission.send(client))
     if ended.state != "succeeded":
         return report(ended, as_json)

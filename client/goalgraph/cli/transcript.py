@@ -10,6 +10,12 @@ from goalgraph_shared.contracts.views import Event, GoalView, LiveEvent
 from goalgraph_shared.text import printable
 
 _QUIET_EVENTS = ("task.ready", "task.pending", "task.preparing", "step.recorded")
+_EFFECT_EVENTS = {
+    "effect.undone": "was undone",
+    "effect.left_standing": "was not undone, and is left standing",
+    "effect.taken_over": "had been made before, and is not made again",
+    "effect.unknown": "may or may not have taken effect",
+}
 _MAX_SIDE_CHARS = 500
 """How much is shown of the text of a task that is not the goal's result."""
 
@@ -91,6 +97,8 @@ class Transcript:
 def _describe(event: Event | LiveEvent) -> str:
     if event.type == "plan.accepted":
         return f"{event.task} accepted the plan"
+    if event.type in _EFFECT_EVENTS:
+        return f"{event.task}: its call of {event.data.get('tool')} {_EFFECT_EVENTS[event.type]}"
     line = f"{_subject(event)} {event.type.partition('.')[2]}"
     for name in ("message", "correction", "reason", "name"):
         if detail := event.data.get(name):

@@ -5,8 +5,10 @@ import threading
 
 from filelock import Timeout
 
-from goalgraph.cli.processes import Pool
+from goalgraph.cli.administration import describe_hold, prepare_database
+from goalgraph.cli.processes import Pool, Restored
 from goalgraph.cli.terminal import note, say
+from goalgraph.client import Client
 from goalgraph.local.deployment import Deployment, sign_in_link
 from goalgraph.local.flower import USER, flower_password
 from goalgraph.local.scaler import Scaler
@@ -17,7 +19,12 @@ from goalgraph_shared.settings import load_settings
 
 
 def up(
-    *, port: int | None = None, flower_port: int | None = None, no_flower: bool = False, pool: Pool = "threads"
+    *,
+    port: int | None = None,
+    flower_port: int | None = None,
+    no_flower: bool = False,
+    pool: Pool = "threads",
+    restored: Restored = False,
 ) -> None:
     """Run the whole service on this machine, with every configured role.
 
@@ -37,6 +44,9 @@ def up(
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, signal.default_int_handler)
     try:
+        if restored:
+            # `serve` does not get the flag, because it would begin the hold anew each time that it is restarted.
+            prepare_database(settings, is_restored=True)
         deployment = Deployment(settings, list(settings.roles), with_flower=not no_flower)
         if pool != "threads":
             deployment.worker_arguments = ["--pool", pool]
@@ -66,4 +76,8 @@ def _greet(deployment: Deployment) -> None:
     say(f"Roles:   {', '.join(deployment.pools)}")
     if deployment.broker is not None and deployment.broker.is_stand_in:
         note("No Redis was found, so the broker is a stand-in for trying out. For real use, set GOALGRAPH_BROKER_URL.")
+    with Client(addresses.url, deployment.admin_key) as client:
+        hold = client.hold()
+    if hold.is_active:
+        say(f"Hold:    {describe_hold(hold)}")
     say("Ready. Press Ctrl-C to stop.")

@@ -69,6 +69,7 @@ class Deployment:
         self.pools = {role: [role] for role in roles}
         """The roles that each pool's processes serve."""
         self.worker_arguments: list[str] = []
+        self.server_arguments: list[str] = []
         self.grace_seconds = settings.drain_seconds + 5
         self.home.create()
 
@@ -131,6 +132,10 @@ class Deployment:
     def __exit__(self, *_: object) -> None:
         self.stop(self.grace_seconds)
 
+    @property
+    def workers(self) -> list[str]:
+        return [name for name in self.supervisor.children if "." in name]
+
     def start_worker(self, name: str, roles: Sequence[str], *arguments: str) -> None:
         """A worker's name is that of its pool, a dot and a number."""
         subcommand = ["planner"] if PLANNER in roles else ["worker", "--role", *roles]
@@ -140,8 +145,7 @@ class Deployment:
         """Workers go first, while the coordinator can still take their reports."""
         deadline = time.monotonic() + grace_seconds
         try:
-            workers = [name for name in self.supervisor.children if "." in name]
-            self.supervisor.stop(workers, grace_seconds)
+            self.supervisor.stop(self.workers, grace_seconds)
             self.supervisor.wait_for_retiring(deadline)
             servers = [name for name in self.supervisor.children if name != "broker"]
             self.supervisor.stop(servers, grace_seconds)
@@ -178,7 +182,8 @@ class Deployment:
             self.supervisor.start("broker", self.broker.command, self.worker_environment)
             self._wait_for_broker()
         expected = [f"--expect-role={role}" for roles in self.pools.values() for role in roles]
-        self.supervisor.start("serve", command("serve", "--port", str(self.port), *expected), self.server_environment)
+        serve = command("serve", "--port", str(self.port), *expected, *self.server_arguments)
+        self.supervisor.start("serve", serve, self.server_environment)
         for pool, roles in self.pools.items():
             self.start_worker(f"{pool}.1", roles)
         if self.flower_port is not None:

@@ -1,9 +1,9 @@
-"""Keys, pools and pruning."""
+"""Keys, pools, pruning and the hold after a restore."""
 
 from collections.abc import Sequence
 
 from goalgraph.operations.calls import Call, Operation, fetch, fetch_all, path_of, post_once, send
-from goalgraph_shared.contracts.operations import CreatedKey, KeyView, Pruned, QueueView
+from goalgraph_shared.contracts.operations import CreatedKey, HoldView, KeyView, Pruned, QueueView
 from goalgraph_shared.jsondata import encode
 
 _PRUNE_SECONDS = 6 * 3_600
@@ -48,3 +48,13 @@ def prune(*, older_than_days: float | None = None) -> Operation[Pruned]:
     call = Call("POST", path_of("prune"), encode({"older_than_days": older_than_days}), timeout_seconds=_PRUNE_SECONDS)
     reply = yield from send(call)
     return Pruned.model_validate_json(reply)
+
+
+def hold() -> Operation[HoldView]:
+    """The hold that follows a restore from a backup. While it is active, every irreversible call asks."""
+    return fetch(HoldView, "GET", path_of("hold"))
+
+
+def end_hold() -> Operation[HoldView]:
+    """Let the goals that are submitted from now on run as usual. Earlier goals go on asking."""
+    return fetch(HoldView, "POST", path_of("hold", "end"))

@@ -51,6 +51,7 @@ class Options(TypedDict, total=False):
     verify: bool | None
     plan_only: bool
     unattended: bool
+    undo: bool
     request_expiry_seconds: float | None
     labels: Mapping[str, str]
     context: Mapping[str, Any]
@@ -118,8 +119,9 @@ def wait(goal_id: str, timeout: float | None = None) -> Operation[GoalView]:
     raise GoalNotSucceeded(goal)
 
 
-def cancel(goal_id: str) -> Operation[GoalView]:
-    return fetch(GoalView, "POST", path_of("goals", goal_id, "cancel"))
+def cancel(goal_id: str, *, keep_effects: bool = False) -> Operation[GoalView]:
+    """Stop a goal. Unless `keep_effects` is set, it first undoes the effects that it can, and `wait` waits for that."""
+    return fetch(GoalView, "POST", path_of("goals", goal_id, "cancel"), keep_effects=keep_effects or None)
 
 
 def signal(goal_id: str, name: str, payload: Any = None, *, idempotency_key: str | None = None) -> Operation[GoalView]:

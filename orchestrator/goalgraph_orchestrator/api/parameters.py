@@ -9,7 +9,8 @@ from fastapi import Depends, Header, Path, Query
 from goalgraph_orchestrator import views
 from goalgraph_orchestrator.api.access import Caller
 from goalgraph_orchestrator.service import Service
-from goalgraph_orchestrator.store import queries
+from goalgraph_orchestrator.store import blocked_goals, queries
+from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.submission import Label
 from goalgraph_shared.contracts.views import GoalView, Page
@@ -51,9 +52,14 @@ RequestId = GoalId
 
 
 async def show_goal(service: Service, caller: Caller, goal_id: str) -> GoalView:
-    return await service.read(
-        lambda connection: views.goal_view(service, connection, queries.goal(connection, caller.tenant, goal_id))
-    )
+    def query(connection: Connection) -> GoalView:
+        goal = queries.goal(connection, caller.tenant, goal_id)
+        view = views.goal_view(service, connection, goal)
+        if goal.is_held and goal.ended_at is None:
+            view.held_up_by = blocked_goals.held_up_by(connection, goal.id, service.own_goals.left_alone(connection))
+        return view
+
+    return await service.read(query)
 
 
 def page(

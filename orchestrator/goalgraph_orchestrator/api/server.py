@@ -26,6 +26,7 @@ from goalgraph_orchestrator.api.problems import ProblemDocument, answer_with_pro
 from goalgraph_orchestrator.api.routes.work import carry_out
 from goalgraph_orchestrator.errors import Forbidden, StoreUnavailable
 from goalgraph_orchestrator.service import Service, check_settings
+from goalgraph_orchestrator.store import holds
 from goalgraph_orchestrator.store.database import Database, Disconnected
 from goalgraph_orchestrator.store.schema import migrate
 from goalgraph_shared.problems import InvalidInput
@@ -58,10 +59,12 @@ class _App(FastAPI):
         return super().openapi()
 
 
-def create_app(settings: Settings, database: Database, expected_roles: Sequence[str] = ()) -> FastAPI:
+def create_app(
+    settings: Settings, database: Database, expected_roles: Sequence[str] = (), *, is_private: bool = False
+) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        service = Service(settings, database)
+        service = Service(settings, database, is_private=is_private)
         app.state.service = service
         app.state.started_at = database.now()
         app.state.expected_roles = expected_roles
@@ -146,7 +149,9 @@ class _Server(uvicorn.Server):
         self._captured_signals.clear()  # Uvicorn would raise them again, and exit as if it had been killed.
 
 
-def serve(settings: Settings, expected_roles: Sequence[str] = ()) -> None:
+def serve(
+    settings: Settings, expected_roles: Sequence[str] = (), *, is_private: bool = False, is_restored: bool = False
+) -> None:
     check_settings(settings)
     sys.setswitchinterval(_SWITCH_SECONDS)
     configure_traces(settings.trace_url, "serve")
@@ -156,8 +161,10 @@ def serve(settings: Settings, expected_roles: Sequence[str] = ()) -> None:
     database = Database(settings.database)
     with _sole_server(database), listen(settings.host, settings.port, "--port") as listener:
         _migrate_when_reachable(database)
+        if is_restored:
+            holds.begin(database)
         log.info("serving", host=settings.host, port=listener.getsockname()[1])
-        _Server(create_app(settings, database, expected_roles)).run([listener])
+        _Server(create_app(settings, database, expected_roles, is_private=is_private)).run([listener])
     database.close()
 
 

@@ -1,7 +1,7 @@
 """How many more tasks may start under the `max_running` of each role and each tenant."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from goalgraph_orchestrator.engine.records import Backlog
 from goalgraph_orchestrator.store import backlog, locks
@@ -49,7 +49,9 @@ class Capacity:
             self._free_tenants[tenant] -= count
 
 
-def reserve(database: Database, connection: Connection, settings: Settings, candidates: list[Backlog]) -> Capacity:
+def reserve(
+    database: Database, connection: Connection, settings: Settings, candidates: list[Backlog], left_alone: Set[str]
+) -> Capacity:
     """The capacity that is this transaction's alone.
 
     A limit is locked only by the claims that may use some of it, so it slows no other tenant or role.
@@ -57,7 +59,7 @@ def reserve(database: Database, connection: Connection, settings: Settings, cand
     capacity = Capacity(settings)
     limited = [each for each in candidates if capacity.locks_for(each.role, each.tenant)]
     if limited:
-        capacity = Capacity(settings, backlog.totals(connection))
+        capacity = Capacity(settings, backlog.totals(connection, left_alone))
     wanted_locks: set[str] = set()
     for each in limited:
         if capacity.free(each.role, each.tenant):
@@ -66,7 +68,7 @@ def reserve(database: Database, connection: Connection, settings: Settings, cand
         for name in sorted(wanted_locks):
             locks.acquire(database, connection, name)
         # Another replica may have started tasks while we waited for its locks.
-        capacity = Capacity(settings, backlog.totals(connection))
+        capacity = Capacity(settings, backlog.totals(connection, left_alone))
     capacity.keep_to(wanted_locks)
     return capacity
 

@@ -21,8 +21,10 @@ from goalgraph_orchestrator.coordinator.commands import (
     is_repeated_by_sender,
 )
 from goalgraph_orchestrator.coordinator.dispatch import Picker, Rotation
-from goalgraph_orchestrator.engine.goals import set_aside
+from goalgraph_orchestrator.coordinator.own_goals import OwnGoals
+from goalgraph_orchestrator.engine.goals import NewGoal, set_aside
 from goalgraph_orchestrator.engine.graph import World
+from goalgraph_orchestrator.engine.records import Hold
 from goalgraph_orchestrator.errors import NeedsSideThread, StoreUnavailable, TooNew, Unreadable, Unstorable
 from goalgraph_orchestrator.store.database import Connection, Database, Disconnected
 from goalgraph_shared.contracts.protocol import Claim
@@ -48,9 +50,11 @@ class Coordinator:
     Several coordinators may share one PostgreSQL.
     """
 
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, settings: Settings, *, is_private: bool = False) -> None:
         self.database = database
         self.settings = settings
+        self.own_goals = OwnGoals(is_private=is_private)
+        self.hold: Hold | None = None
         self.catalogue = Catalogue(settings.roles)
         self.catalogue_changed_at = 0.0
         self.durations: dict[tuple[str, str | None], float] = {}
@@ -68,7 +72,9 @@ class Coordinator:
 
     def world(self, max_events: float = math.inf) -> World:
         now = self.database.now()
-        return World(now, self.settings, self.catalogue, self.durations, self.catalogue_changed_at, max_events)
+        return World(
+            now, self.settings, self.catalogue, self.durations, self.catalogue_changed_at, max_events, hold=self.hold
+        )
 
     def execute(self, commands: Sequence[Command], max_events: float = math.inf) -> list[Any]:
         """Commit the commands together. Each gets its result or its exception, and a bad command fails alone."""
@@ -80,6 +86,9 @@ class Coordinator:
             if len(commands) == 1:
                 return [self._handle_failure(commands[0], error)]
             return [self.execute([command], max_events)[0] for command in commands]
+        for command, result in zip(commands, batch.results, strict=True):
+            if isinstance(command, NewGoal) and isinstance(result, str):
+                self.own_goals.note_submitted(result)
         self._tell_listeners(batch.committed)
         return batch.results
 
@@ -103,7 +112,12 @@ class Coordinator:
 
     def _apply(self, connection: Connection, commands: Sequence[Command], max_events: float) -> Batch:
         claims = [command for command in commands if isinstance(command, Claim)]
-        picker = Picker(self.database, connection, self.settings, self._rotation, claims, self._passed_over())
+        left_alone: frozenset[str] = frozenset()
+        if claims:
+            left_alone = self.own_goals.left_alone(connection)
+        picker = Picker(
+            self.database, connection, self.settings, self._rotation, claims, self._passed_over(), left_alone
+        )
         batch = Batch(commands, picker)
         batch.lock(self.database, connection)
         world = self.world(max_events)  # The time is read after the wait for the locks.

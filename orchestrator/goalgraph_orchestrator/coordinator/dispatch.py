@@ -54,10 +54,12 @@ class Picker:
         rotation: Rotation,
         claims: list[Claim],
         passed_over: Set[str],
+        left_alone: Set[str],
     ) -> None:
         self._connection = connection
         self._rotation = rotation
-        self._passed_over = passed_over
+        self._passed_over = passed_over | left_alone
+        self._left_alone = left_alone
         self._now = database.now()
         self._picks_by_goal: Counter[str] = Counter()
         # A claim whose reply was lost comes again with the same ticket, and must get the same attempt.
@@ -70,7 +72,7 @@ class Picker:
         claims_by_role = Counter(each.role for each in new_claims if each.role in settings.roles)
         candidates = {role: self._candidates(role, count) for role, count in claims_by_role.items()}
         all_candidates = [each for of_role in candidates.values() for each in of_role]
-        self._capacity = reserve(database, connection, settings, all_candidates)
+        self._capacity = reserve(database, connection, settings, all_candidates, left_alone)
         for role, count in claims_by_role.items():
             self.goal_ids.update(self._best_goals(candidates[role], count))
 
@@ -112,6 +114,8 @@ class Picker:
         return ordinary[:count] + only_suspect[:count]
 
     def _may_start(self, role: str, graph: Graph) -> bool:
+        if graph.goal.id in self._left_alone:
+            return False
         if not graph.index.ready.get(role) or role not in graph.world.catalogue.roles:
             return False
         return self._capacity.free(role, graph.goal.tenant) > 0

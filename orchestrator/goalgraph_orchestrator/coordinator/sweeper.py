@@ -12,7 +12,7 @@ from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.engine.timers import wake
 from goalgraph_orchestrator.engine.toolsets import fail_unserved
 from goalgraph_orchestrator.errors import StoreUnavailable
-from goalgraph_orchestrator.store import backlog, blocked_goals, queries, toolsets, workers
+from goalgraph_orchestrator.store import backlog, blocked_goals, holds, queries, toolsets, workers
 from goalgraph_orchestrator.store.database import Connection
 
 MAX_WOKEN = 500
@@ -43,8 +43,10 @@ class Sweeper:
             now = self._database.now()
             lease_ago = now - self._lease_seconds
             self.refresh_catalogue()
+            self.refresh_hold()
             with self._database.read() as connection:
-                changes = self._due_changes(connection, now)
+                left_alone = self._coordinator.own_goals.left_alone(connection)
+                changes = self._due_changes(connection, now, MAX_WOKEN + len(left_alone))
                 lapsed = workers.lapsed_tokens(connection, lease_ago)
             # Before a lease is held against a worker, this write shows that its heartbeats could have been written.
             if lapsed or now - self._forgot_workers_at > _FORGET_WORKERS_SECONDS:
@@ -59,7 +61,7 @@ class Sweeper:
             for token in lapsed:
                 expire = partial(expire_lease, token=token, claimed_before=lease_ago)
                 changes.append(SystemChange(goal_of(token), expire))
-        return changes
+        return [change for change in changes if change.goal_id not in left_alone]
 
     def note_outage(self) -> None:
         """A heartbeat could not be recorded. No lease expires until heartbeats could be for a whole lease."""
@@ -78,6 +80,10 @@ class Sweeper:
                 coordinator.catalogue_changed_at = now
             self._offers = offers
 
+    def refresh_hold(self) -> None:
+        with self._one_refresh, self._database.read() as connection:
+            self._coordinator.hold = holds.latest(connection)
+
     def learn_durations(self, committed: Sequence[Committed]) -> None:
         """Keep a running mean for each role and tool, to order the tasks that have no estimate."""
         durations = self._coordinator.durations
@@ -90,15 +96,15 @@ class Sweeper:
                 mean = durations.get((spec.role, spec.tool), seconds)
                 durations[spec.role, spec.tool] = mean + _DURATION_WEIGHT * (seconds - mean)
 
-    def _due_changes(self, connection: Connection, now: float) -> list[Change]:
+    def _due_changes(self, connection: Connection, now: float, most: int) -> list[Change]:
         changes: list[Change] = []
-        for goal_id in queries.due_goals(connection, now, MAX_WOKEN):
+        for goal_id in queries.due_goals(connection, now, most):
             changes.append(SystemChange(goal_id, wake))
-        for goal_id in blocked_goals.next_in_line(connection, MAX_WOKEN):
+        for goal_id in blocked_goals.next_in_line(connection, most):
             changes.append(StartQueued(goal_id))
         # A task of an unknown role fails only after a lease, since a replica with newer settings may know the role.
         roles = self._coordinator.settings.roles
-        for goal_id, role in backlog.unserved(connection, roles, now - self._lease_seconds, MAX_WOKEN):
+        for goal_id, role in backlog.unserved(connection, roles, now - self._lease_seconds, most):
             changes.append(SystemChange(goal_id, partial(fail_unserved, role=role)))
         return changes
 

@@ -1,5 +1,6 @@
 """What a follow-up takes from the goal before it. These functions read SQL and blobs, so they block."""
 
+from collections.abc import Set
 from dataclasses import replace
 from functools import partial
 
@@ -61,11 +62,13 @@ def _describe_effects(effects: list[EffectRecord]) -> str:
     return "\n".join([f"Its calls with an effect, {len(made):,} in all, latest first:", *lines])
 
 
-def due_follow_ups(stores: Stores) -> list[Change]:
+def due_follow_ups(stores: Stores, left_alone: Set[str] = frozenset()) -> list[Change]:
     with stores.database.read() as connection:
-        followers = blocked_goals.due_followers(connection, _MAX_AT_ONCE)
+        followers = blocked_goals.due_followers(connection, _MAX_AT_ONCE + len(left_alone))
     changes: list[Change] = []
     for goal_id, tenant in followers:
+        if goal_id in left_alone:
+            continue
         try:
             start = _start_of_follower(stores, tenant, goal_id)
             if start is not None:

@@ -26,6 +26,7 @@ from goalgraph_shared.settings import DEFAULT_TENANT
 MAX_SCHEDULES = 10_000
 RUNS_KEPT = 20
 _NEXT_SHOWN = 5
+_PAUSED_BY_RESTORE = "the service was restored from a backup, in which it was active; resume it if it should still run"
 
 
 def keep_schedule(stores: Stores, known: Catalogue, sender: Sender, name: str, asked: NewSchedule) -> None:
@@ -44,6 +45,7 @@ def keep_schedule(stores: Stores, known: Catalogue, sender: Sender, name: str, a
         if old := schedules.find(connection, sender.tenant, name, lock=True):
             schedule.runs = old.runs
             schedule.is_paused = old.is_paused
+            schedule.is_paused_by_restore = old.is_paused_by_restore
             if _have_the_same_ticks(old.timing, timing):
                 schedule.created_at = old.created_at
                 schedule.due_at = old.due_at
@@ -64,6 +66,7 @@ def set_paused(stores: Stores, sender: Sender, name: str, *, is_paused: bool) ->
             schedule.created_by = sender.name
             schedule.key_id = sender.key_id
         schedule.is_paused = is_paused
+        schedule.is_paused_by_restore = False
         _save_with_next_tick(connection, schedule, stores.database.now())
 
 
@@ -95,7 +98,8 @@ def goal_for(stores: Stores, known: Catalogue, schedule: ScheduleRecord, key: st
     """The submission is admitted afresh each time, so today's roles, recipes and ceilings hold."""
     data = dict(load_value(stores.blobs.of(schedule.tenant), schedule.submission))
     data["labels"] = data.get("labels", {}) | {schedules.LABEL: schedule.name}
-    if schedule.timing.overlap == "queue":
+    # A replaced goal undoes its effects before it ends, and could take back those of a successor that had begun.
+    if schedule.timing.overlap in ("queue", "replace"):
         data.setdefault("concurrency_key", f"schedule:{schedule.name}")
     new = admit(stores, known, Sender(schedule.created_by, schedule.tenant), Submission.parse(data), None)
     # The key alone decides, so that a schedule that is edited in mid-tick makes no second goal.
@@ -117,6 +121,8 @@ def summaries(
 
     def summary(schedule: ScheduleRecord, why: str | None) -> ScheduleSummary:
         state = _state(schedule, why)
+        if why is None and schedule.is_paused_by_restore:
+            why = _PAUSED_BY_RESTORE
         coming = []
         if after is not None:
             coming = _coming_ticks(schedule, after)

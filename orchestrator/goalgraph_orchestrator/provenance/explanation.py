@@ -11,10 +11,10 @@ from goalgraph_orchestrator.engine.waits import wait_view, waits_of
 from goalgraph_orchestrator.files.splices import marked
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
 from goalgraph_orchestrator.provenance.record import journal_of, layer_of
-from goalgraph_orchestrator.store import workers
+from goalgraph_orchestrator.store import queries, workers
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
-from goalgraph_orchestrator.views import request_view
+from goalgraph_orchestrator.views import effect_view, request_view
 from goalgraph_shared.contracts.files import Entry
 from goalgraph_shared.contracts.provenance import Basis, Blocker, CallMade, Explanation
 from goalgraph_shared.contracts.views import RequestView
@@ -109,11 +109,13 @@ def blockers(graph: Graph, task: TaskRecord, served_roles: Collection[str]) -> l
         unmet = [need for need in each.needs if not graph.tasks[need].is_done]
         if unmet or each.state == "waiting" or has_own_failure(each):
             return unmet
-        return [child.id for child in graph.children(each) if not child.is_done]
+        return [child.id for child in graph.children(each) if not child.is_done and child.kind != "undo"]
 
-    if task.state == "succeeded":
-        return []
-    causes = [graph.tasks[name] for name in reachable([task.id], held_by) if not held_by(name)]
+    causes = []
+    if task.state != "succeeded":
+        causes = [graph.tasks[name] for name in reachable([task.id], held_by) if not held_by(name)]
+    if task.id == ROOT and graph.goal.undo_task is not None and not graph.has_ended:
+        causes.append(graph.tasks[graph.goal.undo_task])
     return [
         Blocker(task=each.id, state=each.state, why=_why(graph, each, served_roles), request=each.request)
         for each in causes
@@ -170,6 +172,11 @@ def explain(
     for each in tasks[-limit:]:
         steps = journal_of(connection, graph, each) if each.work.steps else []
         explanation.tasks.append(_basis(storage, each, steps, approvals[each.id]))
+    effects = [each for each in queries.effects(connection, goal.id) if each.state != "absent"]
+    if explanation.task is not None or explanation.file is not None:
+        listed = {each.id for each in explanation.tasks}
+        effects = [each for each in effects if each.task in listed]
+    explanation.effects = [effect_view(storage, each) for each in effects]
     return explanation
 
 

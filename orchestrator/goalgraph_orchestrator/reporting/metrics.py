@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from goalgraph_orchestrator.coordinator.batch import Committed
 from goalgraph_orchestrator.engine.records import EventRecord
 from goalgraph_orchestrator.reporting.goal_log import ending_of
-from goalgraph_orchestrator.store import backlog, queries, workers
+from goalgraph_orchestrator.store import backlog, holds, queries, workers
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
 from goalgraph_shared.contracts.work import Step
@@ -67,6 +67,7 @@ class Metrics:
         gauges = CollectorRegistry()
         self._add_role_gauges(gauges, connection, now)
         self._add_waiting_gauges(gauges, connection)
+        _add_hold_gauge(gauges, connection)
         return generate_latest(self._registry) + generate_latest(gauges)
 
     def _count_step(self, tenant: str, step: Step) -> None:
@@ -137,3 +138,10 @@ class Metrics:
 
 def _gauge(registry: CollectorRegistry, name: str, meaning: str, *labels: str) -> Gauge:
     return Gauge(f"goalgraph_{name}", meaning, labels, registry=registry)
+
+
+def _add_hold_gauge(registry: CollectorRegistry, connection: Connection) -> None:
+    active = _gauge(registry, "hold_active", "1 while the hold after a restore lasts.")
+    hold = holds.latest(connection)
+    if hold is not None and hold.ended_at is None:
+        active.set(1)

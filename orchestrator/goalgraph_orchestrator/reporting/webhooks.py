@@ -3,11 +3,12 @@
 import asyncio
 import base64
 import random
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import httpx2
 import structlog
@@ -16,7 +17,7 @@ from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
 from goalgraph_orchestrator.coordinator.batch import Committed
-from goalgraph_orchestrator.engine.records import EventRecord
+from goalgraph_orchestrator.engine.records import EffectRecord, EventRecord
 from goalgraph_orchestrator.errors import StoreUnavailable
 from goalgraph_orchestrator.reporting.metrics import Metrics
 from goalgraph_orchestrator.store import deliveries
@@ -174,7 +175,7 @@ def _refusal(reply: httpx2.Response) -> _Fault:
 
 
 def _message(committed: Committed, event: EventRecord) -> str:
-    data = {
+    data: dict[str, Any] = {
         "id": committed.goal.id,
         "tenant": committed.goal.tenant,
         "state": event.type.removeprefix("goal."),
@@ -182,5 +183,16 @@ def _message(committed: Committed, event: EventRecord) -> str:
         "labels": committed.graph.brief.labels,
         "event": event.id,
     }
+    if committed.graph.effects:
+        data["effects"] = _count_effects(committed.graph.effects.values())
     timestamp = datetime.fromtimestamp(event.at, UTC).isoformat()
     return encode({"type": event.type, "timestamp": timestamp, "data": data}).decode()
+
+
+def _count_effects(effects: Iterable[EffectRecord]) -> dict[str, Counter[str]]:
+    """Counts the calls in each state by tool. Their arguments are the users' data, and stay behind the API."""
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for effect in effects:
+        if effect.may_stand or effect.state == "undone":
+            counts[effect.state][effect.tool] += 1
+    return counts

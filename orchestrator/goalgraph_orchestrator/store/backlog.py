@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, case, func, select
+from sqlalchemy import Grouping, bindparam, case, func, select
 
 from goalgraph_orchestrator.engine.records import Backlog
 from goalgraph_orchestrator.store.database import Connection
@@ -40,6 +40,7 @@ _TOTALS = select(
     func.sum(backlog.c.running),
     func.min(backlog.c.ready_since),
 ).group_by(backlog.c.role, backlog.c.tenant)
+_TOTALS_WITHOUT = _TOTALS.where(Grouping(among(backlog.c.goal_id, "goals")).is_(False))
 _BY_TICKET = Statement(select(attempts.c.ticket, attempts.c.token).where(among(attempts.c.ticket, "tickets")))
 _SUSPECT_HOLDERS = select(attempts.c.worker).where(attempts.c.ended_at.is_(None), attempts.c.is_suspect)
 _READY_ROLES = Statement(select(backlog.c.role).where(backlog.c.goal_id == bindparam("goal"), backlog.c.ready > 0))
@@ -65,8 +66,12 @@ def candidates(connection: Connection, role: str, count: int, replica: str, now:
     return [Candidate(Backlog(*columns), place) for *columns, place in rows]
 
 
-def totals(connection: Connection) -> list[Total]:
-    return [Total(*row) for row in connection.execute(_TOTALS)]
+def totals(connection: Connection, without_goals: Collection[str] = ()) -> list[Total]:
+    if without_goals:
+        rows = connection.execute(_TOTALS_WITHOUT, {"goals": listed(without_goals)})
+    else:
+        rows = connection.execute(_TOTALS)
+    return [Total(*row) for row in rows]
 
 
 def unserved(connection: Connection, roles: Collection[str], ready_before: float, limit: int) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 Which goal holds a key is read from the open goals, so there is no count that could go wrong.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 
 from sqlalchemy import bindparam, exists, or_, select
 
@@ -14,11 +14,12 @@ from goalgraph_orchestrator.store.tables import goals
 _other = goals.alias("other")
 
 # Another goal is ahead if it has the same key, and either holds it or was queued earlier.
-_another_is_ahead = exists().where(
+_is_ahead = (
     _other.c.tenant == goals.c.tenant,
     _other.c.concurrency_key == goals.c.concurrency_key,
     or_(_other.c.is_queued.is_(None), _other.c.id < goals.c.id),
 )
+_another_is_ahead = exists().where(*_is_ahead)
 _next_in_line = select(goals.c.id).where(goals.c.is_queued.is_not(None), goals.c.awaits.is_(None), ~_another_is_ahead)
 _NEXT_IN_LINE = Statement(_next_in_line.limit(bindparam("most")).offset(0))
 _NEXT_AMONG = Statement(_next_in_line.where(among(goals.c.id, "ids")))
@@ -26,6 +27,15 @@ _NEXT_AMONG = Statement(_next_in_line.where(among(goals.c.id, "ids")))
 _earlier_is_open = exists().where(_other.c.id == goals.c.awaits, _other.c.ended_at.is_(None))
 _due_followers = select(goals.c.id, goals.c.tenant).where(goals.c.awaits.is_not(None), ~_earlier_is_open)
 _DUE_FOLLOWERS = Statement(_due_followers.limit(bindparam("most")).offset(0))
+
+_PLACE = Statement(select(goals.c.state, goals.c.awaits).where(goals.c.id == bindparam("goal")))
+_FIRST_AHEAD = Statement(
+    select(_other.c.id)
+    .where(goals.c.id == bindparam("goal"), goals.c.is_queued.is_not(None), *_is_ahead)
+    .order_by(_other.c.is_queued.is_not(None), _other.c.id)
+    .limit(bindparam("most"))
+    .offset(0)
+)
 
 IS_AWAITED = exists().where(_other.c.awaits == goals.c.id)
 """A follow-up has yet to take what this goal leaves."""
@@ -43,3 +53,19 @@ def still_next(connection: Connection, ids: Collection[str]) -> set[str]:
 def due_followers(connection: Connection, most: int) -> list[tuple[str, str]]:
     """The follow-ups whose earlier goal has now ended, with their tenants."""
     return _DUE_FOLLOWERS.rows(connection, most=most)
+
+
+def held_up_by(connection: Connection, goal_id: str, left_alone: Set[str]) -> str | None:
+    """The goal ahead of this one, at whatever distance, that waits for a person or that no one carries on."""
+    seen = set()
+    ahead: str | None = goal_id
+    while ahead is not None and ahead not in seen:
+        seen.add(ahead)
+        rows = _PLACE.rows(connection, goal=ahead)
+        if not rows:
+            return None
+        [(state, awaits)] = rows
+        if ahead != goal_id and (state == "waiting" or ahead in left_alone):
+            return ahead
+        ahead = awaits or _FIRST_AHEAD.first(connection, goal=ahead, most=1)
+    return None

@@ -16,6 +16,7 @@ from goalgraph_orchestrator.store.tables import attempts, deliveries, goals, ori
 
 _BATCH_GOALS = 100
 _BATCH_COMMITS = 5_000
+_FIRST_SERVED = "first served"
 _SCAN_ROWS = 200
 _SHRINK_PAGES = 2_000
 _HASH = re.compile(rb'"(?P<hash>[0-9a-f]{64})\\*"')
@@ -29,6 +30,8 @@ def delete_goal(connection: Connection, tenant: str, goal_id: str) -> None:
     goal = queries.goal(connection, tenant, goal_id)
     if goal.ended_at is not None:
         raise Conflict("a follow-up is about to take this goal's result and files; try again in a moment")
+    if goal.undo_task is not None:
+        raise Conflict("the goal is undoing its effects; wait for it to end, or cancel it with --keep-effects")
     raise Conflict(f"the goal is {goal.state}; cancel it first")
 
 
@@ -90,8 +93,8 @@ def oldest_live_attempt(connection: Connection, tenant: str) -> float | None:
 def first_served_at(database: Database) -> float:
     """When a `serve` first used this database, which is now if none has."""
     with database.write() as connection:
-        connection.execute(database.upsert(origin, []), {"name": "first served", "at": database.now()})
-        return float(connection.execute(select(origin.c.at)).scalar_one())
+        connection.execute(database.upsert(origin, []), {"name": _FIRST_SERVED, "at": database.now()})
+        return float(connection.execute(select(origin.c.at).where(origin.c.name == _FIRST_SERVED)).scalar_one())
 
 
 def hashes_in(content: bytes) -> Iterator[tuple[str, bool]]:

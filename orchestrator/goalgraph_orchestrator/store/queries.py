@@ -206,6 +206,10 @@ def open_goals(connection: Connection, tenant: str) -> int:
     return connection.execute(select(func.count()).where(_IS_OPEN, goals.c.tenant == tenant)).scalar_one()
 
 
+def open_goal_ids(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(goals.c.id).where(_IS_OPEN)))
+
+
 def goals_by_state(connection: Connection) -> list[tuple[str, str, int]]:
     """How many goals are open, by tenant and state."""
     columns = (goals.c.tenant, goals.c.state)

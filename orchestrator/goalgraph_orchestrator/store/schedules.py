@@ -49,6 +49,11 @@ def lock_all(connection: Connection, names: Collection[Name]) -> list[ScheduleRe
     return list(map(codecs.SCHEDULE.load, connection.scalars(query.with_for_update())))
 
 
+def lock_every(connection: Connection) -> list[ScheduleRecord]:
+    query = select(schedules.c.body).order_by(schedules.c.tenant, schedules.c.name)
+    return list(map(codecs.SCHEDULE.load, connection.scalars(query.with_for_update())))
+
+
 def page(connection: Connection, tenant: str, after: str, limit: int) -> list[ScheduleRecord]:
     query = select(schedules.c.body).where(schedules.c.tenant == tenant, schedules.c.name > after)
     return list(map(codecs.SCHEDULE.load, connection.scalars(query.order_by(schedules.c.name).limit(limit))))

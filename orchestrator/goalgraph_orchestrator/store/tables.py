@@ -289,7 +289,7 @@ class NoteRow(SQLModel, table=True):
 
 
 class OriginRow(SQLModel, table=True):
-    """The one row says when a `serve` first used this database."""
+    """Moments in the database's life: when a `serve` first used it, when it was restored, and when that hold ended."""
 
     __tablename__ = "origin"
     name: str = Field(primary_key=True)

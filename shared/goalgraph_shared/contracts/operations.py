@@ -1,4 +1,4 @@
-"""What operators see and send: keys, queues and pools, and pruning."""
+"""What operators see and send: keys, queues and pools, pruning, and the hold after a restore."""
 
 from datetime import datetime
 from typing import Annotated, Literal, Self
@@ -107,3 +107,13 @@ class Pruned(Contract):
     goals: int
     blobs: int
     blob_bytes: int
+
+
+class HoldView(Contract):
+    """The hold that follows a restore from a backup."""
+
+    is_active: bool = False
+    """While the hold is active, every irreversible call waits for a person, also in goals that are submitted now."""
+    restored_at: datetime | None = None
+    ended_at: datetime | None = None
+    """The goals that were submitted before this moment go on asking."""

@@ -8,7 +8,7 @@ from goalgraph_shared.contracts.base import Contract, Written
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Entry, Read
 from goalgraph_shared.contracts.outcome import CheckResult, Source
-from goalgraph_shared.contracts.views import GoalState, ProducedFile, RequestView, TaskKind, TaskState
+from goalgraph_shared.contracts.views import EffectView, GoalState, ProducedFile, RequestView, TaskKind, TaskState
 
 
 class RetryOptions(Written):
@@ -119,3 +119,5 @@ class Explanation(Contract):
     blockers: list[Blocker] = Field(default_factory=list)
     approvals: list[RequestView] = Field(default_factory=list)
     """Decisions on the goal as a whole."""
+    effects: list[EffectView] = Field(default_factory=list)
+    """The calls with an effect, as they stand now: all of the goal's, or those of the tasks that are listed."""

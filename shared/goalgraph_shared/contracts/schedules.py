@@ -52,7 +52,7 @@ class ScheduleSummary(Contract):
     name: str
     state: Literal["active", "paused", "stopped"]
     reason: str | None = None
-    """Why the schedule has stopped."""
+    """Why the schedule has stopped, or that a restore paused it."""
     cron: str | None = None
     timezone: str
     every_seconds: float | None = None

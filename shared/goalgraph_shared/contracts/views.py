@@ -75,6 +75,7 @@ class EffectView(Contract):
     args: Any
     state: EffectState
     irreversible: bool
+    has_undo: bool = False
     abandoned: bool = False
     """The work that made the call was rolled back, replaced or done by an earlier goal, and nothing took it over."""
     result: Any = None
@@ -120,6 +121,7 @@ class GoalSummary(Contract):
     """How many tasks are in each state."""
     labels: dict[str, str]
     priority: int
+    idempotency_key: str | None = None
     created_at: datetime
     ended_at: datetime | None = None
 
@@ -151,8 +153,12 @@ class GoalView(GoalSummary):
     concurrency_key: str | None = None
     waits: list[WaitView] = Field(default_factory=list)
     """What it waits for, other than a person."""
+    held_up_by: str | None = None
+    """A goal that this one is queued behind, directly or not, and that waits for a person."""
+    is_undoing: bool = False
+    """The plan has ended, and the goal ends once its effects have been undone."""
     warnings: list[str] = Field(default_factory=list)
-    """What the written plan cannot do as it stands, and calls that a retry may make a second time."""
+    """What the written plan cannot do as it stands, and effects that could not be undone."""
     last_event: int
 
 

@@ -18,7 +18,7 @@ from goalgraph.cli.evaluation.report import figures, full_report, summarise
 from goalgraph.cli.evaluation.runs import Run, RunLog, judge
 from goalgraph.cli.terminal import Json, note, one_line, say, say_json
 from goalgraph.client import Client
-from goalgraph.errors import ApiError, Unreachable
+from goalgraph.errors import ApiError, GoalNotSucceeded, Unreachable
 from goalgraph_shared.jsondata import digest
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings, load_settings
@@ -133,9 +133,17 @@ def _run_all(client: Client, jobs: list[_Job], concurrency: int) -> Iterator[Run
             yield future.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        for goal_id in list(under_way):
-            with suppress(ApiError, Unreachable):
-                client.cancel(goal_id)
+        _cancel_and_wait(client, list(under_way))
+
+
+def _cancel_and_wait(client: Client, goal_ids: list[str]) -> None:
+    """The service may stop with this command, so the goals get to undo their effects first."""
+    for goal_id in goal_ids:
+        with suppress(ApiError, Unreachable):
+            client.cancel(goal_id)
+    for goal_id in goal_ids:
+        with suppress(ApiError, Unreachable, GoalNotSucceeded):
+            client.wait(goal_id)
 
 
 def _submit(client: Client, job: _Job) -> str:

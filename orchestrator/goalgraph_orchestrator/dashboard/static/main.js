@@ -13,6 +13,7 @@ import { PoolsPage } from "./pages/pools.js";
 import { RequestsPage } from "./pages/requests.js";
 import { SchedulesPage } from "./pages/schedules.js";
 import { SignInPage } from "./pages/sign_in.js";
+import { Hold } from "./parts/hold.js";
 import { Icon } from "./parts/icons.js";
 import { Empty, ErrorNotice, Loaded, Toast } from "./parts/notices.js";
 
@@ -70,6 +71,7 @@ function App() {
   return html`<button class="skip" onClick=${() => main.current.focus()}>Skip to the content</button>
     <${Header} section=${parts[0] ?? "goals"} who=${who} />
     <div class="offline" role="status">${offline && html`<${Icon} name="spinner" />The service cannot be reached. Reconnecting…`}</div>
+    <${Hold} who=${who} />
     <main ref=${main} tabindex="-1"><${Page} key=${`${who.tenant} ${place}`} parts=${parts} query=${query} /></main>`;
 }
 

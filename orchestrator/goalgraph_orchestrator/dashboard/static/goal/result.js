@@ -1,10 +1,10 @@
 // How a goal turned out: its answer, what stands beside it, and what each role spent.
 import { compact, cost, count, oneLine } from "../lib/format.js";
 import { html } from "../lib/view.js";
-import { Card, Disclosure, List, Part, Table, Value } from "../parts/blocks.js";
-import { Caveats, Failure, Sources, TaskLink } from "../parts/evidence.js";
+import { Card, Disclosure, List, Part, Table } from "../parts/blocks.js";
+import { Effects } from "../parts/effects.js";
+import { Caveats, Failure, Sources } from "../parts/evidence.js";
 import { Answer } from "../parts/markdown.js";
-import { State } from "../parts/states.js";
 import { FileList, useFiles } from "./files.js";
 
 export function Result({ goal, tree }) {
@@ -27,17 +27,9 @@ export function Result({ goal, tree }) {
           <${Disclosure} summary=${html`<span class="mono">${id}</span><span class="muted clip">${oneLine(output)}</span>`}><${Answer} value=${output} /><//>`}
         <//>
       <//>
-      <${Part} title="Effects on the outside world" when=${goal.effects.length}>
-        <${List} items=${goal.effects}>${(effect) => html`<${Effect} effect=${effect} />`}<//>
-      <//>
+      <${Effects} effects=${goal.effects} />
     <//>`}`;
 }
-
-const Effect = ({ effect }) =>
-  html`<${Disclosure} summary=${html`<${State} state=${effect.state} /><span class="mono clip">${effect.tool} ${oneLine(effect.args)}</span>${effect.abandoned && html`<span class="state tone-warn">abandoned</span>`}`}>
-    <p>Called by <${TaskLink} id=${effect.task} />${effect.irreversible && ". It cannot be undone"}.</p>
-    <${Value} value=${{ args: effect.args, result: effect.result ?? undefined, error: effect.error ?? undefined }} />
-  <//>`;
 
 export const Spending = ({ goal: { usage_by_role: byRole } }) =>
   Object.keys(byRole).length > 0 && html`<div class="card">

@@ -1,6 +1,6 @@
 // How a goal's tasks hang together: children, what each came after, and the critical path.
 
-export const isHelper = (task) => task.id.includes("@") && ["survey", "plan", "review", "check"].includes(task.kind);
+export const isHelper = (task) => task.id.includes("@") && ["survey", "plan", "review", "check", "undo"].includes(task.kind);
 
 /** A task's id without that of its sub-plan. */
 export const shortName = (task) => (task.id.startsWith(`${task.parent}.`) ? task.id.slice(task.parent.length + 1) : task.id);

@@ -13,6 +13,8 @@ import { StateIcon } from "../parts/states.js";
 const AWAITED = {
   signal: (name) => html`for the signal <code>${name}</code>`,
   callback: (name) => html`for <code>${name}</code> to call back`,
+  call: (name) => html`for the outcome of an earlier call of <code>${name}</code>`,
+  worker: () => "for a worker that has what it needs",
   result: (name) => html`for <code>${name}</code> to finish, and does not look again`,
   model: (name) => html`for the model <code>${name}</code>`,
   revision: () => "for the plan to be revised",
@@ -29,6 +31,7 @@ export const Waits = ({ goal, tasks }) =>
       </span>
       ${kind === "signal" && may("submit") && html`<${SignalButton} key=${name} goal=${goal} name=${name} schema=${tasks.get(task)?.spec.output_schema} />`}
     </div>`}<//>
+    ${goal.held_up_by && html`<p class="muted">It is held up by <a class="mono" href=${link(["goals", goal.held_up_by])}>${goal.held_up_by}</a>, which waits for a person.</p>`}
   <//>`;
 
 function SignalButton({ goal, name, schema }) {

@@ -4,6 +4,7 @@ import { count, oneLine, visible } from "../lib/format.js";
 import { useData } from "../lib/hooks.js";
 import { html } from "../lib/view.js";
 import { Card, Chips, Facts, List } from "../parts/blocks.js";
+import { Effects } from "../parts/effects.js";
 import { TaskLink } from "../parts/evidence.js";
 import { Loaded } from "../parts/notices.js";
 import { State, StateIcon } from "../parts/states.js";
@@ -12,7 +13,7 @@ export const Why = ({ goal }) => html`<${Card} title="What the result rests on">
 
 export function Basis({ goal, task }) {
   const explanation = useData(() => get(path("goals", goal.id, "why"), { task, limit: 300 }), [goal.id, task], { version: goal.state });
-  return html`<${Loaded} from=${explanation}>${({ blockers, tasks, omitted, approvals }) => html`<div class="stack">
+  return html`<${Loaded} from=${explanation}>${({ blockers, tasks, omitted, approvals, effects }) => html`<div class="stack">
     ${blockers.length > 0 &&
     html`<${List} items=${blockers}>${(each) => html`
       <div class="line"><${State} state=${each.state} /><${TaskLink} id=${each.task} /><span class="grow">${visible(each.why)}</span></div>`}
@@ -20,6 +21,7 @@ export function Basis({ goal, task }) {
     <${Facts} facts=${{ Decisions: decisions(approvals) }} />
     <${List} items=${tasks}>${(each) => html`<${Contribution} task=${each} />`}<//>
     ${omitted > 0 && html`<p class="muted">And ${count(omitted)} more. <code>goalgraph export</code> writes the whole record.</p>`}
+    <${Effects} effects=${effects} />
     ${tasks.length + blockers.length === 0 && html`<p class="muted">Nothing has been done yet.</p>`}
   </div>`}<//>`;
 }

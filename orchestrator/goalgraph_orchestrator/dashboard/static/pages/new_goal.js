@@ -37,6 +37,7 @@ async function submissionOf(fields) {
     labels: labelsOf(fields.labels),
     approve_plan: "approve_plan" in fields,
     unattended: "unattended" in fields,
+    undo: !("no_undo" in fields),
     files: await upload(chosenFiles.get()),
   };
 }
@@ -78,6 +79,7 @@ export function NewGoalPage({ query: { repeat } }) {
       <div class="stack">
         <label class="line"><input ...${draft.checkbox("approve_plan")} />Show me the plan before it runs</label>
         <label class="line"><input ...${draft.checkbox("unattended")} />Never wait for a person: fail with the partial results</label>
+        <label class="line"><input ...${draft.checkbox("no_undo")} />Leave its effects standing if it fails or is cancelled</label>
       </div>
       <details class="disclosure" open=${MORE_OPTIONS.some((name) => name in draft.values)}>
         <summary><${Icon} name="chevron" />More options</summary>

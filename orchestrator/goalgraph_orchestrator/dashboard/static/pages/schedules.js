@@ -44,7 +44,7 @@ function Schedule({ schedule: { name, state, reason, cron, timezone, every_secon
     </header>
     <div class="card-body stack">
       <${ErrorNotice} error=${action.error} />
-      ${reason && html`<${Notice} tone="bad" title="It has stopped"><p>${visible(reason)}</p><//>`}
+      ${reason && html`<${Notice} tone=${state === "stopped" ? "bad" : "warn"} title=${state === "stopped" ? "It has stopped" : "A restore has paused it"}><p>${visible(reason)}</p><//>`}
       <${Facts} facts=${{
         When: cron ? html`<code>${cron}</code> in ${timezone}` : `every ${duration(every_seconds)}`,
         Next: next.length > 0 && next.slice(0, 3).map((at) => html`<div>${localTime(at)}</div>`),

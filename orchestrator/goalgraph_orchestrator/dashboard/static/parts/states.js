@@ -23,6 +23,7 @@ const LOOKS = {
   answered: ["good", "check"],
   rejected: ["bad", "cross"],
   done: ["good", "check"],
+  undone: ["quiet", "undo"],
   unknown: ["warn", "warning"],
   active: ["good", "clock"],
   paused: ["quiet", "pause"],

@@ -11,8 +11,14 @@ import { State } from "../parts/states.js";
 import { KINDS, Reply } from "./reply.js";
 import { limitsOf, Subject, useReading } from "./subject.js";
 
+function kindOf({ kind, task }) {
+  // An undo asks what became of a call only to know whether there is anything to undo.
+  if (kind === "effect" && task?.startsWith("@undo")) return { ...KINDS.effect, approve: "It did not happen", reject: "Leave it" };
+  return KINDS[kind] ?? { title: words(kind), approve: "Approve" };
+}
+
 export function Request({ request, goalTitle }) {
-  const kind = KINDS[request.kind] ?? { title: words(request.kind), approve: "Approve" };
+  const kind = kindOf(request);
   const isOpen = request.state === "open";
   const [card, closing, action, reading] = [useRef(), useRef(), useAction(), useReading(request)];
   // Measured while the form is still on the page. A card that shrank would move the next one under the pointer.

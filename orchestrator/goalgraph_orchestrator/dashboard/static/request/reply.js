@@ -22,6 +22,7 @@ export const KINDS = {
   budget: { title: "Budget", approve: "Top up" },
   question: { title: "Question", answer: "Answer", asks: "Your answer" },
   effect: { title: "Unknown outcome", approve: "It did not happen: call again", answer: "It happened", asks: "If it happened, its result" },
+  undo: { title: "Undo", approve: "Run the undo", answer: "I undid it myself", reject: "Leave it standing", asks: "If you undid it yourself, how" },
   failure: { title: "Failure", approve: "Try again", answer: "Advise the planner", asks: "Advice for the planner" },
 };
 
@@ -75,7 +76,7 @@ export function Reply({ request: { id, kind: name, detail, expires_at }, kind, a
       ${button("approve", isEditing ? editing.approve : kind.approve, "primary", isRead)}
       ${button("answer", kind.answer, kind.approve ? "" : "primary")}
       ${editing && html`<button type="button" onClick=${() => draft.set("edited", isEditing ? null : original())}>${isEditing ? "Discard edits" : editing.start}</button>`}
-      ${button("reject", "Reject", "danger")}
+      ${button("reject", kind.reject ?? "Reject", "danger")}
       <input class="grow" aria-label="Note" placeholder="Note (optional)" autocomplete="off" ...${draft.field("note")} />
     </div>
     ${!isRead && html`<small class="muted">Show all of it before you approve.</small>`}

@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import { count, precise, visible, words } from "../lib/format.js";
 import { html } from "../lib/view.js";
-import { Chips, Facts, Part } from "../parts/blocks.js";
+import { Chips, Facts, List, Part } from "../parts/blocks.js";
 import { Failure } from "../parts/evidence.js";
 import { Notice } from "../parts/notices.js";
 import { Arguments, Fields, PlanTable } from "../parts/plan.js";
@@ -27,8 +27,9 @@ export function useReading({ detail: { args, task, plan, inputs } }) {
   return { chars, isWhole, showAll: () => setWhole(true) };
 }
 
-export function Subject({ request: { detail, goal }, reading: { chars, isWhole, showAll } }) {
+export function Subject({ request: { detail, goal, task: asker }, reading: { chars, isWhole, showAll } }) {
   const [call, task] = [callOf(detail), taskOf(detail)];
+  const hasUndo = detail.has_undo || asker?.startsWith("@undo");
   const calls = detail.irreversible?.map(({ task, tool }) => `${tool} in ${task}`) ?? [];
   return html`
     ${call && html`<div class="value call"><strong>${visible(call.tool)}</strong><${Arguments} args=${call.args} defaults=${detail.defaults} isWhole=${isWhole} /></div>`}
@@ -42,7 +43,10 @@ export function Subject({ request: { detail, goal }, reading: { chars, isWhole, 
       "Asks for": detail.needs?.length > 0 && html`<${Chips} names=${detail.needs} />`,
       Budget: detail.plan && detail.budget && limitsOf(detail.budget),
     }} />
-    ${detail.effect === "irreversible" && html`<${Notice} title="This call cannot be undone" />`}
+    <${Part} title="Earlier calls" when=${detail.earlier?.length}>
+      <${List} items=${detail.earlier} step=${5}>${(earlier) => html`<p class="mono lines">${visible(earlier)}</p>`}<//>
+    <//>
+    ${detail.effect === "irreversible" && !hasUndo && html`<${Notice} title="This call cannot be undone" />`}
     ${calls.length > 0 && html`<${Notice} title="May make calls that cannot be undone"><p>${visible(calls.join(", "))}</p><//>`}
     ${detail.failures?.map((failure) => html`<${Failure} failure=${failure} goal=${goal} />`)}`;
 }
