@@ -99,3 +99,11 @@ def test_two_replicas_send_each_message_once(shared, hooked):
 def test_serve_refuses_a_webhook_that_could_not_work(given, message):
     with pytest.raises(InvalidInput, match=message):
         check_settings(Settings(broker_url="redis://unused", webhooks={"app": {"url": "http://127.0.0.1/", **given}}))
+
+
+def test_a_message_counts_what_was_undone_and_what_still_stands(shared, hooked):
+    paid = tool_task("paid", "refund", args={"cents": 5})
+    booked = tool_task("booked", "book", args={"room": "a"})
+    goal = hooked.submit(plan=plan(paid, booked, tool_task("last", "fail_if", needs=["paid", "booked"])))
+    [(_, body)] = eventually(lambda: shared.webhook.about(goal))
+    assert json.loads(body)["data"]["effects"] == {"done": {"refund": 1}, "undone": {"book": 1}}
