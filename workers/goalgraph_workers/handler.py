@@ -21,6 +21,7 @@ from goalgraph_workers.runtime.attempt import Attempt
 from goalgraph_workers.runtime.handling import Offer
 from goalgraph_workers.runtime.heartbeat import retire
 from goalgraph_workers.tools.calls import Caller
+from goalgraph_workers.tools.gaps import refuse_gaps_in_text
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox
 from goalgraph_workers.tools.undo import run_undo
@@ -90,6 +91,8 @@ async def _call_tool(caller: Caller, values: dict[str, Any]) -> Draft:
     attempt = caller.attempt
     spec = attempt.assignment.spec
     args = resolve(spec.args, values, attempt.settings.limits)
+    if attempt.assignment.follows_gap and _is_irreversible(caller, str(spec.tool)):
+        refuse_gaps_in_text(attempt.assignment, values)
     step = await caller.call(str(spec.tool), args)
     if step.error is not None and step.refused:
         raise TaskFailed("invalid_arguments", f"{step.name}: {step.error}")
@@ -103,6 +106,10 @@ async def _call_tool(caller: Caller, values: dict[str, Any]) -> Draft:
     if args != spec.args:
         draft.call = describe_call(step.name, args)
     return draft
+
+
+def _is_irreversible(caller: Caller, tool: str) -> bool:
+    return any(each.info.name == tool and each.info.effect == "irreversible" for each in caller.tools)
 
 
 def _resume_from(caller: Caller, draft: FailedDraft) -> None:

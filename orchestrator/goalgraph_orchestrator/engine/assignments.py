@@ -38,6 +38,8 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         callback_secret=task.callback_secret,
         public_url=graph.world.settings.public_url,
     )
+    goals_own = planned_of(graph.root).variables
+    assignment.data_variables = [name for name, value in assignment.variables.items() if goals_own.get(name) != value]
     if task.kind == "plan":
         assignment.planning = planning_for(graph, graph.parent_of(task))
     else:
@@ -63,10 +65,8 @@ def _as_approved(task: TaskRecord) -> TaskSpec:
 
 def _brief_model(graph: Graph, task: TaskRecord, assignment: Assignment) -> None:
     """Says whose words the task holds, and what has been done before it."""
-    goals_own = planned_of(graph.root).variables
     planned = planned_of(owner_of(graph.tasks, task))
     assignment.goal = graph.brief.goal
-    assignment.data_variables = [name for name, value in assignment.variables.items() if goals_own.get(name) != value]
     assignment.by_model = planned.proposal_by in ("planner", "refresh")
     assignment.unattended = graph.brief.unattended
     assignment.feedback = [*background_of(graph), *task.feedback]

@@ -6,7 +6,7 @@ from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.preparations import Evidence
 from goalgraph_orchestrator.engine.records import EarlierGoal, TaskRecord
 from goalgraph_shared.contracts.outcome import Value
-from goalgraph_shared.contracts.plan import PREVIOUS, TaskSpec
+from goalgraph_shared.contracts.plan import PLANNER, PREVIOUS, TaskSpec
 from goalgraph_shared.contracts.work import SURVEY, TABLE_TOOLS, Input, describe_call
 from goalgraph_shared.plans.graph import expressions_of, names_used, reachable, references_of
 from goalgraph_shared.prompts import as_data
@@ -19,7 +19,8 @@ _MAX_USES = 10
 
 def as_input(task: TaskRecord) -> Input:
     if task.work.output is not None:
-        return Input(value=task.work.output)
+        by_model = task.spec.objective is not None and task.spec.role != PLANNER
+        return Input(value=task.work.output, follows_gap=task.leaves_gap, by_model=by_model)
     if task.launch.failure is not None:
         return Input(value=Value(), absent=f"the task failed: {task.launch.failure.message}")
     return Input(value=Value(), absent="the task was skipped")

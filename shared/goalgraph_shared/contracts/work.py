@@ -37,6 +37,9 @@ class Input(Contract):
     purpose: str = ""
     absent: str | None = None
     """Why there is no output: the task was skipped, or failed and the plan goes on."""
+    follows_gap: bool = False
+    """A task before this one, or inside it, failed or was skipped."""
+    by_model: bool = False
     sources: list[Source] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)
     items: Value | None = None

@@ -93,14 +93,14 @@ def fill(text: str, values: Mapping[str, Any], show: Callable[[Reference, Any], 
     """Replace each reference in the text by what `show` makes of its value."""
 
     def shown(reference: Reference) -> str:
-        return show(reference, _look_up(reference, values))
+        return show(reference, look_up(reference, values))
 
     return _substitute(text, _gather(text, shown, limits))
 
 
 def resolve(template: Any, values: Mapping[str, Any], limits: Limits) -> Any:
     """Replace each reference in JSON data. A reference alone keeps its JSON type; within text it becomes text."""
-    found = _gather(template, lambda reference: _look_up(reference, values), limits)
+    found = _gather(template, lambda reference: look_up(reference, values), limits)
 
     def resolve_text(text: str) -> Any:
         reference = whole_reference(text)
@@ -142,7 +142,8 @@ def _size_of(value: Any) -> int:
     return len(encode(value))
 
 
-def _look_up(reference: Reference, values: Mapping[str, Any]) -> Any:
+def look_up(reference: Reference, values: Mapping[str, Any]) -> Any:
+    """Return the value that a reference stands for, or raise `InvalidInput`."""
     value = values[reference.name]
     if value is ABSENT:
         return None

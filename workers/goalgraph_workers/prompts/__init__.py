@@ -13,6 +13,7 @@ from goalgraph_shared.jsondata import as_text, digest
 from goalgraph_shared.plans.references import Reference, fill
 from goalgraph_shared.prompts import as_inline_data
 from goalgraph_shared.settings import Settings
+from goalgraph_workers.tools.gaps import follows_gap
 
 AGENT_PROMPTS = ("native/agent", "constrained/agent", "condense", "critique")
 PLANNER_PROMPTS = (
@@ -67,6 +68,8 @@ def objective(assignment: Assignment, values: dict[str, Any]) -> str:
     """Fill in the objective's references. What no person wrote is marked as data, and a long output stays an input."""
 
     def show(reference: Reference, value: Any) -> str:
+        if value is None and follows_gap(reference, assignment):
+            return f"[{str(reference)[2:-1]} is missing, because a task failed or was skipped]"
         text = as_text(value)
         if reference.name in assignment.inputs and len(text) > _MAX_INLINE_CHARS:
             return f"[the input {str(reference)[2:-1]}]"
