@@ -10,6 +10,7 @@ from goalgraph_shared.contracts.roles import Catalogue, ToolInfo
 from goalgraph_shared.plans.expressions import names_in
 from goalgraph_shared.plans.graph import edges_of, expressions_of, find_cycle, references_of, with_inner_tasks
 from goalgraph_shared.plans.references import Reference, find_references, whole_reference
+from goalgraph_shared.plans.result_fields import missing_fields
 from goalgraph_shared.plans.schemas import argument_problems, mismatches, schema_fault
 from goalgraph_shared.problems import MAX_PROBLEMS, InvalidInput, Place, Problem, unknown
 
@@ -133,6 +134,8 @@ class _Validation:
 
     def run(self) -> None:
         problems = list(islice(self._problems(), MAX_PROBLEMS))
+        if not problems and self.catalogue is not None:
+            problems = list(islice(missing_fields(self.plan, self.catalogue), MAX_PROBLEMS))
         if problems:
             raise InvalidInput(problems)
         _refuse_cycle(self.plan)
