@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from fractions import Fraction
 from functools import cache, cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 from jsonschema.validators import extend, validator_for
 from referencing.jsonschema import lookup_recursive_ref
 
+from goalgraph_shared.plans.formats import is_pattern
 from goalgraph_shared.plans.patterns import PatternFault, search
 
 _SECONDS_A_BYTE = 20e-6
@@ -92,14 +94,14 @@ def first_schema_error(dialect: Any, schema: Any) -> ValidationError | None:
 def _format_checker(dialect: Any) -> FormatChecker:
     checker = FormatChecker(formats=())
     checker.checkers.update(dialect.FORMAT_CHECKER.checkers)
-    checker.checks("regex", raises=PatternFault)(_is_pattern)
+    checker.checks("regex", raises=PatternFault)(is_pattern)
     return checker
 
 
-def _is_pattern(value: object) -> bool:
-    if isinstance(value, str):
-        search(value, "")  # A pattern that cannot be used raises `PatternFault`.
-    return True
+def _multiple_of(validator: Any, step: float, instance: Any, schema: Any) -> Errors:
+    """Numbers are divided as they are written. In binary, 19.99 is no multiple of 0.01."""
+    if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
+        yield ValidationError(f"{instance!r} is not a multiple of {step}")
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Errors:
@@ -216,6 +218,7 @@ def _hashable(value: Any) -> Any:
 
 _KEYWORDS = {
     "additionalProperties": _additional_properties,
+    "multipleOf": _multiple_of,
     "pattern": _pattern,
     "patternProperties": _pattern_properties,
     "unevaluatedProperties": _unevaluated_properties,

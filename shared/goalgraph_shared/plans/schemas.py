@@ -23,25 +23,29 @@ class _Compiled(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def _compile(schema_json: str) -> _Compiled:
+def _compile(schema_json: str, checks_formats: bool) -> _Compiled:
     """A schema that does not fit the dialect that it names is read in another, if it fits that one."""
     from jsonschema import Draft7Validator, Draft202012Validator
     from referencing import Registry
 
     from goalgraph_shared.plans.bounded_validators import bounded, first_schema_error
+    from goalgraph_shared.plans.formats import format_checker
     from goalgraph_shared.plans.patterns import shared_pattern_limit
 
     schema = json.loads(schema_json)
     named_dialect = _dialect_named(str(schema.pop("$schema", "")))
     no_remote_schemas: Registry[Any] = Registry()
+    options: dict[str, Any] = {"registry": no_remote_schemas}
+    if checks_formats:
+        options["format_checker"] = format_checker()
     faults = []
     with shared_pattern_limit():
         for dialect in dict.fromkeys([named_dialect, Draft202012Validator, Draft7Validator]):
             error = first_schema_error(dialect, schema)
             if error is None:
-                return _Compiled(bounded(dialect)(schema, registry=no_remote_schemas), None)
+                return _Compiled(bounded(dialect)(schema, **options), None)
             faults.append(str(error.cause or error.message))
-    validator = bounded(named_dialect)(schema, registry=no_remote_schemas)
+    validator = bounded(named_dialect)(schema, **options)
     return _Compiled(validator, f"is not a valid JSON Schema: {shorten(faults[0], 300)}")
 
 
@@ -58,10 +62,10 @@ def _dialect_named(address: str) -> Any:
 
 def schema_fault(schema: JsonSchema) -> str | None:
     """Say what is wrong with a schema, if anything is."""
-    return _compile(json.dumps(schema)).fault
+    return _compile(json.dumps(schema), True).fault
 
 
-def mismatches(data: Any, schema: JsonSchema, place: Place = ()) -> list[Problem]:
+def mismatches(data: Any, schema: JsonSchema, place: Place = (), *, checks_formats: bool = True) -> list[Problem]:
     """List the ways in which data does not fit a schema.
 
     A faulty schema is used as far as it goes, since those of MCP servers often have harmless faults.
@@ -71,7 +75,7 @@ def mismatches(data: Any, schema: JsonSchema, place: Place = ()) -> list[Problem
     from goalgraph_shared.plans.bounded_validators import TooSlow, time_limit
     from goalgraph_shared.plans.patterns import PatternFault, shared_pattern_limit
 
-    validator, fault = _compile(json.dumps(schema))
+    validator, fault = _compile(json.dumps(schema), checks_formats)
     try:
         with time_limit(MAX_SECONDS, data), shared_pattern_limit():
             errors = list(islice(validator.iter_errors(data), _MAX_ERRORS))
@@ -84,7 +88,19 @@ def mismatches(data: Any, schema: JsonSchema, place: Place = ()) -> list[Problem
     except Exception as error:
         reason = fault or f"cannot be applied: {describe_error(error)}"
         return [Problem(place, f"the schema {reason}")]
-    return [Problem((*place, *error.absolute_path), shorten(error.message, 300)) for error in errors]
+    return [Problem((*place, *error.absolute_path), _describe_mismatch(error)) for error in errors]
+
+
+def _describe_mismatch(error: Any) -> str:
+    """A format's name alone does not say how to write it, and within a union the library does not even give that."""
+    from goalgraph_shared.plans.formats import example_of
+
+    message = shorten(error.message, 300)
+    for each in (error, *error.context):
+        example = example_of(str(each.validator_value)) if each.validator == "format" else None
+        if example is not None:
+            return f"{message}; write it as in {example!r}"
+    return message
 
 
 def argument_problems(
