@@ -3,6 +3,8 @@
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.settings.tables import ModelSettings
 
+_USUAL_CACHE_WRITE_FACTOR = 1.25
+
 
 def is_local(model: str) -> bool:
     return model == "local" or model.startswith("local:")
@@ -19,7 +21,7 @@ def cost_usd(
     cache_writes = min(cache_writes, input_tokens - cache_reads)
     table = settings.models.get(model)
     if table is not None and _has_prices(table):
-        return _configured_cost(table, input_tokens, output_tokens, cache_reads)
+        return _configured_cost(table, input_tokens, output_tokens, cache_reads, cache_writes)
     if is_local(model):
         return 0.0
     if settings.url_of(model):
@@ -31,14 +33,20 @@ def _has_prices(table: ModelSettings) -> bool:
     return table.input_usd_per_million is not None or table.output_usd_per_million is not None
 
 
-def _configured_cost(table: ModelSettings, input_tokens: int, output_tokens: int, cache_reads: int) -> float:
+def _configured_cost(
+    table: ModelSettings, input_tokens: int, output_tokens: int, cache_reads: int, cache_writes: int
+) -> float:
     input_price = table.input_usd_per_million or 0
     output_price = table.output_usd_per_million or 0
     cached_price = table.cached_input_usd_per_million
     if cached_price is None:
         cached_price = input_price
-    fresh_tokens = input_tokens - cache_reads
-    return (fresh_tokens * input_price + cache_reads * cached_price + output_tokens * output_price) / 1e6
+    write_price = table.cache_write_usd_per_million
+    if write_price is None:
+        write_price = input_price * _USUAL_CACHE_WRITE_FACTOR
+    plain_tokens = input_tokens - cache_reads - cache_writes
+    input_cost = plain_tokens * input_price + cache_reads * cached_price + cache_writes * write_price
+    return (input_cost + output_tokens * output_price) / 1e6
 
 
 def _published_cost(

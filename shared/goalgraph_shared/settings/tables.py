@@ -31,6 +31,7 @@ class ModelSettings(CallOptions):
     outage_seconds: float = Field(1_800, ge=0)
     input_usd_per_million: float | None = Field(None, ge=0)
     cached_input_usd_per_million: float | None = Field(None, ge=0)
+    cache_write_usd_per_million: float | None = Field(None, ge=0)
     output_usd_per_million: float | None = Field(None, ge=0)
     requests_per_minute: int | None = Field(None, ge=1)
     tokens_per_minute: int | None = Field(None, ge=1)

@@ -270,6 +270,7 @@ class Providers(ScriptedModel):
     def __init__(self):
         super().__init__()
         self._server.RequestHandlerClass, self._server.model = _Handler, self
+        self.spoil = lambda events: events
         root = self.url.removesuffix("/v1")
         self.environment = {"OPENAI_BASE_URL": self.url, "ANTHROPIC_BASE_URL": root, "GOOGLE_GEMINI_BASE_URL": root}
         self.environment |= dict.fromkeys(["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"], KEY)
@@ -295,6 +296,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(reply.status, "application/json", json.dumps(protocol.error(reply)))
             return
         events = protocol.events(reply, protocol.model.partition(":")[2])
+        events = self.server.model.spoil(list(events))
         named = ((f"event: {each['type']}\n" if "type" in each else "", json.dumps(each)) for each in events)
         self._send(200, "text/event-stream", "".join(f"{name}data: {data}\n\n" for name, data in named))
 

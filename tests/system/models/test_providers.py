@@ -1,6 +1,5 @@
 """Hosted models, through their providers' own SDKs."""
 
-import json
 import re
 from pathlib import Path
 
@@ -33,7 +32,7 @@ def test_a_planned_goal_meets_an_overload_a_cut_reply_and_a_refusal(providers, p
     providers.on_goal("", lambda _: HttpFault(protocol.overloaded, "Overloaded") if is_overloaded else plan)
     providers.on_task("Refund", refund, finish("Refunded."))
     providers.on_task("Forge", Reply("The signature is", finish_reason="content_filter"))
-    tables = json.dumps({protocol.model: {"hosted": True}})
+    tables = {protocol.model: {"hosted": True}}
     with Service(
         roles=["planner", "tester"], model=protocol.model, models=tables, environment=providers.environment
     ) as service:

@@ -180,7 +180,7 @@ class ModelQuestion:
 
     def _worst_case(self, target: Endpoint, prompt: Prompt, cap: int) -> Usage:
         most = RequestUsage(input_tokens=prompt.most_tokens, output_tokens=cap)
-        if target.table.cache:
+        if _may_write_to_cache(target):
             # Writing to a cache costs more than plain input.
             most.cache_write_tokens = most.input_tokens
         return self._priced(target, most)
@@ -258,6 +258,13 @@ def _examine(exchange: _Exchange, window: ContextWindow) -> ModelFailed | None:
         return errors.truncated(target, used.input_tokens)
     window.learn(exchange.prompt, used.input_tokens)
     return errors.fault_of(target, exchange.response, exchange.cap)
+
+
+def _may_write_to_cache(target: Endpoint) -> bool:
+    """Only hosted providers are asked to cache. A server at a URL may do so unasked, if it has a price for that."""
+    if target.url:
+        return target.table.cache_write_usd_per_million is not None
+    return target.table.cache
 
 
 def _hope_of_recovery(error: ModelFailed) -> tuple[bool, bool]:

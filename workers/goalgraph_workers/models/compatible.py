@@ -15,6 +15,7 @@ from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from pydantic_ai.settings import ModelSettings
 
 from goalgraph_shared.process.addresses import is_loopback
+from goalgraph_workers.models.chat_chunks import mend_stream
 
 _CONNECT_SECONDS = 5
 
@@ -47,6 +48,7 @@ class CompatibleModel(OpenAIChatModel):
     ) -> ModelResponse:
         unstreamed = with_body(model_settings, stream=False, stream_options=omit)
         async with self.request_stream(messages, unstreamed, model_request_parameters) as stream:
+            mend_stream(stream)
             async for _ in stream:
                 pass
         return stream.get()

@@ -17,6 +17,13 @@ from goalgraph_workers.models.endpoints import Endpoint
 _MAX_MESSAGE_CHARS = 1_000
 _PASSING_STATUSES = frozenset({408, 409, 425, 429})
 _MODEL_WIDE_STATUSES = frozenset({429, 502, 503, 529})
+# Compatible servers pass on their models' own words for why a reply ended, which Pydantic AI does not know.
+_WHOLE_REASONS = frozenset(
+    {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "tool_use", "tool_call"}
+)
+_LENGTH_REASONS = frozenset({"model_length", "max_tokens", "max_output_tokens"})
+_BROKEN_REASONS = frozenset({"error", "abort", "other", "network_error", "insufficient_system_resource"})
+"""A gateway may report one of these beside a `stop` of its own."""
 _CREDENTIAL_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _KEY_PATTERN = re.compile(r"\b(sk-|gsk_|xai-|hf_|AIza)[\w*-]+")
 # llama.cpp, Anthropic, Bedrock, Gemini, vLLM and LM Studio report an overflow in these words, even through a gateway.
@@ -166,13 +173,32 @@ def fault_of(target: Endpoint, response: ModelResponse, cap: int) -> ModelFailed
         return _failed(target, "model_error", f"declined to answer: {_server_message(target, reason)}", "final")
     if _ran_into_cap(target, response, cap):
         return cut_off(target, cap)
-    if response.finish_reason == "error" or details.get("finish_reason") in ("error", "abort"):
+    if _is_whole(response):
+        return None
+    if reason:
         return _failed(target, "model_error", f"broke off its reply: {_server_message(target, reason)}", "passing")
-    return None
+    what = (
+        "broke off its reply, which ended with no finish reason; if its server never streams one, "
+        f'set stream = false under [models."{target.name}"]'
+    )
+    return _failed(target, "model_error", what, "passing")
+
+
+def _is_whole(response: ModelResponse) -> bool:
+    """Half an answer looks like a whole one, so only a reason that is known to mean "whole" will do."""
+    reason = _servers_reason(response)
+    if response.state != "complete" or reason in _BROKEN_REASONS:
+        return False
+    return response.finish_reason in ("stop", "tool_call") or reason in _WHOLE_REASONS
+
+
+def _servers_reason(response: ModelResponse) -> str:
+    details = response.provider_details or {}
+    return str(details.get("finish_reason", "")).lower()
 
 
 def _ran_into_cap(target: Endpoint, response: ModelResponse, cap: int) -> bool:
-    if response.finish_reason == "length":
+    if response.finish_reason == "length" or _servers_reason(response) in _LENGTH_REASONS:
         return True
     # Some compatible servers close the JSON of a call that was cut off, and then say that it is whole.
     return bool(target.url and response.tool_calls) and response.usage.output_tokens == cap

@@ -76,6 +76,8 @@ def _calls_and_parts(response: ModelResponse, names: Mapping[str, str]) -> tuple
         sent_back.tool_call_id = call.id
         if not call.args:
             sent_back.args = {}
+        elif isinstance(part.args, str) and json_object(part.args) is None:
+            sent_back.args = copy.deepcopy(call.args)
         calls.append(call)
         parts.append(sent_back)
     return calls, parts
@@ -114,9 +116,15 @@ def arguments(args: Any) -> dict[str, Any] | None:
     """The result is None if the arguments are no JSON object."""
     if isinstance(args, dict) or not args:
         return args or {}
-    if isinstance(args, str):
-        return json_object(args)
-    return None
+    if not isinstance(args, str):
+        return None
+    # Some models and gateways encode the arguments again, as JSON inside a JSON string.
+    data = _json_or_text(args)
+    if data == args:
+        return None
+    if isinstance(data, str):
+        return arguments(data)
+    return json_object(args)
 
 
 def _json_or_text(text: str) -> Any:

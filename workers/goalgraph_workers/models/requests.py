@@ -16,6 +16,7 @@ from pydantic_ai.settings import ModelSettings
 
 from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.roles import CallOptions
+from goalgraph_workers.models.chat_chunks import mend_stream
 from goalgraph_workers.models.context import Prompt
 from goalgraph_workers.models.endpoints import Endpoint, Quirk
 from goalgraph_workers.models.errors import classify
@@ -147,6 +148,7 @@ async def _exchange(
         async with model_request_stream(
             model, messages, model_settings=options, model_request_parameters=prompt.parameters
         ) as stream:
+            mend_stream(stream)
             async for _ in stream:
                 await on_answer()
                 # The watcher is not called after every token, since it reads the reply from its start.
