@@ -66,6 +66,21 @@ def test_a_nightly_half_past_two_runs_once_each_night_of_a_clock_change(desk, st
     assert [goal.created_at for goal in desk.goals()] == [each.timestamp() for each in announced]
 
 
+@pytest.mark.parametrize(
+    ("cron", "start", "times"),
+    [
+        ("*/30 2 * * *", "2027-03-28T00:00+01:00", ["28T03:00+02", "29T02:00+02", "29T02:30+02"]),
+        ("*/30 2 * * *", "2027-10-31T00:00+02:00", ["31T02:00+02", "31T02:30+02", "01T02:00+01"]),
+        ("0 */2 * * *", "2027-10-31T01:00+02:00", ["31T02:00+02", "31T04:00+01", "31T06:00+01"]),
+        ("0 * * * *", "2027-10-31T01:00+02:00", ["31T02:00+02", "31T02:00+01", "31T03:00+01"]),
+    ],
+)
+def test_steps_meet_a_clock_change_as_named_times_do(desk, cron, start, times):
+    desk.database.time = datetime.fromisoformat(start).timestamp()
+    desk.save(cron=cron, timezone="Europe/Berlin")
+    assert [each.isoformat(timespec="minutes")[8:-3] for each in desk.view().next[:3]] == times
+
+
 def test_the_next_time_from_within_a_repeated_hour_is_tomorrows(desk):
     desk.save(cron="30 2 * * *", timezone="Europe/Berlin")
     assert desk.view(datetime.fromisoformat("2027-10-31T02:15+01:00").timestamp()).next[0].day == 1

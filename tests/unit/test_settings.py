@@ -1,8 +1,10 @@
 import os
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
 
+from goalgraph.testing import Stack
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.process.addresses import service_key
 from goalgraph_shared.process.home import Home
@@ -56,3 +58,13 @@ def test_the_homes_key_is_offered_only_to_this_machine(tmp_path):
     key = Home(tmp_path).secret("admin.key")
     assert service_key(load_settings(home=tmp_path, url="http://127.0.0.1:1")) == key
     assert service_key(load_settings(home=tmp_path, url="https://goals.example")) is None
+
+
+def test_a_stack_passes_on_tables_of_settings(monkeypatch, tmp_path):
+    stack = Stack(tenants={"acme": {"roles": ["writer"], "max_running": 2}}, tool_modules=("a", "b"), trace_url=None)
+    stack.folder = tmp_path
+    stack.model = SimpleNamespace(url="http://127.0.0.1:1/v1")
+    for name, value in stack._make_variables().items():
+        monkeypatch.setenv(name, value)
+    settings = load_settings()
+    assert (settings.tenants["acme"].max_running, settings.tool_modules, settings.trace_url) == (2, ["a", "b"], None)

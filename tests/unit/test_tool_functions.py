@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sqlite3
+import sys
 from contextlib import closing
 from datetime import date
 from types import MappingProxyType, ModuleType
@@ -103,3 +104,14 @@ def test_rows_and_views_become_json():
     assert as_json(views, 9) == [["tea"], [2], [["tea", 2]], prices]
     with pytest.raises(ValueError, match="object is not JSON"):
         as_json(object(), 9)
+
+
+@pytest.mark.parametrize("first_line", ["from __future__ import annotations", ""])
+def test_a_context_may_be_imported_for_type_checkers_alone(first_line):
+    if not first_line and sys.version_info < (3, 14):
+        pytest.skip("annotations are evaluated at once before Python 3.14")
+    source = f"{first_line}\ndef find(context: ToolContext, order: str) -> Receipt: ..."
+    names = {}
+    exec(compile(source, "tools.py", "exec", dont_inherit=True), names)
+    found = function_tool(tool(names["find"]))
+    assert (found.context_parameter, list(found.info.parameters["properties"])) == ("context", ["order"])

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Self
 from unittest.mock import patch
 
+from pydantic_core import to_json
+
 from goalgraph.client import Client
 from goalgraph.local.deployment import Deployment, command, shared_pools
 from goalgraph.testing.scripted_model import ScriptedModel
@@ -22,7 +24,7 @@ class Stack:
 
     Its model is always the scripted one, and it sees none of the caller's `GOALGRAPH_` variables.
     `config` is the path of a `goalgraph.toml`. `roles` are those that get a worker; by default, all.
-    Other keyword arguments are settings, such as `lease_seconds=2` or `tool_modules=["my_tools"]`.
+    Other keyword arguments are settings, such as `tool_modules=["my_tools"]` or `tenants={"acme": {}}`.
     """
 
     def __init__(
@@ -97,9 +99,17 @@ class Stack:
         }
         variables = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
         for name, value in settings.items():
-            if isinstance(value, list):
-                value = ",".join(value)
-            variables[PREFIX + name.upper()] = str(value)
+            if value is not None:
+                variables[PREFIX + name.upper()] = _as_variable(value)
         # Workers import tool modules as the test would.
         variables["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
         return variables | dict(self._environment)
+
+
+def _as_variable(value: object) -> str:
+    """In a variable, a list of names has commas, and a table is JSON."""
+    if isinstance(value, list | tuple):
+        return ",".join(value)
+    if isinstance(value, Mapping):
+        return to_json(dict(value), fallback=str).decode()
+    return str(value)

@@ -52,9 +52,20 @@ def ticks_after(schedule: ScheduleRecord, moment: float) -> Iterator[float]:
         times = (round(schedule.created_at + number * interval, 3) for number in count(first))
     else:
         here = datetime.fromtimestamp(moment, ZoneInfo(timing.timezone))
-        times = (each.timestamp() for each in CronSim(str(timing.cron), here))
+        times = (each.timestamp() for each in CronSim(_with_named_times(str(timing.cron)), here))
     # From within an hour that a clock change repeats, cronsim also gives the times of its first pass.
     return (each for each in times if each > moment)
+
+
+def _with_named_times(cron: str) -> str:
+    """cronsim ignores clock changes if the minute or the hour begins with a star, so those are written as ranges.
+
+    A schedule for every hour is left as it is, since it would otherwise rest through the hour that is repeated.
+    """
+    minute, hour, *days = cron.split()
+    if hour in ("*", "*/1"):
+        return cron
+    return " ".join([minute.replace("*", "0-59"), hour.replace("*", "0-23"), *days])
 
 
 def due_ticks(schedule: ScheduleRecord, now: float) -> list[float]:
