@@ -20,7 +20,8 @@ _NOTES: JsonSchema = {
     "undoes_plan": {
         **TEXT,
         "description": "A finding for the planner, who then looks at the plan again. Give it only if what you found "
-        "makes the later tasks wrong, needless or not enough",
+        "makes the later tasks wrong, needless or not enough, and their conditions do not already allow for it. "
+        "The person who asked may see it too",
     },
 }
 _OBSTACLE: JsonSchema = {

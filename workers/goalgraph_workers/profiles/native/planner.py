@@ -54,7 +54,7 @@ _TASK_FIELDS: JsonSchema = {
 }
 _PLAN: JsonSchema = {
     "tasks": {"type": "array", "items": {"type": "object", "properties": _TASK_FIELDS, "required": ["id"]}},
-    "result": {"description": "What the person gets: ${id}, or an object of such references"},
+    "result": {"description": "What the person gets: ${id}, or an object of such references. Give it in a first plan"},
 }
 _CHANGES: JsonSchema = {
     "reason": _field("string", "What was wrong or is still to do, and what this changes"),
