@@ -1,7 +1,7 @@
 """What a task is given of other tasks' work."""
 
 from goalgraph_orchestrator.engine.graph import Graph
-from goalgraph_orchestrator.engine.permissions import owner_of, tools_of
+from goalgraph_orchestrator.engine.permissions import owner_of
 from goalgraph_orchestrator.engine.plans import planned_of
 from goalgraph_orchestrator.engine.preparations import Evidence
 from goalgraph_orchestrator.engine.records import EarlierGoal, TaskRecord
@@ -99,9 +99,8 @@ def _outputs_needed(graph: Graph, task: TaskRecord) -> dict[str, Input]:
         # No model reads these inputs, so the outputs that nothing refers to stay behind.
         used = set(names_used(task.spec))
         return {each.spec.id: as_input(each) for each in needs if each.spec.id in used}
-    fan_outs = [each for each in needs if each.kind == "for_each"]
-    if fan_outs and _may_query_tables(graph, task):
-        for each in fan_outs:
+    for each in needs:
+        if each.kind == "for_each":
             inputs[each.spec.id].items = each.work.items
     return inputs
 
@@ -112,18 +111,20 @@ def _input_name(task: TaskRecord) -> str:
     return task.spec.id
 
 
-def _may_query_tables(graph: Graph, task: TaskRecord) -> bool:
-    tools = tools_of(graph.tasks, task, graph.role_of(task))
-    return any(name in tools for name in TABLE_TOOLS)
-
-
 def uses_of(graph: Graph, task: TaskRecord) -> list[str]:
     """Says what the tasks that depend on this one, or on its `for_each` or `repeat`, will do with its output."""
     while task.is_instance:
         task = graph.parent_of(task)
     dependants = (graph.tasks[name] for name in graph.dependants(task.id))
     specs = [each.spec for each in dependants if not each.is_helper]
-    return [f"{spec.id}: {_describe_job(spec)}" for spec in specs[:_MAX_USES]]
+    return [_describe_use(spec) for spec in specs[:_MAX_USES]]
+
+
+def _describe_use(spec: TaskSpec) -> str:
+    """Without the condition, an agent would report a finding against a task that its output already rules out."""
+    if spec.when is None:
+        return f"{spec.id}: {_describe_job(spec)}"
+    return f"{spec.id} (only if {shorten(spec.when, _MAX_PURPOSE_CHARS)}): {_describe_job(spec)}"
 
 
 def variables_of(graph: Graph, task: TaskRecord) -> dict[str, Value]:

@@ -16,7 +16,8 @@ from goalgraph_workers.files.workspace import Workspace
 from goalgraph_workers.prompts import name_some
 
 _MAX_NAMES = 40
-_MAX_WHOLE_FILES = 20
+_FEW_FILES = 20
+_TAG_CHARS = 25
 _MAX_CONVERTED_BYTES = 200_000
 _MAX_BYTES_A_CHAR = 4
 _CANDIDATES = 12
@@ -76,7 +77,7 @@ def find_material(workspace: Workspace, assignment: Assignment, task: str, room_
 
 def _whole(workspace: Workspace, files: Tree, room_chars: int) -> dict[str, str] | None:
     """Return the text of each file, or None if they do not all fit."""
-    if len(files) > _MAX_WHOLE_FILES or not all(_may_fit(path, entry, room_chars) for path, entry in files.items()):
+    if not _are_worth_loading(files, room_chars):
         return None
     texts = {}
     extents: dict[str, Extent] = {}
@@ -93,6 +94,13 @@ def _whole(workspace: Workspace, files: Tree, room_chars: int) -> dict[str, str]
     for path, extent in extents.items():
         workspace.note_shown(path, extent)
     return texts
+
+
+def _are_worth_loading(files: Tree, room_chars: int) -> bool:
+    """Loading a file counts as reading it, so many are loaded only if their sizes, with their tags, fit the room."""
+    if len(files) <= _FEW_FILES:
+        return all(_may_fit(path, entry, room_chars) for path, entry in files.items())
+    return sum(entry.size + len(path) + _TAG_CHARS for path, entry in files.items()) <= room_chars
 
 
 def _may_fit(path: str, entry: Entry, room_chars: int) -> bool:

@@ -17,8 +17,11 @@ from goalgraph_workers.checks.citations import HOW_TO_CITE
 from goalgraph_workers.files.tables import describe_tables
 from goalgraph_workers.profiles.guides import AgentGuide
 from goalgraph_workers.prompts import MAX_MATERIAL_CHARS, name_some, today
+from goalgraph_workers.runtime.attempt import Attempt
 from goalgraph_workers.sandbox.environment import Environment
 from goalgraph_workers.tools.calls import Caller
+
+_MAX_ITEM_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ async def write_opening(
     caller: Caller, guide: AgentGuide, task: str, values: dict[str, Any], context_tokens: int
 ) -> Opening:
     assignment = caller.attempt.assignment
-    blocks = _input_blocks(assignment, values, context_tokens)
+    blocks = await _input_blocks(caller.attempt, values, context_tokens)
     inputs = await fit_inputs(caller.attempt, task, blocks, context_tokens)
     # The files get a third of the context, and less if the inputs need it.
     room_chars = min(MAX_MATERIAL_CHARS, context_tokens, max(0, 2 * context_tokens - sum(map(len, inputs))))
@@ -119,10 +122,11 @@ async def _earlier_work(caller: Caller, room_chars: int) -> list[str]:
     return sections
 
 
-def _input_blocks(assignment: Assignment, values: dict[str, Any], context_tokens: int) -> list[str]:
+async def _input_blocks(attempt: Attempt, values: dict[str, Any], context_tokens: int) -> list[str]:
+    assignment = attempt.assignment
     blocks = []
     for name, given in assignment.inputs.items():
-        output = as_text(values[name]) if given.absent is None else f"No output: {given.absent}"
+        output = await _output_text(attempt, given, values[name])
         if given.items and "query_tables" in assignment.tools and len(output) > context_tokens // 2:
             # Condensing rows would lose the very figures that a query is to work on.
             output = "There are too many rows to show. They are a table for query_tables."
@@ -130,6 +134,24 @@ def _input_blocks(assignment: Assignment, values: dict[str, Any], context_tokens
     if "item" in values and "${item" not in (assignment.spec.objective or ""):
         blocks.append(as_data(values["item"], purpose="the item that this task is about"))
     return blocks
+
+
+async def _output_text(attempt: Attempt, given: Input, output: Any) -> str:
+    """An output of a `for_each` need not say what it is about, so each stands beside its item."""
+    if given.absent is not None:
+        return f"No output: {given.absent}"
+    items = await attempt.load(given.items)
+    if not items:
+        return as_text(output)
+    pairs = zip(items, output, strict=True)
+    return as_text([{"item": _brief_item(item), "output": each} for item, each in pairs])
+
+
+def _brief_item(item: Any) -> Any:
+    text = as_text(item)
+    if len(text) > _MAX_ITEM_CHARS:
+        return shorten(text, _MAX_ITEM_CHARS)
+    return item
 
 
 def _notes(given: Input) -> Iterator[str]:
