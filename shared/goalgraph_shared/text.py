@@ -22,6 +22,14 @@ def decode_text(content: bytes, among: tuple[str, ...] = WESTERN) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
 
 
+def encoding_note(content: bytes) -> str | None:
+    """Name the encoding of a file that is not Unicode, since that is a guess which a reader may want to check."""
+    encoding = detect_encoding(content)
+    if encoding.startswith("utf"):
+        return None
+    return f"it is not Unicode, and was read as {encoding}"
+
+
 def printable(text: str) -> str:
     """Spell out the characters that would steer a terminal."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

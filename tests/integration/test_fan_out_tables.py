@@ -39,3 +39,17 @@ def test_a_refresh_sums_again_when_a_row_has_changed(service):
     goal = service.run(*READ_ALL, table_task("sum", "query_tables", sql=SUM), result="${sum}", files=FILES)
     again = service.settle(service.client.refresh(goal.id, FILES | {"b.txt": "total 200"}))
     assert again.result == [{"n": 2, "total": 209}]
+
+
+def test_what_a_query_leaves_out_reaches_the_agent_and_the_goal(service):
+    files = {"t.csv": "name,n\na,5\nb,7\nSource: the shop\n"}
+    caveat = "t.csv: left out as notes below the table: row 4 'Source: the shop'"
+    args = {"sql": "SELECT count(*) AS n FROM t"}
+    goal = service.run(tool_task("count", "query_tables", role="analyst", args=args), result="${count}", files=files)
+    assert (goal.result, goal.caveats) == ([{"n": 2}], [caveat])
+
+    overruled = call("query_tables", **args, layouts={"t": {"skip_rows": [2]}})
+    service.model.on_task("Count", overruled, lambda asked: finish(asked.text))
+    goal = service.run(agent_task("count", "Count them", role="analyst"), result="${count}", files=files)
+    assert goal.caveats == ["t.csv: left out as asked: row 2 'a 5'"]
+    assert goal.caveats[0] in goal.result

@@ -14,13 +14,15 @@ from pathlib import Path
 for library in "cachetools cel celery filelock jsonschema opentelemetry re2 redis referencing regex structlog".split():
     sys.modules[library] = None
 
-from goalgraph_shared import contracts, setting_sources
+from goalgraph_shared import contracts, setting_sources, tables
 from goalgraph_shared.folder_rules import skipped_among
 from goalgraph_shared.plans.plan_file import PlanFile
 from goalgraph_shared.process.addresses import service_url
 
-for module in pkgutil.iter_modules(contracts.__path__):
-    import_module(f"{contracts.__name__}.{module.name}")
+sys.modules["duckdb"] = None
+for package in (contracts, tables):
+    for module in pkgutil.iter_modules(package.__path__):
+        import_module(f"{package.__name__}.{module.name}")
 print(PlanFile(Path("plan.yaml")).parse().tasks[0].reads)
 print(skipped_among(["a/b.log"], {"": b"**/*.log"}))
 print(service_url(setting_sources.ClientSettings(Path("."), None, None, None)))

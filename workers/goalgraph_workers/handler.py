@@ -8,14 +8,13 @@ from typing import Any
 
 from goalgraph_shared.contracts.outcome import CheckResult, Failure, TaskFailed
 from goalgraph_shared.contracts.roles import Role
-from goalgraph_shared.contracts.work import TABLE_TOOLS, FailedDraft, Report, Step, describe_call
+from goalgraph_shared.contracts.work import FailedDraft, Report, Step, describe_call
 from goalgraph_shared.plans.references import resolve
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.checks.draft import Draft
 from goalgraph_workers.checks.runner import run_checks
 from goalgraph_workers.files.survey import survey
-from goalgraph_workers.files.tables import missing_rows
 from goalgraph_workers.prompts import AGENT_PROMPTS, describe_agent
 from goalgraph_workers.runtime.attempt import Attempt
 from goalgraph_workers.runtime.handling import Offer
@@ -58,8 +57,7 @@ class RoleHandler:
             raise TaskFailed("invalid_arguments", str(error)) from None
         if draft.question is not None:
             return Report(outcome="asked", question=draft.question)
-        if any(step.name in TABLE_TOOLS for step in caller.steps):
-            draft.caveats += await asyncio.to_thread(missing_rows, caller.workspace)
+        draft.caveats += dict.fromkeys(caller.workspace.caveats)
         return await _report(caller, draft, await run_checks(caller, draft, values))
 
     async def _work(self, caller: Caller, values: dict[str, Any]) -> Draft:

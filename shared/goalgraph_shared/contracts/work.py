@@ -83,6 +83,8 @@ class Step(Contract):
     reads: list[Read] = Field(default_factory=list)
     portions: list[Portion] = Field(default_factory=list)
     """What the call showed of the files, or worked on."""
+    caveats: list[str] = Field(default_factory=list)
+    """What the call left out, made null or guessed in reading the files."""
     writes: Layer = Field(default_factory=dict)
     pictures: dict[str, str] = Field(default_factory=dict)
     """The blobs that go to the model with the result, by the names that it gives them."""

@@ -1,13 +1,11 @@
 """Tables as people lay them out, and the queries that such a layout would make wrong."""
 
-import random
 from datetime import timedelta
 
 import pytest
 
 from goalgraph import ToolError
 from goalgraph_workers.files.tables import describe_tables
-from goalgraph_workers.files.tables.catalog import Catalog
 from goalgraph_workers.tools.builtin.files import query_tables
 from tests.unit.files.samples import edited, saved, workbook
 from tests.unit.files.workspaces import context_of, workspace_of
@@ -104,39 +102,6 @@ def test_formulas_with_no_saved_value_are_not_computed_with(saved_value):
     with pytest.raises(ToolError, match=r"=A2\*2 have no saved values"):
         table(book, "SELECT avg(twice) FROM t")
     assert table(book, "SELECT sum(n * 2) AS s FROM t") == [["s"], [8]]
-
-
-def totals(content):
-    return Catalog(workspace_of({"t.csv": content})).tables("t.csv")[0].sheet.totals
-
-
-@pytest.mark.parametrize(
-    ("rows", "found"),
-    [
-        ("a,70\nb,20\nYhteensä,90", [2]),
-        ("World,900\na,700\nb,200", [0]),
-        ("a,1000.4\nb,2000.3\nc,500.1\nRazem,3500.9", [3]),
-        ("a,7\nb,2\nNorr,9\nc,5\nd,1\nSöder,6\nAlla,15", [2, 5, 6]),
-        ("a,7\nb,2\nNetto,9\nMoms,3\nBrutto,12", [2, 4]),
-        ("a,1\nb,2\nTotal,4", [2]),
-        ("a,10\nb,20\nc,30", []),
-        ("a,100\nb,-100\nc,40\nd,40", []),
-        ("a,7\nb,2\nc,9\nd,4", []),
-        ("2024-01-01,7\n2024-01-02,2\n2024-01-03,9", []),
-    ],
-)
-def test_totals_are_known_by_their_numbers(rows, found):
-    assert totals(f"item,n\n{rows}\n") == found
-
-
-def test_a_total_beside_averages_is_known():
-    assert totals("k,n,p,q\na,5,1.5,3\nb,7,2.5,4\nc,1,3,9\nKopā,13,2.33,5\n") == [3]
-
-
-def test_small_numbers_that_add_up_by_chance_are_no_totals():
-    chance = random.Random(1)
-    rows = (",".join([f"x{row}", *(str(chance.randint(1, 4)) for _ in range(6))]) for row in range(200))
-    assert totals("name,a,b,c,d,e,f\n" + "\n".join(rows)) == []
 
 
 def test_a_total_changes_no_result_unawares():

@@ -147,3 +147,65 @@ def workbook(*merged, **sheets):
         for cells in merged:
             sheet.merge_cells(cells)
     return _saved(book.save)
+
+
+def outlook(properties, *recipients, named=()):
+    """An Outlook item. A property is a number, a text, bytes in a code page, or a bytearray, by its id."""
+
+    def storage(given, head):
+        streams = {}
+        numbers = bytes(head)
+        for key, value in given.items():
+            if isinstance(value, int):
+                numbers += struct.pack("<HH4xQ", 3, key, value)
+            elif isinstance(value, str):
+                streams[f"__substg1.0_{key:04X}001F"] = value.encode("utf-16-le")
+            else:
+                streams[f"__substg1.0_{key:04X}{'001E' if type(value) is bytes else '0102'}"] = bytes(value)
+        return streams | {"__properties_version1.0": numbers}
+
+    root = storage(properties, 32)
+    root |= {f"__recip_version1.0_#{at:08X}": storage(each, 8) for at, each in enumerate(recipients)}
+    listed = b"".join(struct.pack("<IHH", key, 6, index) for index, key in enumerate(named))
+    return _compound_file(root | {"__nameid_version1.0": {"__substg1.0_00030102": listed}})
+
+
+def _compound_file(root):
+    """OLE, with one sector of each table, and small streams only."""
+    end, free = 0xFFFFFFFE, 0xFFFFFFFF
+    entries, small_table, small = [], [], bytearray()
+
+    def chain(table, length):
+        start = len(table)
+        table += [*range(start + 1, start + length), end][:length]
+        return start if length else end
+
+    def add(name, content):
+        entry = {"name": name, "kind": 1, "right": free, "child": free, "start": end, "size": 0}
+        entries.append(entry)
+        number = len(entries) - 1
+        if isinstance(content, dict):
+            for child in [add(*each) for each in content.items()]:
+                entries[child]["right"] = entry["child"]
+                entry["child"] = child
+        else:
+            entry.update(kind=2, start=chain(small_table, -(-len(content) // 64)), size=len(content))
+            small.extend(content + bytes(-len(content) % 64))
+        return number
+
+    def sector(numbers):
+        return struct.pack(f"<{len(numbers)}I", *numbers).ljust(512, b"\xff")
+
+    add("Root Entry", root)
+    table = [0xFFFFFFFD, end]
+    entries[0].update(kind=5, start=chain(table, -(-len(small) // 512)), size=len(small))
+    first_entry = chain(table, -(-len(entries) // 4))
+    directory = b"".join(
+        struct.pack("<64sHBBI", each["name"].encode("utf-16-le"), 2 * len(each["name"]) + 2, each["kind"], 1, free)
+        + struct.pack("<II36xIQ", each["right"], each["child"], each["start"], each["size"])
+        for each in entries
+    )
+    head = bytes.fromhex("d0cf11e0a1b11ae1") + struct.pack("<16x5H10x", 0x3E, 3, 0xFFFE, 9, 6)
+    head += struct.pack("<9I", 1, first_entry, 0, 4096, 1, 1, end, 0, 0)
+    parts = [head.ljust(512, b"\xff"), sector(table), sector(small_table), small, directory]
+    return b"".join(part + bytes(-len(part) % 512) for part in parts)

@@ -6,7 +6,7 @@ from goalgraph import ToolError
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.work import Input
 from goalgraph_shared.jsondata import encode
-from goalgraph_workers.files.tables import describe_tables, missing_rows
+from goalgraph_workers.files.tables import describe_tables
 from goalgraph_workers.tools.builtin.files import query_tables, write_table
 from tests.unit.files.workspaces import Store, context_of
 
@@ -61,13 +61,13 @@ def test_figures_and_dates_sum_and_sort_however_a_model_wrote_them():
 def test_every_shape_of_output_gives_rows_beside_their_item(outputs, items, rows):
     ctx = context(outputs, list(items))
     assert query_tables(ctx, "FROM facts") == rows
-    assert missing_rows(ctx.workspace) == []
+    assert ctx.workspace.caveats == []
 
 
 def test_items_with_no_output_are_named_to_the_model_and_in_a_caveat():
     ctx = context([{"total": 5}, None, {"total": 7}])
     assert query_tables(ctx, "SELECT count(*) AS n, sum(total) AS sum FROM facts") == [{"n": 2, "sum": 12}]
-    [caveat] = missing_rows(ctx.workspace)
+    [caveat] = ctx.workspace.caveats
     assert "1 of its 3 items" in caveat and caveat.endswith("1.txt")
     told = describe_tables(ctx.workspace)
     assert "Table facts (the outputs of facts; 2 rows)" in told and "total BIGINT" in told and "1.txt" in told

@@ -5,7 +5,9 @@ from email.message import EmailMessage
 from io import BytesIO
 
 import docx
+import openpyxl
 import pytest
+from openpyxl.chart import BarChart
 from pypdf.annotations import Text
 from pypdf.generic import DictionaryObject, NameObject, RectangleObject, TextStringObject
 
@@ -13,6 +15,7 @@ from goalgraph import ToolError
 from goalgraph_shared.contracts.outcome import Source
 from goalgraph_workers.checks.quotes import quotes_fault
 from goalgraph_workers.files.readers import document_text
+from goalgraph_workers.files.readers.formats import convert
 from goalgraph_workers.tools.builtin.files import edit_file, read_file, search_files, write_file
 from tests.unit.files.samples import PICTURE, archive, at, edited, image, pdf, saved, strict, word, workbook
 from tests.unit.files.workspaces import context_of
@@ -47,7 +50,7 @@ def test_a_pdf_in_arabic_and_hebrew_reads_in_the_order_of_speech():
 
 
 def test_outlook_mail_has_its_addresses_and_attachments():
-    head = 'From: "Ann" <ann@example.com>\nTo: Bo <bo@example.com>\nSubject: Gebühr'
+    head = "From: Ann <ann@example.com>\nTo: Bo <bo@example.com>\nSubject: Gebühr"
     assert document_text("a.msg", saved("mail.msg")) == f"{head}\n\nIt is €2.5 a day.\n\n[file terms.txt]\nNet 30.\n"
 
 
@@ -247,3 +250,42 @@ def test_markdown_becomes_a_word_document_that_reads_back():
     assert [link.url for each in document.paragraphs for link in each.hyperlinks] == ["https://acme.example/p"]
     with pytest.raises(ToolError, match="write a whole"):
         edit_file(ctx, "a.docx", "One", "1")
+
+
+def test_a_chart_in_a_workbook_gets_a_note():
+    book = openpyxl.Workbook()
+    book.active.append(["a", 1])
+    book.active.add_chart(BarChart())
+    book.save(content := BytesIO())
+    assert convert("a.xlsx", content.getvalue()).endswith("a | 1\n\n[not read: its charts; save it as PDF for those]\n")
+
+
+def test_a_scatter_chart_gives_its_points():
+    chart = "http://schemas.openxmlformats.org/drawingml/2006/chart"
+    drawing = (
+        '<w:drawing><wp:inline><a:graphic xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main">'
+        f'<a:graphicData uri="{chart}"><c:chart xmlns:c="{chart}" r:id="c"/></a:graphicData></a:graphic>'
+        "</wp:inline></w:drawing>"
+    )
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/chart"
+    link = f'<Relationship Id="c" Type="{kind}" Target="charts/chart1.xml"/></Relationships>'
+    content = edited(word("A", "B"), (b"<w:t>B</w:t>", drawing.encode()), (b"</Relationships>", link.encode()))
+    point = '<c:{0}><c:numRef><c:numCache><c:pt idx="0"><c:v>{1}</c:v></c:pt></c:numCache></c:numRef></c:{0}>'
+    series = f"<c:scatterChart><c:ser>{point.format('xVal', 3)}{point.format('yVal', 88)}</c:ser></c:scatterChart>"
+    part = f'<c:chartSpace xmlns:c="{chart}"><c:chart><c:plotArea>{series}</c:plotArea></c:chart></c:chartSpace>'
+    with zipfile.ZipFile(buffer := BytesIO(content), "a") as package:
+        package.writestr("word/charts/chart1.xml", part)
+    assert "3 | 88" in convert("a.docx", buffer.getvalue())
+
+
+def test_a_pdf_keeps_short_figures_in_their_column_and_says_when_its_layout_is_unsure():
+    rows = [(700, "Name", 200, "Sum"), (685, "Al", 210, "10.50"), (670, "Bo", 236, "-")]
+    table = b"".join(at(50, y, name) + at(x, y, cell) for y, name, x, cell in rows)
+    assert convert("a.pdf", pdf(table)) == "[page 1]\nName | Sum\nAl | 10.50\nBo | -\n"
+    assert "[layout unsure: " in convert("a.pdf", pdf(table + at(50, 715, "Who") + at(200, 715, "What")))
+
+
+def test_a_packed_file_names_its_old_encoding():
+    text = "Товар доставляется через десять дней."
+    read = convert("a.zip", archive({"a.txt": text.encode("cp1251")}))
+    assert read == f"[file a.txt]\n[it is not Unicode, and was read as cp1251]\n{text}\n"

@@ -8,7 +8,7 @@ from goalgraph_shared.contracts.files import Entry, Tree
 from goalgraph_shared.contracts.work import Assignment, Extent
 from goalgraph_shared.text import shorten
 from goalgraph_workers.files.passages import Passage
-from goalgraph_workers.files.readers import Unreadable, is_converted, load_document
+from goalgraph_workers.files.readers import Unreadable, is_converted, load_document, note_encoding
 from goalgraph_workers.files.readers.document import PICTURE
 from goalgraph_workers.files.search import is_never_text, search_sample
 from goalgraph_workers.files.tables import is_table
@@ -93,6 +93,7 @@ def _whole(workspace: Workspace, files: Tree, room_chars: int) -> dict[str, str]
         return None
     for path, extent in extents.items():
         workspace.note_shown(path, extent)
+        note_encoding(workspace, path, files[path].hash)
     return texts
 
 

@@ -63,5 +63,8 @@ class ToolUse:
                 "For the rest, ask for a later range or make the request narrower."
             )
         call.answer = f"{as_data(text[:max_chars], tool=step.name)}\n{note}".rstrip()
+        if step.caveats:
+            caveats = "\n".join(step.caveats)
+            call.answer += f"\nHow the files were read:\n{as_data(caveats)}"
         for name, blob in step.pictures.items():
             call.pictures[name] = await asyncio.to_thread(attempt.blobs.get, blob)

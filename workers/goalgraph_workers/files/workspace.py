@@ -34,6 +34,8 @@ class Workspace:
         self.writes: Layer = {}
         self.portions: list[Portion] = []
         """What a branch's call showed of the files or, outside any call, what the agent's opening did."""
+        self.caveats: list[str] = []
+        """What was left out, made null or guessed in reading the files. The task's result carries these."""
         self._portions_by_step: dict[int, list[Portion]] = {}
         self._parent = parent
         self._written: ChainMap[str, Entry | None] = ChainMap(self.writes)
@@ -50,6 +52,7 @@ class Workspace:
         self.writes.update(step.writes)
         self._written_folders.update(folder for path in step.writes for folder in folders_of(path))
         self._portions_by_step[step.index] = step.portions
+        self.caveats += step.caveats
 
     @property
     def shown(self) -> dict[str, Extent]:

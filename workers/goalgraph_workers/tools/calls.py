@@ -23,7 +23,7 @@ from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox, Unavailable
 
 _MAX_NAME_CHARS = 200
-_FIELDS_OF_OUTCOME = ("result", "error", "lost", "reads", "writes", "pictures", "portions")
+_FIELDS_OF_OUTCOME = ("result", "error", "lost", "reads", "writes", "pictures", "portions", "caveats")
 
 
 class Caller:

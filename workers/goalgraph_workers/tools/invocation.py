@@ -160,6 +160,7 @@ class Invoker:
         if step.error is None:
             step.writes = context.workspace.writes
             step.portions = context.workspace.portions
+            step.caveats = secrets.hide(context.workspace.caveats)
             step.pictures = context.pictures.blobs
 
     def _lose_result(self, step: Step, reason: str) -> None:

@@ -1,12 +1,21 @@
 """Files as text. Whatever needs a parser is read in a process of its own."""
 
 from goalgraph_shared.contracts.files import Entry
+from goalgraph_shared.text import encoding_note
 from goalgraph_workers.files.readers.document import Document, Unreadable, plain_text, require_size, suffix_of
-from goalgraph_workers.files.readers.formats import convert, draw, is_converted
+from goalgraph_workers.files.readers.formats import convert, draw, is_converted, reader_of
 from goalgraph_workers.files.readers.process import isolated
 from goalgraph_workers.files.workspace import Workspace
 
-__all__ = ["Document", "Unreadable", "document_pictures", "document_text", "is_converted", "load_document"]
+__all__ = [
+    "Document",
+    "Unreadable",
+    "document_pictures",
+    "document_text",
+    "is_converted",
+    "load_document",
+    "note_encoding",
+]
 
 
 def document_text(path: str, content: bytes) -> str:
@@ -35,3 +44,9 @@ def load_document(workspace: Workspace, path: str, entry: Entry) -> Document:
         text = document_text(path, workspace.content(path, entry)).encode()
         workspace.blobs.cache.put(key, text)
     return Document(text.decode(), is_converted=True)
+
+
+def note_encoding(workspace: Workspace, path: str, blob: str) -> None:
+    """Add a caveat if a file that the task is shown was read in a guessed encoding."""
+    if reader_of(path) in (None, "html") and (note := encoding_note(workspace.blobs.get(blob, path))):
+        workspace.caveats.append(f"{path}: {note}")

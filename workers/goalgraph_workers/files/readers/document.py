@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 
+from goalgraph_shared.tables.grid import MalformedTable
 from goalgraph_shared.text import WORLDWIDE, decode_text, describe_error, shorten
 from goalgraph_shared.toolkit import ToolError
 
 MAX_FILE_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 500_000_000
 ENCRYPTED = "it is encrypted; save a copy with no password"
-UNSAVED = "[no saved value]"
 OLE_MAGIC = b"\xd0\xcf\x11\xe0"
 ZIP_MAGIC = b"PK\x03\x04"
 SYMBOLS = {0xF0FE: "☒", 0xF0FD: "☒", 0xF078: "☒", 0xF0A8: "☐", 0xF06F: "☐", 0xF0FC: "✓", 0xF0B7: "•", 0xF0A7: "•"}
@@ -186,6 +186,8 @@ def parsing(path: str) -> Iterator[None]:
         yield
     except Unreadable:
         raise
+    except MalformedTable as error:
+        raise Unreadable(path, str(error)) from None
     except MemoryError:
         raise Unreadable(path, "it needs more memory than a reader has; split it") from None
     except Exception as error:

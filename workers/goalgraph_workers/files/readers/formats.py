@@ -3,6 +3,7 @@
 import importlib
 import re
 
+from goalgraph_shared.text import encoding_note
 from goalgraph_workers.files.readers.document import (
     ENCRYPTED,
     OLE_MAGIC,
@@ -49,7 +50,7 @@ def is_converted(path: str) -> bool:
 
 
 def convert(path: str, content: bytes) -> str:
-    text = _read(path, content, Reading(_read))
+    text = _read(path, content, Reading(_read_packed))
     for mark in Mark:
         text = mark.spell(text)
     require_size(path, len(text))
@@ -59,9 +60,16 @@ def convert(path: str, content: bytes) -> str:
 
 def draw(path: str, content: bytes, numbers: list[int]) -> dict[int, bytes]:
     """Return the pictures that the text gives these numbers."""
-    reading = Reading(_read, numbers)
+    reading = Reading(_read_packed, numbers)
     _read(path, content, reading)
     return {number: picture for number, picture in reading.wanted.items() if picture}
+
+
+def _read_packed(path: str, content: bytes, reading: Reading) -> str:
+    text = _read(path, content, reading)
+    if reader_of(path, content) in (None, "html") and (note := encoding_note(content)):
+        return f"[{note}]\n{text}"
+    return text
 
 
 def _read(path: str, content: bytes, reading: Reading) -> str:

@@ -9,6 +9,7 @@ from statistics import median
 from goalgraph_workers.files.readers.document import table_row
 
 _PROSE_CHARS = 28
+_UNSURE = "[layout unsure: {}]"
 _ITEM_LABEL = re.compile(r"[^\w\s]|\(?\w{1,3}[.)]|\d\d?(\.\d\d?)+\.?")
 
 
@@ -49,7 +50,16 @@ def lay_out(runs: Iterable[Run], late: Iterable[Run] = ()) -> str:
         line.sort(key=lambda run: run.left)
         if _is_no_row(line):
             line[:] = [replace(line[-1], text=" ".join(run.text for run in line))]
-    return "\n".join(text for block in _blocks(lines) for text in _rows(block))
+    texts = [text for block in _blocks(lines) for text in _rows(block)]
+    rows = [line for line in lines if len(line) > 1]
+    if any(_stands_just_above(row, earlier) for at, row in enumerate(rows) for earlier in rows[:at]):
+        texts.append(_UNSURE.format("a row that comes late here stands higher in its table"))
+    return "\n".join(texts)
+
+
+def _stands_just_above(row: list[Run], other: list[Run]) -> bool:
+    overlaps = row[0].left < other[-1].right and other[0].left < row[-1].right
+    return overlaps and row[0].size / 2 < row[0].base - other[0].base < row[0].size * 3
 
 
 def _is_no_row(line: list[Run]) -> bool:
@@ -119,6 +129,8 @@ def _rows(rows: list[list[Run]]) -> list[str]:
             if not fitting and len(row) == len(columns) and _is_figure(run) != _is_figure(columns[at]):
                 fitting = [each for each in free if each is columns[at]]
             places[run] = next(iter(fitting), run)
+            if len(row) == len(columns):  # A short figure may stand beside its heading, but under a longer figure.
+                places[run].right = max(places[run].right, run.right)
             free = [each for each in free if each.left > places[run].left]
         columns = sorted(dict.fromkeys([*columns, *(places[run] for run in row)]), key=lambda run: run.left)
     texts = []
@@ -128,6 +140,8 @@ def _rows(rows: list[list[Run]]) -> list[str]:
         else:
             cells = {places.get(run): run.text for run in row}
             texts.append(table_row(cells.get(column, "") for column in columns).rstrip())
+    if len(columns) > max(map(len, rows)) > 2:
+        texts.append(_UNSURE.format("the cells above do not line up, so some may stand in the wrong column"))
     return texts
 
 

@@ -11,6 +11,7 @@ from lxml import etree
 from goalgraph_workers.files.readers.document import SYMBOLS, Mark, check_box, comment, part_mark
 from goalgraph_workers.files.readers.package import Element, Package, value, words
 
+_CHART = re.compile(r"\w+/charts/chart[^/]*\.xml")
 _OFF = ("0", "false", "off")
 _FONTS = {
     "Symbol": {0xF02D: "-", 0xF06D: "µ", 0xF0A3: "≤", 0xF0B0: "°", 0xF0B1: "±", 0xF0B3: "≥", 0xF0B4: "x", 0xF0B7: "•"},
@@ -26,6 +27,8 @@ def spelled_out(path: str, content: bytes, kind: str) -> bytes:
         return content
     package = Package(path, content)
     edit(package)
+    for name in filter(_CHART.fullmatch, package.parts):  # anydoc reads a series only as categories and values.
+        package.parts[name] = package.parts[name].replace(b":xVal>", b":cat>").replace(b":yVal>", b":val>")
     return package.save()
 
 

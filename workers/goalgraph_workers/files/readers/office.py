@@ -15,6 +15,7 @@ from goalgraph_workers.files.readers.document import (
     table_row,
 )
 from goalgraph_workers.files.readers.markup import spelled_out
+from goalgraph_workers.files.readers.package import passed_over
 from goalgraph_workers.files.readers.reading import Reading
 
 _OLD_FORMAT = not_read(
@@ -35,7 +36,7 @@ def read(path: str, content: bytes, reading: Reading) -> str:
     text = _Text(document, reading).whole()
     if kind in ("doc", "ppt"):
         return f"{_OLD_FORMAT.format(kind)}\n\n{text}"
-    return text
+    return "\n\n".join([text, *passed_over(content)])
 
 
 class _Text:

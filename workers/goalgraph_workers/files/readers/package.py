@@ -2,14 +2,21 @@
 
 import io
 import posixpath
+import re
 import zipfile
 from typing import Any
 
 from lxml import etree
 
-from goalgraph_workers.files.readers.document import ENCRYPTED, Unreadable, open_archive
+from goalgraph_workers.files.readers.document import ENCRYPTED, ZIP_MAGIC, Unreadable, not_read, open_archive
 
 Element = Any
+
+_PASSED_OVER = {
+    "charts": r"xl/charts/chart\d*\.xml|.*/charts/chartEx\d*\.xml",
+    "charts or embedded objects": r"Object \d+/content\.xml|xl/embeddings/.+",
+    "pictures": r"xl/media/.+",
+}
 
 
 class Package:
@@ -55,6 +62,13 @@ class Package:
             for name, content in (self.parts | changed).items():
                 archive.writestr(name, content)
         return saved.getvalue()
+
+
+def passed_over(content: bytes) -> list[str]:
+    """Return a note for each kind of part that no reader takes."""
+    names = zipfile.ZipFile(io.BytesIO(content)).namelist() if content.startswith(ZIP_MAGIC) else []
+    kinds = [kind for kind, pattern in _PASSED_OVER.items() if any(re.fullmatch(pattern, name) for name in names)]
+    return [not_read(f"its {kind}; save it as PDF for those") for kind in kinds]
 
 
 def value(element: Element, name: str = "val", default: str = "") -> str:

@@ -12,9 +12,9 @@ from xml.sax.saxutils import escape
 
 import python_calamine as calamine
 
+from goalgraph_shared.tables.columns import UNSAVED
 from goalgraph_workers.files.readers.document import (
     ENCRYPTED,
-    UNSAVED,
     ZIP_MAGIC,
     Mark,
     Unreadable,
@@ -24,7 +24,7 @@ from goalgraph_workers.files.readers.document import (
     part_mark,
     table_row,
 )
-from goalgraph_workers.files.readers.package import Element, Package, value, words
+from goalgraph_workers.files.readers.package import Element, Package, passed_over, value, words
 from goalgraph_workers.files.readers.reading import Reading
 
 Range = tuple[tuple[int, int], tuple[int, int]]
@@ -65,7 +65,7 @@ def read(path: str, content: bytes, reading: Reading) -> str:
         texts.append("\n".join([part_mark(f"sheet {sheet.name}", sheet.is_hidden), *filter(None, lines)]))
     if b"xl/workbook.xml" not in content:
         texts.append(not_read("the comments, error cells and number formats of this format; save it as .xlsx"))
-    return "\n\n".join(texts)
+    return "\n\n".join([*texts, *passed_over(content)])
 
 
 def worksheets(path: str, content: bytes, *, for_reading: bool = False) -> Iterator[Worksheet]:

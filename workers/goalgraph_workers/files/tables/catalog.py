@@ -5,14 +5,16 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from goalgraph_shared.contracts.files import Entry
 from goalgraph_shared.jsondata import encode
+from goalgraph_shared.tables.body import Layout
+from goalgraph_shared.tables.columns import unique_names
 from goalgraph_shared.text import shorten
 from goalgraph_workers.files.readers.document import Unreadable, suffix_of
-from goalgraph_workers.files.tables.columns import unique_names
 from goalgraph_workers.files.tables.database import identifier
 from goalgraph_workers.files.tables.fan_outs import fan_out_tasks, load_fan_out
 from goalgraph_workers.files.tables.sheets import Sheet, load_fan_out_sheet, load_sheets
@@ -25,6 +27,7 @@ _NAMED_LATER = (".xls", ".xlsb", ".ods")
 _NAME_CHOICES = 6
 _MAX_JSON_DOCUMENT_BYTES = 2_000
 _MAX_NAMED = 30
+_GUESSED_LAYOUT = {"header", "left out", "gap", "total", "possible total"}
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,13 @@ class Table:
     number: int
     sheet: Sheet
 
+    @property
+    def source(self) -> str:
+        return ", ".join(filter(None, [self.origin, self.sheet.label]))
+
     def describe(self) -> str:
         sheet = self.sheet
-        source = ", ".join(filter(None, [self.origin, sheet.label]))
-        lines = [f"Table {identifier(self.names[0])} ({source}; {sheet.rows:,} rows)"]
+        lines = [f"Table {identifier(self.names[0])} ({self.source}; {sheet.rows:,} rows)"]
         for column, samples in zip(sheet.columns, sheet.samples, strict=True):
             line = f"  {identifier(column.name)} {column.type}"
             if samples:
@@ -50,19 +56,27 @@ class Table:
         lines += [f"  Note: {note}" for note in sheet.notes.values()]
         if self.has_clean_form:
             lines.append(f"  Note: {self.remedy}")
+        if sheet.notes.keys() & _GUESSED_LAYOUT:
+            example = f'layouts={{"{self.names[0]}": {{"header_row": N or 0 for none, "skip_rows": [N]}}}}'
+            lines.append(f"  If that misreads these first and last rows of the file, give {example}")
+            lines += [f"    {row}" for row in sheet.ends]
         return "\n".join(lines)
+
+    def is_in(self, sql: str, form: str = "") -> bool:
+        """The form is "", "_clean" or "_raw"."""
+        return any(re.search(rf"(?<!\w){re.escape(name)}{form}(?!\w)", sql, re.I) for name in self.names)
 
     @property
     def has_clean_form(self) -> bool:
-        return bool(self.sheet.totals or self.sheet.typed)
+        return bool(self.sheet.totals) or any(each.figures for each in self.sheet.columns)
 
     @property
     def remedy(self) -> str:
         changes = []
         if self.sheet.totals:
             changes.append("leaves out the totals")
-        if self.sheet.typed:
-            changes.append(f"has NULL for the stray words in {', '.join(self.sheet.typed)}")
+        if with_words := [each.name for each in self.sheet.columns if each.figures]:
+            changes.append(f"has NULL for the stray words in {', '.join(with_words)}")
         return f"the table {self.names[0]}_clean {' and '.join(changes)}; {self.names[0]}_raw has all as it stands"
 
 
@@ -84,7 +98,7 @@ class Catalog:
         text = _folded(text)
         return [origin for origin, names in self.names.items() if any(_is_named_in(text, name) for name in names)]
 
-    def tables(self, origin: str, folder: Path | None = None) -> list[Table]:
+    def tables(self, origin: str, folder: Path | None = None, layouts: dict[str, Layout] | None = None) -> list[Table]:
         """A file's own name means its first sheet that is more than a cover. Raises `Unreadable`."""
         names = self.names[origin]
         if origin in self.fan_outs:
@@ -92,7 +106,7 @@ class Catalog:
             return [Table(names, origin, 0, load_fan_out_sheet(self.workspace.blobs.cache, fan_out, folder))]
         entry = self.workspace.entry(origin)
         assert entry is not None
-        sheets = load_sheets(self.workspace, origin, entry, folder)
+        sheets = load_sheets(self.workspace, origin, entry, self._by_label(origin, layouts or {}), folder)
         main = next((number for number, each in enumerate(sheets) if _is_main(each)), 0)
         tables = []
         for number, sheet in enumerate(sheets):
@@ -103,6 +117,15 @@ class Catalog:
                 own.append(f"{names[0]}_{_words(sheet.label) or number + 1}")
             tables.append(Table(own or [f"{names[0]}_table_1"], origin, number, sheet))
         return tables
+
+    def _by_label(self, origin: str, layouts: dict[str, Layout]) -> dict[str, Layout]:
+        """A file may be unreadable without its layout. Its own names then mean its one sheet."""
+        if not layouts:
+            return {}
+        labels = dict.fromkeys(self.names[origin], "")
+        with suppress(Unreadable):
+            labels |= {name: table.sheet.label for table in self.tables(origin) for name in table.names}
+        return {labels[name]: layout for name, layout in layouts.items() if name in labels}
 
     def _all_names(self, paths: Collection[str]) -> dict[str, list[str]]:
         by_file = _file_names(paths, taken=set())

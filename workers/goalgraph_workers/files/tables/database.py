@@ -7,11 +7,17 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from goalgraph_workers.files.tables.columns import quoted
+from goalgraph_shared.tables.columns import Column, quoted
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+NO_TYPE = '"NULL"'
+"""DuckDB's type for a column that holds only nulls. It can be summed, compared and joined as any other type."""
+ROW_NUMBER = "row  number"
+"""The stored column with each row's number in its file. No header has two spaces in a row."""
+
+_KEYWORDS = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category != 'unreserved'"
 _OPTIONS: dict[str, Any] = {
     # With one thread, the same query gives its rows in the same order.
     "threads": 1,
@@ -33,13 +39,18 @@ def connect() -> "DuckDBPyConnection":
     return database
 
 
+def figures_name(column: Column) -> str:
+    """Return the stored column that has this one's values without any stray words."""
+    return f"{column.name}  figures" if column.figures else column.name
+
+
 def literal(text: str | Path) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
 def identifier(name: str) -> str:
     """Return a name as it must be typed in a query."""
-    if name.isidentifier() and name.lower() not in _keywords():
+    if name.isidentifier() and name.lower() not in _names(_KEYWORDS):
         return name
     return quoted(name)
 
@@ -65,8 +76,11 @@ def json_value(value: Any) -> Any:
     return str(value)
 
 
+def aggregates() -> frozenset[str]:
+    return _names("SELECT function_name FROM duckdb_functions() WHERE function_type = 'aggregate'")
+
+
 @cache
-def _keywords() -> frozenset[str]:
+def _names(sql: str) -> frozenset[str]:
     with connect() as database:
-        rows = database.sql("SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category != 'unreserved'")
-        return frozenset(name for (name,) in rows.fetchall())
+        return frozenset(name for (name,) in database.sql(sql).fetchall())

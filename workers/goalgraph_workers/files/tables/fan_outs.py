@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from goalgraph_shared.contracts.outcome import Value
-from goalgraph_shared.contracts.work import Input
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.text import shorten
+from goalgraph_workers.files.tables.records import as_record
 from goalgraph_workers.files.workspace import Workspace
 
 _MAX_NAMED_ITEMS = 10
@@ -39,29 +39,19 @@ class FanOut:
         if len(missing) > _MAX_NAMED_ITEMS:
             named += f" and {len(missing) - _MAX_NAMED_ITEMS:,} more"
         return (
-            f"{self.task} gave no output for {len(missing):,} of its {len(self.items):,} items, "
+            f"the task {self.task} gave no output for {len(missing):,} of its {len(self.items):,} items, "
             f"so its table and all counts and sums over it leave out: {named}"
         )
 
 
 def fan_out_tasks(workspace: Workspace) -> list[str]:
-    return [task for task, given in workspace.inputs.items() if _is_fan_out(given)]
+    return [task for task, given in workspace.inputs.items() if given.items is not None and given.absent is None]
 
 
 def load_fan_out(workspace: Workspace, task: str) -> FanOut:
     given = workspace.inputs[task]
     assert given.items is not None
     return FanOut(task, _load(workspace, given.items), _load(workspace, given.value))
-
-
-def missing_rows(workspace: Workspace) -> list[str]:
-    """Return the caveats of a task that has used a table tool, so that no row is lost from a sum in silence."""
-    gaps = (load_fan_out(workspace, task).gap() for task in fan_out_tasks(workspace))
-    return [f"The task {gap}" for gap in gaps if gap]
-
-
-def _is_fan_out(given: Input) -> bool:
-    return given.items is not None and given.absent is None
 
 
 def _load(workspace: Workspace, value: Value) -> Any:
@@ -76,10 +66,3 @@ def _rows_of(output: Any) -> list[dict[str, Any]]:
     if isinstance(output, list):
         return [as_record(each) for each in output]
     return [as_record(output)]
-
-
-def as_record(value: Any) -> dict[str, Any]:
-    """A value that is no object becomes the one column `value`."""
-    if isinstance(value, dict):
-        return value
-    return {"value": value}

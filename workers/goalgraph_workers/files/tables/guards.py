@@ -1,32 +1,86 @@
 """A query that would give a wrong answer in silence fails with the reason instead."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from goalgraph_shared.toolkit import ToolError
 from goalgraph_workers.files.tables.catalog import Table
+from goalgraph_workers.files.tables.database import aggregates
 
-_EXTREMES = r"\b(arg_?)?(min|max)(_by)?\s*\(|\b(median|quantile\w*|greatest|least)\s*\("
-_SUMS_UP = re.compile(
-    rf"{_EXTREMES}|\b(f?sum|avg|mean|count\w*|stddev\w*|var\w*|mode)\s*\(|\bover\b|\border\s+by\b.*\blimit\b",
-    re.I | re.S,
-)
-_ORDERS = re.compile(rf"{_EXTREMES}|\border\s+by\b|\bbetween\b|<(?!>)|(?<![-<])>", re.I)
-_ORDERS_BY_POSITION = re.compile(r"\border\s+by\s+(\d|all\b)", re.I)
-_READS_AS_TEXT = re.compile(r"strptime|replace|split|substr|regexp|varchar|\blike\b", re.I)
-_BARE_COLUMN = re.compile(r'\s*(\w+\.)?(\w+|"[^"]*")\s*')
-
-
-def is_used(table: Table, sql: str, *, in_any_form: bool = False) -> bool:
-    """The forms `_clean` and `_raw` have no guards, so they count only on request."""
-    forms = "(_clean|_raw)?" if in_any_form else ""
-    return any(re.search(rf"(?<!\w){re.escape(name)}{forms}(?!\w)", sql, re.I) for name in table.names)
+# What an expression does with the columns in it, by its function or its type. Any other passes its own use on.
+_USES = {
+    "as text": r".*(strptime|replace|split|substr|regexp|~~|IS_NULL|IS_NOT_NULL).*|count|left|right|VARCHAR",
+    "ordered": r"(arg_?)?(min|max)(_by)?|median|quantile.*|greatest|least|COMPARE_(LESS|GREATER|.*BETWEEN).*|orders",
+    "shown": "select_list|group_expressions",
+    "tried": "TRY_CAST",
+    "computed": "CAST|COMPARE_.*|where_clause|from_table",
+}
 
 
-def sums_up(sql: str) -> bool:
-    """Say whether the result may rest on rows that it does not show."""
-    return _SUMS_UP.search(sql) is not None
+class Usage:
+    """What a query does with each column, from DuckDB's own tree of it."""
+
+    def __init__(self, sql: str, tree: dict[str, Any]) -> None:
+        self.sums_up: bool = tree["error"]
+        """The result may rest on rows that it does not show."""
+        self._uses: dict[str, set[str]] = defaultdict(set)
+        self._aliases: dict[str, str] = {}
+        self._visit(tree, "computed")
+        if tree["error"]:  # DuckDB gives no tree for a PIVOT.
+            for name in re.findall(r'"([^"]*)"|(\w+)', sql.lower()):
+                self._uses["".join(name)].add("computed")
+
+    def of(self, name: str, position: int) -> set[str]:
+        names = [name.lower(), f"#{position}", *(each for each, own in self._aliases.items() if own == name.lower())]
+        return {use for each in names for use in self._uses[each]} | (self._uses["*"] & {"shown"})
+
+    def _visit(self, node: Any, use: str) -> None:
+        if isinstance(node, list):
+            for each in node:
+                self._visit(each, use)
+        if not isinstance(node, dict):
+            return
+        kind = _kind(node)
+        if kind in aggregates() or node.get("class") == "WINDOW" or _picks_top_rows(node):
+            self.sums_up = True
+        if kind in ("COLUMN_REF", "POSITIONAL_REFERENCE", "STAR"):
+            name = f"#{node['index']}" if "index" in node else node.get("column_names", "*")[-1].lower()
+            self._uses[name].add(use)
+            self._aliases[node.get("alias", "").lower()] = name
+        elif kind == "SELECT_NODE":
+            _resolve_orders(node)
+        elif use == "shown" and "class" in node:
+            use = "computed"
+        for key, child in node.items():
+            self._visit(child, _use(key) or _use(kind) or use)
+
+
+def _picks_top_rows(node: dict[str, Any]) -> bool:
+    return {"ORDER_MODIFIER", "LIMIT_MODIFIER"} <= {each["type"] for each in node.get("modifiers", ())}
+
+
+def _kind(node: dict[str, Any]) -> str:
+    if node.get("class") != "CAST":
+        return str(node.get("function_name") or node.get("type"))
+    if node["type_expr"].get("type_name") == "VARCHAR":
+        return "VARCHAR"
+    return "TRY_CAST" if node["try_cast"] else "CAST"
+
+
+def _use(kind: str) -> str | None:
+    return next((use for use, kinds in _USES.items() if re.fullmatch(kinds, kind)), None)
+
+
+def _resolve_orders(select: dict[str, Any]) -> None:
+    """Put in place of `ORDER BY 1`, an alias or `ALL` what it stands for."""
+    items = select["select_list"]
+    known = {str(position): item for position, item in enumerate(items, 1)}
+    known |= {item["alias"].lower(): item for item in items if "alias" in item}
+    for order in (each for modifier in select.get("modifiers", ()) for each in modifier.get("orders", ())):
+        key = order["expression"]
+        name = key.get("literal", {}).get("text") or ".".join(key.get("column_names", ()))
+        order["expression"] = items if key["class"] == "STAR" else known.get(name.lower(), key)
 
 
 def refuse_counted_totals(rows: list[list[Any]], without_totals: list[list[Any]], tables: list[Table]) -> None:
@@ -40,37 +94,14 @@ def refuse_counted_totals(rows: list[list[Any]], without_totals: list[list[Any]]
         raise ToolError("\n".join(causes))
 
 
-def refuse_doubtful_columns(sql: str, tables: list[Table]) -> None:
-    computing = _without_bare_columns(sql)
-    for table in tables:
-        for number, column in enumerate(table.sheet.columns, 1):
-            mention = rf'(?<![\w"])(?:\w+\.)?"?(?:{re.escape(column.name)}|#{number})"?(?![\w"(])'
-            subject = f"the column {column.name} of {table.origin}"
-            if column.doubt == "unsaved" and re.search(rf"(?<!try_cast\(){mention}", computing, re.I):
-                raise ToolError(f"in {subject}, {column.note}")
-            if column.doubt == "ambiguous" and re.search(mention, computing, re.I) and not _READS_AS_TEXT.search(sql):
-                raise ToolError(f"{subject} is {column.note}")
-            if column.doubt == "mixed" and _is_ordered(mention, sql, computing):
-                remedy = table.remedy if column.name in table.sheet.typed else "convert it, or keep that with ::VARCHAR"
-                raise ToolError(f"{subject} is {column.note}, so it would sort by its letters; {remedy}")
-
-
-def _without_bare_columns(sql: str) -> str:
-    """To select a column as it is does no harm."""
-    listed = re.match(r"\s*select\s(.*?)\sfrom\b", sql, re.I | re.S)
-    if listed is None:
-        return sql
-    computed = [item for item in listed[1].split(",") if not _BARE_COLUMN.fullmatch(item)]
-    return ",".join(computed) + sql[listed.end(1) :]
-
-
-def _is_ordered(mention: str, sql: str, computing: str) -> bool:
-    """Say whether a query that compares or sorts has the column anywhere but where it is converted or matched."""
-    if not _ORDERS.search(sql):
-        return False
-    if _ORDERS_BY_POSITION.search(sql):
-        computing = sql
-    as_text = rf"(cast|replace|strptime|regexp\w*|split\w*|substr\w*|count|group\s+by)[\s(]+(distinct\s+)?{mention}"
-    matched = rf"{mention}\s*(::|!?=|<>|(not\s+)?(i?like|in|is)\b)"
-    rest = re.sub(f"{as_text}|{matched}", "", computing, flags=re.I)
-    return re.search(mention, rest, re.I) is not None
+def refuse_doubtful_columns(usage: Usage, table: Table) -> None:
+    for position, column in enumerate(table.sheet.columns, 1):
+        uses = usage.of(column.name, position) - {"shown"}
+        subject = f"the column {column.name} of {table.origin}"
+        if column.doubt == "unsaved" and uses - {"tried"}:
+            raise ToolError(f"in {subject}, {column.note}")
+        if column.doubt == "ambiguous" and uses - {"as text"}:
+            raise ToolError(f"{subject} is {column.note}")
+        if column.doubt == "mixed" and "ordered" in uses:
+            remedy = table.remedy if column.figures else "convert it, or keep that with ::VARCHAR"
+            raise ToolError(f"{subject} is {column.note}, so it would sort by its letters; {remedy}")

@@ -1,10 +1,12 @@
 """One read-only query, in a database that can reach nothing but the tables that it names."""
 
+import json
 import re
 import tempfile
 import threading
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,19 +15,21 @@ import duckdb
 
 from goalgraph_shared.contracts.files import Portion
 from goalgraph_shared.problems import unknown
+from goalgraph_shared.tables.body import Layout
+from goalgraph_shared.tables.columns import Column, quoted, unique_names
 from goalgraph_shared.text import shorten
 from goalgraph_shared.toolkit import ToolError
 from goalgraph_workers.files.readers.document import Unreadable
 from goalgraph_workers.files.tables.catalog import Catalog, Table
-from goalgraph_workers.files.tables.columns import Column, quoted, unique_names
-from goalgraph_workers.files.tables.database import connect, json_value, literal
-from goalgraph_workers.files.tables.guards import is_used, refuse_counted_totals, refuse_doubtful_columns, sums_up
-from goalgraph_workers.files.tables.sheets import NO_TYPE, Sheet
+from goalgraph_workers.files.tables.database import NO_TYPE, ROW_NUMBER, connect, figures_name, json_value, literal
+from goalgraph_workers.files.tables.guards import Usage, refuse_counted_totals, refuse_doubtful_columns
+from goalgraph_workers.files.tables.sheets import Sheet
 from goalgraph_workers.files.workspace import Workspace
 
 MAX_SECONDS = 60.0
 MAX_ROWS = 100_000
 _MAX_LISTED_FILES = 200
+_PARSE = "SELECT json_serialize_sql(?::VARCHAR, skip_null := true, skip_empty := true)"
 _LISTS_TABLES = re.compile(r"^\s*show\s+(all\s+)?tables|information_schema|duckdb_(tables|views|columns)", re.I)
 _DESCRIBES = re.compile(r"\s*(desc|describe|show)\b", re.I)
 _QUERY_START = re.compile(r"[\s(]*(select|from|with|pivot)\b", re.I)
@@ -42,9 +46,10 @@ class Result:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-def run_query(workspace: Workspace, sql: str) -> Result:
+def run_query(workspace: Workspace, sql: str, layouts: dict[str, Layout] | None = None) -> Result:
+    """What the result leaves out or makes null goes into the workspace's caveats."""
     with tempfile.TemporaryDirectory(prefix="goalgraph-query-") as folder, connect() as database:
-        return _Query(Catalog(workspace), database, sql, Path(folder)).run()
+        return _Query(Catalog(workspace), database, sql, Path(folder)).run(layouts or {})
 
 
 class _Query:
@@ -59,8 +64,10 @@ class _Query:
         self._faults: list[str] = []
         """Why tables could not be read. That matters only if the query turns out to need one of them."""
 
-    def run(self) -> Result:
-        self._fetch()
+    def run(self, layouts: dict[str, Layout]) -> Result:
+        self._fetch({unicodedata.normalize("NFC", name).lower(): each for name, each in layouts.items()})
+        [(tree,)] = self._database.execute(_PARSE, [self._sql]).fetchall()
+        usage = Usage(self._sql, json.loads(tree))
         self._create_views()
         self._database.execute(f"SET allowed_paths = [{', '.join(self._files)}]")
         self._database.execute("SET enable_external_access = false; SET lock_configuration = true")
@@ -68,17 +75,18 @@ class _Query:
         timer.daemon = True
         timer.start()
         try:
-            result = self._guarded_result()
+            result = self._guarded_result(usage)
         except duckdb.InterruptException:
             raise ToolError(f"the query took more than {MAX_SECONDS:g} seconds; make it simpler") from None
         except duckdb.Error as error:
             raise ToolError(self._explain(error)) from None
         finally:
             timer.cancel()
-        self._note_portions()
+        if not _DESCRIBES.match(self._sql):
+            self._note_use(usage)
         return result
 
-    def _fetch(self) -> None:
+    def _fetch(self, layouts: dict[str, Layout]) -> None:
         origins = self._catalog.named_in(self._sql)
         if _LISTS_TABLES.search(self._sql):
             origins += list(self._catalog.certain)[:_MAX_LISTED_FILES]
@@ -86,11 +94,15 @@ class _Query:
             folder = self._folder / str(number)
             folder.mkdir()
             try:
-                for table in self._catalog.tables(origin, folder):
+                for table in self._catalog.tables(origin, folder, layouts):
                     self._tables.append(table)
                     self._files.append(literal(folder / f"{table.number}.parquet"))
             except Unreadable as error:
                 self._faults.append(str(error))
+        with_layout = [name for table in self._tables if table.sheet.ends for name in table.names]
+        for name in layouts.keys() - with_layout:
+            fault = f"`layouts` takes the query's CSV files and sheets: {unknown('table', name, with_layout)}"
+            raise ToolError("\n".join(self._faults) or fault)
 
     def _create_views(self, *, has_totals: bool = True) -> None:
         views: list[tuple[int, str, str]] = []
@@ -115,12 +127,13 @@ class _Query:
             return 1
         return 2
 
-    def _guarded_result(self) -> Result:
-        used = [table for table in self._tables if is_used(table, self._sql)]
-        refuse_doubtful_columns(self._sql, used)
+    def _guarded_result(self, usage: Usage) -> Result:
+        used = [table for table in self._tables if table.is_in(self._sql)]  # The other forms have no guards.
+        for table in used:
+            refuse_doubtful_columns(usage, table)
         result = self._result()
         totalled = [table for table in used if table.sheet.totals]
-        if totalled and sums_up(self._sql):
+        if totalled and usage.sums_up:
             self._create_views(has_totals=False)
             refuse_counted_totals(result.rows, self._result().rows, totalled)
         return result
@@ -161,14 +174,16 @@ class _Query:
         self._create_views()
         return is_added
 
-    def _note_portions(self) -> None:
-        if _DESCRIBES.match(self._sql):
-            return
-        totals = Counter(table.origin for table in self._tables)
+    def _note_use(self, usage: Usage) -> None:
+        workspace = self._catalog.workspace
+        counts = Counter(table.origin for table in self._tables)
         for table in self._tables:
-            if table.origin not in self._catalog.fan_outs and is_used(table, self._sql, in_any_form=True):
-                portion = Portion(table.origin, "table", table.number, table.number + 1, totals[table.origin])
-                self._catalog.workspace.portions.append(portion)
+            if not table.is_in(self._sql, "(_clean|_raw)?"):
+                continue
+            workspace.caveats += [f"{table.source}: {each}" for each in _caveats(table, self._sql, usage)]
+            if table.origin not in self._catalog.fan_outs:
+                portion = Portion(table.origin, "table", table.number, table.number + 1, counts[table.origin])
+                workspace.portions.append(portion)
 
     def _explain(self, error: duckdb.Error) -> str:
         missing = _MISSING_TABLE.search(str(error))
@@ -197,6 +212,18 @@ class _Query:
         return list(dict.fromkeys(names[0] for names in all_names))
 
 
+def _caveats(table: Table, sql: str, usage: Usage) -> Iterator[str]:
+    is_clean = table.is_in(sql, "_clean")
+    for kind, note in table.sheet.notes.items():
+        if kind == "total" and is_clean:
+            yield f"{note}, which {table.names[0]}_clean leaves out"
+        elif "total" not in kind or (kind == "possible total" and usage.sums_up):
+            yield note
+    for position, column in enumerate(table.sheet.columns, 1):
+        if column.nulled and usage.of(column.name, position) and (is_clean or not column.figures):
+            yield f"the column {column.name} has null for {column.nulled}"
+
+
 def _spellings(table: Table, name: str) -> set[str]:
     """DuckDB tells upper from lower case outside ASCII, so the file's own spelling of a name is kept too."""
     return {name, *re.findall(re.escape(name), unicodedata.normalize("NFC", table.origin), re.I)}
@@ -210,11 +237,11 @@ def _select(sheet: Sheet, file: str, *, has_totals: bool, has_words: bool) -> st
         elif has_words:
             values = quoted(column.name)
         else:
-            values = quoted(sheet.typed.get(column.name, column.name))
+            values = quoted(figures_name(column))
         columns.append(f"{values} AS {quoted(column.name)}")
     select = f"SELECT {', '.join(columns)} FROM read_parquet({file})"
     if sheet.totals and not has_totals:
-        select += f" WHERE file_row_number NOT IN {sheet.totals}"
+        select += f" WHERE {quoted(ROW_NUMBER)} NOT IN {sheet.totals}"
     return select
 
 

@@ -6,9 +6,10 @@ from itertools import islice
 from typing import Any
 
 from goalgraph_shared.contracts.files import Portion
+from goalgraph_shared.tables.body import Layout
 from goalgraph_shared.toolkit import ToolError, tool
 from goalgraph_workers.files.passages import Passage
-from goalgraph_workers.files.readers import Document, is_converted, load_document
+from goalgraph_workers.files.readers import Document, is_converted, load_document, note_encoding
 from goalgraph_workers.files.readers.document import MAX_FILE_BYTES, is_binary, plain_text, require_size, suffix_of
 from goalgraph_workers.files.readers.formats import reader_of
 from goalgraph_workers.files.search import Searched, search
@@ -37,6 +38,7 @@ def read_file(
         document = Document(plain_text(path, workspace.content(path, entry)), is_converted=False)
     else:
         document = load_document(workspace, path, entry)
+    note_encoding(workspace, path, entry.hash)
     total = _count_lines(document.text)
     start, stop = _line_range(path, total, start_line, end_line)
     if (start, stop) != (0, total):
@@ -80,6 +82,7 @@ def search_files(ctx: CallContext, query: str) -> list[Passage]:
         file = found.files[path]
         is_whole = count == file.passages and file.fault is None
         ctx.workspace.note_shown(path, "whole" if is_whole else "part")
+        note_encoding(ctx.workspace, path, file.hash)
     return [*found.passages, *_not_searched(found.files)]
 
 
@@ -136,16 +139,20 @@ def _require_text_suffix(path: str) -> None:
 
 
 @tool(effect="pure")
-def query_tables(ctx: CallContext, sql: str) -> list[dict[str, Any]]:
+def query_tables(ctx: CallContext, sql: str, layouts: dict[str, Layout] | None = None) -> list[dict[str, Any]]:
     """Run one DuckDB SELECT. orders.csv is the table orders, and a for_each task in `needs` is the table of its id."""
     from goalgraph_workers.files.tables.query import run_query
 
-    return run_query(ctx.workspace, sql).records()
+    return run_query(ctx.workspace, sql, layouts).records()
 
 
 @tool(effect="pure")
 def write_table(
-    ctx: CallContext, path: str, rows: list[dict[str, Any] | list[Any] | None] | None = None, sql: str | None = None
+    ctx: CallContext,
+    path: str,
+    rows: list[dict[str, Any] | list[Any] | None] | None = None,
+    sql: str | None = None,
+    layouts: dict[str, Layout] | None = None,
 ) -> str:
     """Write a .csv or .xlsx file from `rows`, each an object from column name to value, or from a SELECT in `sql`."""
     from goalgraph_workers.files.tables.writer import table_bytes
@@ -156,5 +163,5 @@ def write_table(
         raise ToolError("give either `rows`, or `sql` with a query as for query_tables")
     from goalgraph_workers.files.tables.query import run_query
 
-    result = run_query(ctx.workspace, sql)
+    result = run_query(ctx.workspace, sql, layouts)
     return ctx.write_bytes(path, table_bytes(path, [result.columns, *result.rows]))

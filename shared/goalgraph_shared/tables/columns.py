@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from goalgraph_shared.text import shorten
-from goalgraph_workers.files.readers.document import UNSAVED
-from goalgraph_workers.files.tables.notations import (
+from goalgraph_shared.tables.notations import (
     NOTATIONS,
     RIVALS,
     UNIT,
@@ -21,7 +19,10 @@ from goalgraph_workers.files.tables.notations import (
     month_first,
     truth,
 )
+from goalgraph_shared.text import shorten
 
+UNSAVED = "[no saved value]"
+NUMERIC = ("BIGINT", "DECIMAL", "DOUBLE")
 _MISSING = {"", "-", "--", "\u2013", "\u2014", "n/a", "na", "n.a.", "#n/a", "null", "none", "nan", "\\n"}
 _SPREADSHEET_ERROR = re.compile(r"#(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|#NAME\?")
 _MAX_EXACT_PLACES = 4
@@ -48,6 +49,12 @@ class Column:
     note: str = ""
     doubt: Literal["", "ambiguous", "mixed", "unsaved"] = ""
     """Why computing with it could be wrong: it has two readings, its figures sort as text, or it lacks values."""
+    figures: str = ""
+    """For figures that stay text because of stray words, the type that they have without those."""
+    misfit: str = ""
+    """The first cell that keeps a column with figures from having their type."""
+    nulled: str = ""
+    """Which cells have no value as figures, though they are not empty."""
 
 
 class Sniffer:
@@ -60,7 +67,6 @@ class Sniffer:
         self._fitting = list(NOTATIONS)
         self._disputed_cell = ""
         self._misfit_cell = ""
-        self._error_cell = ""
         self._unsaved_cell = ""
         self._units: set[str] = set()
         self._places = dict.fromkeys(NOTATIONS, 0)
@@ -79,11 +85,9 @@ class Sniffer:
             counts = Counter(dict(zip(shapes, counts, strict=True)).values())
             self.fits += len(cells) - cells.count("") - len(counts.keys() - {""})
         for cell, count in counts.items():
-            if cell.lower() in _MISSING:
+            if cell.lower() in _MISSING or _SPREADSHEET_ERROR.fullmatch(cell):
                 continue
-            if _SPREADSHEET_ERROR.fullmatch(cell):
-                self._error_cell = cell
-            elif cell.endswith(UNSAVED):
+            if cell.endswith(UNSAVED):
                 self._unsaved_cell = self._unsaved_cell or cell
             elif readings := self._readings(cell):
                 self._fit(cell, readings, count)
@@ -106,7 +110,7 @@ class Sniffer:
             self._disputed_cell = cell
         if cell.isdigit():
             return
-        self._units.update(UNIT.findall(cell))
+        self._units.update(unit.rstrip(".").replace("Kr", "kr") for unit in UNIT.findall(cell))
         for notation, value in readings.items():
             if ":" in value:
                 self._has_clock = True
@@ -133,24 +137,26 @@ class Sniffer:
         return None
 
     def decide(self, name: str, proven: set[Notation | None], usual: Notation | None) -> tuple[Column, Notation | None]:
-        """Return the column without its misfits, and the notation in which to read it."""
+        """Return the column, and the notation in which to read its figures."""
         if column := self._as_text_if_untyped(name):
             return column, None
         notation = self._choose_notation(proven, usual)
         if notation is None:
             return Column(name, "VARCHAR", self._describe_ambiguity(name), "ambiguous"), None
-        notes = []
+        if self.misfits:
+            return replace(self.as_text(name), figures=self._type(notation)), notation
+        note = ""
         if self._units == {"%"}:
-            notes.append("percentages as fractions: 0.5 is 50%")
+            note = "percentages as fractions: 0.5 is 50%"
         elif self._units:
-            notes.append(f"in {''.join(self._units)}")
-        if self._error_cell:
-            notes.append(f"{self._error_cell} counts as missing")
-        return Column(name, self._type(notation), "; ".join(notes)), notation
+            note = f"in {''.join(self._units)}"
+        return Column(name, self._type(notation), note), notation
 
     def as_text(self, name: str) -> Column:
         """Return the column with its misfits."""
-        return Column(name, "VARCHAR", f"text because of {shorten(self._misfit_cell, 40)!r}", "mixed")
+        return Column(
+            name, "VARCHAR", f"text because of {shorten(self._misfit_cell, 40)!r}", "mixed", misfit=self._misfit_cell
+        )
 
     def _as_text_if_untyped(self, name: str) -> Column | None:
         if self._unsaved_cell:
@@ -160,7 +166,7 @@ class Sniffer:
         if (self._has_code or not self.is_typed) and self._would_sort_wrongly():
             return self.as_text(name)
         if not self.is_typed:
-            return Column(name, "VARCHAR")
+            return Column(name, "VARCHAR", misfit=self._misfit_cell if self.fits else "")
         if self._has_code:
             return replace(self.as_text(name), doubt="")
         if len(self._units) > 1:

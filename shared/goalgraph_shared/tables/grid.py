@@ -3,17 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import time, timedelta
 from itertools import groupby, pairwise, zip_longest
-from typing import TYPE_CHECKING, Any
 
-from goalgraph_shared.text import shorten
-from goalgraph_workers.files.readers.document import digits
-from goalgraph_workers.files.tables.columns import Sniffer, Stored, cell_of, is_label
-from goalgraph_workers.files.tables.notations import Notation, decimal_point
-
-if TYPE_CHECKING:
-    from goalgraph_workers.files.readers.workbook import Worksheet
+from goalgraph_shared.tables.columns import Sniffer, is_label
+from goalgraph_shared.tables.notations import Notation
 
 Row = list[str]
 
@@ -22,6 +15,10 @@ _MAX_TABLES = 50
 _MAX_PREAMBLE_ROWS = 20
 _NO_NAME = re.compile(r"(?i)\d.*|tb[acd]|unknown|pending|\W+")
 YEAR = re.compile(r"(19|20)\d\d")
+
+
+class MalformedTable(Exception):
+    """The message gives the cause and the remedy. Whoever catches it names the file."""
 
 
 class Covered(str):
@@ -40,41 +37,8 @@ class Grid:
     notes: dict[str, str] = field(default_factory=dict)
     top: int = 0
     """How many rows of the sheet stand above it."""
-
-
-def worksheet_grid(sheet: "Worksheet") -> Grid:
-    notes = {}
-    if sheet.is_hidden:
-        notes["hidden"] = "this sheet is hidden"
-    if sheet.merged is None:
-        notes["merged"] = "this format does not tell of merged cells, so an empty cell may mean the one above"
-    columns = [_stored(values, notes) for values in zip(*sheet.rows, strict=True)]
-    for (top, left), (bottom, right) in sheet.merged or []:
-        for at, column in enumerate(columns[left : right + 1], left):
-            height = len(column[top : bottom + 1])
-            if at > left:
-                column[top : bottom + 1] = [Covered()] * height
-            elif height > 1 and at > 0 and isinstance(sheet.rows[top][left], int | float):
-                # In each of the rows, the number would be summed several times.
-                notes["merged"] = "a number in cells that are merged downwards stands only in the first of their rows"
-            else:
-                column[top : bottom + 1] = column[top : top + 1] * height
-    return Grid(list(map(list, zip(*columns, strict=True))), decimal_point, notes=notes)
-
-
-def _stored(values: tuple[Any, ...], notes: dict[str, str]) -> Row:
-    if timedelta in map(type, values):
-        notes["durations"] = "durations are numbers of hours"
-        values = tuple(map(_hours, values))
-    return [Stored(digits(value)) if type(value) is float else cell_of(value) for value in values]
-
-
-def _hours(value: Any) -> Any:
-    if isinstance(value, time):
-        value = timedelta(hours=value.hour, minutes=value.minute, seconds=value.second)
-    if isinstance(value, timedelta):
-        return value / timedelta(hours=1)
-    return value
+    preamble_end: int = 0
+    """The header is known to stand below the row with this number."""
 
 
 def split(grid: Grid) -> list[Grid]:
@@ -86,23 +50,15 @@ def split(grid: Grid) -> list[Grid]:
         return parts
     if len(parts) > _MAX_TABLES:
         return [replace(grid, notes=grid.notes | {"several": "it seems to hold many tables, which are read as one"})]
-    if _holds_facts_about(parts[0], parts[1]):
+    if _holds_facts_about(*(list(filter(any, each.rows)) for each in parts[:2])):
         parts.insert(0, parts.pop(1))
     note = {"several": f"it is one of {len(parts)} tables that empty rows or columns part"}
     return [replace(each, notes=each.notes | note) for each in parts]
 
 
-def _holds_facts_about(first: Grid, second: Grid) -> bool:
+def _holds_facts_about(first: list[Row], second: list[Row]) -> bool:
     """A few pairs of a key and a value, before a wider and longer table, more likely describe that table."""
-    return _width(first) == 2 < _width(second) and _height(first) < min(_height(second), 10)
-
-
-def _width(grid: Grid) -> int:
-    return max(map(count_filled, grid.rows))
-
-
-def _height(grid: Grid) -> int:
-    return len(list(filter(any, grid.rows)))
+    return max(map(count_filled, first)) == 2 < max(map(count_filled, second)) and len(first) < min(len(second), 10)
 
 
 def _beside(grid: Grid) -> Iterator[Grid]:
@@ -148,7 +104,7 @@ def _stacked(grid: Grid) -> Iterator[Grid]:
     """A table begins after an empty row, with a header and maybe a title."""
     rows = list(grid.rows)
     start = 0
-    notes = grid.notes
+    part = grid
     header = None
     titles = []
     for stretch in _filled_ranges(list(map(any, rows))):
@@ -166,15 +122,15 @@ def _stacked(grid: Grid) -> Iterator[Grid]:
             continue
         above = list(filter(any, rows[start:begins]))
         if start == 0 and _is_preamble(above):
-            notes = notes | {"title": f"above the header stands {excerpt([cell for row in above for cell in row])}"}
+            part = replace(part, preamble_end=grid.top + begins)
         elif len(above) > 1:
-            yield replace(grid, rows=rows[start:begins], notes=notes, top=grid.top + start)
-            notes = grid.notes
+            yield replace(part, rows=rows[part.top - grid.top : begins])
+            part = replace(grid, top=grid.top + begins)
         else:
             continue
         start = begins
         header = block[0]
-    yield replace(grid, rows=rows[start:], notes=notes, top=grid.top + start)
+    yield replace(part, rows=rows[part.top - grid.top :])
 
 
 def is_header(row: Row, below: list[Row]) -> bool:
@@ -203,7 +159,3 @@ def _is_preamble(rows: list[Row]) -> bool:
 
 def count_filled(row: Row) -> int:
     return len(row) - row.count("")
-
-
-def excerpt(row: Row) -> str:
-    return repr(shorten(" ".join(filter(None, row)), 100))

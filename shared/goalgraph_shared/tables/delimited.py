@@ -5,74 +5,72 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
-from goalgraph_workers.files.readers import document_text
-from goalgraph_workers.files.readers.document import MAX_FILE_BYTES, Unreadable, suffix_of
-from goalgraph_workers.files.tables.columns import cell_of
-from goalgraph_workers.files.tables.grid import Grid, Row
-from goalgraph_workers.files.tables.notations import decimal_comma, decimal_point
+from goalgraph_shared.tables.columns import cell_of
+from goalgraph_shared.tables.grid import Grid, MalformedTable, Row
+from goalgraph_shared.tables.notations import decimal_comma, decimal_point
 
 _SAMPLE_CHARS = 200_000
 _SAMPLE_ROWS = 100
-_MAX_HELD_CHARS = 10_000_000
+_MAX_HELD_BYTES = 10_000_000
+_MAX_CELL_CHARS = 100_000_000
 _DELIMITER_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
+csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARS))
 
 
-@dataclass(frozen=True)
-class _Rows:
+class Delimited:
     """The text is parsed anew for each pass, so that the rows need not all be in memory."""
 
-    path: str
-    encoded: bytes
-    delimiter: str
+    def __init__(self, text: str, suffix: str) -> None:
+        if hint := _DELIMITER_HINT.match(text):
+            self._delimiter = hint[1]
+            text = "\n" + text[hint.end() :]  # The empty line keeps the numbers of the rows.
+        else:
+            self._delimiter = _find_delimiter(suffix, text[:_SAMPLE_CHARS])
+        self._encoded = text.encode()
 
     def __iter__(self) -> Iterator[Row]:
+        return (row for _, row in self.with_lines())
+
+    def with_lines(self) -> Iterator[tuple[int, Row]]:
+        """Yield each row with the number of its last line, since a cell may have several."""
         has_ended = False
 
         def lines() -> Iterator[str]:
             nonlocal has_ended
-            yield from io.TextIOWrapper(io.BytesIO(self.encoded), encoding="utf-8", newline="")
+            yield from io.TextIOWrapper(io.BytesIO(self._encoded), encoding="utf-8", newline="")
             has_ended = True
 
-        for number, row in enumerate(csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True), 1):
+        reader = csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=True)
+        for number, row in enumerate(reader, 1):
             if has_ended:  # The reader looks past the last line only from within quotation marks.
-                raise Unreadable(self.path, f"a quotation mark in row {number} is never closed; close it or remove it")
-            yield list(map(cell_of, row))
+                raise MalformedTable(f"a quotation mark in row {number} is never closed; close it or remove it")
+            yield reader.line_num, list(map(cell_of, row))
+
+    def grid(self) -> Grid:
+        # Where the comma parts the cells, the point marks decimals.
+        usual = decimal_point if self._delimiter == "," else None
+        if len(self._encoded) > _MAX_HELD_BYTES:
+            return Grid(self, usual, is_delimited=True)
+        return Grid(list(self), usual, is_delimited=True)
 
 
-def table_text(path: str, content: bytes) -> str:
+def unwrapped(text: str) -> str:
     """Leave out the end mark of DOS, and the fence of a table that was copied from a chat."""
-    text = document_text(path, content).rstrip("\x1a")
+    text = text.rstrip("\x1a")
     if fenced := re.fullmatch(r"\s*```\w*(\n.*)```\s*", text, re.DOTALL):
         return fenced[1]
     return text
 
 
-def read_delimited(path: str, content: bytes) -> Grid:
-    text = table_text(path, content)
-    if hint := _DELIMITER_HINT.match(text):
-        delimiter = hint[1]
-        text = "\n" + text[hint.end() :]  # The empty line keeps the numbers of the rows.
-    else:
-        delimiter = _find_delimiter(path, text[:_SAMPLE_CHARS])
-    rows = _Rows(path, text.encode(), delimiter)
-    # Where the comma parts the cells, the point marks decimals.
-    usual = decimal_point if delimiter == "," else None
-    if len(text) > _MAX_HELD_CHARS:
-        return Grid(rows, usual, is_delimited=True)
-    return Grid(list(rows), usual, is_delimited=True)
-
-
-def _find_delimiter(path: str, sample: str) -> str:
+def _find_delimiter(suffix: str, sample: str) -> str:
     """Of two delimiters that fit equally well, the first one wins."""
-    delimiters = "\t;,|" if suffix_of(path) in (".tsv", ".txt") else ";\t,|"
+    delimiters = "\t;,|" if suffix in (".tsv", ".txt") else ";\t,|"
     delimiter = max(delimiters, key=lambda each: _fit(sample, each))
-    if suffix_of(path) == ".txt" and not _is_table(sample, delimiter):
-        raise Unreadable(path, "it is not a table, as its lines have no common delimiter; use read_file")
+    if suffix == ".txt" and not _is_table(sample, delimiter):
+        raise MalformedTable("it is not a table, as its lines have no common delimiter; use read_file")
     return delimiter
 
 

@@ -1,55 +1,38 @@
-"""Finding a table's header among its first rows: below its titles, and above its units."""
+"""Finding a table's header among its first rows: below its titles and notes."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from goalgraph_shared.text import shorten
-from goalgraph_workers.files.tables.columns import Sniffer, is_label
-from goalgraph_workers.files.tables.grid import YEAR, Covered, Row, count_filled, excerpt, is_header, typed_columns
-from goalgraph_workers.files.tables.notations import UNIT
+from goalgraph_shared.tables.columns import Sniffer, is_label
+from goalgraph_shared.tables.grid import YEAR, Covered, Row, count_filled, is_header, typed_columns
+from goalgraph_shared.tables.notations import UNIT
 
 NumberedRows = list[tuple[int, Row]]
-"""Rows that are not empty, each with its number in the grid."""
+"""Rows that are not empty, each with its number in the sheet."""
 
 _MAX_PREAMBLE_ROWS = 12
 _MAX_UNIT_CHARS = 12
 _UNIT_ALONE = re.compile(rf"{UNIT.pattern}|[(\[]\D{{1,10}}[)\]]|-{{2,}}")
 
 
-@dataclass(frozen=True)
-class Header:
-    names: Row
-    data_start: int
-    """The number of the first row below it."""
-    notes: dict[str, str]
-
-
-def find_header(head: NumberedRows) -> Header:
+def find_header(head: NumberedRows) -> tuple[Row, range]:
+    """Return the columns' names, and the numbers of the rows that give them. With no header, the range is empty."""
     numbers = [number for number, _ in head]
     rows = [row for _, row in head]
-    first = last = _after_pairs(rows, _count_titles(head))
+    first = last = _after_notes(rows, _count_titles(head))
     while first and numbers[first - 1] == numbers[first] - 1 and _names_groups(rows[first - 1], rows[first]):
         first -= 1
     while _goes_on_below(rows, last):
         last += 1
-    notes = {}
-    if first:
-        notes["title"] = f"above the header stands {excerpt(rows[0])}"
+    if last == first and _is_data(rows[first], rows[first + 1 :]):
+        while first and count_filled(rows[first - 1]) > 1 and _is_data(rows[first - 1], rows[first:]):
+            first -= 1
+        return [], range(numbers[first], numbers[first])
     names = _joined(rows[first : last + 1])
-    if last > first:
-        notes["header"] = f"its header has {last - first + 1} rows: {shorten(', '.join(names), 300)}"
-        if len(set(filter(None, rows[last]))) == count_filled(names):
-            names = rows[last]  # The lowest row tells the columns apart by itself.
-    below = rows[last + 1 :]
-    if below and _is_units(below[0], below[1:]):
-        notes["units"] = f"a row of units is left out: {excerpt(below[0])}"
-        return Header(names, numbers[last + 1] + 1, notes)
-    if last == first and _is_data(names, below):
-        notes["header"] = "it has no header, so its columns are numbered"
-        return Header([""] * len(names), numbers[first], notes)
-    return Header(names, numbers[last] + 1, notes)
+    if len(set(filter(None, rows[last]))) == count_filled(names):
+        names = rows[last]  # The lowest row tells the columns apart by itself.
+    return names, range(numbers[first], numbers[last] + 1)
 
 
 def extent(row: Row) -> int:
@@ -82,21 +65,31 @@ def _is_short_header(row: Row, below: Row, width: int, *, is_adjacent: bool) -> 
     return len(row) >= width and is_adjacent and not any(cell[0].isdigit() for cell in cells)
 
 
-def _after_pairs(rows: list[Row], first: int) -> int:
-    """Lines such as `Account, 1234` are as wide as a table of two columns, whose header then comes later."""
-    if extent(rows[first]) != 2:
+def _after_notes(rows: list[Row], first: int) -> int:
+    """Notes may be as wide as the table. The header is then the last row before the figures that names them all."""
+    typed = typed_columns(rows[(first + len(rows)) // 2 :])
+    is_named = _names_all(rows[first], typed)
+    has_holes = "" in rows[first][1 : extent(rows[first])]
+    # One word among figures, as `absent` among scores, is too little to overrule a sound header.
+    if not typed or (is_named and (first == 0 or (len(typed) == 1 and not has_holes))):
         return first
-    for at in range(first + 1, min(first + _MAX_PREAMBLE_ROWS, len(rows) - 1)):
-        if len(typed_columns([rows[at + 1]])) == 2:
-            return at if _is_header_after_pairs(rows[first:at], rows[at], rows[at + 1 :]) else first
-    return first
+    best = first
+    for at, row in enumerate(rows[first : first + _MAX_PREAMBLE_ROWS], first):
+        below = rows[at + 1 :]
+        if not (_names_all(row, typed) and is_header(row, below)):
+            if len(set(typed_columns([row])) & set(typed)) > len(typed) / 2:
+                break
+        elif _is_better_header(row, rows[best]) and not (is_named and is_units(row, below)):
+            best = at
+    return best
 
 
-def _is_header_after_pairs(pairs: list[Row], row: Row, below: list[Row]) -> bool:
-    if len(pairs) == 1 and is_label(pairs[0][1]):  # Two names are the header themselves.
-        return False
-    is_named = extent(row) == 2 and all(map(is_label, row[:2]))
-    return is_named and all(is_label(pair[0]) for pair in pairs) and 0 in typed_columns(below)
+def _is_better_header(row: Row, earlier: Row) -> bool:
+    return row != earlier and len(set(filter(None, row))) == count_filled(row) >= count_filled(earlier)
+
+
+def _names_all(row: Row, columns: list[int]) -> bool:
+    return all(at < len(row) and (is_label(row[at]) or YEAR.fullmatch(row[at])) for at in columns)
 
 
 def _goes_on_below(rows: list[Row], at: int) -> bool:
@@ -138,7 +131,7 @@ def _spread(groups: Row, lowest: Row) -> Row:
     return spread
 
 
-def _is_units(row: Row, below: list[Row]) -> bool:
+def is_units(row: Row, below: list[Row]) -> bool:
     """Units are signs and brackets alone, or short words that stand only over figures."""
     cells = {at: cell for at, cell in enumerate(row) if cell}
     if all(map(_UNIT_ALONE.fullmatch, cells.values())):
@@ -153,14 +146,19 @@ def _may_be_unit(cell: str) -> bool:
 
 
 def _is_data(first: Row, rest: list[Row]) -> bool:
-    """Say whether the first row has a number or a date wherever the rest has. Years and 1, 2, 3 are names."""
+    """Say whether the first row is typed like the rest, wherever it is filled. Years and 1, 2, 3 may be names."""
     typed = []
-    for at, cell in enumerate(first):
-        sniffer = Sniffer(row[at] for row in rest if at < len(row))
-        if sniffer.fits and not sniffer.misfits:
-            sniffer.see([cell])
-            if not cell or sniffer.misfits:
-                return False
+    for cell, cells in zip(first, zip_longest(*rest, fillvalue=""), strict=False):
+        sniffer = Sniffer(cells)
+        misfits = sniffer.misfits
+        if not cell or not sniffer.is_typed:
+            continue
+        sniffer.see([cell])
+        if sniffer.misfits and not misfits:
+            return False
+        is_year_over_figures = YEAR.fullmatch(cell) and not all(map(YEAR.fullmatch, filter(None, cells)))
+        if sniffer.misfits == misfits and not is_year_over_figures:
             typed.append(cell)
-    is_count = len(typed) > 1 and typed == [str(number + 1) for number in range(len(typed))]
-    return not is_count and not all(map(YEAR.fullmatch, typed))
+    counts = list(map(str, range(len(typed) + 1)))
+    is_count = len(typed) > 1 and (typed == counts[1:] or (typed == counts[:-1] and not first[0]))
+    return bool(typed) and not is_count

@@ -9,16 +9,19 @@ from functools import partial
 
 Notation = Callable[[str], str | None]
 
+_CODES = "USD|EUR|GBP|CHF|JPY|SEK|NOK|DKK|ISK|PLN|CZK|HUF|CAD|AUD|NZD|INR|CNY|HKD|SGD|BRL|MXN|ZAR"
 # Windows-1250 has Ł where Windows-1252 has £, and a file with no other sign does not show which it is in.
-UNIT = re.compile(r"[$€£¥₹%]|\bŁ(?=\d)|\b(?:USD|EUR|GBP|CHF|JPY)\b")
+UNIT = re.compile(rf"(?:US|CA|AU|NZ|HK|[ACRS])?\$|[£¥₠-₿円元원%]|Ł(?=\d)|(?:{_CODES})\b|(?:[Kk]r|Fr|Rs)\.?|zł|Kč")
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_NEGATIVE = re.compile(r"\((.*)\)|[-\u2212\u2013] ?(.*)|(.*)-")
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}
+_AMOUNT = re.compile(rf"((?:{UNIT.pattern}|[-+(\s])*)([.,]?\d.*?)((?:{UNIT.pattern}|[-+)\s])*)")
+# The 0 stands for the digits.
+_SIGNS = {"0": "", "+0": "", "0+": "", "-0": "-", "0-": "-", "(0)": "-"}
+_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF04, 0xFF1A)} | str.maketrans("\u2212\u2013\uffe5", "--¥")
 _PHONE = re.compile(r"\+[0-9 ]{8,}")
 _DIGITS = {
     mark: re.compile(
-        rf"\+?(0|[1-9][0-9]{{0,17}}|[1-9][0-9]{{0,2}}(?P<gap>[{group}'\u2019 \u00a0\u202f\u2009])"
+        rf"(0|[1-9][0-9]{{0,17}}|[1-9][0-9]{{0,2}}(?P<gap>[{group}'\u2019 \u00a0\u202f\u2009])"
         rf"(?:[0-9]{{2,3}}(?P=gap)){{0,4}}[0-9]{{3}}|(?=[{mark}]))(?:[{mark}]([0-9]+))?([eE][-+][0-9]{{1,3}})?"
     )
     for mark, group in (".,", ",.")
@@ -42,21 +45,24 @@ def truth(cell: str) -> str | None:
 def _number(mark: str, cell: str) -> str | None:
     if _PLAIN_INTEGER.fullmatch(cell):
         return cell
-    text, units = UNIT.subn("", cell.translate(_FULL_WIDTH))
-    text = text.strip()
-    negative = _NEGATIVE.fullmatch(text)
-    if negative:
-        text = "".join(negative.groups("")).strip()
-    match = _DIGITS[mark].fullmatch(text)
-    if match is None or units > 1 or _PHONE.fullmatch(cell):
+    # A price may end in a dash for no cents.
+    text = re.sub(rf"(?<=\d)[{mark}]--?(?!.*\d)", "", cell.translate(_TO_ASCII))
+    amount = _AMOUNT.fullmatch(text)
+    if amount is None or _PHONE.fullmatch(cell):
+        return None
+    before, digits, after = amount.groups()
+    signs, units = UNIT.subn("", f"{before}0{after}")
+    sign = _SIGNS.get("".join(signs.split()))
+    match = _DIGITS[mark].fullmatch(digits)
+    if match is None or sign is None or units > 1:
         return None
     whole, _, fraction, exponent = match.groups("")
-    plain = re.sub("[^0-9]", "", whole) or "0"
-    if negative:
-        plain = f"-{plain}"
+    if "+" in after and not fraction:  # As in the age 65+.
+        return None
+    plain = sign + (re.sub("[^0-9]", "", whole) or "0")
     if fraction:
         plain += f".{fraction}"
-    if "%" in cell:
+    if "%" in text:
         return f"{Decimal(plain + exponent).scaleb(-2):f}"
     return plain + exponent
 
