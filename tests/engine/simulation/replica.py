@@ -9,6 +9,7 @@ from goalgraph_orchestrator.coordinator.sweeper import Sweeper
 from goalgraph_orchestrator.engine.flow import prepared
 from goalgraph_orchestrator.errors import Conflict, NotFound, StoreUnavailable
 from goalgraph_orchestrator.preparing import prepare
+from goalgraph_orchestrator.provenance.earlier import EarlierGoals
 from goalgraph_orchestrator.store import backlog, workers
 from goalgraph_shared.problems import InvalidInput
 from tests.engine.simulation.plans import LEASE_SECONDS, SETTINGS
@@ -19,7 +20,9 @@ LOST = StoreUnavailable("no reply came")
 
 class Replica:
     def __init__(self, world):
-        self.world, self.database, self._inbox = world, world.database, []
+        self.world = world
+        self.database = world.database
+        self._inbox = []
         self._broken = None
         self._boot()
         world.clock.start(self._sweep_forever())
@@ -31,16 +34,19 @@ class Replica:
         self._inbox.append((command, answer))
 
     def heartbeat(self, beat):
-        """The tokens that are revoked."""
+        """Gives the tokens that are revoked, or None if the heartbeat was not recorded."""
         if not self.is_up:
-            return []
+            return None
         try:
             with self.database.write() as connection:
                 workers.record_heartbeat(self.database, connection, beat, self.database.now())
                 return workers.ended_tokens(connection, beat.worker, beat.tokens)
         except StoreUnavailable:
             self._sweeper.note_outage()
-            return []
+            return None
+
+    def engines_world(self):
+        return self._coordinator.world()
 
     def crash(self, seconds):
         if self.is_up:
@@ -52,10 +58,14 @@ class Replica:
         self._coordinator.new_secret = self.world.new_name
         self._coordinator.listeners.append(self._publish)
         self._coordinator.catalogue = self.world.catalogue
-        self._sweeper, self.is_up = Sweeper(self._coordinator), True
+        self._sweeper = Sweeper(self._coordinator)
+        self._earlier = EarlierGoals(self.database, self._coordinator.world)
+        self.is_up = True
 
     def _commit(self):
-        world, batch, self._inbox = self.world, self._inbox, []
+        world = self.world
+        batch = self._inbox
+        self._inbox = []
         results = [LOST] * len(batch)
         if self.is_up:
             if world.strikes("failed commit", 0.08):
@@ -86,7 +96,7 @@ class Replica:
                 world.tickets.update(each.outbox.tickets)
             for job in each.outbox.preparations:
                 if not world.strikes("lost preparation", 0.15):
-                    outcome = prepare(job, world.blobs, SETTINGS.limits)
+                    outcome = self._earlier.with_reuse(job, prepare(job, world.blobs, SETTINGS.limits), world.blobs)
                     change = Change(job.goal_id, partial(prepared, job=job, outcome=outcome))
                     world.clock.after(world.delay(), partial(self.receive, change))
         world.clock.after(0, world.deliver_tickets)

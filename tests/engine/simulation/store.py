@@ -69,6 +69,9 @@ class MemoryBlobs:
     def __init__(self):
         self._blobs = {}
 
+    def of(self, _tenant):
+        return self
+
     def get(self, name):
         return self._blobs[name]
 

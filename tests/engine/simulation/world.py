@@ -8,9 +8,11 @@ from itertools import count
 from goalgraph_orchestrator.store import workers
 from goalgraph_orchestrator.store.snapshots import goal_versions, snapshot
 from goalgraph_shared.contracts.roles import Catalogue
+from tests.engine.simulation.auditor import Auditor
 from tests.engine.simulation.clock import START, Clock
+from tests.engine.simulation.outside import Outside
 from tests.engine.simulation.person import Person
-from tests.engine.simulation.plans import FIRST_HEARTBEAT, LEASE_SECONDS, SETTINGS, TOOLS
+from tests.engine.simulation.plans import EFFECTS, FIRST_HEARTBEAT, LEASE_SECONDS, SETTINGS, TOOLS
 from tests.engine.simulation.replica import LOST, Replica
 from tests.engine.simulation.store import FaultyDatabase, MemoryBlobs
 from tests.engine.simulation.witness import Witness
@@ -31,34 +33,60 @@ class World:
     catalogue = Catalogue(SETTINGS.roles, {role: {each.name: each for each in TOOLS[role]} for role in TOOLS})
 
     def __init__(self, database, seed):
-        self.rng, self.clock, self.database = random.Random(seed), Clock(), database
+        self.rng = random.Random(seed)
+        self.clock = Clock()
+        self.database = database
         database.time = lambda: self.clock.now
         database.empty()
-        self.blobs, self.witness, self.tickets, self.faults = MemoryBlobs(), Witness(database), Counter(), Counter()
-        self._seed, self._names, self._strengths = seed, count(), {}
-        self._calm_at = START + self.rng.uniform(20, 70)
+        self.blobs = MemoryBlobs()
+        self.witness = Witness(database)
+        self.auditor = Auditor(self)
+        self.outside = Outside(self.clock, self.auditor.took_effect)
+        self.tools = self.rng.sample(list(EFFECTS), self.rng.randint(1, 4))
+        """A seed uses few tools, so that its calls often meet."""
+        self.tickets = Counter()
+        self.counts = Counter()
+        self._seed = seed
+        self._names = count()
+        self._strengths = {}
+        self._calm_at = START + self.rng.uniform(20, 90)
         self.replicas = [Replica(self), Replica(self)]
         self.workers = [Worker(self), Worker(self)]
 
     def run(self):
-        """How often each fault and each event occurred. Raises if a promise was broken."""
-        people = [Person(self) for _ in range(self.rng.choice([1, 1, 2]))]
+        """Gives how often each fault and each event occurred. Raises if a promise was broken."""
+        people = [Person(self) for _ in range(self.rng.choice([1, 1, 1, 2]))]
         for actor in (self._storm(), *(person.live() for person in people)):
             self.clock.start(actor)
-        while self.database.is_down or not all(person.is_done for person in people):
+        while self.database.is_down or self.outside.is_busy or not all(person.is_done for person in people):
             assert self.clock.now < self._calm_at + _MAX_CALM_SECONDS, "a goal did not end after the faults stopped"
             self.clock.run_until(self.clock.now + 4)
-            if not self.database.is_down and self.rng.random() < 0.25:
+            if not self.database.is_down and self.rng.random() < 0.2:
                 self.witness.check_state()
-        return self.faults + self.witness.check_endings(len(people))
+        goals = [snapshot(self.database, goal_id) for goal_id in goal_versions(self.database)]
+        self.witness.check_endings(goals, sum(person.submissions for person in people))
+        self.auditor.check_endings(goals)
+        self.counts.update(event.type for each in goals for event in each.rows.events)
+        return self.counts
+
+    def peek(self, goal_id):
+        """Gives what is stored of the goal, even while the replicas cannot reach the database."""
+        was_down = self.database.is_down
+        self.database.is_down = False
+        stored = snapshot(self.database, goal_id)
+        self.database.is_down = was_down
+        return stored
 
     def story(self):
+        """Gives the goals' events and the outside world's orders, in the order of time."""
         self.database.is_down = False
-        return [
-            f"{goal_id} {event.at - START:7.2f} {event.type} {event.task or ''} {event.data or ''}"
+        lines = [
+            (event.at, f"{goal_id} {event.type} {event.task or ''} {event.data or ''}")
             for goal_id in goal_versions(self.database)
             for event in snapshot(self.database, goal_id).rows.events
         ]
+        lines += [(order.placed_at, f"outside: {order}") for order in self.outside.orders]
+        return [f"{at - START:7.2f} {line}" for at, line in sorted(lines, key=lambda entry: entry[0])]
 
     def new_name(self):
         return f"{self._seed}n{next(self._names)}"
@@ -69,7 +97,7 @@ class World:
             self._strengths[fault] = self.rng.choice([0, 1, 1, 2])
         if self.clock.now >= self._calm_at or self.rng.random() >= chance * self._strengths[fault]:
             return False
-        self.faults[fault] += 1
+        self.counts[fault] += 1
         return True
 
     def delay(self):
