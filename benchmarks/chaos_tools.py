@@ -3,13 +3,15 @@
 import json
 import os
 import time
+import uuid
 from pathlib import Path
 
-from goalgraph import ToolContext, tool
+from goalgraph import ToolContext, ToolError, tool
 
 LOG = "effects.jsonl"
 OLD_TOOLS = "CHAOS_OLD_TOOLS"
-_WORK_SECONDS = 0.3
+WORKER_NAME = "CHAOS_WORKER"
+WORK_SECONDS = 0.25
 
 
 if os.environ.get(OLD_TOOLS):
@@ -24,27 +26,42 @@ else:
         return a + b + c
 
 
+@tool(effect="pure")
+def give_up(cents: int) -> int:
+    raise ToolError(f"no account can be opened for {cents}")
+
+
 @tool(effect="idempotent")
 def store(ctx: ToolContext, cents: int) -> int:
-    return _take_effect(ctx, "store", cents)
+    return _take_effect(ctx, "store", cents, cents)
 
 
 @tool(effect="irreversible")
 def pay(ctx: ToolContext, cents: int) -> int:
-    return _take_effect(ctx, "pay", cents)
+    return _take_effect(ctx, "pay", cents, cents)
 
 
 @tool(effect="irreversible")
 def pay_oddly(ctx: ToolContext, cents: int) -> object:
-    return [float("nan"), b"\xff", object()][_take_effect(ctx, "pay", cents) % 3]
+    return [float("nan"), b"\xff", object()][_take_effect(ctx, "pay", cents, cents) % 3]
 
 
-def _take_effect(ctx: ToolContext, name: str, cents: int) -> int:
-    """In the middle of the call, so that a fault can come on either side of it."""
-    for entry in (f"{name} begun", name):
+def release(ctx: ToolContext, result: int, cents: int) -> None:
+    _take_effect(ctx, "release", cents, result)
+
+
+@tool(undo=release)
+def book(ctx: ToolContext, cents: int) -> int:
+    """Gives a new booking number each time."""
+    return _take_effect(ctx, "book", cents, uuid.uuid4().int % 10**12)
+
+
+def _take_effect(ctx: ToolContext, name: str, cents: int, result: int) -> int:
+    """The effect comes in the middle of the call, so that a fault can come on either side of it."""
+    call = {"goal": ctx.goal_id, "tool": name, "key": ctx.idempotency_key, "cents": cents, "result": result}
+    caller = {"worker": os.environ[WORKER_NAME], "pid": os.getpid()}
+    for has_happened in (False, True):
         with Path(LOG).open("a") as log:
-            log.write(
-                json.dumps({"goal": ctx.goal_id, "tool": entry, "key": ctx.idempotency_key, "cents": cents}) + "\n"
-            )
-        time.sleep(_WORK_SECONDS)
-    return cents
+            log.write(json.dumps(call | caller | {"has_happened": has_happened}) + "\n")
+        time.sleep(WORK_SECONDS)
+    return result
