@@ -12,6 +12,7 @@ from goalgraph_orchestrator.engine.reruns import retry, roll_back
 from goalgraph_orchestrator.engine.signals import send_signal
 from goalgraph_orchestrator.engine.steering import steer
 from goalgraph_orchestrator.errors import Conflict
+from goalgraph_orchestrator.store.snapshots import check_state
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.protocol import Record, StillRunning, callback_token
@@ -157,6 +158,13 @@ def test_a_persons_plan_that_states_a_call_twice_means_it_twice(desk):
     desk.run("5")
     desk.run("5")
     assert desk.made == ["5", "5"]
+
+
+def test_a_persons_plan_that_states_a_call_once_does_not_repeat_an_agents_unasked(desk):
+    desk.submit(task("a"), payment("b", needs=["a"]))
+    desk.run("5")
+    assert desk.run("5").status == "paused"
+    assert "already made this very call" in desk.requests[0].message
 
 
 def test_a_model_that_adds_a_finished_call_again_needs_a_person(desk):
@@ -398,6 +406,15 @@ def test_a_call_that_is_under_way_at_a_cancellation_is_undone_once_it_has_ended(
     desk.record(stale, permit)
     desk.undo()
     assert (desk.stored.state, desk.undone) == ("cancelled", ["room"])
+
+
+def test_a_goal_that_was_steered_may_wait_for_a_call_that_it_is_to_undo(desk):
+    desk.submit(payment("a"), replan=True)
+    desk.ask(desk.claim(), "room", has_undo=True)
+    desk.do(steer, "Otherwise.", "person")
+    desk.do(cancel, "person")
+    assert desk.ask(desk.claim(), "").status == "paused"
+    assert check_state(desk.driver.database) == []
 
 
 def test_a_goal_that_was_refreshed_undoes_nothing_and_asks_before_a_new_call(desk):

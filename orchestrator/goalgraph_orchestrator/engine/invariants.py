@@ -172,5 +172,7 @@ def _open_requests(rows: Rows) -> set[str]:
 
 
 def _is_steered(rows: Rows) -> bool:
-    planned = rows.tasks[ROOT].launch.planned
-    return planned is not None and planned.has_unmet_directions
+    """A plan that has ended is not revised any more, though its goal may still be undoing effects."""
+    root = rows.tasks[ROOT]
+    planned = root.launch.planned
+    return root.state in OPEN and planned is not None and planned.has_unmet_directions

@@ -16,7 +16,8 @@ class Ledger:
         self._by_task: defaultdict[str, _Keys] = defaultdict(dict)
         self._by_place: defaultdict[str, _Keys] = defaultdict(dict)
         self._by_digest: defaultdict[tuple[str, str], _Keys] = defaultdict(dict)
-        # These three are exact.
+        # These are exact.
+        self._models_by_digest: defaultdict[tuple[str, str], _Keys] = defaultdict(dict)
         self._loose_by_digest: defaultdict[tuple[str, str], _Keys] = defaultdict(dict)
         self._abandoned_by_tool: defaultdict[str, _Keys] = defaultdict(dict)
         self._undoable: _Keys = {}
@@ -29,6 +30,7 @@ class Ledger:
         is_loose = effect.may_stand and (effect.is_abandoned or effect.is_of_earlier_round or effect.state == "unknown")
         for digest in effect.digests:
             self._by_digest[effect.tool, digest][key] = None
+            _list_if(effect.is_models and effect.may_stand, self._models_by_digest[effect.tool, digest], key)
             _list_if(is_loose, self._loose_by_digest[effect.tool, digest], key)
         _list_if(effect.is_abandoned and effect.may_stand, self._abandoned_by_tool[effect.tool], key)
         _list_if(effect.has_undo and effect.may_stand and not effect.is_left_standing, self._undoable, key)
@@ -40,13 +42,15 @@ class Ledger:
         return [effect for effect in self._look_up(self._by_place.get(place, ())) if effect.place == place]
 
     def with_arguments(self, tool: str, digests: list[str]) -> list[EffectRecord]:
-        keys = dict.fromkeys(key for digest in digests for key in self._by_digest.get((tool, digest), ()))
-        return list(self._look_up(keys))
+        return self._with_any_digest(self._by_digest, tool, digests)
+
+    def models_with_arguments(self, tool: str, digests: list[str]) -> list[EffectRecord]:
+        """Gives only those that a model chose, and that may stand."""
+        return self._with_any_digest(self._models_by_digest, tool, digests)
 
     def loose_with_arguments(self, tool: str, digests: list[str]) -> list[EffectRecord]:
         """Gives only those that another call might take over: the abandoned, those of earlier rounds, the unknown."""
-        keys = dict.fromkeys(key for digest in digests for key in self._loose_by_digest.get((tool, digest), ()))
-        return list(self._look_up(keys))
+        return self._with_any_digest(self._loose_by_digest, tool, digests)
 
     def abandoned(self, tool: str) -> Iterator[EffectRecord]:
         """Gives the abandoned calls of the tool that may stand."""
@@ -54,6 +58,12 @@ class Ledger:
 
     def undoable(self) -> Iterator[EffectRecord]:
         return self._look_up(self._undoable)
+
+    def _with_any_digest(
+        self, index: dict[tuple[str, str], _Keys], tool: str, digests: list[str]
+    ) -> list[EffectRecord]:
+        keys = dict.fromkeys(key for digest in digests for key in index.get((tool, digest), ()))
+        return list(self._look_up(keys))
 
     def _look_up(self, keys: Iterable[str]) -> Iterator[EffectRecord]:
         return map(self.effects.__getitem__, keys)

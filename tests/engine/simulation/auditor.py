@@ -57,10 +57,10 @@ class Auditor:
         return any(order.call == call for order in self._relied_on_by(task))
 
     def approved(self, customer, tool, request, amended):
-        """An approval allows a repeat only if the request told the person that it is one."""
+        """An approval allows a repeat only if the request showed the person that it is one."""
         if amended is not None:
             self._amendments[Call(customer, tool, amended["value"])].add(request.id)
-        elif request.kind == "tool_call" and "already made this very call" in request.message:
+        elif request.kind == "tool_call" and _shows_repeat(request):
             self._approved_repeats[Call(customer, tool, request.args.inline["value"])].add(request.id)
         if request.kind == "tool_call":
             self._approved.add(Call(customer, tool, (amended or request.args.inline)["value"]))
@@ -157,3 +157,8 @@ class Auditor:
         if EFFECTS[order.call.tool] == "idempotent":
             return self._world.clock.now
         return order.placed_at
+
+
+def _shows_repeat(request):
+    named = describe_call(request.detail["tool"], request.args.inline)
+    return any(named in earlier for earlier in request.detail.get("earlier", ()))

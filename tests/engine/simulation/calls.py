@@ -3,9 +3,8 @@
 from contextlib import suppress
 from functools import partial
 
-from goalgraph_orchestrator.engine.ledger.callbacks import Address, call_back
-
 from goalgraph_orchestrator.coordinator.commands import Change
+from goalgraph_orchestrator.engine.ledger.callbacks import Address, call_back
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.outcome import Value
 from goalgraph_shared.contracts.protocol import StillRunning, ToolCall, callback_token
@@ -130,7 +129,7 @@ def _invoke(attempt, step, key):
         raise failing("tool_error", "later", "passing", unspent=[step.index])
     _maybe_die(attempt, "death before a call", 0.02)
     world.witness.spent(attempt.assignment, _ONE_CALL)
-    if world.strikes("deferred call", 0.2):
+    if world.strikes("deferred call", 0.25):
         yield from _defer(attempt, step, key)
     order = _place(attempt, step, key, _working_seconds(world))
     yield from _await_reply(attempt, step, order)
@@ -145,7 +144,7 @@ def _is_safe_to_retry(assignment, tool):
 
 
 def _working_seconds(world):
-    if world.strikes("slow call", 0.15):
+    if world.strikes("slow call", 0.25):
         return world.rng.uniform(0.5, 3) * LEASE_SECONDS
     return world.rng.choice([0, 0.05, 0.3, 1, 1, 4])
 
@@ -153,7 +152,7 @@ def _working_seconds(world):
 def _place(attempt, step, key, seconds, undoes=None):
     world = attempt.world
     if undoes is None:
-        is_refused = world.strikes("refused call", 0.08)
+        is_refused = world.strikes("refused call", 0.12)
     else:
         is_refused = world.strikes("refused undo", 0.4)
     call = _outside_call(attempt, step)
@@ -171,13 +170,13 @@ def _maybe_die(attempt, fault, chance):
 
 def _await_reply(attempt, step, order):
     world = attempt.world
-    _maybe_die(attempt, "death after a call", 0.06)
-    if world.strikes("gateway error", 0.08):
+    _maybe_die(attempt, "death after a call", 0.1)
+    if world.strikes("gateway error", 0.15):
         # The order goes on behind the gateway, and may take effect before the error or after it.
         yield from attempt.take_time()
         _crash(step)
         return
-    if world.strikes("timeout", 0.06):
+    if world.strikes("timeout", 0.12):
         world.clock.start(_report_late_call(attempt, step, order))
         yield from attempt.take_time()
         raise failing("timeout", "too slow", world.rng.choice(["passing", "plan"]))
@@ -225,7 +224,7 @@ def _defer(attempt, step, key):
     timeout_seconds = world.rng.choice([1, 2.5]) * LEASE_SECONDS
     order = _place(attempt, step, key, world.rng.choice([0, 0.2, 0.6, 0.95]) * timeout_seconds)
     world.clock.start(_call_back(world, attempt.assignment, step, order))
-    _maybe_die(attempt, "death after a call", 0.06)
+    _maybe_die(attempt, "death after a call", 0.1)
     yield from attempt.take_time()
     attempt.deferred = order
     raise Over(Report(outcome="deferred", deferral=Deferral(key=key, step=step, timeout_seconds=timeout_seconds)))

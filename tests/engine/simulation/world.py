@@ -42,7 +42,7 @@ class World:
         self.witness = Witness(database)
         self.auditor = Auditor(self)
         self.outside = Outside(self.clock, self.auditor.took_effect)
-        self.tools = self.rng.sample(list(EFFECTS), self.rng.randint(1, 4))
+        self.tools = self.rng.sample(list(EFFECTS), self.rng.randint(1, 3))
         """A seed uses few tools, so that its calls often meet."""
         self.tickets = Counter()
         self.counts = Counter()

@@ -39,9 +39,12 @@ def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
 
 
 def _ruling(graph: Graph, task: TaskRecord, call: ToolCall) -> Ruling:
-    is_model = task.kind == "agent" or not task.is_persons
-    caller = Caller(task.id, call.key(graph.goal.id, task.id), task.round, is_model)
+    caller = Caller(task.id, call.key(graph.goal.id, task.id), task.round, _is_models_choice(task))
     return rule_on(graph.ledger, caller, call, lambda name: name in graph.tasks and graph.tasks[name].state in OPEN)
+
+
+def _is_models_choice(task: TaskRecord) -> bool:
+    return task.kind == "agent" or not task.is_persons
 
 
 def _take_over(graph: Graph, task: TaskRecord, call: ToolCall, effect: EffectRecord) -> None:
@@ -53,6 +56,7 @@ def _take_over(graph: Graph, task: TaskRecord, call: ToolCall, effect: EffectRec
         effect.predates_correction = False
     effect.task = task.id
     effect.place = place
+    effect.is_models = _is_models_choice(task)
     effect.is_abandoned = False
     effect.is_of_earlier_round = False
     if effect.state == "unknown":
@@ -144,6 +148,7 @@ def record_intent(graph: Graph, attempt: AttemptRecord, index: int, call: ToolCa
         role=task.spec.role,
         task=task.id,
         place=call.key(graph.goal.id, task.id),
+        is_models=_is_models_choice(task),
         token=attempt.token,
         index=index,
         sent_after_event=graph.goal.events,

@@ -57,13 +57,11 @@ def rule_on(ledger: Ledger, caller: Caller, call: ToolCall, is_at_work: Callable
     if call.effect != "irreversible":
         return _MAKE
 
-    if caller.is_model:
-        same = [effect for effect in ledger.with_arguments(call.tool, call.digests) if effect.may_stand]
-        unsettled = [effect for effect in same if effect.state != "done"]
-        if unsettled:
-            return Ruling("wait", unsettled)
-        if same:
-            return Ruling("repeat", same)
+    same = _repeated_by(ledger, caller, call)
+    if unsettled := [effect for effect in same if effect.state != "done"]:
+        return Ruling("wait", unsettled)
+    if same:
+        return Ruling("repeat", same)
 
     if replaced := _replaced_by(ledger, caller, call):
         return Ruling("replace", replaced)
@@ -99,6 +97,13 @@ def _is_worth_taking_over(effect: EffectRecord, caller: Caller, call: ToolCall) 
     if effect.place != caller.place:
         return False
     return call.effect == "idempotent" or effect.polled_since is not None
+
+
+def _repeated_by(ledger: Ledger, caller: Caller, call: ToolCall) -> list[EffectRecord]:
+    """A person's plan means a call as often as it states it, but its author did not know what a model would choose."""
+    if caller.is_model:
+        return [effect for effect in ledger.with_arguments(call.tool, call.digests) if effect.may_stand]
+    return ledger.models_with_arguments(call.tool, call.digests)
 
 
 def _replaced_by(ledger: Ledger, caller: Caller, call: ToolCall) -> list[EffectRecord]:

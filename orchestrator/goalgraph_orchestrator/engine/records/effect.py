@@ -27,6 +27,8 @@ class EffectRecord:
     task: str = ""
     place: str = ""
     """Which of its task's calls it is, as `ToolCall.key` names it."""
+    is_models: bool = False
+    """A model chose the call. Otherwise a person's plan states it."""
     is_of_earlier_round: bool = False
     """Its task has gone on to a correction, which builds on the call and has not made it again."""
     predates_correction: bool = False
