@@ -3,7 +3,7 @@ VENV ?= .venv
 GOAL ?= Which quote is cheapest over a year? Give each one's total.
 BIN := $(VENV)/bin
 
-.PHONY: install test test-slow test-all lint tour demo
+.PHONY: install test test-slow test-all guards lint tour demo
 
 install: $(VENV)/installed
 
@@ -39,6 +39,9 @@ test-slow: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/system
 
 test-all: test test-slow
+
+guards: install
+	$(BIN)/python -m tests.engine.guards
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,4 +1,7 @@
-"""Remove each guard in a copy of the source, and show that a test fails: `python -m tests.engine.guards [WORD]`."""
+"""Remove each guard in a copy of the source, and show that a test fails: `make guards`.
+
+`python -m tests.engine.guards PATTERN` removes only those whose names match.
+"""
 
 import io
 import os
@@ -29,7 +32,11 @@ LOADED_ONCE = (
 )
 
 SEEDS = "tests/engine/simulation/test_seeds.py::test_every_promise_holds_under_faults_and_every_goal_ends_after_them"
-RULES, RACES, STORE, TURNS = (f"tests/engine/test_{name}.py" for name in ("rules", "races", "store", "turns"))
+RULES = "tests/engine/test_rules.py"
+RACES = "tests/engine/test_races.py"
+STORE = "tests/engine/test_store.py"
+TURNS = "tests/engine/test_turns.py"
+LEDGER = "tests/engine/test_ledger.py"
 
 
 class Guard(NamedTuple):
@@ -41,37 +48,144 @@ class Guard(NamedTuple):
     test: str = SEEDS
 
 
+# Each row of the table in docs/guarantees.md has a guard here, and so has each promise about undoing.
+LEDGER_GUARDS = [
+    Guard(
+        "a resumed call gets its recorded outcome",
+        "engine/ledger/rules.py",
+        "if _is_this_very_call(effect, caller):",
+        "if False:",
+    ),
+    Guard("a call takes over that of dropped work", "engine/ledger/rules.py", "    if free:", "    if False:"),
+    Guard("a model's repeat needs a person", "engine/ledger/rules.py", "    if same:", "    if False:"),
+    Guard(
+        "an agent is first told that its call is done",
+        "engine/ledger/approvals.py",
+        "not _insists(",
+        "False and _insists(",
+        LEDGER,
+    ),
+    Guard(
+        "a person's plan does not repeat a model's call",
+        "engine/ledger/rules.py",
+        "ledger.models_with_arguments(call.tool, call.digests)",
+        "[]",
+        LEDGER,
+    ),
+    Guard(
+        "a person's plan may state a call twice", "engine/ledger/rules.py", "if caller.is_model:", "if True:", LEDGER
+    ),
+    Guard(
+        "a call waits for the same one under way", "engine/ledger/calls.py", 'if ruling.kind == "wait":', "if False:"
+    ),
+    Guard(
+        "a call that may still run is not reconciled",
+        "engine/ledger/unknown.py",
+        "if is_worth_waiting and graph.now < _awaited_until(effect):",
+        "if False:",
+        LEDGER,
+    ),
+    Guard(
+        "a worker can say that a call still runs",
+        "engine/ledger/outcomes.py",
+        "graph.now + message.seconds",
+        "0",
+        LEDGER,
+    ),
+    Guard(
+        "an unknown call is put to its tool",
+        "engine/ledger/unknown.py",
+        'if call.reconcile == "possible" or',
+        "if False and",
+    ),
+    Guard(
+        "an unknown call is put to a person",
+        "engine/ledger/unknown.py",
+        "if call.reconcile is None or graph.now",
+        "if graph.now",
+    ),
+    Guard(
+        "a replacement needs a person", "engine/ledger/rules.py", 'return Ruling("replace", replaced)', "pass", LEDGER
+    ),
+    Guard(
+        "a call that nothing stands against is made",
+        "engine/ledger/rules.py",
+        "replaced)\n    return _MAKE",
+        'replaced)\n    return Ruling("replace")',
+        LEDGER,
+    ),
+    Guard("a cut-off call is unknown", "engine/tasks.py", "if was_never_made:", "if True:"),
+    Guard(
+        "only the tool can say that a call failed", "engine/ledger/outcomes.py", "    if step.crashed:", "    if False:"
+    ),
+    Guard(
+        "an old sending's error does not end a new one",
+        "engine/ledger/outcomes.py",
+        "if not _counts(effect, step):",
+        "if effect.outcome is not None:",
+        LEDGER,
+    ),
+    Guard(
+        "a stale attempt's outcome is accepted",
+        "engine/permits.py",
+        "and _may_speak_for(graph, attempt, effect)",
+        "and attempt.outcome is None",
+        RULES,
+    ),
+    Guard("a tool that asks for approval gets it", "engine/ledger/approvals.py", "if call.approval:", "if False:"),
+    Guard(
+        "an approval is bound to the definition", "engine/ledger/approvals.py", "[key, call.definition]", "[key]", RULES
+    ),
+    Guard(
+        "an approval covers only what it showed",
+        "engine/ledger/approvals.py",
+        " and concerns.were_shown_in(request)",
+        "",
+        LEDGER,
+    ),
+    Guard(
+        "no call starts while a goal is steered", "engine/ledger/calls.py", "if graph.is_steered and", "if False and"
+    ),
+    Guard("a failed goal is undone", "engine/ledger/undoing.py", " or not has_succeeded", ""),
+    Guard(
+        "a succeeded goal keeps what it relies on",
+        "engine/ledger/undoing.py",
+        "effect.is_abandoned or not has_succeeded",
+        "True",
+    ),
+    Guard(
+        "a succeeded goal undoes abandoned work",
+        "engine/ledger/undoing.py",
+        "effect.is_abandoned or not",
+        "not",
+        LEDGER,
+    ),
+    Guard("the latest call is undone first", "engine/ledger/undoing.py", "return max(due,", "return min(due,"),
+    Guard("a goal says what it has left standing", "engine/ledger/undoing.py", "graph.warn(", "str(", LEDGER),
+    Guard(
+        "a retry runs undone work again", "engine/reruns.py", "undone = tasks_with_undone_work(graph)", "undone = set()"
+    ),
+]
+
 GUARDS = [
-    Guard("a stale token is refused", "engine/attempts.py", " and attempt.outcome is None else None", " else None"),
-    Guard("a step is charged once", "engine/attempts.py", "if step.index not in attempt.recorded:", "if True:", RULES),
+    *LEDGER_GUARDS,
+    Guard("a stale token is refused", "engine/attempts.py", " or attempt.outcome is not None:", ":"),
+    Guard("a step is charged once", "engine/permits.py", " and step.index not in attempt.recorded:", ":", RULES),
     Guard(
         "a late copy of a permit does nothing",
-        "engine/attempts.py",
+        "engine/permits.py",
         "if asked.index in attempt.recorded:",
         "if False:",
         RULES,
     ),
     Guard(
         "the budget counts reservations",
-        "engine/attempts.py",
+        "engine/permits.py",
         "with_reservations=True",
         "with_reservations=False",
         RACES,
     ),
     Guard("a dead attempt is charged", "engine/tasks.py", "if index in unspent:", "if True:"),
-    Guard("a cut-off call is unknown", "engine/tasks.py", 'else "unknown"', 'else "absent"'),
-    Guard("a recorded effect is replayed", "engine/effects.py", "and effect.outcome is not None", "and False", RULES),
-    Guard("an unknown effect asks a person", "engine/effects.py", "if call.reconcile is None:", "if False:"),
-    Guard("a replacement needs approval", "engine/effects.py", "elif replaces:", "elif False:", RULES),
-    Guard("a tool that asks for approval gets it", "engine/effects.py", "if call.approval:", "if False:"),
-    Guard("an approval is bound to the definition", "engine/effects.py", "[key, call.definition]", "[key]", RULES),
-    Guard(
-        "a stale outcome is accepted",
-        "engine/attempts.py",
-        "effect.task == attempt.task",
-        "attempt.outcome is None",
-        RULES,
-    ),
     Guard(
         "a late preparation is ignored",
         "engine/flow.py",
@@ -83,11 +197,7 @@ GUARDS = [
     Guard("a task waits for its inputs", "engine/flow.py", "if not graph.index.unmet[task.id]:", "if True:"),
     Guard("a decision counts once", "engine/decisions.py", 'if request.state != "open":', "if False:", RACES),
     Guard(
-        "only a lone task's deaths count",
-        "engine/attempts.py",
-        "task.deaths += attempt.is_alone if task.deaths else attempt.is_suspect",
-        "task.deaths += 1",
-        RULES,
+        "only a lone task's deaths count", "engine/attempts.py", "if _is_to_blame(task, attempt):", "if True:", RULES
     ),
     Guard(
         "a repeated claim renews its lease", "engine/attempts.py", " or attempt.claimed_at >= claimed_before", "", RULES
@@ -133,8 +243,9 @@ GUARDS = [
         "self._graphs.pop(goal_id, None)",
         "self._graphs.get(goal_id)",
     ),
-    Guard("no call starts while a goal is steered", "engine/effects.py", "if graph.is_steered and", "if False and"),
-    Guard("a key makes one signal", "engine/signals.py", " if idempotency_key else ()", " if False else ()"),
+    Guard(
+        "a key makes one signal", "engine/signals.py", "if idempotency_key and _was_sent(", "if False and _was_sent("
+    ),
     Guard(
         "a turn is checked again",
         "coordinator/batch.py",
@@ -167,34 +278,51 @@ def run_tests(folder, test, names):
         pytest.main(["--exitfirst", "--tb=no", str(ROOT / test)], [Failures(names)])
 
 
+def outdated():
+    """Names the guards whose text does not stand exactly once in its file."""
+    sources = {guard.file: (ROOT / "orchestrator" / PACKAGE / guard.file).read_text() for guard in GUARDS}
+    return [guard.name for guard in GUARDS if sources[guard.file].count(guard.text) != 1]
+
+
 def failing_test(guard, folder):
     """The first test that fails without the guard."""
     path = folder / PACKAGE / guard.file
     source = path.read_text()
-    if guard.text not in source:
-        raise SystemExit(
-            f"{guard.file} no longer has the guard {guard.name!r}; bring tests/engine/guards.py up to date"
-        )
     path.write_text(source.replace(guard.text, guard.replacement))
     Path(cache_from_source(path)).unlink(missing_ok=True)
+    name = first_failure(folder, guard.test)
+    path.write_text(source)
+    return name
+
+
+def first_failure(folder, test):
+    """Runs the test in a process of its own, with the orchestrator's package from this folder."""
     context = get_context("fork")
-    process = context.Process(target=run_tests, args=(folder, guard.test, names := context.SimpleQueue()))
+    names = context.SimpleQueue()
+    process = context.Process(target=run_tests, args=(folder, test, names))
     process.start()
     process.join()
-    path.write_text(source)
     return None if names.empty() else names.get()
 
 
 def main(word=""):
+    if names := outdated():
+        raise SystemExit(f"bring these entries of tests/engine/guards.py up to date: {'; '.join(names)}")
     for name in LOADED_ONCE:
         import_module(name)
     assert PACKAGE not in sys.modules, "the tests would use the original, with all its guards"
+    chosen = [guard for guard in GUARDS if re.search(word, guard.name)]
+    # A test that fails with every guard in place would seem to notice each removal.
+    for test in sorted({guard.test for guard in chosen}):
+        if name := first_failure(ROOT / "orchestrator", test):
+            raise SystemExit(f"{name} fails with every guard in place; mend that first")
     unnoticed = 0
     with tempfile.TemporaryDirectory(prefix="goalgraph-guards-") as folder:
         shutil.copytree(ROOT / "orchestrator" / PACKAGE, Path(folder, PACKAGE))
-        for guard in (chosen := [each for each in GUARDS if re.search(word, each.name)]):
+        for guard in chosen:
             test = failing_test(guard, Path(folder))
-            unnoticed += test is None
+            if test is None:
+                unnoticed += 1
             print(f"{guard.name}: {test or 'NO TEST FAILED'}", flush=True)
     print(f"{len(chosen) - unnoticed} of {len(chosen)} removals made a test fail")
     return 1 if unnoticed else 0
