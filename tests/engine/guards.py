@@ -81,7 +81,7 @@ LEDGER_GUARDS = [
     Guard(
         "a call that may still run is not reconciled",
         "engine/ledger/unknown.py",
-        "if is_worth_waiting and graph.now < _awaited_until(effect):",
+        "if is_worth_waiting and is_awaited(graph, effect):",
         "if False:",
         LEDGER,
     ),

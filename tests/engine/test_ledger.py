@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from goalgraph_orchestrator.engine import starting
 from goalgraph_orchestrator.engine.cancellation import cancel
-from goalgraph_orchestrator.engine.goals import lend_ledger
+from goalgraph_orchestrator.engine.goals import RefreshStart, lend_ledger
 from goalgraph_orchestrator.engine.ledger.callbacks import Address, call_back
 from goalgraph_orchestrator.engine.messages import receive
+from goalgraph_orchestrator.engine.preparations import EarlierWork, Prepared, Reuse
+from goalgraph_orchestrator.engine.records import Refresh
 from goalgraph_orchestrator.engine.reruns import retry, roll_back
 from goalgraph_orchestrator.engine.signals import send_signal
 from goalgraph_orchestrator.engine.steering import steer
@@ -427,3 +430,87 @@ def test_a_goal_that_was_refreshed_undoes_nothing_and_asks_before_a_new_call(des
     assert desk.driver.do(begin(desk.claim(), "post")).status == "paused"
     desk.do(cancel, "person")
     assert (desk.stored.state, desk.effects) == ("cancelled", [("room", "done")])
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_calls_that_were_under_way_together_are_undone_in_the_reverse_order_of_their_permits(desk, first):
+    desk.submit(payment("a"), payment("b"))
+    held = [desk.claim(), desk.claim()]
+    permits = [(each, desk.ask(each, each.task_id, has_undo=True)) for each in (held[first], held[1 - first])]
+    for each, permit in permits:
+        desk.record(each, permit)
+    desk.do(cancel, "person")
+    desk.undo()
+    assert desk.undone == [held[1 - first].task_id]
+
+
+def ask_for_seat(desk):
+    """The tool is idempotent, and has an undo."""
+    held = desk.claim()
+    return held, desk.driver.do(begin(held, "seat", "12A", has_undo=True))
+
+
+@pytest.mark.parametrize("is_called_back", [False, True])
+def test_an_idempotent_call_whose_repeat_fails_may_still_stand_and_is_settled_for_its_undo(desk, is_called_back):
+    desk.submit(payment("a", tool="seat"))
+    lost, _ = ask_for_seat(desk)
+    desk.driver.do(expire(lost))
+    held, permit = ask_for_seat(desk)
+    if is_called_back:
+        token = callback_token(held.callback_secret, desk.goal, "a", permit.key, permit.sending)
+        desk.do(call_back, Address.parse(token), None, "busy")
+        desk.defer(held, permit)
+    else:
+        desk.record(held, permit, error="busy")
+    desk.do(cancel, "person")
+    assert (desk.stored.state, desk.effects) == ("running", [("12A", "unknown")])
+
+
+def test_an_idempotent_call_with_an_undo_is_not_sent_again_while_it_may_still_run(desk):
+    """Otherwise the first sending could take effect after the second had been undone."""
+    desk.submit(payment("a", tool="seat"))
+    slow, permit = ask_for_seat(desk)
+    desk.driver.complete(slow, outcome="failed", failure=PASSING)
+    desk.driver.sweep(1)
+    assert ask_for_seat(desk)[1].status == "paused"
+    desk.driver.sweep(LEASE_SECONDS)
+    _, again = ask_for_seat(desk)
+    assert (again.status, again.key) == ("ok", permit.key)
+
+
+def test_an_idempotent_call_whose_undo_was_cut_off_is_not_made_beside_itself(desk):
+    desk.submit(payment("a", tool="seat"))
+    desk.record(*ask_for_seat(desk))
+    desk.do(cancel, "person")
+    desk.ask(desk.claim(), "")
+    desk.do(cancel, "person", keep_effects=True)
+    desk.do(retry, "person")
+    assert ask_for_seat(desk)[1].status == "paused"
+    assert "its undo was cut off" in desk.requests[0].message
+
+
+@pytest.mark.parametrize("is_reused_first", [True, False])
+def test_in_a_refresh_one_call_does_not_serve_both_a_reused_task_and_another(desk, is_reused_first):
+    desk.submit(payment("a"), payment("b"))
+    held = desk.claim()
+    permit = desk.call(held, "5")
+    desk.driver.complete(held)
+    desk.do(cancel, "person")
+    earlier = desk.driver.stored(desk.goal).rows
+    inherited = replace(earlier.effects[permit.key], is_abandoned=True, place="")
+    start = RefreshStart(Refresh(desk.goal, False), [inherited], [], {})
+    desk.goal = desk.driver.do(replace(new_goal(payment("a"), payment("b")), refresh_start=start))
+    steps = [Step(index=0, kind="tool", name="pay", effect=permit.key)]
+    reuse = Reuse(None, EarlierWork(earlier.tasks[held.task_id], None, steps, []))
+
+    def start_task(name, reuse=None):
+        desk.do(lambda graph: starting.start(graph, graph.tasks[name], Prepared(reuse=reuse)))
+
+    if is_reused_first:
+        start_task("a", reuse)
+        start_task("b")
+    else:
+        start_task("b")
+        assert desk.run("5").status == "recorded"
+        start_task("a", reuse)
+    assert desk.run("5").status != "recorded"

@@ -12,6 +12,7 @@ _Keys = dict[str, None]
 class Ledger:
     def __init__(self) -> None:
         self.effects: dict[str, EffectRecord] = {}
+        self.last_position = 0
         # An entry changes hands, and these three only grow, so their look-ups check each entry again.
         self._by_task: defaultdict[str, _Keys] = defaultdict(dict)
         self._by_place: defaultdict[str, _Keys] = defaultdict(dict)
@@ -25,6 +26,7 @@ class Ledger:
     def put(self, effect: EffectRecord) -> None:
         key = effect.key
         self.effects[key] = effect
+        self.last_position = max(self.last_position, effect.position)
         self._by_task[effect.task][key] = None
         self._by_place[effect.place][key] = None
         is_loose = effect.may_stand and (effect.is_abandoned or effect.is_of_earlier_round or effect.state == "unknown")

@@ -8,7 +8,7 @@ from goalgraph_orchestrator.engine.inputs import evidence_for, inputs_of, variab
 from goalgraph_orchestrator.engine.permissions import files_of, tools_of
 from goalgraph_orchestrator.engine.plans import planned_of, require_valid
 from goalgraph_orchestrator.engine.preparations import EarlierWork, Given, Place, Reuse
-from goalgraph_orchestrator.engine.records import Reused, TaskRecord
+from goalgraph_orchestrator.engine.records import EffectRecord, Reused, TaskRecord
 from goalgraph_orchestrator.engine.requests import next_request_id
 from goalgraph_orchestrator.engine.results import review_or_succeed
 from goalgraph_orchestrator.engine.tasks import add_feedback
@@ -91,6 +91,9 @@ def take_over(graph: Graph, task: TaskRecord, reuse: Reuse) -> bool:
         except InvalidInput as error:
             task.stale = f"the plan no longer fits: {error.problems[0].message}"
             work = None
+    if work is not None and not all(effect.is_abandoned for effect in _effects_of(graph, work)):
+        task.stale = "another task has taken over one of its calls"
+        work = None
     if work is None:
         if reuse.earlier_plan is not None:
             _show_earlier_plan(task, reuse.earlier_plan)
@@ -98,6 +101,13 @@ def take_over(graph: Graph, task: TaskRecord, reuse: Reuse) -> bool:
     _copy(graph, task, work)
     review_or_succeed(graph, task)
     return True
+
+
+def _effects_of(graph: Graph, work: EarlierWork) -> list[EffectRecord]:
+    """Gives the calls of the earlier work that this goal has inherited."""
+    return [
+        graph.effects[step.effect] for step in work.steps if step.effect is not None and step.effect in graph.effects
+    ]
 
 
 def _propose_again(graph: Graph, owner: TaskRecord, work: EarlierWork, plan: Plan) -> None:
@@ -130,6 +140,10 @@ def _copy(graph: Graph, task: TaskRecord, earlier: EarlierWork) -> None:
     task.launch.checks = [result for result in old.launch.checks if result.check not in reviews]
     for step in earlier.steps:
         graph.outbox.rows.steps.append((task.id, task.round, step.model_copy(update={"usage": None})))
+    for effect in _effects_of(graph, earlier):
+        effect.task = task.id
+        effect.is_reused = True
+        graph.save(effect)
     for request in earlier.approvals:
         # The copy has another subject, so that it is evidence and approves nothing new.
         name = next_request_id(graph)

@@ -251,6 +251,7 @@ def _drop_one(graph: Graph, task: TaskRecord) -> None:
 def abandon_effects(graph: Graph, task: TaskRecord) -> None:
     """The task's work no longer counts, so any call with the same arguments may take its calls over."""
     for effect in graph.ledger.of_task(task.id):
-        if not effect.is_abandoned:
+        if effect.is_reused or not effect.is_abandoned:
             effect.is_abandoned = True
+            effect.is_reused = False
             graph.save(effect)

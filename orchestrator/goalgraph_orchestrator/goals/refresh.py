@@ -68,7 +68,7 @@ def _inherited(earlier: Graph, effect: EffectRecord) -> EffectRecord:
 
     It is never undone there, because the earlier goal may rely on it.
     """
-    inherited = replace(effect, is_abandoned=True, has_undo=False, place="")
+    inherited = replace(effect, is_abandoned=True, is_reused=False, has_undo=False, place="")
     if _depends_only_on_its_arguments(earlier, effect):
         return inherited
     return replace(inherited, digests=[])

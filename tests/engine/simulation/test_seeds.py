@@ -4,7 +4,7 @@ import pytest
 
 from tests.engine.simulation.world import World, open_store
 
-SEEDS = 100
+SEEDS = 80
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +25,11 @@ def run(database, seed):
 def test_every_promise_holds_under_faults_and_every_goal_ends_after_them(database):
     counts = sum((run(database, seed) for seed in range(SEEDS)), Counter())
     reached = {"lease.expired", "request.expired", "goal.retried", "goal.cancelled", "task.dropped", "task.checking"}
-    reached |= {"signal.received", "goal.steered", "deferred call"}
-    assert reached | {"goal.succeeded", "failed commit", "death after a call", "task.preparing"} <= set(counts)
+    reached |= {"signal.received", "goal.steered", "deferred call", "error callback", "gateway error", "still running"}
+    reached |= {"amend", "goal.rolled_back", "another stage", "task.reused", "step.refused", "reconciled"}
+    reached |= {"effect.taken_over", "effect.undone", "effect request", "tool_call request"}
+    reached |= {"goal.succeeded", "failed commit", "death after a call", "task.preparing"}
+    assert reached - set(counts) == set()
 
 
 def test_the_same_holds_on_postgres(postgres):

@@ -56,7 +56,7 @@ def defer(graph: Graph, task: TaskRecord, deferral: Deferral) -> None:
         effect.state = "open"
         suspend(graph, task, _wait_for(graph, task, effect, deferral.timeout_seconds))
     else:
-        effect.state = "done" if effect.outcome.error is None else "failed"
+        effect.state = effect.state_after(effect.outcome)
         graph.move(task, "ready")
     graph.save(effect)
 

@@ -7,7 +7,7 @@ from typing import Any
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.ledger.approvals import amendment, missing_approval
 from goalgraph_orchestrator.engine.ledger.rules import Caller, Ruling, rule_on
-from goalgraph_orchestrator.engine.ledger.unknown import settle_unknown, wait_for_call
+from goalgraph_orchestrator.engine.ledger.unknown import is_awaited, settle_unknown, wait_for_call
 from goalgraph_orchestrator.engine.permissions import tool_facts
 from goalgraph_orchestrator.engine.records import AttemptRecord, EffectRecord, TaskRecord, Wait
 from goalgraph_orchestrator.engine.states import OPEN
@@ -69,8 +69,12 @@ def _earlier_outcome(graph: Graph, task: TaskRecord, call: ToolCall, effect: Eff
     reply: Reply | None
     if effect.outcome is not None and not effect.open_undos:
         reply = Reply(status="recorded", key=effect.key, sending=effect.sending, step=effect.outcome)
-    elif effect.is_irreversible or effect.polled_since is not None:
+    elif effect.is_irreversible or effect.polled_since is not None or effect.open_undos:
         reply = settle_unknown(graph, task, effect, call)
+    elif effect.has_undo and is_awaited(graph, effect):
+        # A sending that ran beside the next one could take effect after the undo.
+        wait_for_call(graph, task, effect)
+        return PAUSED
     else:
         return None
     if reply is None or reply is PAUSED:
@@ -151,7 +155,7 @@ def record_intent(graph: Graph, attempt: AttemptRecord, index: int, call: ToolCa
         is_models=_is_models_choice(task),
         token=attempt.token,
         index=index,
-        sent_after_event=graph.goal.events,
+        position=graph.ledger.last_position + 1,
         polled_since=graph.now if call.is_polled else None,
     )
     if amended is not None:

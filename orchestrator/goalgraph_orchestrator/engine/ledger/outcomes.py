@@ -18,7 +18,7 @@ def record_outcome(graph: Graph, effect: EffectRecord, step: Step) -> None:
         effect.error = step.error
         effect.polled_since = None
     else:
-        effect.state = "done" if step.error is None else "failed"
+        effect.state = effect.state_after(step)
         effect.outcome = step
         effect.error = None
     graph.save(effect)
@@ -36,7 +36,7 @@ def _counts(effect: EffectRecord, step: Step) -> bool:
     if effect.state not in ("open", "unknown"):
         return False
     # That an earlier sending failed says nothing of this one, which may be taking effect right now.
-    return step.sending == effect.sending or not effect.is_irreversible
+    return step.sending == effect.sending or not (effect.is_irreversible or effect.has_undo)
 
 
 def wake_those_who_wait(graph: Graph, effect: EffectRecord) -> None:

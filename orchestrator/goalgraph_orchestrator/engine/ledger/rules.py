@@ -81,7 +81,7 @@ def _is_free_for(effect: EffectRecord, caller: Caller, call: ToolCall, is_at_wor
     if not effect.may_stand or not _is_worth_taking_over(effect, caller, call):
         return False
     if effect.is_abandoned:
-        return True
+        return not effect.is_reused
     if effect.task == caller.task:
         return effect.is_of_earlier_round or effect.state == "unknown"
     if effect.state != "unknown":

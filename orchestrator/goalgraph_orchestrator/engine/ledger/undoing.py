@@ -47,7 +47,7 @@ def _next_to_undo(graph: Graph) -> EffectRecord | None:
         return None
     has_succeeded = graph.root.state == "succeeded"
     due = (effect for effect in graph.ledger.undoable() if effect.is_abandoned or not has_succeeded)
-    return max(due, key=lambda effect: (effect.sent_after_event, effect.index, effect.key), default=None)
+    return max(due, key=lambda effect: effect.position, default=None)
 
 
 def _put_failure_to_person(graph: Graph, task: TaskRecord) -> bool:

@@ -21,7 +21,7 @@ def settle_unknown(graph: Graph, task: TaskRecord, effect: EffectRecord, call: T
         return Reply(status="poll", key=effect.key, sending=effect.sending)
     # No outcome will come from a tool that has raised, so only a look at the outside world has to be put off.
     is_worth_waiting = effect.error is None or call.reconcile is not None
-    if is_worth_waiting and graph.now < _awaited_until(effect):
+    if is_worth_waiting and is_awaited(graph, effect):
         wait_for_call(graph, task, effect)
         return PAUSED
     if call.reconcile is None or graph.now < effect.running_until:
@@ -32,6 +32,11 @@ def settle_unknown(graph: Graph, task: TaskRecord, effect: EffectRecord, call: T
     effect.state = "absent"
     graph.save(effect)
     return None
+
+
+def is_awaited(graph: Graph, effect: EffectRecord) -> bool:
+    """The call may still be running, and has not yet taken so long that the goal gives up on it."""
+    return graph.now < _awaited_until(effect)
 
 
 def _awaited_until(effect: EffectRecord) -> float:

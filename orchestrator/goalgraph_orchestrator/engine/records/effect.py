@@ -35,6 +35,8 @@ class EffectRecord:
     """The same, but it stays true when the correction makes the call again."""
     is_abandoned: bool = False
     """The work that made the call was dropped or is being run again, and nothing has taken the call over."""
+    is_reused: bool = False
+    """The call is an earlier goal's, and so abandoned, but this refresh has reused the task that made it."""
 
     # These describe the latest sending.
     sending: int = 1
@@ -42,7 +44,8 @@ class EffectRecord:
     """The latest earlier sending that got an outcome. Nothing that it or one before it says counts any more."""
     token: str = ""
     index: int = 0
-    sent_after_event: int = 0
+    position: int = 0
+    """Its place in the order of all the goal's sendings."""
     may_have_happened: bool = False
     """An earlier sending of this idempotent call was cut off."""
     callback_round: int | None = None
@@ -68,6 +71,14 @@ class EffectRecord:
     def may_stand(self) -> bool:
         """The call has changed the world, or may have."""
         return self.state in ("open", "done", "unknown")
+
+    def state_after(self, outcome: Step) -> EffectState:
+        """An error says that its own sending did nothing, which leaves an earlier one that was cut off unknown."""
+        if outcome.error is None:
+            return "done"
+        if self.may_have_happened:
+            return "unknown"
+        return "failed"
 
     @property
     def may_be_undone(self) -> bool:
