@@ -174,7 +174,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=1_000)
     parser.add_argument("--minutes", type=float, default=math.inf, help="cause no more faults after this time")
-    parser.add_argument("--lease-seconds", type=float, default=1.5)
+    parser.add_argument("--lease-seconds", type=float, default=2)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with ExitStack() as exits:
