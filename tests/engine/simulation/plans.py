@@ -88,13 +88,24 @@ def random_goal(rng, tools, customer):
 
 
 def persons_plan(rng, tools):
-    tasks = []
-    for name in _NAMES[: rng.randint(1, 5)]:
-        task = _random_task(rng, tools, name, tasks)
+    tasks = _random_tasks(rng, tools, 5)
+    _mark_as_persons(tasks)
+    return _plan_of(tasks)
+
+
+def _mark_as_persons(tasks):
+    for task in tasks:
         if "tool" in task:
             task |= _PERSONS_MARK
-        tasks.append(task)
-    return _plan_of(tasks)
+        elif "plan" in task:
+            _mark_as_persons(task["plan"]["tasks"])
+
+
+def _random_tasks(rng, tools, most):
+    tasks = []
+    for name in _NAMES[: rng.randint(1, most)]:
+        tasks.append(_random_task(rng, tools, name, tasks))
+    return tasks
 
 
 def models_plan(rng, tools, earlier, most):
@@ -141,12 +152,32 @@ def _random_task(rng, tools, name, earlier):
     if kind < 0.6:
         # The tool passes over `seen`, which is there so that the task is given each output that it needs.
         task |= {"tool": rng.choice(tools), "args": {"value": value, "seen": list(map(_reference, needs))}}
-    elif kind < 0.9:
+    elif kind < 0.66:
+        return _as_part(rng, tools, task, value) | _maybe_repeat(rng, [None])
+    elif kind < 0.92:
         task |= {"objective": "Work.", "output_schema": {"type": "object"}}
     else:
         task |= {"objective": "Work.", "role": "planner"}
+    if task["role"] != "planner":
+        task |= _maybe_repeat(rng, [None, "size(output.payees) > 1"])
     options = {"checks": _REVIEW, "approval": True, "on_failure": "continue", "retries": 1, "writes": ["shared"]}
     return task | {field: value for field, value in options.items() if rng.random() < 0.12}
+
+
+def _as_part(rng, tools, task, value):
+    """The part's first task gets the value through the part's input, if it calls a tool."""
+    tasks = _random_tasks(rng, tools, 2)
+    if "tool" in tasks[0]:
+        tasks[0]["args"]["value"] = "${inputs.payee}"
+    plan = {"inputs": {"payee": {}}, "tasks": tasks, "result": _reference(tasks[-1]["id"])}
+    part = {field: given for field, given in task.items() if field != "role"}
+    return part | {"plan": plan, "args": {"payee": value}}
+
+
+def _maybe_repeat(rng, conditions):
+    if rng.random() > 0.1:
+        return {}
+    return {"repeat": {"max": rng.randint(1, 3), "until": rng.choice(conditions)}}
 
 
 def _gives_payees(task):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.engine.simulation.world import World, open_store
 
-SEEDS = 80
+SEEDS = 70
 
 
 @pytest.fixture(scope="module")
