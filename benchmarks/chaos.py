@@ -67,11 +67,21 @@ class Person:
         try:
             goal_id = insist(partial(self._client.submit, plan=plan_of(number), idempotency_key=str(number))).id
             if "cancelled" in kind_of(number):
-                eventually(partial(self._log.of_goal, goal_id), _LOST_AFTER_SECONDS)
+                self._await_first_call(goal_id)
                 insist(partial(self._client.cancel, goal_id))
             return self._await_last_end(goal_id)
         finally:
             self._room.release()
+
+    def _await_first_call(self, goal_id: str) -> None:
+        """A fault may cut the call off before the tool logs anything, and then the goal waits for a person."""
+        look_at = time.monotonic() + _LOOK_SECONDS
+        while not self._log.of_goal(goal_id):
+            time.sleep(0.03)
+            if time.monotonic() > look_at:
+                if insist(partial(self._client.get, goal_id)).state != "running":
+                    return
+                look_at = time.monotonic() + _LOOK_SECONDS
 
     def _await_last_end(self, goal_id: str) -> Goal:
         deadline = time.monotonic() + _LOST_AFTER_SECONDS
