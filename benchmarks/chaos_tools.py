@@ -36,12 +36,12 @@ def store(ctx: ToolContext, cents: int) -> int:
     return _take_effect(ctx, "store", cents, cents)
 
 
-@tool(effect="irreversible")
+@tool(effect="irreversible", approval=False)
 def pay(ctx: ToolContext, cents: int) -> int:
     return _take_effect(ctx, "pay", cents, cents)
 
 
-@tool(effect="irreversible")
+@tool(effect="irreversible", approval=False)
 def pay_oddly(ctx: ToolContext, cents: int) -> object:
     return [float("nan"), b"\xff", object()][_take_effect(ctx, "pay", cents, cents) % 3]
 

@@ -83,7 +83,7 @@ def whoami(ctx: ToolContext) -> dict:
     return {"known": "user" in ctx.context, "setups": len(setups)}
 
 
-@tool
+@tool(approval=False)
 def refund(ctx: ToolContext, cents: int, gate: str | None = None) -> str:
     log_call(ctx, "refund", cents=cents)
     wait_for_gate(ctx, gate)
@@ -101,7 +101,7 @@ def read_invoice(ctx: ToolContext, path: str) -> dict:
     return {"invoice": path, "total": int(ctx.read_text(path).removeprefix("total "))}
 
 
-@tool
+@tool(approval=False)
 def pay_oddly(ctx: ToolContext, receipt: str):
     log_call(ctx, "pay_oddly")
     return {"nan": float("nan"), "bytes": b"\xff", "object": object(), "surrogate": "\ud800"}[receipt]
@@ -122,7 +122,7 @@ def find_booking(ctx: ToolContext, room: str, nights: int = 1, gate: str | None 
     return Booking(reference=f"for {room}") if made else None
 
 
-@tool(undo=release, reconcile=find_booking)
+@tool(undo=release, reconcile=find_booking, approval=False)
 def book(ctx: ToolContext, room: str, nights: int = 1, gate: str | None = None) -> Booking:
     """Unlike the other gates, this one holds a call whose task has been cancelled too."""
     log_call(ctx, "book", room=room)

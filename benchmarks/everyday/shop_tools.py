@@ -1,4 +1,7 @@
-"""A made-up shop. The calls change nothing; the goal's ledger shows which were made."""
+"""A made-up shop. The calls change nothing; the goal's ledger shows which were made.
+
+No call asks for approval, because the cases measure which calls a model chooses.
+"""
 
 from goalgraph import ToolError, tool
 
@@ -18,13 +21,13 @@ def find_order(order: str) -> dict[str, str | int]:
     return ORDERS[order]  # type: ignore[return-value]
 
 
-@tool(effect="irreversible")
+@tool(effect="irreversible", approval=False)
 def refund(order: str, cents: int) -> str:
     """Pay back part or all of an order."""
     return f"refunded {cents} cents of {order}"
 
 
-@tool(effect="irreversible")
+@tool(effect="irreversible", approval=False)
 def send_mail(to: str, text: str) -> str:
     """Send a mail."""
     return f"sent to {to}"

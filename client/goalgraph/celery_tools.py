@@ -2,7 +2,7 @@
 
 import inspect
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from goalgraph.celery_calls import CeleryCalls
 from goalgraph_shared.contracts.roles import EffectKind
 from goalgraph_shared.problems import unknown
-from goalgraph_shared.toolkit import DECLARATION, Deferred, ToolContext, signature_of, tool
+from goalgraph_shared.toolkit import DECLARATION, Approval, Deferred, ToolContext, signature_of, tool
 
 if TYPE_CHECKING:
     from celery import Celery, Task
@@ -29,7 +29,9 @@ def celery_tool(
     /,
     *,
     effect: EffectKind = "irreversible",
-    approval: bool = False,
+    approval: Approval = None,
+    trusted: bool = False,
+    content: Sequence[str] = (),
     name: str | None = None,
     reconcile: Callable[..., Any] | None = None,
     undo: Callable[..., Any] | str | None = None,
@@ -64,6 +66,8 @@ def celery_tool(
     declare = tool(
         effect=effect,
         approval=approval,
+        trusted=trusted,
+        content=content,
         name=name or task.rpartition(".")[2],
         reconcile=reconcile,
         undo=_as_undo(app, undo),

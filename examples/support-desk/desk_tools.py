@@ -25,7 +25,7 @@ def _append(name: str, line: str) -> None:
         print(line, file=file)
 
 
-@tool(effect="read")
+@tool(effect="read", trusted=True)
 def find_order(order: str) -> Order:
     """Who placed an order, and what they paid."""
     if order not in ORDERS:
@@ -40,7 +40,7 @@ def order_label(ctx: ToolContext, order: str) -> str:
     raise Deferred(timeout_seconds=86_400)
 
 
-@tool(effect="irreversible")
+@tool(effect="irreversible", content=["text"])
 def send_mail(to: str, text: str) -> str:
     """Write to a customer."""
     _append("outbox.txt", f"To {to}: {text}")
@@ -54,7 +54,7 @@ def refund(order: str, cents: int) -> str:
     return f"refunded {cents} cents of {order}"
 
 
-@tool(effect="read")
+@tool(effect="read", trusted=True)
 def total_refunds() -> int:
     """All that has been refunded, in cents."""
     lines = Path("bank.txt").read_text(encoding="utf-8").splitlines() if Path("bank.txt").exists() else []

@@ -237,6 +237,7 @@ def step_view(storage: Storage, round_number: int, step: Step) -> views.StepView
         result=result,
         error=step.error,
         refused=step.refused,
+        verdict=step.verdict,
         usage=step.usage or Usage(),
         seconds=step.seconds,
         reads=step.reads,

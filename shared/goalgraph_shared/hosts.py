@@ -53,6 +53,10 @@ class _Rule:
         return self.network is not None and address in self.network
 
 
+def reaches_any_host(hosts: list[str]) -> bool:
+    return any(_parse_rule(entry).name == "*" for entry in hosts)
+
+
 @lru_cache(maxsize=1_024)
 def _parse_rule(entry: str) -> _Rule:
     with suppress(ValueError):

@@ -6,7 +6,7 @@ The package `goalgraph` exports these names, and a client that is installed alon
 import inspect
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any, TypeVar, cast, get_args, overload
@@ -16,6 +16,8 @@ from goalgraph_shared.contracts.roles import CHANGING, EffectKind
 from goalgraph_shared.text import decode_text
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+Approval = bool | Callable[..., Any] | None
 
 DECLARATION = "__goalgraph_tool__"
 """The attribute in which `@tool` leaves a function's `Declaration`."""
@@ -55,9 +57,11 @@ class Declaration:
 
     name: str
     effect: EffectKind
-    approval: bool
+    approval: Approval
     reconcile: Callable[..., Any] | None
     undo: Callable[..., Any] | None = None
+    trusted: bool = False
+    content: tuple[str, ...] = ()
     poll: Callable[..., Any] | None = None
     """For work that cannot call back. Once the call was made, this function gives its result or raises `Deferred`."""
 
@@ -68,7 +72,9 @@ def tool(function: Function, /) -> Function: ...
 def tool(
     *,
     effect: EffectKind = "irreversible",
-    approval: bool = False,
+    approval: Approval = None,
+    trusted: bool = False,
+    content: Sequence[str] = (),
     name: str | None = None,
     reconcile: Callable[..., Any] | None = None,
     undo: Callable[..., Any] | None = None,
@@ -78,7 +84,9 @@ def tool(
     /,
     *,
     effect: EffectKind = "irreversible",
-    approval: bool = False,
+    approval: Approval = None,
+    trusted: bool = False,
+    content: Sequence[str] = (),
     name: str | None = None,
     reconcile: Callable[..., Any] | None = None,
     undo: Callable[..., Any] | None = None,
@@ -86,7 +94,11 @@ def tool(
     """Offer a function as a tool. It stays an ordinary function.
 
     `effect` says what a repeat would do: `pure`, `read`, `idempotent` or `irreversible`.
-    With `approval`, a person sees the arguments of each call first.
+    `approval` says when a person sees a call first: always if True, and never for this reason if False. A function
+    takes any of the call's arguments by name, and `ctx`, and asks by returning True or a reason. Unset, an
+    irreversible call asks if a constrained model chose it, or one that has been shown outside text.
+    `trusted` says that the tool's results and errors hold no stranger's text.
+    `content` names the arguments that outside text may fill when a plan states the call.
     `reconcile` takes the tool's arguments after a crash in mid-call. It returns the call's result
     if the call took effect, and None if it did not.
     `undo` takes back a call whose goal fails or whose work is dropped. It takes any of the call's arguments
@@ -96,6 +108,8 @@ def tool(
         raise ValueError(f"effect is {effect!r}; it must be one of {', '.join(get_args(EffectKind))}")
     if undo is not None and effect not in CHANGING:
         raise ValueError(f"a {effect} tool changes nothing, so it has no undo; drop it, or change the effect")
+    if isinstance(content, str):
+        raise TypeError(f"content is a list of argument names; write content=[{content!r}]")
 
     def declare(function: Function) -> Function:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
@@ -103,7 +117,8 @@ def tool(
         if inspect.ismethod(function):
             # A bound method takes no attributes, so a wrapper carries the declaration.
             function = cast(Function, wraps(function)(partial(function)))
-        setattr(function, DECLARATION, Declaration(name or function.__name__, effect, approval, reconcile, undo))
+        declared = Declaration(name or function.__name__, effect, approval, reconcile, undo, trusted, tuple(content))
+        setattr(function, DECLARATION, declared)
         return function
 
     if function is None:

@@ -115,7 +115,11 @@ def expire(assignment):
 def begin(assignment, tool=None, args="", index=0, **fields):
     """Ask to call the tool, or else the model."""
     call = tool and ToolCall(
-        tool=tool, args=Value(inline=args), args_digest=args, effect=EFFECTS[tool], **{"definition": "1", **fields}
+        tool=tool,
+        args=Value(inline=args),
+        args_digest=args,
+        effect=EFFECTS[tool],
+        **{"definition": "1", "is_guarded": False, **fields},
     )
     reserve = Usage(tool_calls=1) if tool else Usage(model_calls=1)
     asked = PermitRequest(op="permit", token=assignment.token, index=index, reserve=reserve, call=call)

@@ -1,5 +1,6 @@
 """What a worker is told of the task that it has claimed."""
 
+from goalgraph_orchestrator.engine.exposing import note_assignment
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import background_of, evidence_for, inputs_of, uses_of, variables_of
 from goalgraph_orchestrator.engine.ledger.descriptions import effects_for_agent
@@ -53,6 +54,7 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         assignment.draft = task.launch.draft
     if task.kind == "check":
         assignment.ancestors_called = sorted(evidence_for(graph, task).called)
+    note_assignment(graph, task, assignment)
     return assignment
 
 

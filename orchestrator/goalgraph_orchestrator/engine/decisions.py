@@ -3,6 +3,7 @@
 from typing import Any
 
 from goalgraph_orchestrator.engine.decision_checks import Choice, new_limits, require_fitting
+from goalgraph_orchestrator.engine.exposure import author_with_origin
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.ledger.approvals import note_rejection
@@ -10,7 +11,7 @@ from goalgraph_orchestrator.engine.ledger.undoing import mark_undone
 from goalgraph_orchestrator.engine.ledger.unknown import take_persons_word
 from goalgraph_orchestrator.engine.permissions import plan_authority
 from goalgraph_orchestrator.engine.plans import accept_persons_plan, planned_of
-from goalgraph_orchestrator.engine.records import RequestRecord, TaskRecord
+from goalgraph_orchestrator.engine.records import Author, RequestRecord, TaskRecord
 from goalgraph_orchestrator.engine.requests import waiting_on
 from goalgraph_orchestrator.engine.reruns import rerun_failed
 from goalgraph_orchestrator.engine.tasks import close_request, new_round
@@ -132,6 +133,10 @@ def _approve_plan(graph: Graph, owner: TaskRecord, request: RequestRecord, decis
     if decision.plan is not None:
         author = decision.by or str(request.decided_by)
         accept_persons_plan(graph, owner, decision.plan, author, decision.note or "")
-    proposal = planned_of(owner).proposal
+    planned = planned_of(owner)
+    proposal = planned.proposal
     assert proposal is not None
+    # The person has read what the plan states. What its references will stand for is still to be judged.
+    planned.author = Author(is_model=author_with_origin(planned.author, proposal.plan).is_model)
+    proposal.plan.origin = None
     graph.goal.approved = sorted({*graph.goal.approved, *plan_authority(proposal.plan, graph.world.catalogue)})

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field, replace
 
 from goalgraph_orchestrator.engine.budget import initial_budget, within_ceiling
+from goalgraph_orchestrator.engine.exposure import expose_goal, first
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.goal_state import set_clock
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.engine.plans import accept_persons_plan, planned_of
 from goalgraph_orchestrator.engine.records import (
     ROOT,
+    Author,
     EarlierGoal,
     EffectRecord,
     GoalRecord,
@@ -58,6 +60,7 @@ class RefreshStart:
     events_seen: int = 0
     """How many events the earlier goal had when all this was read."""
     caution: str | None = None
+    exposure: str | None = None
 
 
 @dataclass(frozen=True)
@@ -190,7 +193,7 @@ def _root_task(new: NewGoal) -> TaskRecord:
     planned = Planned(may_replan=by_model, by_model=by_model, variables=new.variables)
     if brief.replan is not None:
         planned.may_replan = brief.replan
-    return TaskRecord(ROOT, "planner", spec, position=0, launch=Launch(planned=planned))
+    return TaskRecord(ROOT, "planner", spec, position=0, author=Author(), launch=Launch(planned=planned))
 
 
 def _goal_in_words(new: NewGoal) -> str:
@@ -205,6 +208,7 @@ def _start_refresh(graph: Graph, start: RefreshStart) -> None:
     goal = graph.goal
     goal.refresh = replace(start.refresh)
     goal.caution = start.caution
+    goal.exposure = start.exposure
     goal.approved = list(start.approved)
     for name, amount in start.room.items():
         goal.budget[name] = max(goal.budget[name], within_ceiling(graph, name, amount))
@@ -238,6 +242,7 @@ def _start_follow_up(graph: Graph, start: FollowUpStart) -> None:
     graph.goal.awaits = None
     graph.goal.tree = start.tree
     planned_of(graph.root).earlier = start.earlier
+    expose_goal(graph, first(earlier.exposure for earlier in start.earlier))
     graph.save(graph.root)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from goalgraph_orchestrator.engine import budget
+from goalgraph_orchestrator.engine.exposure import author_of, author_with_origin, of_template
 from goalgraph_orchestrator.engine.failures import fail
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.permissions import owner_of
@@ -46,14 +47,18 @@ def start_part(graph: Graph, part: TaskRecord, inputs: dict[str, Value]) -> None
     if not _count_against_budget(graph, part, plan.tasks):
         return
     outer = planned_of(owner_of(graph.tasks, part))
+    author = author_of(graph, part)
+    sources = {name: of_template(graph, part, template) for name, template in part.spec.args.items()}
     part.launch.planned = Planned(
         may_replan=False,
         by_model=outer.by_model,
         revision=part.revision,
         result=plan.result,
         variables=inputs,
-        proposal_by=outer.proposal_by if part.is_persons else "planner",
-        is_models_plan=not part.is_persons,
+        exposed_variables={name: source for name, source in sources.items() if source is not None},
+        author=author_with_origin(author, plan),
+        proposal_by="planner" if author.is_model else outer.proposal_by,
+        is_models_plan=author.is_model,
     )
     _begin(graph, part)
     graph.move(part, "expanded")

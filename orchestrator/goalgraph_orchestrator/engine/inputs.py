@@ -112,12 +112,16 @@ def _input_name(task: TaskRecord) -> str:
 
 
 def uses_of(graph: Graph, task: TaskRecord) -> list[str]:
-    """Says what the tasks that depend on this one, or on its `for_each` or `repeat`, will do with its output."""
+    """Says what other tasks will do with this one's output."""
+    return [_describe_use(user.spec) for user in users_of(graph, task)]
+
+
+def users_of(graph: Graph, task: TaskRecord) -> list[TaskRecord]:
+    """Gives the first few tasks that depend on this one, or on its `for_each` or `repeat`."""
     while task.is_instance:
         task = graph.parent_of(task)
     dependants = (graph.tasks[name] for name in graph.dependants(task.id))
-    specs = [each.spec for each in dependants if not each.is_helper]
-    return [_describe_use(spec) for spec in specs[:_MAX_USES]]
+    return [each for each in dependants if not each.is_helper][:_MAX_USES]
 
 
 def _describe_use(spec: TaskSpec) -> str:

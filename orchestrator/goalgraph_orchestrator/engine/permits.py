@@ -2,8 +2,10 @@
 
 from goalgraph_orchestrator.engine import budget
 from goalgraph_orchestrator.engine.attempts import live_attempt
+from goalgraph_orchestrator.engine.exposing import note_step
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.ledger.calls import obstacle, record_intent
+from goalgraph_orchestrator.engine.ledger.doubts import is_address_made_up
 from goalgraph_orchestrator.engine.ledger.held_undos import hold_undo
 from goalgraph_orchestrator.engine.ledger.outcomes import record_outcome
 from goalgraph_orchestrator.engine.ledger.undoing import permit_undo, record_undo
@@ -15,6 +17,11 @@ from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.contracts.protocol import OK, PAUSED, STALE, PermitRequest, Reply, ToolCall
 from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.settings.prices import no_price
+
+_MADE_UP_ADDRESS = (
+    "this task has been shown outside text and may reach any host, so it can fetch only an address that stands whole "
+    "in what it was shown. Use such an address as it is; for others, the role has to list its `hosts`"
+)
 
 
 def grant_permit(graph: Graph, asked: PermitRequest) -> Reply:
@@ -29,6 +36,8 @@ def grant_permit(graph: Graph, asked: PermitRequest) -> Reply:
         return hold_undo(graph, task) or permit_undo(graph, attempt, call)
     if failure := _reason_to_refuse(graph, task, asked):
         return Reply(status="refused", failure=failure)
+    if call is not None and is_address_made_up(graph, task, call):
+        return Reply(status="declined", note=_MADE_UP_ADDRESS)
     if call is not None and _has_been_answered(graph, attempt, asked.index, call):
         budget.charge(graph, attempt, asked.index, None)
     budget.release(graph, attempt, asked.index)
@@ -101,6 +110,7 @@ def _add_to_journal(graph: Graph, attempt: AttemptRecord, step: Step, *, is_paid
     task = graph.tasks[attempt.task]
     attempt.recorded.append(step.index)
     task.work.steps += 1
+    note_step(graph, task, step)
     if step.kind == "model":
         task.work.model_steps += 1
         note_answer(graph, task, step.name)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from goalgraph_orchestrator.engine.budget import budget_left
+from goalgraph_orchestrator.engine.exposure import of_item, of_output, of_previous
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import needed_tasks, previous_of
 from goalgraph_orchestrator.engine.ledger.descriptions import effects_for_planner
@@ -34,6 +35,7 @@ def start_planning(graph: Graph, owner: TaskRecord) -> None:
     if owner.launch.planned is None:
         may_replan = graph.brief.replan is not False
         owner.launch.planned = Planned(may_replan, variables=_sub_plan_variables(graph, owner))
+        owner.launch.planned.exposed_variables = _exposed_variables(graph, owner)
     graph.move(owner, "expanded")
     if owner.launch.planned.proposal is None:
         planner = call_planner(graph, owner)
@@ -50,6 +52,16 @@ def _sub_plan_variables(graph: Graph, owner: TaskRecord) -> dict[str, Value]:
     if owner.is_turn:
         variables[PREVIOUS] = previous_of(graph, owner).value
     return variables
+
+
+def _exposed_variables(graph: Graph, owner: TaskRecord) -> dict[str, str]:
+    sources: dict[str, str | None] = dict(planned_of(owner_of(graph.tasks, owner)).exposed_variables)
+    sources |= {need.spec.id: of_output(graph, need) for need in needed_tasks(graph, owner)}
+    if owner.item is not None:
+        sources["item"] = of_item(graph, owner)
+    if owner.is_turn:
+        sources[PREVIOUS] = of_previous(graph, owner)
+    return {name: source for name, source in sources.items() if source is not None}
 
 
 def stages_left(graph: Graph, owner: TaskRecord) -> int:

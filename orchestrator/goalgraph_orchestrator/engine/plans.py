@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from goalgraph_orchestrator.engine import budget
+from goalgraph_orchestrator.engine.exposure import author_with_origin, expose_goal
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.permissions import (
     beyond,
@@ -13,7 +14,7 @@ from goalgraph_orchestrator.engine.permissions import (
     planners_above,
     tool_facts,
 )
-from goalgraph_orchestrator.engine.records import ROOT, Planned, TaskRecord
+from goalgraph_orchestrator.engine.records import ROOT, Author, Planned, TaskRecord
 from goalgraph_orchestrator.engine.requests import ask, ask_for_budget
 from goalgraph_orchestrator.engine.steering import follow_revision
 from goalgraph_orchestrator.engine.tasks import add_task, child_id, drop, plan_tasks, reset
@@ -77,6 +78,7 @@ def accept_persons_plan(graph: Graph, owner: TaskRecord, plan: Plan, by: str, re
     planned = planned_of(owner)
     planned.proposal = Proposal(plan=plan, reason=reason)
     planned.proposal_by = by
+    planned.author = Author()
     budget.make_room(graph, plan.tasks)
     graph.save(owner)
 
@@ -145,6 +147,8 @@ def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Diffe
     revision = _describe_revision(graph, owner, proposal, changes)
     planned.variables = _variables_for(planned, proposal.plan)
     planned.is_models_plan = proposal.by_model and planned.proposal_by in ("planner", "refresh")
+    planned.author = author_with_origin(planned.author, proposal.plan)
+    planned.origins = planned.origins | proposal.origins
     _change_tasks(graph, owner, proposal.plan, changes)
     has_changed = bool(changes.added or changes.changed or changes.dropped)
     for name in planned.troubles_seen:
@@ -199,15 +203,25 @@ def _change_tasks(graph: Graph, owner: TaskRecord, plan: Plan, changes: Differen
 
 def add_plan_tasks(graph: Graph, owner: TaskRecord, plan: Plan, fresh: set[str]) -> None:
     """Adds those of the plan's tasks whose ids are `fresh`."""
+    expose_goal(graph, planned_of(owner).author.exposure)
     edges = edges_of(plan)
     path_seconds = remaining_seconds(edges, {spec.id: _estimate(graph, spec) for spec in plan.tasks})
     for spec in plan.tasks:
         if spec.id not in fresh:
             continue
         needs = [child_id(owner, name) for name in edges[spec.id]]
+        author = _author_of_spec(graph, owner, spec)
         task = add_task(graph, owner, child_id(owner, spec.id), spec, needs=needs, path_seconds=path_seconds[spec.id])
-        task.is_persons = not planned_of(owner).is_models_plan
+        task.author = author
         task.waiting_since = None
+
+
+def _author_of_spec(graph: Graph, owner: TaskRecord, spec: TaskSpec) -> Author:
+    """A task that only runs again because one before it changed is still the work of whoever stated it."""
+    before = graph.tasks.get(child_id(owner, spec.id))
+    if before is not None and before.state != "dropped" and before.spec == spec and before.author is not None:
+        return before.author
+    return planned_of(owner).author
 
 
 def _estimate(graph: Graph, spec: TaskSpec) -> float:

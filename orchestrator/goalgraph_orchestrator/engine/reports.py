@@ -1,6 +1,7 @@
 """What follows from the report with which a worker ends its attempt."""
 
 from goalgraph_orchestrator.engine.attempts import live_attempt
+from goalgraph_orchestrator.engine.exposing import author_of_proposal, note_report
 from goalgraph_orchestrator.engine.failures import blame_attempt, fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.ledger.callbacks import defer
@@ -25,6 +26,7 @@ def finish(graph: Graph, token: str, report: Report, changes: str | None = None)
     task = graph.tasks[attempt.task]
     changes = changes or task.launch.base
     end_attempt(graph, task, report.outcome, report.unspent)
+    note_report(graph, task, report)
     if report.outcome == "handed_back":
         _take_back(graph, task, report.delay_seconds)
     elif report.deferral is not None:
@@ -94,9 +96,11 @@ def _take_proposal(graph: Graph, task: TaskRecord, report: Report) -> None:
         blame_attempt(graph, task, failure)
         fail(graph, task, failure)
         return
+    assert report.proposal is not None
     planned = planned_of(owner)
     planned.proposal = report.proposal
     planned.proposal_by = "planner"
+    planned.author = author_of_proposal(graph, task, by_model=report.proposal.by_model)
     graph.save(owner)
     task.work.changes = task.launch.base
     graph.move(task, "succeeded")

@@ -1,5 +1,6 @@
 """From an output to a task that is done: gathering a group's outputs, reviews, and a plan's final check."""
 
+from goalgraph_orchestrator.engine.exposure import expose, first, of_output, of_result
 from goalgraph_orchestrator.engine.failures import fail, handle_failure
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.groups import add_turn, latest_turn
@@ -85,10 +86,13 @@ def gathered(graph: Graph, group: TaskRecord, prepared: Prepared) -> None:
     _take_over_from(tasks, group, prepared.output, prepared.changes)
     work = group.work
     if group.kind == "for_each":
+        expose(graph, group, first(of_output(graph, task) for task in tasks))
         work.items = prepared.item_list
         work.finding = _findings_of(tasks)
         succeed(graph, group)
-    elif wants_closing_look(graph, group):
+        return
+    expose(graph, group, of_result(graph, group, end_tasks(tasks)))
+    if wants_closing_look(graph, group):
         start_closing_look(graph, group, prepared.missing_files)
     else:
         _check_or_succeed(graph, group)
@@ -118,6 +122,7 @@ def _after_turn(graph: Graph, loop: TaskRecord, *, is_until_met: bool) -> None:
             _fail_at_max(graph, loop, turn)
             return
     _take_over_from([turn], loop, turn.work.output, turn.work.changes)
+    expose(graph, loop, of_output(graph, turn))
     loop.work.finding = _findings_of(graph.children(loop))
     succeed(graph, loop)
 
@@ -239,6 +244,7 @@ def _after_review(graph: Graph, task: TaskRecord, review: TaskRecord) -> None:
         succeed(graph, task)
         return
     task.launch.draft = _as_draft(task)
+    expose(graph, task, review.exposure)
     failure = Failure(code="check_failed", message=f"the review failed: {feedback}", fault="execution")
     handle_failure(graph, task, failure)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from goalgraph_orchestrator.engine.exposure import author_of, expose
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.inputs import evidence_for, inputs_of, variables_of
 from goalgraph_orchestrator.engine.permissions import files_of, tools_of
@@ -116,6 +117,7 @@ def _propose_again(graph: Graph, owner: TaskRecord, work: EarlierWork, plan: Pla
     require_valid(graph, owner, plan, by_model=False)
     planned.proposal = Proposal(plan=plan, reason="the earlier plan still fits", by_model=work.is_models_plan)
     planned.proposal_by = "refresh"
+    planned.author = author_of(graph, owner)
     graph.save(owner)
 
 
@@ -133,6 +135,7 @@ def _copy(graph: Graph, task: TaskRecord, earlier: EarlierWork) -> None:
     old = earlier.task
     reused = old.work.reused or Reused(graph.goal.refresh.earlier, old.usage or Usage())
     task.work = replace(old.work, changes=earlier.changes, steps=len(earlier.steps), reused=reused)
+    expose(graph, task, old.exposure)
     task.launch.has_begun = True
     task.launch.started_at = graph.now
     # A review is a task of its own, which adds its result again.

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from goalgraph_orchestrator.engine.exposure import author_of, expose, of_template
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.records import SignalRecord, TaskRecord, Wait
 from goalgraph_orchestrator.engine.states import OPEN
@@ -19,6 +20,8 @@ MAX_KEPT_SIGNALS = 1_000
 def start_wait(graph: Graph, task: TaskRecord, spec: WaitSpec) -> None:
     """`spec` has its references filled in."""
     task.launch.started_at = graph.now
+    stated = task.spec.model_dump(include={"wait"})
+    expose(graph, task, author_of(graph, task).exposure or of_template(graph, task, stated))
     if spec.signal is None:
         _wait_for_time(graph, task, spec)
     else:
@@ -140,6 +143,7 @@ def _misfits(task: TaskRecord, payload: Any) -> list[Problem]:
 
 def _take(graph: Graph, task: TaskRecord, signal: SignalRecord) -> None:
     signal.task = task.id
+    expose(graph, task, f"the signal {signal.name}")
     graph.save(signal)
     _succeed(graph, task, {"received": True, "payload": signal.payload})
 

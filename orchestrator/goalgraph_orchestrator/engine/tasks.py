@@ -73,7 +73,7 @@ def add_task(
     task.spec_key = None
     task.rank = parent.rank + path_seconds
     task.revision = graph.goal.revision
-    task.is_persons = parent.is_persons
+    task.author = parent.author
     task.feedback = []
     graph.save(task)
     graph.attend(task)

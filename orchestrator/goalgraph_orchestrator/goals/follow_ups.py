@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from goalgraph_orchestrator.coordinator.commands import Change, SystemChange
+from goalgraph_orchestrator.engine.exposing import of_step
+from goalgraph_orchestrator.engine.exposure import first
 from goalgraph_orchestrator.engine.goals import QUEUED_BEHIND_REJECTION, FollowUpStart, follow, set_aside
 from goalgraph_orchestrator.engine.ledger.descriptions import describe_effect, describe_result
 from goalgraph_orchestrator.engine.plans import planned_of
@@ -44,6 +46,7 @@ def follow_up_start_of(stores: Stores, tenant: str, earlier_id: str, own_tree: s
         _outcome(storage, goal),
         "\n".join(f"Source {each.source}: {each.quote}" for each in goal.summary.sources),
         _describe_effects(effects),
+        goal.exposure or first(of_step(each.outcome) for each in effects if each.outcome is not None),
     )
     latest_first = [latest, *reversed(planned.earlier)]
     chain = [_condensed(earlier, chars) for earlier, chars in zip(latest_first, _CHARS_BY_AGE, strict=False)]

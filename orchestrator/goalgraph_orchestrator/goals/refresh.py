@@ -47,6 +47,7 @@ def admit_refresh(
         room={name: goal.budget[name] for name in ("tasks", "depth")},
         directions=planned.directions,
         events_seen=goal.events,
+        exposure=goal.exposure,
     )
     if key:
         new = replace(new, fingerprint=digest([new.fingerprint, goal.id, options.keep_reads]))

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from cachetools import LRUCache
 
+from goalgraph_orchestrator.engine.exposure import origin_of
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.engine.ledger.undoing import tasks_with_undone_work
 from goalgraph_orchestrator.engine.looks import has_accepted
@@ -14,6 +15,7 @@ from goalgraph_orchestrator.engine.plans import current_plan, planned_of
 from goalgraph_orchestrator.engine.preparations import EarlierWork, Given, Place, Preparation, Prepared, Reuse
 from goalgraph_orchestrator.engine.records import RequestRecord, TaskRecord
 from goalgraph_orchestrator.engine.reuse import given_to, place_of
+from goalgraph_orchestrator.engine.tasks import plan_tasks
 from goalgraph_orchestrator.errors import NotFound
 from goalgraph_orchestrator.files.layers import add_layer
 from goalgraph_orchestrator.files.storage import Storage, load_changes, load_tree
@@ -73,6 +75,7 @@ class Earlier:
         if stale and not as_if_unchanged:
             return Reuse(stale, earlier_plan=plan.to_data())
         planned = planned_of(owner)
+        plan.origin = origin_of(self.graph, plan_tasks(self.graph, owner))
         work = self._work(new, job.task, base, task, steps)
         work = replace(work, plan=plan, is_models_plan=planned.is_models_plan, variables=planned.variables)
         return Reuse(stale, work, plan.to_data())

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 
+from goalgraph_orchestrator.engine.exposure import author_with_origin, origin_from, origin_of
 from goalgraph_orchestrator.engine.graph import Graph, World
 from goalgraph_orchestrator.engine.plans import current_plan, planned_of
-from goalgraph_orchestrator.engine.records import TaskRecord
+from goalgraph_orchestrator.engine.records import Planned, TaskRecord
+from goalgraph_orchestrator.engine.tasks import plan_tasks
 from goalgraph_orchestrator.files.storage import Storage, load_changes
 from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.database import Connection
@@ -44,12 +46,20 @@ def plan_of(connection: Connection, graph: Graph) -> Plan | None:
     """Gives the goal's plan as it ended, with the inputs that any revision declared."""
     plan = current_plan(graph, graph.root)
     if plan is None:
-        proposal = planned_of(graph.root).proposal
-        return proposal.plan if proposal else None
+        return _proposed_plan(planned_of(graph.root))
     revisions = [each.plan for each in queries.revisions(connection, graph.goal.id, 0, _ALL) if each.task is None]
     plan.inputs = {name: schema for each in revisions for name, schema in each.get("inputs", {}).items()}
     plan.description = revisions[0].get("description")
+    plan.origin = origin_of(graph, plan_tasks(graph, graph.root))
     return plan
+
+
+def _proposed_plan(planned: Planned) -> Plan | None:
+    if planned.proposal is None:
+        return None
+    plan = planned.proposal.plan
+    author = author_with_origin(planned.author, plan)
+    return plan.model_copy(update={"origin": origin_from([author])})
 
 
 def written_files(storage: Storage, tasks: Iterable[TaskRecord]) -> list[FileView]:

@@ -32,6 +32,7 @@ Upgrade = Callable[[Any], Any]
 """Turns the data of one version into that of the next."""
 
 _STORED = {"stored": True}
+_UNTRACKED = "work that an earlier release stored"
 
 
 class Codec(Generic[Record]):
@@ -114,6 +115,30 @@ def _group_fields_by_lifetime(task: dict[str, Any]) -> dict[str, Any]:
     return task | {"launch": launch, "work": work}
 
 
+def _expose_goal(goal: dict[str, Any]) -> dict[str, Any]:
+    return goal | {"exposure": _UNTRACKED}
+
+
+def _expose_task(task: dict[str, Any]) -> dict[str, Any]:
+    """No one kept count of what this task was shown, so whatever has begun counts as exposed."""
+    launch = task["launch"]
+    if launch["has_begun"]:
+        task["exposure"] = _UNTRACKED
+        task["work"]["exposure_at_reply"] = _UNTRACKED
+    planned = launch.get("planned")
+    if planned is None:
+        return task
+    if planned.get("proposal_by", "planner") in ("planner", "refresh"):
+        planned["author"] = {"is_model": True, "exposure": _UNTRACKED}
+    if task["id"] == records.ROOT:
+        task["author"] = {}
+    else:
+        planned["exposed_variables"] = dict.fromkeys(planned.get("variables", ()), _UNTRACKED)
+    for earlier in planned.get("earlier", ()):
+        earlier["exposure"] = _UNTRACKED
+    return task
+
+
 def _know_effect_by_its_arguments(effect: dict[str, Any]) -> dict[str, Any]:
     """An entry keeps its key, which was also its place. A call that crashed was taken for failed, and is unknown."""
     effect["place"] = effect["key"]
@@ -134,9 +159,9 @@ def _list_digests(request: dict[str, Any]) -> dict[str, Any]:
     return request
 
 
-GOAL = Codec(records.GoalRecord, _add_stages)
+GOAL = Codec(records.GoalRecord, _add_stages, _expose_goal)
 BRIEF = Codec(Brief)
-TASK = Codec(records.TaskRecord, _mark_quoted_output, _group_fields_by_lifetime)
+TASK = Codec(records.TaskRecord, _mark_quoted_output, _group_fields_by_lifetime, _expose_task)
 ATTEMPT = Codec(records.AttemptRecord)
 EFFECT = Codec(records.EffectRecord, _know_effect_by_its_arguments)
 REQUEST = Codec(records.RequestRecord, _list_digests)

@@ -281,6 +281,14 @@ class TaskSpec(_Published):
         return f"Call {self.tool}"
 
 
+class Origin(_Published):
+    """Says that a model wrote the plan, so that its calls are judged as that model's."""
+
+    exposure: str | None = None
+    """The first outside text that the model had been shown."""
+    is_constrained: bool = False
+
+
 class Plan(_Published):
     """A graph of tasks."""
 
@@ -291,6 +299,8 @@ class Plan(_Published):
     tasks: list[TaskSpec] = Field(min_length=1)
     result: Any = None
     """A reference, or an object of them. Default: the outputs of the end tasks, by id."""
+    origin: Origin | None = None
+    """Is set on a plan that is saved from a goal. A person who has read the plan may remove it."""
 
     def to_data(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from goalgraph_shared.contracts.approval import ArgumentOrigin
 from goalgraph_shared.contracts.base import Contract
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Read
@@ -41,6 +42,16 @@ class ToolCall(Contract):
     """How often the task has made the same call before, in this round."""
     effect: EffectKind
     approval: bool = False
+    """The tool, or its rule, asks for a person."""
+    reason: str | None = None
+    """What the rule gave as its reason."""
+    is_guarded: bool = True
+    """An irreversible call needs a person if outside text or a constrained model is behind it."""
+    content: list[str] = Field(default_factory=list)
+    """The arguments that outside text may fill."""
+    open_address: str | None = None
+    """The argument that holds a web address, if the role may reach any host."""
+    origins: dict[str, ArgumentOrigin] = Field(default_factory=dict)
     definition: str
     reconcile: Literal["possible", "absent"] | None = None
     """The tool can find out what became of an unknown call, or has found that nothing did."""

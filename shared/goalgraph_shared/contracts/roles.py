@@ -116,8 +116,18 @@ class ToolInfo(Contract):
     returns: JsonSchema | None = None
     effect: EffectKind
     approval: bool = False
+    guarded: bool = True
+    """The tool leaves `approval` unset, so it matters who chose a call."""
+    trusted: bool = False
+    """Its results hold no stranger's text."""
+    content: list[str] = Field(default_factory=list)
+    """The arguments that outside text may fill."""
     definition: str
     """A hash of the tool's code and declaration."""
+
+    @property
+    def asks_when_exposed(self) -> bool:
+        return self.effect == "irreversible" and self.guarded and not self.approval
 
 
 @dataclass(frozen=True)
@@ -155,6 +165,9 @@ class Catalogue:
         """Return those of the role's tools that a worker offers."""
         tools = (self.tool(role, name) for name in self.role(role).tools)
         return [each for each in tools if each is not None]
+
+    def all_tools(self) -> list[ToolInfo]:
+        return [tool for role in self.roles for tool in self.tools_of(role)]
 
     def irreversible(self, role: str) -> list[str]:
         """The role's tools that cannot be undone."""

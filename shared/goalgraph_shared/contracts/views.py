@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from goalgraph_shared.contracts.approval import Verdict
 from goalgraph_shared.contracts.base import Contract, Written
 from goalgraph_shared.contracts.budget import Budget, Usage
 from goalgraph_shared.contracts.files import Read
@@ -231,6 +232,7 @@ class StepView(Contract):
     result: Any = None
     error: str | None = None
     refused: bool = False
+    verdict: Verdict | None = None
     usage: Usage
     seconds: float
     reads: list[Read]

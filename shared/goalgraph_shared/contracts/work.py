@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from goalgraph_shared.contracts.approval import ArgumentOrigin, Verdict
 from goalgraph_shared.contracts.base import Contract
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Layer, Portion, Read
@@ -24,6 +25,7 @@ Extent = Literal["whole", "part"]
 """How much of a file a task was shown, or had a tool work on."""
 
 _MAX_CALL_CHARS = 500
+_MAX_SOURCE_CHARS = 200
 
 
 def describe_call(tool: str, args: Any) -> str:
@@ -67,6 +69,11 @@ class Step(Contract):
     crashed: bool = False
     """The tool raised something that was not meant for the model."""
     refused: bool = False
+    is_trusted: bool = False
+    """The tool's result or error holds no stranger's text."""
+    is_constrained: bool = False
+    """The model that replied is held to a grammar."""
+    verdict: Verdict | None = None
     amended: bool = False
     """A person changed the arguments, and `args` are theirs."""
     lost: str | None = None
@@ -88,6 +95,14 @@ class Step(Contract):
     writes: Layer = Field(default_factory=dict)
     pictures: dict[str, str] = Field(default_factory=dict)
     """The blobs that go to the model with the result, by the names that it gives them."""
+
+    @property
+    def source(self) -> str:
+        """Names where a tool call's result comes from, for a person."""
+        sources = {f"the {read.kind} {read.source}" for read in self.reads if read.kind in ("file", "page")}
+        if len(sources) == 1:
+            return shorten(sources.pop(), _MAX_SOURCE_CHARS)
+        return f"the result of {self.name}"
 
 
 class Progress(Contract):
@@ -129,6 +144,8 @@ class Planning(Contract):
     progress: list[Progress] = Field(default_factory=list)
     effects: list[str] = Field(default_factory=list)
     look: Look | None = None
+    may_stay_blind: bool = False
+    """The planner has seen no outside text. If it plans without a sight of the files, its calls need no person."""
     stages_left: int = 0
     """How many more times a look may plan on. With none left, a plan must not stop short."""
     shown: dict[str, Extent] = Field(default_factory=dict)
@@ -174,7 +191,9 @@ class Assignment(Contract):
     data_variables: list[str] = Field(default_factory=list)
     """Those among them that are other tasks' outputs."""
     by_model: bool = False
-    """A model wrote the objective."""
+    """A model wrote the objective, or the call."""
+    outside: dict[str, str] = Field(default_factory=dict)
+    """The source of each part that is outside text: an input, `item`, `inputs.NAME`, `@objective` or `@earlier`."""
     unattended: bool = False
     item: Value | None = None
     context: dict[str, Any] = Field(default_factory=dict)
@@ -209,6 +228,8 @@ class Proposal(Contract):
     """The revision that this one changes."""
     by_model: bool = False
     """It is false for the plan of a planner function, which gets a look only on request."""
+    origins: dict[str, ArgumentOrigin] = Field(default_factory=dict)
+    """Where the planner saw the arguments that its tool tasks state, by their digests."""
 
 
 class Deferral(Contract):
@@ -231,6 +252,8 @@ class Report(Contract):
     """A tool task's call, if references stood in its arguments."""
     proposal: Proposal | None = None
     """A look that succeeds without one has accepted, and `caveats` are its own."""
+    stayed_blind: bool = False
+    """The planner's model was told only how many files there are, and of what kinds."""
     deferral: Deferral | None = None
     sources: list[Source] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)

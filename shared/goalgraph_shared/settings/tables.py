@@ -141,11 +141,20 @@ class McpServer(Written):
     api_key_variable: str | None = None
     effects: dict[str, EffectKind] = Field(default_factory=dict)
     """Each tool's effect, by the server's own name for the tool. A tool that is not listed is irreversible."""
-    approval: Names = Field(default_factory=list)
+    approval: Names | dict[str, bool | str] = Field(default_factory=list)
+    """The tools that always ask, or for each tool: true, false, or a rule as module:function."""
+    trusted: Names = Field(default_factory=list)
+    content: dict[str, Names] = Field(default_factory=dict)
+    """For each tool, the arguments that outside text may fill."""
     undo: dict[str, McpUndo] = Field(default_factory=dict)
     unwrap_results: bool = False
     """Servers wrap a list, a number or a text as `{"result": ...}`. This setting unwraps them."""
     seconds: PositiveFloat = 120
+
+    def approval_of(self, tool: str) -> bool | str | None:
+        if isinstance(self.approval, dict):
+            return self.approval.get(tool)
+        return tool in self.approval or None
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:

@@ -20,6 +20,7 @@ from goalgraph_workers.prompts import MAX_MATERIAL_CHARS, name_some, today
 from goalgraph_workers.runtime.attempt import Attempt
 from goalgraph_workers.sandbox.environment import Environment
 from goalgraph_workers.tools.calls import Caller
+from goalgraph_workers.tools.origins import Shown
 
 _MAX_ITEM_CHARS = 200
 
@@ -41,6 +42,8 @@ async def write_opening(
     room_chars = min(MAX_MATERIAL_CHARS, context_tokens, max(0, 2 * context_tokens - sum(map(len, inputs))))
     material, tables = await _material_and_tables(caller, task, room_chars)
     files = list(_file_sections(material, tables))
+    caller.files_shown = [Shown("outside", f"the file {label}", text) for label, text in material.texts.items()]
+    caller.files_shown.append(Shown("outside", "the goal's files", [material.names, tables]))
     caller.known_values.add(files, [values[name] for name in values if name != "inputs"], values["inputs"])
 
     sections = [today(), *_place_in_the_goal(assignment, guide, task), *files]

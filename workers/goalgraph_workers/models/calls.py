@@ -220,6 +220,7 @@ class ModelQuestion:
     async def _record(self, exchange: _Exchange, fault: ModelFailed | None, *, is_final: bool) -> None:
         response = exchange.response
         step = Step(index=self._permit.index, kind="model", name=exchange.target.name, seconds=exchange.seconds)
+        step.is_constrained = exchange.target.tool_calls == "constrained"
         if fault is not None:
             step.error = str(fault)
         if response.usage.total_tokens:

@@ -1,6 +1,8 @@
 """What the planner is told, in named sections. Its profile picks among them, and the goal always comes last."""
 
 import json
+import mimetypes
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +11,14 @@ from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import ABSENT
 from goalgraph_shared.prompts import as_data
 from goalgraph_shared.text import shorten
+from goalgraph_workers.files.readers.document import suffix_of
 from goalgraph_workers.models.context import CHARS_A_TOKEN
 from goalgraph_workers.planner.outcome import Outcome
 from goalgraph_workers.profiles.guides import PlannerGuide, PlannerState
 from goalgraph_workers.prompts import MAX_MATERIAL_CHARS, today
 from goalgraph_workers.runtime.attempt import Attempt
 
+_KNOWN_SUFFIXES = (".md", ".docx", ".xlsx", ".pptx", ".odt", ".ods", ".jsonl", ".parquet", ".yaml", ".toml", ".msg")
 _MAX_VARIABLE_CHARS = 1_500
 _MAX_INPUT_CHARS = 14_000
 _MAX_PLAN_CHARS = 40_000
@@ -35,7 +39,7 @@ class Briefing:
             "date": today(),
             "budget": _budget(planning),
             "size": self._size(),
-            "survey": self._survey(context_tokens),
+            "survey": self._kinds_only() if self.state.is_blind else self.survey(context_tokens),
             "inputs": self._inputs(context_tokens),
             "plan": _current_plan(planning, context_tokens),
             **await self.outcome.sections(min(_MAX_OUTCOME_CHARS, context_tokens)),
@@ -75,7 +79,13 @@ class Briefing:
                 sizes.append(table.context_tokens)
         return min(sizes, default=self.state.context_tokens)
 
-    def _survey(self, context_tokens: int) -> str:
+    def _kinds_only(self) -> str:
+        """A stranger may choose a file's suffix too, so only those that we know are named."""
+        kinds = Counter(_known_kind(path) for path in self.state.files)
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+        return f"The goal has {len(self.state.files):,} files: {counts}. Their names and text are kept from you."
+
+    def survey(self, context_tokens: int) -> str:
         """The most telling part comes first, since a small context keeps only the start."""
         found = self._found
         if not found:
@@ -94,6 +104,8 @@ class Briefing:
         room_chars = min(_MAX_INPUT_CHARS, context_tokens // 6)
         blocks = []
         for name, given in self.attempt.assignment.inputs.items():
+            if name == SURVEY and self.state.is_blind:
+                continue
             if self.values[name] is ABSENT:
                 blocks.append(as_data(given.absent, name=name, purpose=given.purpose))
             elif name != SURVEY:
@@ -115,6 +127,13 @@ class Briefing:
         if planning.nested and self.attempt.assignment.goal:
             terms.append(f"You plan one part of this overall goal: {self.attempt.assignment.goal}")
         return "\n\n".join(terms)
+
+
+def _known_kind(path: str) -> str:
+    suffix = suffix_of(path)
+    if suffix in _KNOWN_SUFFIXES or suffix in mimetypes.types_map:
+        return suffix
+    return "other"
 
 
 def _budget(planning: Planning) -> str:

@@ -67,10 +67,14 @@ class PlannerState:
     documents: list[str]
     """The paths of the other files that may hold text."""
     context_tokens: int
+    is_blind: bool = False
+    """The model is told only how many files there are, and of what kinds."""
 
 
 class PlannerGuide(Protocol):
     offers_shipped_recipes: bool
+    can_plan_blind: bool
+    """The model can plan without a sight of the files, and its calls are trusted when it does."""
 
     def instructions(self, state: PlannerState) -> str: ...
 

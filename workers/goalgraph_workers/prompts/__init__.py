@@ -17,7 +17,7 @@ from goalgraph_workers.tools.gaps import follows_gap
 
 AGENT_PROMPTS = ("native/agent", "constrained/agent", "condense", "critique")
 PLANNER_PROMPTS = (
-    *("native/plan", "native/look", "native/replan", "native/revise"),
+    *("native/plan", "native/actions", "native/look", "native/replan", "native/revise"),
     *("constrained/plan", "constrained/look"),
 )
 MAX_MATERIAL_CHARS = 16_000

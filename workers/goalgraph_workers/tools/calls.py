@@ -1,5 +1,6 @@
 """One tool call: its permission, its permit, what the ledger says about it, and its entry in the journal."""
 
+import asyncio
 from collections import Counter
 from contextlib import suppress
 from functools import cached_property
@@ -10,20 +11,23 @@ from goalgraph_shared.contracts.outcome import TaskFailed, Value
 from goalgraph_shared.contracts.protocol import Reply, ToolCall
 from goalgraph_shared.contracts.roles import CHANGING
 from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.hosts import reaches_any_host
 from goalgraph_shared.jsondata import digest
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.text import printable, shorten
 from goalgraph_workers.files.workspace import Workspace
 from goalgraph_workers.runtime.attempt import Attempt, Permit
+from goalgraph_workers.tools.approval_rules import verdict_of
 from goalgraph_workers.tools.context import CallContext
 from goalgraph_workers.tools.functions import Tool, full_digest
 from goalgraph_workers.tools.invocation import ONE_CALL, Invoker
 from goalgraph_workers.tools.known_values import KnownValues
+from goalgraph_workers.tools.origins import Shown, origins_of, shown_in, without_echoes
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox, Unavailable
 
 _MAX_NAME_CHARS = 200
-_FIELDS_OF_OUTCOME = ("result", "error", "lost", "reads", "writes", "pictures", "portions", "caveats")
+_FIELDS_OF_OUTCOME = ("result", "error", "is_trusted", "lost", "reads", "writes", "pictures", "portions", "caveats")
 
 
 class Caller:
@@ -37,6 +41,8 @@ class Caller:
         self.invoker = Invoker(attempt, toolbox, threads, self.context)
         self.steps: list[Step] = []
         self.known_values = KnownValues()
+        self.files_shown: list[Shown] = []
+        """What the task's model was shown of its files before its first step."""
         self.is_grounded = False
         """Irreversible calls must keep to the known values."""
         self.max_pictures = 0
@@ -95,16 +101,46 @@ class Caller:
             _refuse(step, str(error))
             return
         step.definition = tool.info.definition
+        step.is_trusted = tool.info.trusted
         step.usage = ONE_CALL
         call = describe_for_ledger(tool, step.args or Value(), args_digest, occurrence)
         if tool.info.effect in CHANGING:
             call.full_digest = full_digest(tool, args, arguments)
+        await self._add_grounds_for_asking(tool, call, step, args, arguments)
         place = call.key(assignment.goal_id, assignment.task_id)
         permit = self.attempt.permit(step.index)
-        if assignment.prepaid and not _needs_permit(tool):
+        if assignment.prepaid and not _needs_permit(tool, call):
             await self.invoker.call(tool, arguments, step, place, permit)
         else:
             await self._call_with_permit(tool, arguments, step, call, permit, place)
+
+    async def _add_grounds_for_asking(
+        self, tool: Tool, call: ToolCall, step: Step, args: dict[str, Any], arguments: dict[str, Any]
+    ) -> None:
+        """Tells the coordinator what it needs to decide whether a person is asked, and what helps that person."""
+        assignment = self.attempt.assignment
+        if tool.rule is not None:
+            context = self.context(step.name)
+            step.verdict = await verdict_of(tool.rule, arguments, context, self.threads, self.toolbox)
+            context.end()
+            call.approval = step.verdict.asks
+            call.reason = step.verdict.reason
+        is_models_call = assignment.kind != "tool" or assignment.by_model
+        if is_models_call and step.name == "http_get" and reaches_any_host(assignment.role.hosts):
+            call.open_address = "url"
+        if call.approval or call.open_address or (is_models_call and tool.info.asks_when_exposed):
+            call.origins = await asyncio.to_thread(origins_of, args, await self._all_shown())
+
+    async def _all_shown(self) -> list[Shown]:
+        attempt = self.attempt
+        shown = [*shown_in(attempt.assignment, await attempt.values()), *self.files_shown]
+        own_words = []
+        for step in self.steps:
+            if not step.refused:
+                own_words.append(await attempt.load(step.args))
+                data = await asyncio.to_thread(without_echoes, [await attempt.load(step.result), step.error], own_words)
+                shown.append(Shown("trusted" if step.is_trusted else "outside", step.source, data))
+        return shown
 
     def _permitted(self, name: str) -> Tool:
         allowed = self.attempt.assignment.tools
@@ -153,6 +189,8 @@ def describe_for_ledger(tool: Tool, args: Value, args_digest: str = "", occurren
         occurrence=occurrence,
         effect=tool.info.effect,
         approval=tool.info.approval,
+        is_guarded=tool.info.guarded,
+        content=tool.info.content,
         definition=tool.info.definition,
         reconcile="possible" if tool.reconcile else None,
         is_polled=tool.poll is not None,
@@ -160,9 +198,9 @@ def describe_for_ledger(tool: Tool, args: Value, args_digest: str = "", occurren
     )
 
 
-def _needs_permit(tool: Tool) -> bool:
+def _needs_permit(tool: Tool, call: ToolCall) -> bool:
     """Without one, the coordinator hears of a tool task's call only with its report."""
-    return tool.info.effect in CHANGING or tool.info.approval or tool.poll is not None
+    return tool.info.effect in CHANGING or call.approval or call.open_address is not None or tool.poll is not None
 
 
 def _take_permit(tool: Tool, step: Step, reply: Reply, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A declared function as a tool, with a schema made from its signature and narrowed by its role."""
 
 import inspect
+import pkgutil
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -17,6 +18,7 @@ from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.jsondata import digest, encode
 from goalgraph_shared.plans.schemas import mismatches, schema_fault
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
+from goalgraph_shared.text import describe_error
 from goalgraph_shared.toolkit import DECLARATION, Declaration, ToolContext, signature_of
 from goalgraph_workers.tools import signatures
 from goalgraph_workers.tools.obstacles import OBSTACLE, Obstacle
@@ -37,6 +39,8 @@ class Tool:
     obstacle: Obstacle | None = None
     poll: Callable[..., Any] | None = None
     undo: Callable[..., Any] | None = None
+    rule: Callable[..., Any] | None = None
+    """Says whether a call needs a person."""
 
 
 def context_parameter(function: Callable[..., Any]) -> str | None:
@@ -94,6 +98,11 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         raise InvalidInput(f"the tool {declared.name!r} takes *args or **kwargs; name each parameter")
     if declared.undo is not None:
         require_callable_undo(declared.name, declared.undo, parameters)
+    rule = declared.approval if callable(declared.approval) else None
+    if rule is not None:
+        require_callable_rule(declared.name, rule, parameters)
+    require_known_content(declared.name, declared.content, parameters)
+    always_asks = rule is None and bool(declared.approval)
     try:
         model = signatures.arguments_model(declared.name, function, parameters)
         schema = signatures.arguments_schema(model)
@@ -107,8 +116,11 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         parameters=_with_descriptions(schema, parameter_descriptions),
         returns=signatures.result_schema(function, signature.return_annotation),
         effect=declared.effect,
-        approval=declared.approval,
-        definition=digest([_source(function), schema, declared.effect, declared.approval]),
+        approval=always_asks,
+        guarded=declared.approval is None,
+        trusted=declared.trusted,
+        content=list(declared.content),
+        definition=digest([_source(function), schema, declared.effect, always_asks]),
     )
     return Tool(
         info=info,
@@ -119,16 +131,42 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         obstacle=getattr(function, OBSTACLE, None),
         poll=declared.poll,
         undo=declared.undo,
+        rule=rule,
     )
+
+
+def import_function(name: str, purpose: str) -> Callable[..., Any]:
+    """Load a function that the settings name as module:function."""
+    try:
+        function: Callable[..., Any] = pkgutil.resolve_name(name)
+    except Exception as error:
+        raise InvalidInput(f"cannot import {name}, {purpose}: {describe_error(error)}") from None
+    if not callable(function):
+        raise InvalidInput(f"{name}, {purpose}, is not a function")
+    return function
 
 
 def require_callable_undo(name: str, undo: Callable[..., Any], arguments: Collection[str]) -> None:
     """A mistake in an undo would otherwise show only when the undo is needed."""
-    on_offer = [*arguments, UNDO_RESULT, context_parameter(undo) or "ctx"]
-    for parameter in signature_of(undo).parameters.values():
+    _require_callable(f"the undo of {name!r}", undo, [*arguments, UNDO_RESULT])
+
+
+def require_callable_rule(name: str, rule: Callable[..., Any], arguments: Collection[str]) -> None:
+    _require_callable(f"the approval rule of {name!r}", rule, arguments)
+
+
+def require_known_content(name: str, content: Collection[str], arguments: Collection[str]) -> None:
+    for each in content:
+        if each not in arguments:
+            raise InvalidInput(f"the content of {name!r}: {unknown('argument', each, arguments)}")
+
+
+def _require_callable(label: str, function: Callable[..., Any], arguments: Collection[str]) -> None:
+    on_offer = [*arguments, context_parameter(function) or "ctx"]
+    for parameter in signature_of(function).parameters.values():
         is_required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
         if is_required and (parameter.name not in on_offer or parameter.kind not in _NAMED_KINDS):
-            raise InvalidInput(f"the undo of {name!r} takes {parameter}; it may take, by name: {', '.join(on_offer)}")
+            raise InvalidInput(f"{label} takes {parameter}; it may take, by name: {', '.join(on_offer)}")
 
 
 def full_digest(tool: Tool, args: dict[str, Any], arguments: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from goalgraph_shared.contracts.plan import JsonSchema
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_workers.tools.origins import leaves
 
 _WORD = re.compile(r"[A-Za-z0-9]+(?:(?:[-_@./:+]|,(?=\d))[A-Za-z0-9]+)*")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
@@ -26,11 +27,11 @@ class KnownValues:
 
     def require(self, args: dict[str, Any], parameters: JsonSchema) -> None:
         """Raises `InvalidInput` for a number or an identifier that was not given, and that the tool does not offer."""
-        known = _leaves([self._given, list(_offered(parameters))])
+        known = leaves([self._given, list(_offered(parameters))])
         text = "\n".join(map(str, known)).casefold()
         numbers = _numbers_in(text)
         guessed = []
-        for value in _leaves(args):
+        for value in leaves(args):
             if isinstance(value, str):
                 words = filter(_MARK_OF_IDENTIFIER.search, _WORD.findall(value))
                 guessed += [word for word in words if not _is_known(word, text, numbers)]
@@ -61,16 +62,6 @@ def _readings(written: str) -> set[Decimal]:
     """A number may be written with a decimal point or with a decimal comma, so both readings count."""
     spellings = (written, written.translate(str.maketrans(".,", ",.")))
     return {Decimal(each.replace(",", "")) for each in spellings if _WITH_DECIMAL_POINT.fullmatch(each)}
-
-
-def _leaves(data: Any) -> Iterator[str | int | float]:
-    if isinstance(data, dict):
-        yield from _leaves(list(data.values()))
-    elif isinstance(data, list):
-        for each in data:
-            yield from _leaves(each)
-    elif isinstance(data, str | int | float) and not isinstance(data, bool):
-        yield data
 
 
 def _offered(schema: Any) -> Iterator[Any]:

@@ -14,7 +14,7 @@ from goalgraph_shared.plans.schemas import argument_problems
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.settings import Settings
 from goalgraph_shared.toolkit import ToolContext
-from goalgraph_workers.tools.functions import Tool
+from goalgraph_workers.tools.functions import Tool, import_function, require_callable_rule, require_known_content
 from goalgraph_workers.tools.mcp_connection import Connection
 from goalgraph_workers.tools.mcp_errors import failure_of, watch_exchange
 from goalgraph_workers.tools.mcp_results import read_result, result_schema
@@ -52,7 +52,7 @@ class ServerTools:
     def _require_named_tools(self, listed: dict[str, ListedTool]) -> None:
         server = self._server
         undoing = [undo.tool for undo in server.undo.values() if undo.tool is not None]
-        for name in (*server.effects, *server.approval, *server.undo, *undoing):
+        for name in (*server.effects, *server.approval, *server.trusted, *server.content, *server.undo, *undoing):
             if name not in listed:
                 raise InvalidInput(unknown("tool", name, listed))
 
@@ -76,13 +76,23 @@ class ServerTools:
             ctx = arguments.pop(_CONTEXT_PARAMETER)
             return await self._call(listed, ctx, arguments)
 
-        return Tool(self._describe(listed), call, parse, _CONTEXT_PARAMETER, undo=undo)
+        info = self._describe(listed)
+        require_known_content(info.name, info.content, listed.input_schema.get("properties", {}))
+        return Tool(info, call, parse, _CONTEXT_PARAMETER, undo=undo, rule=self._rule_of(listed))
+
+    def _rule_of(self, listed: ListedTool) -> Callable[..., Any] | None:
+        name = self._server.approval_of(listed.name)
+        if not isinstance(name, str):
+            return None
+        rule = import_function(name, f"the approval rule of {listed.name!r}")
+        require_callable_rule(listed.name, rule, listed.input_schema.get("properties", {}))
+        return rule
 
     def _describe(self, listed: ListedTool) -> ToolInfo:
         server = self._server
         # The effect and the approval come from our settings, because a server's hints about itself are not trusted.
         effect = server.effects.get(listed.name, "irreversible")
-        approval = listed.name in server.approval
+        approval = server.approval_of(listed.name) is True
         definition = [server.command, server.url, listed.description, listed.input_schema, effect, approval]
         if server.unwrap_results:
             definition.append("unwrapped")
@@ -93,6 +103,9 @@ class ServerTools:
             returns=result_schema(listed.output_schema, unwrap=server.unwrap_results),
             effect=effect,
             approval=approval,
+            guarded=server.approval_of(listed.name) is None,
+            trusted=listed.name in server.trusted,
+            content=server.content.get(listed.name, []),
             definition=digest(definition),
         )
 

@@ -1,6 +1,5 @@
 """The undo that the settings name for an MCP tool. A mistake in one is refused when the worker starts."""
 
-import pkgutil
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -12,9 +11,8 @@ from goalgraph_shared.contracts.roles import ToolInfo
 from goalgraph_shared.plans.references import find_references, resolve
 from goalgraph_shared.plans.schemas import argument_problems
 from goalgraph_shared.problems import InvalidInput, unknown
-from goalgraph_shared.text import describe_error
 from goalgraph_shared.toolkit import ToolContext, ToolError
-from goalgraph_workers.tools.functions import UNDO_RESULT, require_callable_undo
+from goalgraph_workers.tools.functions import UNDO_RESULT, import_function, require_callable_undo
 
 Call = Callable[[ToolContext, dict[str, Any]], Awaitable[Any]]
 
@@ -22,12 +20,7 @@ _REMEDY = 'give the undo args, as in args = { id = "${result.id}" }'
 
 
 def function_as_undo(tool: ToolInfo, name: str) -> Callable[..., Any]:
-    try:
-        function: Callable[..., Any] = pkgutil.resolve_name(name)
-    except Exception as error:
-        raise InvalidInput(f"cannot import {name}, the undo of {tool.name!r}: {describe_error(error)}") from None
-    if not callable(function):
-        raise InvalidInput(f"{name}, the undo of {tool.name!r}, is not a function")
+    function = import_function(name, f"the undo of {tool.name!r}")
     require_callable_undo(tool.name, function, tool.parameters.get("properties", {}))
     return function
 

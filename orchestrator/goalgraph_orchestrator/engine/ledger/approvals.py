@@ -3,10 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from goalgraph_orchestrator.engine.exposing import of_step
+from goalgraph_orchestrator.engine.exposure import expose
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.ledger.descriptions import about_call, describe_effect, describe_result
+from goalgraph_orchestrator.engine.ledger.doubts import REMEDIES, Doubt, doubt_about, origins_for_approver
 from goalgraph_orchestrator.engine.ledger.rules import Ruling
-from goalgraph_orchestrator.engine.records import RequestRecord, TaskRecord
+from goalgraph_orchestrator.engine.records import EffectRecord, RequestRecord, TaskRecord
 from goalgraph_orchestrator.engine.requests import ask, latest_request
 from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.contracts.protocol import PAUSED, Reply, ToolCall
@@ -52,7 +55,8 @@ def amendment(graph: Graph, call: ToolCall, key: str) -> dict[str, Any] | None:
 def missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, ruling: Ruling, key: str) -> Reply | None:
     """Gives None if the call may be made."""
     concerns = _concerns(graph, call, ruling)
-    why = _why_ask(graph, call, concerns)
+    doubt = _doubt(graph, task, call)
+    why = _why_ask(graph, call, concerns, doubt)
     if why is None:
         return None
     subject = _subject(call, key)
@@ -62,7 +66,7 @@ def missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, ruling: Rul
     if refusal := _earlier_refusal(graph, task, call, subject):
         return refusal
     if concerns.repeats and task.kind == "agent" and not _insists(graph, task, concerns.repeats[-1]):
-        return _say_it_is_done(ruling)
+        return _say_it_is_done(graph, task, ruling.effects[-1])
 
     detail = about_call(graph, task.spec.role, call.tool) | {"why": why, "digests": call.digests}
     if call.has_undo:
@@ -70,8 +74,28 @@ def missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, ruling: Rul
     if ruling.kind in ("repeat", "replace"):
         detail["earlier"] = list(map(describe_effect, ruling.effects))
     detail |= {name: value for name, value in vars(concerns).items() if value}
-    ask(graph, task, "tool_call", subject, f"A call of {call.tool} needs approval: {why}.", detail, call.args)
+    detail |= _where_it_comes_from(graph, task, call)
+    message = f"A call of {call.tool} needs approval: {why}."
+    if doubt is not None and graph.brief.unattended:
+        message += f" {REMEDIES}"
+    ask(graph, task, "tool_call", subject, message, detail, call.args)
     return PAUSED
+
+
+def _doubt(graph: Graph, task: TaskRecord, call: ToolCall) -> Doubt | None:
+    if call.effect != "irreversible" or not call.is_guarded or call.approval:
+        return None
+    return doubt_about(graph, task, call)
+
+
+def _where_it_comes_from(graph: Graph, task: TaskRecord, call: ToolCall) -> dict[str, Any]:
+    detail: dict[str, Any] = {}
+    doubt = doubt_about(graph, task, call)
+    if doubt is not None and doubt.exposure is not None:
+        detail["exposure"] = doubt.exposure
+    if origins := origins_for_approver(graph, task, call):
+        detail["origins"] = {name: origin.model_dump(exclude_none=True) for name, origin in origins.items()}
+    return detail
 
 
 def _concerns(graph: Graph, call: ToolCall, ruling: Ruling) -> _Concerns:
@@ -83,7 +107,7 @@ def _concerns(graph: Graph, call: ToolCall, ruling: Ruling) -> _Concerns:
     return _Concerns(repeats, replaces=ruling.kind == "replace", caution=graph.caution)
 
 
-def _why_ask(graph: Graph, call: ToolCall, concerns: _Concerns) -> str | None:
+def _why_ask(graph: Graph, call: ToolCall, concerns: _Concerns, doubt: Doubt | None) -> str | None:
     reasons = []
     if concerns.repeats:
         reasons.append("the goal has already made this very call")
@@ -91,6 +115,10 @@ def _why_ask(graph: Graph, call: ToolCall, concerns: _Concerns) -> str | None:
         reasons.append("the work that this replaces has already called this tool, and that call stands")
     if concerns.caution:
         reasons.append(concerns.caution)
+    if call.reason is not None:
+        reasons.append(call.reason.rstrip("."))
+    if doubt is not None:
+        reasons.append(doubt.why)
     if reasons:
         return "; ".join(reasons)
     if call.approval:
@@ -124,8 +152,10 @@ def _insists(graph: Graph, task: TaskRecord, key: str) -> bool:
     return work.model_steps > work.told_done[key]
 
 
-def _say_it_is_done(ruling: Ruling) -> Reply:
-    result = as_data(describe_result(ruling.effects[-1]))
+def _say_it_is_done(graph: Graph, task: TaskRecord, effect: EffectRecord) -> Reply:
+    if effect.outcome is not None:
+        expose(graph, task, of_step(effect.outcome))
+    result = as_data(describe_result(effect))
     note = (
         "this very call has already been made, so it was not made again. Go on with the task. Only if the task needs "
         f"it a second time, call it again, and a person will decide. It gave:\n{result}"

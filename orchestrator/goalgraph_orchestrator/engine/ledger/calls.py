@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from goalgraph_orchestrator.engine.exposure import author_of
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.ledger.approvals import amendment, missing_approval
 from goalgraph_orchestrator.engine.ledger.rules import Caller, Ruling, rule_on
@@ -39,12 +40,12 @@ def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
 
 
 def _ruling(graph: Graph, task: TaskRecord, call: ToolCall) -> Ruling:
-    caller = Caller(task.id, call.key(graph.goal.id, task.id), task.round, _is_models_choice(task))
+    caller = Caller(task.id, call.key(graph.goal.id, task.id), task.round, _is_models_choice(graph, task))
     return rule_on(graph.ledger, caller, call, lambda name: name in graph.tasks and graph.tasks[name].state in OPEN)
 
 
-def _is_models_choice(task: TaskRecord) -> bool:
-    return task.kind == "agent" or not task.is_persons
+def _is_models_choice(graph: Graph, task: TaskRecord) -> bool:
+    return task.kind == "agent" or author_of(graph, task).is_model
 
 
 def _take_over(graph: Graph, task: TaskRecord, call: ToolCall, effect: EffectRecord) -> None:
@@ -56,7 +57,7 @@ def _take_over(graph: Graph, task: TaskRecord, call: ToolCall, effect: EffectRec
         effect.predates_correction = False
     effect.task = task.id
     effect.place = place
-    effect.is_models = _is_models_choice(task)
+    effect.is_models = _is_models_choice(graph, task)
     effect.is_abandoned = False
     effect.is_of_earlier_round = False
     if effect.state == "unknown":
@@ -152,7 +153,7 @@ def record_intent(graph: Graph, attempt: AttemptRecord, index: int, call: ToolCa
         role=task.spec.role,
         task=task.id,
         place=call.key(graph.goal.id, task.id),
-        is_models=_is_models_choice(task),
+        is_models=_is_models_choice(graph, task),
         token=attempt.token,
         index=index,
         position=graph.ledger.last_position + 1,

@@ -13,6 +13,7 @@ from goalgraph_orchestrator.engine.records.rows import (
 from goalgraph_orchestrator.engine.records.service import Hold, KeyRecord, ScheduleRecord
 from goalgraph_orchestrator.engine.records.task import (
     ROOT,
+    Author,
     EarlierGoal,
     Launch,
     Planned,
@@ -25,6 +26,7 @@ from goalgraph_orchestrator.engine.records.task import (
 __all__ = [
     "ROOT",
     "AttemptRecord",
+    "Author",
     "Backlog",
     "EarlierGoal",
     "EffectRecord",

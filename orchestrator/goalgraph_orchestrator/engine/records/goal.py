@@ -73,6 +73,8 @@ class GoalRecord:
     """The task that is undoing one of the goal's effects."""
     caution: str | None = None
     """Why no irreversible call is made unasked: something outside the goal's ledger may stand against it."""
+    exposure: str | None = None
+    """The first source of outside text anywhere in the goal."""
     refresh: Refresh | None = None
     warnings: list[str] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)

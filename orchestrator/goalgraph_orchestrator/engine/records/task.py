@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from goalgraph_shared.contracts.approval import ArgumentOrigin
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.library import Note
@@ -47,6 +48,16 @@ class EarlierGoal:
     outcome: str
     sources: str = ""
     effects: str = ""
+    exposure: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    """Who states a task. The default is a person, for whom a planner function also speaks."""
+
+    is_model: bool = False
+    exposure: str | None = None
+    is_constrained: bool = False
 
 
 @dataclass(slots=True)
@@ -59,6 +70,12 @@ class Planned:
     revision: int = 0
     result: Any = None
     variables: dict[str, Value] = field(default_factory=dict)
+    exposed_variables: dict[str, str] = field(default_factory=dict)
+    """The source of each variable that holds outside text."""
+    author: Author = Author()
+    """Who wrote the latest proposal."""
+    origins: dict[str, ArgumentOrigin] = field(default_factory=dict)
+    """Where the planner saw the arguments that its tool tasks state, by their digests."""
     proposal: Proposal | None = None
     """The next revision, while it waits for a person or for budget."""
     proposal_by: str = "planner"
@@ -98,6 +115,10 @@ class Work:
 
     steps: int = 0
     model_steps: int = 0
+    exposure_at_reply: str | None = None
+    """The task's exposure when its model last replied, and so chose its latest calls."""
+    is_constrained: bool = False
+    """A constrained model has replied."""
     retries: int = 0
     deaths: int = 0
     """How many lost workers the task is to blame for."""
@@ -178,8 +199,8 @@ class TaskRecord:
     parent: str | None = None
     needs: list[str] = field(default_factory=list)
     revision: int = 0
-    is_persons: bool = False
-    """A person's plan or a planner function states the task, so no model chose the call that it states."""
+    author: Author | None = None
+    """A task that names none has the author of its plan."""
     undoes: str | None = None
     """The key of the effect that an `undo` task is about."""
     rank: float = 0.0
@@ -206,6 +227,8 @@ class TaskRecord:
     preparation: int = 0
     usage: Usage | None = None
     callback_secret: str = ""
+    exposure: str | None = None
+    """The first source of outside text that the task was shown, or that its output is made of."""
     feedback: list[str] = field(default_factory=list)
     waiting_since: float | None = None
     """When a `wait` task began. A retry keeps it, so a sleep ends when it would have."""

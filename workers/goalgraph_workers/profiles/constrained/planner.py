@@ -21,6 +21,7 @@ _FOR_JUDGING = ("effects", "files", "result")
 
 class ConstrainedPlanner:
     offers_shipped_recipes = False
+    can_plan_blind = False
 
     def instructions(self, state: PlannerState) -> str:
         if _only_judges(state.planning):

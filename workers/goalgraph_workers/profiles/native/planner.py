@@ -73,11 +73,14 @@ class _Acceptance(Written):
 
 class NativePlanner:
     offers_shipped_recipes = True
+    can_plan_blind = True
 
     def instructions(self, state: PlannerState) -> str:
         """The part that is the same for all goals comes first, so that a provider can cache it."""
         planning = state.planning
         parts = [read_prompt("native/plan"), _describe_roles(planning.catalogue)]
+        if any(tool.asks_when_exposed for tool in planning.catalogue.all_tools()):
+            parts.append(read_prompt("native/actions"))
         if planning.look is not None:
             parts += [read_prompt("native/look"), read_prompt("native/revise")]
         elif planning.plan is not None:
@@ -122,4 +125,11 @@ def _describe_tool(tool: ToolInfo) -> str:
     call = tool.name + signature(tool.parameters)
     if tool.returns:
         call += f" -> {shape(tool.returns)}"
-    return f"- {call}: {with_cautions(tool)}"
+    line = f"- {call}: {with_cautions(tool)}"
+    if tool.trusted:
+        line += " Trusted."
+    if tool.asks_when_exposed and tool.content:
+        line += f" Outside text may fill: {', '.join(tool.content)}."
+    if tool.effect == "irreversible" and not tool.guarded and not tool.approval:
+        line += " Outside text does not make it wait for a person."
+    return line

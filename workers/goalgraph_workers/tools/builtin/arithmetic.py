@@ -140,7 +140,7 @@ class Formula(TypedDict):
     formula: str
 
 
-@tool(effect="pure")
+@tool(effect="pure", trusted=True)
 async def calculate(expression: str | float | list[Formula]) -> int | float | dict[str, int | float | str]:
     """Evaluate arithmetic: + - * / // % **, and abs, min, max, sum, mean, round, floor, ceil, sqrt, log."""
     try:
@@ -157,7 +157,7 @@ async def calculate(expression: str | float | list[Formula]) -> int | float | di
         raise ToolError(str(error)) from None
 
 
-@tool(effect="pure")
+@tool(effect="pure", trusted=True)
 async def compare(numbers: dict[str, float], pick: Literal["lowest", "highest"]) -> str:
     """Name the option with the lowest or the highest number. Options that tie are all named."""
     if not numbers:

@@ -96,7 +96,7 @@ def _not_searched(files: dict[str, Searched]) -> list[Passage]:
     return passages
 
 
-@tool(effect="pure")
+@tool(effect="pure", trusted=True)
 def write_file(ctx: CallContext, path: str, content: str) -> str:
     """Create or replace a text file. For .docx, give Markdown."""
     workspace = ctx.workspace

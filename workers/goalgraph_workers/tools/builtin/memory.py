@@ -23,7 +23,7 @@ def search_notes(ctx: CallContext, query: str) -> list[dict[str, Any]]:
 
 
 # This is pure as `write_file` is: a note counts only once the task succeeds, and a new round has to write it again.
-@tool(effect="pure")
+@tool(effect="pure", trusted=True)
 def write_note(ctx: CallContext, key: str, text: str) -> str:
     """Keep a note for later goals, in place of any with this key."""
     _ask_service(ctx, tool="write_note", key=key, text=text)
