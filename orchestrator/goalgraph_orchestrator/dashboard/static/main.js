@@ -53,7 +53,7 @@ function Header({ section, who }) {
 }
 
 function Page({ parts: [section = "goals", id, tab], query }) {
-  const [error] = useErrorBoundary(reportError);
+  const [error] = useErrorBoundary((thrown) => reportError(thrown));
   if (error) return html`<div class="page"><${ErrorNotice} error=${new Error(`This page could not be drawn: ${error.message}`)} /></div>`;
   if (section === "goals" && id) return html`<${GoalPage} id=${id} tab=${tab} query=${query} />`;
   if (PAGES.has(section)) return html`<${PAGES.get(section)} query=${query} />`;

@@ -43,7 +43,7 @@ export function Subject({ request: { detail, goal, task: asker }, reading: { cha
       "Asks for": detail.needs?.length > 0 && html`<${Chips} names=${detail.needs} />`,
       Budget: detail.plan && detail.budget && limitsOf(detail.budget),
     }} />
-    <${Part} title="Earlier calls" when=${detail.earlier?.length}>
+    <${Part} title="Earlier calls" when=${detail.earlier?.length > 0}>
       <${List} items=${detail.earlier} step=${5}>${(earlier) => html`<p class="mono lines">${visible(earlier)}</p>`}<//>
     <//>
     ${detail.effect === "irreversible" && !hasUndo && html`<${Notice} title="This call cannot be undone" />`}
