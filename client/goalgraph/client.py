@@ -7,11 +7,12 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, Unpack, get_args
 from pydantic import PrivateAttr
 from typing_extensions import TypeVar
 
+from goalgraph.authoring.plan_functions import PlanFunction
 from goalgraph.errors import GoalNotSucceeded
 from goalgraph.operations import administration, batches, events, files, goals, library, provenance, requests, schedules
 from goalgraph.operations.calls import Operation
 from goalgraph.operations.goals import Options
-from goalgraph.operations.plans import PlanSource
+from goalgraph.operations.plans import PlanData
 from goalgraph.operations.results import typed_result
 from goalgraph.operations.uploads import Files
 from goalgraph.transport import AsyncTransport, SyncTransport
@@ -153,18 +154,21 @@ class Client(SyncTransport):
         self,
         goal: str | None = None,
         *,
-        plan: PlanSource = None,
+        plan: PlanFunction[..., Result] | PlanData = None,
         files: Files | None = None,
         result_type: type[Result] | None = None,
         idempotency_key: str | None = None,
         **options: Unpack[Options],
     ) -> Goal[Result]:
-        """Start a goal. `plan` is a mapping or a file's path; `files` is a folder, or contents by path.
+        """Start a goal. `plan` is a plan function, a mapping or a path; `files` is a folder, or contents by path.
 
-        `result_type` gives the goal its `output_schema`, and makes the result an instance.
+        `result_type` gives the goal its `output_schema`, and makes the result an instance. A plan function's
+        return type does the latter too.
         """
         if result_type is not None and options.get("output_schema") is None:
             options["output_schema"] = result_type
+        if result_type is None and isinstance(plan, PlanFunction):
+            result_type = plan.result_type
         submitting = goals.submit(goal, plan=plan, files=files, idempotency_key=idempotency_key, **options)
         return self._run(Goal._bound(self, submitting, result_type))
 
@@ -238,18 +242,21 @@ class AsyncClient(AsyncTransport):
         self,
         goal: str | None = None,
         *,
-        plan: PlanSource = None,
+        plan: PlanFunction[..., Result] | PlanData = None,
         files: Files | None = None,
         result_type: type[Result] | None = None,
         idempotency_key: str | None = None,
         **options: Unpack[Options],
     ) -> AsyncGoal[Result]:
-        """Start a goal. `plan` is a mapping or a file's path; `files` is a folder, or contents by path.
+        """Start a goal. `plan` is a plan function, a mapping or a path; `files` is a folder, or contents by path.
 
-        `result_type` gives the goal its `output_schema`, and makes the result an instance.
+        `result_type` gives the goal its `output_schema`, and makes the result an instance. A plan function's
+        return type does the latter too.
         """
         if result_type is not None and options.get("output_schema") is None:
             options["output_schema"] = result_type
+        if result_type is None and isinstance(plan, PlanFunction):
+            result_type = plan.result_type
         submitting = goals.submit(goal, plan=plan, files=files, idempotency_key=idempotency_key, **options)
         return await self._run(AsyncGoal._bound(self, submitting, result_type))
 

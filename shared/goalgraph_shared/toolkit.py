@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import Any, TypeVar, cast, get_args, overload
+from typing import Any, ForwardRef, TypeVar, cast, get_args, overload
 
 from goalgraph_shared.contracts.plan import MAX_WAIT_SECONDS
 from goalgraph_shared.contracts.roles import CHANGING, EffectKind
@@ -202,3 +202,20 @@ class ToolContext(ABC):
     def write_text(self, path: str, text: str) -> str:
         """Write one of the task's files in UTF-8, and return its path."""
         return self.write_bytes(path, text.encode())
+
+
+def context_parameter(function: Callable[..., Any]) -> str | None:
+    """Return the name of the parameter that takes the `ToolContext`, if the function has one."""
+    for name, parameter in signature_of(function).parameters.items():
+        if name == "ctx" or _is_context_type(parameter.annotation):
+            return name
+    return None
+
+
+def _is_context_type(annotation: Any) -> bool:
+    """A type that is imported only for type checkers is known by its name alone."""
+    if isinstance(annotation, ForwardRef):
+        annotation = annotation.__forward_arg__
+    if isinstance(annotation, str):
+        return annotation.strip("'\"") in ("ToolContext", "goalgraph.ToolContext")
+    return annotation is ToolContext

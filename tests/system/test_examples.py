@@ -66,3 +66,9 @@ def test_the_web_app_streams_to_its_page_and_keeps_users_apart():
         [goal] = service.client.list()
         with httpx2.Client(base_url=f"{url}/tickets", auth=("bo", "demo"), trust_env=False) as other:
             assert [other.get(each).status_code for each in (goal.id, f"{goal.id}/reply", "g_gone")] == [404] * 3
+
+
+def test_the_vendors_are_onboarded_with_a_scripted_model():
+    run = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-c", os.devnull, "test_vendors.py"]
+    done = subprocess.run(run, cwd=EXAMPLES / "vendors", capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout

@@ -172,6 +172,13 @@ def test_mypy_knows_the_types_of_a_users_program(installed, users_project):
     assert done.returncode == 0, done.stdout
 
 
+def test_mypy_passes_plans_in_python_and_catches_their_mistakes(installed, users_project, tmp_path):
+    shutil.copytree(PROJECT / "examples/vendors", tmp_path / "vendors")
+    users_project(installed / "goalgraph", "init", "shop")
+    done = users_project(installed / "python", "-m", "mypy", "--strict", "vendors", "shop")
+    assert done.returncode == 0, done.stdout
+
+
 def test_init_writes_a_project_whose_tests_pass_and_overwrites_nothing(installed, users_project):
     assert users_project(installed / "goalgraph", "init", "shop").returncode == 0
     assert "2 passed" in users_project(installed / "python", "-m", "pytest", "-q", "shop").stdout
@@ -201,6 +208,12 @@ def test_the_client_alone_loads_each_of_its_commands(client_alone, users_project
     assert users_project(client_alone / "goalgraph", "--version").stdout == f"{goalgraph.__version__}\n"
     misspelt = users_project(client_alone / "goalgraph", "stauts")
     assert (misspelt.returncode, "Traceback" in misspelt.stderr) == (2, False)
+
+
+def test_the_client_alone_turns_a_plan_function_into_yaml(client_alone, users_project):
+    source = f"{PROJECT}/examples/vendors/vendor_plans.py:onboard_vendors"
+    done = users_project(client_alone / "goalgraph", "plan", "--plan", source)
+    assert "for_each: ${inputs.names}" in done.stdout, done.stderr
 
 
 def test_what_needs_the_server_says_what_to_install(client_alone, users_project):

@@ -81,4 +81,7 @@ def _dot(tasks: list[TaskView], edges: list[_Edge]) -> Iterator[str]:
 
 
 def _label(task: TaskView) -> list[str]:
-    return [task.id, f"{task.role or task.kind}, {shown_state(task)}"]
+    role = task.role or task.kind
+    if task.kind == "planner" and "plan" in task.spec:
+        role = "part"
+    return [task.id, f"{role}, {shown_state(task)}"]

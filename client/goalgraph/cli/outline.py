@@ -10,6 +10,8 @@ from goalgraph_shared.jsondata import as_text
 
 _MAX_ELEMENTS = 10
 """A wider fan-out shows only this many of its elements. Its own row counts them all."""
+_MAX_TURNS = 3
+"""A loop shows only its latest turns."""
 _NEEDS_ATTENTION = ("running", "checking", "expanded", "waiting", "delayed", "failed")
 _ENDED = ("succeeded", "skipped", "cancelled")
 
@@ -56,6 +58,8 @@ class Outline:
         if task.kind == "for_each":
             shown = {each.id for each in sorted(children, key=_urgency)[:_MAX_ELEMENTS]}
             children = [each for each in children if each.id in shown]
+        elif task.kind == "repeat":
+            children = children[-_MAX_TURNS:]
         for child in children:
             yield from self._rows_of(child, stage, depth + 1)
 
@@ -72,6 +76,8 @@ class Outline:
             return _count_elements(self._children[task.id])
         if task.state == "succeeded":
             return as_text(task.output)
+        if task.kind == "repeat" and self._children[task.id]:
+            return f"turn {len(self._children[task.id]):,} of at most {task.spec['repeat']['max']:,}"
         return _job_of(task)
 
     def _planning_detail(self, task: TaskView) -> str:
@@ -100,6 +106,8 @@ class Outline:
 
 
 def _job_of(task: TaskView) -> str:
+    if "plan" in task.spec:
+        return str(task.spec.get("recipe") or task.spec["plan"].get("description") or "")
     job = str(task.spec.get("objective") or task.spec.get("tool") or "wait")
     if task.item is None:
         return job

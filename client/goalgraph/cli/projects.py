@@ -9,8 +9,9 @@ from goalgraph.installation import distribution_name
 from goalgraph_shared.problems import InvalidInput
 
 _NEXT = """
-  goalgraph run --plan plan.yaml    # asks you before it refunds
-  pytest                            # needs: pip install pytest"""
+  goalgraph run --plan shop_plans.py:refund_order    # asks you before it refunds
+  goalgraph run --plan plan.yaml                     # the same plan, as YAML
+  pytest                                             # needs: pip install pytest"""
 
 
 def init(folder: Path = Path(), /, *, as_json: Json = False) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 from goalgraph.cli.connection import connect
 from goalgraph.cli.terminal import Json, json_or_text, json_pairs, looks_like_json, note, readable, say, say_json
 from goalgraph.client import Client
-from goalgraph.operations.plans import naming_lines_of, read_plan
 from goalgraph_shared.contracts.views import RequestView
 from goalgraph_shared.problems import InvalidInput
 
@@ -59,11 +58,9 @@ def approve(
     """
     client = connect()
     limits = json_pairs("--budget", budget or []) or None
-    edited_plan, plan_file = client._run(read_plan(plan))
     amended = _read_arguments(arguments)
-    with naming_lines_of(plan_file):
-        request_id = _request_id(client, id)
-        request = client.approve(request_id, by=by, note=note, plan=edited_plan, budget=limits, arguments=amended)
+    request_id = _request_id(client, id)
+    request = client.approve(request_id, by=by, note=note, plan=plan, budget=limits, arguments=amended)
     _confirm(request, as_json)
 
 

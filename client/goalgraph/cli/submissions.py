@@ -12,10 +12,11 @@ from goalgraph.cli.results import save_files
 from goalgraph.cli.terminal import Json, json_or_text, json_pairs, note, pairs, say, say_json
 from goalgraph.client import Client, Goal
 from goalgraph.operations.calls import without_nulls
-from goalgraph.operations.plans import check_submission, load_plan, naming_lines_of
+from goalgraph.operations.plans import check_submission, load_plan, naming_lines_of, open_plan
 from goalgraph_shared.contracts.plan import PLANNER, JsonSchema, Plan
 from goalgraph_shared.plans.graph import with_inner_tasks
-from goalgraph_shared.plans.plan_file import PlanFile, dump_plan
+from goalgraph_shared.plans.plan_file import dump_plan
+from goalgraph_shared.plans.written_plan import WrittenPlan
 from goalgraph_shared.problems import InvalidInput
 
 
@@ -23,7 +24,7 @@ from goalgraph_shared.problems import InvalidInput
 @dataclass(kw_only=True)
 class Flags:
     plan: Path | None = None
-    """Run the plan in this YAML or JSON file."""
+    """Run the plan in this YAML or JSON file, or this plan function, as in my_plans.py:settle."""
     recipe: str | None = None
     """Run the plan that is kept under this name."""
     files: Path | None = None
@@ -63,12 +64,12 @@ class PreparedSubmission:
 
     def __init__(self, goal: str | None, flags: Flags, *, plan_only: bool = False) -> None:
         self.flags = flags
-        self.plan_file: PlanFile | None = None
+        self.plan_file: WrittenPlan | None = None
         self.plan: Plan | None = None
         self._declared_inputs: dict[str, JsonSchema] = {}
         limits = configured_limits()
         if flags.plan is not None:
-            self.plan_file = PlanFile(flags.plan, limits)
+            self.plan_file = open_plan(flags.plan, limits)
             self.plan = load_plan(self.plan_file)
             self._declared_inputs = self.plan.inputs
         if flags.files is not None and not flags.files.exists():
@@ -192,23 +193,35 @@ def submit(goal: str | None = None, /, *, flags: Flags | None = None, as_json: J
         say(submitted.id)
 
 
-def plan(goal: str, /, *, files: Path | None = None, as_json: Json = False) -> int:
+def plan(
+    goal: str | None = None, /, *, plan: Path | None = None, files: Path | None = None, as_json: Json = False
+) -> int:
     """Print the plan for a goal, in the format that --plan reads, and run nothing.
 
     Args:
         goal: What you want done, in words.
+        plan: In place of a goal: a plan function to print, as in my_plans.py:settle.
         files: The folder that the goal would work on.
     """
+    if goal is None and plan is not None:
+        _print_plan(load_plan(open_plan(plan, configured_limits())).to_data(), as_json)
+        return 0
+    if plan is not None:
+        raise InvalidInput("give either a goal for the planner, or --plan; drop one")
     submission = PreparedSubmission(goal, Flags(files=files), plan_only=True).check()
     with connect_or_start(roles=None, needs_home=False) as client:
         ended = follow_or_cancel(client, submission.send(client))
     if ended.state != "succeeded":
         return report(ended, as_json)
-    if as_json:
-        say_json(ended.result)
-    else:
-        say(dump_plan(ended.result).rstrip())
+    _print_plan(ended.result, as_json)
     return 0
+
+
+def _print_plan(data: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        say_json(data)
+    else:
+        say(dump_plan(data).rstrip())
 
 
 def typed_inputs(given: list[str], declared: dict[str, JsonSchema]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from typing_extensions import TypedDict
 
@@ -24,9 +24,7 @@ from goalgraph.operations.plans import PlanSource, naming_lines_of, read_plan
 from goalgraph.operations.results import with_schemas
 from goalgraph.operations.uploads import Files, upload
 from goalgraph_shared.contracts.views import GoalSummary, GoalView, RevisionView, TaskDetail, TaskView
-
-if TYPE_CHECKING:
-    from goalgraph_shared.plans.plan_file import PlanFile
+from goalgraph_shared.plans.written_plan import WrittenPlan
 
 BUSY = ("planning", "running")
 """The states in which a goal goes on without a person."""
@@ -61,8 +59,8 @@ class Options(TypedDict, total=False):
 
 def submission(
     goal: str | None, plan: PlanSource, files: Files | None, options: Options
-) -> Operation[tuple[dict[str, Any], "PlanFile | None"]]:
-    """Upload the files, and return the body of a submission and the file that its plan came from, if any."""
+) -> Operation[tuple[dict[str, Any], WrittenPlan | None]]:
+    """Upload the files, and return the body of a submission and the source of its plan, if that has lines."""
     plan_data, plan_file = yield from read_plan(plan)
     body: dict[str, Any] = {"goal": goal, "plan": plan_data, **with_schemas(options)}
     if files is not None:

@@ -1,40 +1,52 @@
-"""A plan as a caller gives it: as data, or as a file whose lines the errors then name."""
+"""A plan as a caller gives it: as data, or as a file or a function whose lines the errors then name."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from goalgraph.authoring.loading import load_plan_function
 from goalgraph.installation import has_server
 from goalgraph.operations.calls import Operation, blocking
 from goalgraph.operations.results import with_schemas
+from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.submission import Submission
+from goalgraph_shared.plans.written_plan import WrittenPlan
 from goalgraph_shared.problems import InvalidInput
 
-if TYPE_CHECKING:
-    from goalgraph_shared.plans.plan_file import PlanFile
+PlanData = Mapping[str, Any] | str | os.PathLike[str] | None
+PlanSource = PlanData | WrittenPlan
+_PYTHON_PLAN = re.compile(r"(?P<path>.+\.py)(?::(?P<name>\w*))?")
 
-PlanSource = Mapping[str, Any] | str | os.PathLike[str] | None
 
-
-def read_plan(plan: PlanSource) -> Operation[tuple[Any, "PlanFile | None"]]:
-    """Return the plan as JSON data, and its file if it came from one."""
-    if not isinstance(plan, str | os.PathLike):
-        return with_schemas(plan), None
+def open_plan(source: str | os.PathLike[str], limits: Limits | None = None) -> WrittenPlan:
+    """Open a YAML or JSON file, or a plan function that is named as `my_plans.py:settle`."""
+    if match := _PYTHON_PLAN.fullmatch(os.fspath(source)):
+        return load_plan_function(Path(match["path"]), match["name"] or "")
     from goalgraph_shared.plans.plan_file import PlanFile  # The YAML reader is slow to import.
 
-    plan_file = yield from blocking(lambda: PlanFile(Path(plan)))
-    loaded = yield from blocking(lambda: load_plan(plan_file))
-    return loaded.to_data(), plan_file
+    return PlanFile(Path(source), limits)
 
 
-def load_plan(plan_file: "PlanFile") -> Plan:
+def read_plan(plan: PlanSource) -> Operation[tuple[Any, WrittenPlan | None]]:
+    """Return the plan as JSON data, and its file or its function if it came from one."""
+    if isinstance(plan, str | os.PathLike):
+        plan = yield from blocking(partial(open_plan, plan))
+    if not isinstance(plan, WrittenPlan):
+        return with_schemas(plan), None
+    loaded = yield from blocking(partial(load_plan, plan))
+    return loaded.to_data(), plan
+
+
+def load_plan(written: WrittenPlan) -> Plan:
     """A client that is installed alone checks only the plan's form. The service checks all of it in any case."""
     if has_server():
-        return plan_file.load()
-    return plan_file.parse()
+        return written.load()
+    return written.parse()
 
 
 def check_submission(fields: Mapping[str, Any]) -> None:
@@ -47,11 +59,11 @@ def check_submission(fields: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def naming_lines_of(plan_file: "PlanFile | None") -> Iterator[None]:
+def naming_lines_of(written: WrittenPlan | None) -> Iterator[None]:
     """Give the file and the line to each problem that the service finds in the plan."""
     try:
         yield
     except InvalidInput as error:
-        if plan_file is None:
+        if written is None:
             raise
-        raise plan_file.locate_submitted(error) from None
+        raise written.locate_submitted(error) from None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from goalgraph.operations.calls import Operation, fetch, fetch_all, path_of
+from goalgraph.operations.plans import PlanSource, naming_lines_of, read_plan
 from goalgraph_shared.contracts.views import RequestView
 
 
@@ -17,13 +18,15 @@ def approve(
     *,
     by: str | None = None,
     note: str | None = None,
-    plan: Mapping[str, Any] | None = None,
+    plan: PlanSource = None,
     budget: Mapping[str, float] | None = None,
     arguments: Mapping[str, Any] | None = None,
 ) -> Operation[RequestView]:
     """`plan` replaces a proposed plan, and `arguments` a call's. `budget` gives new limits to a goal that ran out."""
-    body = {"by": by, "note": note, "plan": plan, "budget": budget, "arguments": arguments}
-    return _decide(request_id, "approve", body)
+    plan_data, written = yield from read_plan(plan)
+    body = {"by": by, "note": note, "plan": plan_data, "budget": budget, "arguments": arguments}
+    with naming_lines_of(written):
+        return (yield from _decide(request_id, "approve", body))
 
 
 def reject(request_id: str, *, by: str | None = None, note: str | None = None) -> Operation[RequestView]:

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
 from goalgraph.errors import GoalFailed
 from goalgraph_shared.contracts.base import problem_from
 from goalgraph_shared.contracts.views import GoalView
 from goalgraph_shared.jsondata import encode
+from goalgraph_shared.plans.written_plan import WrittenPlan
 from goalgraph_shared.problems import InvalidInput
 
 
@@ -24,6 +26,8 @@ def schema_of(given: Any) -> Any:
 
 def with_schemas(data: Any) -> Any:
     """Return a submission, a plan or a task with a schema for each type that stands as an `output_schema`."""
+    if isinstance(data, WrittenPlan):
+        return data.parse().to_data()
     if isinstance(data, list | tuple):
         return list(map(with_schemas, data))
     if not isinstance(data, Mapping):
@@ -31,10 +35,20 @@ def with_schemas(data: Any) -> Any:
     converted = dict(data)
     if "output_schema" in data:
         converted["output_schema"] = schema_of(data["output_schema"])
+    if isinstance(data.get("inputs"), Mapping):
+        converted["inputs"] = {name: _as_json(value) for name, value in data["inputs"].items()}
     for name in ("plan", "tasks"):
         if name in data:
             converted[name] = with_schemas(data[name])
     return converted
+
+
+def _as_json(value: Any) -> Any:
+    """An input may be an instance of the type that its plan function names. What JSON cannot hold is refused later."""
+    try:
+        return to_jsonable_python(value)
+    except ValueError:
+        return value
 
 
 def typed_result(goal: GoalView, result_type: Any) -> Any:

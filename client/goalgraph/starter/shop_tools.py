@@ -1,14 +1,21 @@
+from dataclasses import dataclass
+
 from goalgraph import ToolContext, ToolError, tool
 
 PRICES = {"A17": 4200, "B23": 0}
 
 
+@dataclass
+class Order:
+    cents: int
+
+
 @tool(effect="read")
-def find_order(order: str) -> dict[str, int]:
+def find_order(order: str) -> Order:
     """What was paid for an order, in cents."""
     if order not in PRICES:
         raise ToolError(f"there is no order {order}")
-    return {"cents": PRICES[order]}
+    return Order(PRICES[order])
 
 
 @tool(effect="irreversible", approval=True)

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from shop_plans import refund_order
 
 from goalgraph import Client, GoalWaiting
 from goalgraph.testing import Stack
@@ -17,7 +18,7 @@ def client() -> Iterator[Client]:
 
 
 def test_a_refund_waits_for_a_person(client: Client) -> None:
-    goal = client.submit(plan=HERE / "plan.yaml")
+    goal = client.submit(plan=refund_order)
     with pytest.raises(GoalWaiting):
         goal.wait()
     [request] = client.requests(goal.id)
@@ -26,4 +27,4 @@ def test_a_refund_waits_for_a_person(client: Client) -> None:
 
 
 def test_a_free_order_is_not_refunded(client: Client) -> None:
-    assert client.submit(plan=HERE / "plan.yaml", inputs={"order": "B23"}).wait().effects == []
+    assert client.submit(plan=refund_order, inputs={"order": "B23"}).wait().effects == []

@@ -12,6 +12,7 @@ import yaml
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.jsondata import require_json
+from goalgraph_shared.plans.written_plan import WrittenPlan
 from goalgraph_shared.plans.yaml_reader import BrokenDocument, plain_scalar, read_yaml
 from goalgraph_shared.problems import InvalidInput, Place, Problem
 from goalgraph_shared.text import decode_text
@@ -20,7 +21,7 @@ from goalgraph_shared.text import decode_text
 _JSON_COMMENT = re.compile(r'^(?:[\s\d{}\[\]:,.+-]|true|false|null|"(?:[^"\\\n]|\\.)*+")*+(//|/\*)')
 
 
-class PlanFile:
+class PlanFile(WrittenPlan):
     def __init__(self, path: Path, limits: Limits | None = None) -> None:
         self.path = path
         self.limits = limits or Limits()
@@ -35,7 +36,6 @@ class PlanFile:
         self.text = decode_text(content)
 
     def parse(self) -> Plan:
-        """Read the plan and check its fields, but not its references, schemas or expressions."""
         try:
             data = self._read_data()
             if not isinstance(data, dict):
@@ -48,35 +48,13 @@ class PlanFile:
         except InvalidInput as error:
             raise self.locate(error.problems) from None
 
-    def load(self) -> Plan:
-        """Read the plan, and check all that can be checked without knowing the service's roles."""
-        from goalgraph_shared.plans.validation import validate_plan  # A client alone lacks its libraries.
-
-        plan = self.parse()
-        try:
-            validate_plan(plan, None)
-        except InvalidInput as error:
-            raise self.locate(error.problems) from None
-        return plan
-
     def locate(self, problems: Sequence[Problem]) -> InvalidInput:
-        """Make an error in which each problem begins with the file and the line."""
         lines: dict[Place, int] = {}
         with suppress(BrokenDocument):
             # JSON is also YAML, as long as it is not indented with tabs.
             read_yaml(self.text.replace("\t", " "), self.limits, lines)
         located = [Problem((), f"{self.path}:{_line_of(problem.place, lines)}: {problem}") for problem in problems]
         return InvalidInput(located)
-
-    def locate_submitted(self, error: InvalidInput) -> InvalidInput:
-        """Give file and line to what the service found wrong with this plan."""
-        in_plan = []
-        for problem in error.problems:
-            if problem.place[:1] == ("plan",):
-                in_plan.append(Problem(problem.place[1:], problem.message))
-        if not in_plan:
-            return error
-        return self.locate(in_plan)
 
     def _read_data(self) -> Any:
         is_json_file = self.path.suffix.lower() == ".json"

@@ -13,7 +13,10 @@ from goalgraph_shared.jsondata import as_text, encode
 from goalgraph_shared.problems import InvalidInput, Place, Problem, format_place, unknown
 
 _ESCAPED_OPENING = "$${"
-# A token is an escaped opening, a whole reference, or an opening that is never closed.
+DOLLAR = "${$}"
+"""A dollar sign, for just before a reference, where a plain one would escape it."""
+_LITERALS = {_ESCAPED_OPENING: "${", DOLLAR: "$"}
+# A token is one of those literals, a whole reference, or an opening that is never closed.
 _TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}|\$\{")
 _REFERENCE = re.compile(rf"({ID_PATTERN})((?:\.[^.\[\]]+|\[\d{{1,9}}\])*)")
 _PART = re.compile(r"\.([^.\[\]]+)|\[(\d+)\]")
@@ -50,7 +53,7 @@ def whole_reference(template: object) -> Reference | None:
     if not isinstance(template, str):
         return None
     token = _TOKEN.fullmatch(template)
-    if token is None or token[0] == _ESCAPED_OPENING:
+    if token is None or token[0] in _LITERALS:
         return None
     return _parse(token)
 
@@ -59,7 +62,7 @@ def find_references(template: Any, place: Place = ()) -> Iterator[tuple[Place, R
     """Yield each reference in JSON data with its place. The limit on nesting bounds the recursion."""
     if isinstance(template, str):
         for token in _TOKEN.finditer(template):
-            if token[0] == _ESCAPED_OPENING:
+            if token[0] in _LITERALS:
                 continue
             try:
                 yield place, _parse(token)
@@ -113,8 +116,8 @@ def resolve(template: Any, values: Mapping[str, Any], limits: Limits) -> Any:
 
 def _substitute(text: str, found: Mapping[Reference, Any]) -> str:
     def replacement(token: re.Match[str]) -> str:
-        if token[0] == _ESCAPED_OPENING:
-            return "${"
+        if token[0] in _LITERALS:
+            return _LITERALS[token[0]]
         return as_text(found[_parse(token)])
 
     return _TOKEN.sub(replacement, text)

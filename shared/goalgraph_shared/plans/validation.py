@@ -90,10 +90,11 @@ def part_argument_problems(
 
 def call_problems(spec: TaskSpec, tool: ToolInfo) -> list[Problem]:
     """Check a task's arguments for a tool, except those whose values hold references."""
-    return argument_problems(spec.args, tool.parameters, ("args",), undecided=_undecided_arguments(spec))
+    return argument_problems(spec.args, tool.parameters, ("args",), undecided=undecided_arguments(spec))
 
 
-def _undecided_arguments(spec: TaskSpec) -> frozenset[str]:
+def undecided_arguments(spec: TaskSpec) -> frozenset[str]:
+    """Name the arguments that hold references, and so can be checked only when the task starts."""
     return frozenset(str(place[0]) for place, _ in find_references(spec.args))
 
 
@@ -193,7 +194,7 @@ class _Validation:
             inner.run()
         except InvalidInput as error:
             raise error.under("plan") from None
-        yield from part_argument_problems(spec.args, schemas, _undecided_arguments(spec))
+        yield from part_argument_problems(spec.args, schemas, undecided_arguments(spec))
 
     def _reference_problems(self, place: Place, reference: Reference, variables: set[str]) -> Iterator[Problem]:
         if reference.name in ("item", PREVIOUS) and reference.name not in self._specs:

@@ -168,7 +168,7 @@ class _Planner:
     def _report_for(self, name: str, args: dict[str, Any]) -> Report:
         if name == PROPOSE:
             inputs = list(self.briefing.values["inputs"])
-            return read_proposal(self.guide.proposal(self.state, args), self.state, inputs)
+            return read_proposal(self.guide.proposal(self.state, args), self.state, inputs, self.recipes)
         if name == ACCEPT and self.planning.look is not None:
             return self._accept(args)
         if name == USE_RECIPE:

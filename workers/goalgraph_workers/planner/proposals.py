@@ -14,6 +14,7 @@ from goalgraph_shared.plans.references import escape, whole_reference
 from goalgraph_shared.plans.validation import validate_plan
 from goalgraph_shared.plans.warnings import plan_warnings
 from goalgraph_shared.problems import InvalidInput
+from goalgraph_workers.planner.recipes import require_offered
 from goalgraph_workers.profiles.guides import PlannerState
 
 
@@ -24,7 +25,7 @@ class _Proposed(Written):
     result: Any = None
 
 
-def read_proposal(args: dict[str, Any], state: PlannerState, inputs: list[str]) -> Report:
+def read_proposal(args: dict[str, Any], state: PlannerState, inputs: list[str], recipes: dict[str, Plan]) -> Report:
     """Raises `InvalidInput`, for the model to mend."""
     planning = state.planning
     proposed = _Proposed.parse(_with_goal(args, state.goal))
@@ -32,6 +33,7 @@ def read_proposal(args: dict[str, Any], state: PlannerState, inputs: list[str]) 
     if not 0 < len(plan.tasks) <= planning.max_tasks:
         raise InvalidInput(f"the plan has {len(plan.tasks)} tasks; the budget allows 1 to {planning.max_tasks}")
     validate_plan(plan, planning.catalogue, inputs=inputs, by_model=True, trusted=planning.plan)
+    require_offered(plan, recipes, planning)
 
     # Only what this proposal states is held to more: the rest is a person's, or has already run.
     stated = [spec for spec in proposed.tasks if planning.plan is None or spec not in planning.plan.tasks]
@@ -57,7 +59,7 @@ def _whole_plan(proposed: _Proposed, planning: Planning) -> Plan:
 def _with_goal(args: dict[str, Any], goal: str) -> dict[str, Any]:
     """A lone task that states no job does the whole goal, in the goal's own words, and gives the result."""
     match args.get("tasks"):
-        case [dict(stated)] if not any(map(stated.get, ("objective", "tool", "wait"))):
+        case [dict(stated)] if not any(map(stated.get, ("objective", "tool", "wait", "plan", "recipe"))):
             task = {"id": "task", **stated, "objective": escape(goal)}
             if task.get("reasoning") != "single":
                 task.setdefault("writes", ["**"])
@@ -69,6 +71,8 @@ def _check_exit_codes(plan: Plan, stated: list[TaskSpec]) -> None:
     """A command that failed is no result, unless the plan itself looks at how it ended."""
     written = as_text(plan.to_data())
     for spec in stated:
+        if spec.plan is not None and spec.recipe is None:
+            _check_exit_codes(spec.plan, spec.plan.tasks)
         is_looked_at = f"{spec.id}.exit_code" in written or any("exit_code" in str(check) for check in spec.checks)
         if spec.tool in COMMAND_TOOLS and not is_looked_at:
             spec.checks = [*spec.checks, Check(expr="output.exit_code == 0")]

@@ -9,8 +9,8 @@ from typing import Any
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.work import Planning, Proposal, Report
 from goalgraph_shared.jsondata import require_json
-from goalgraph_shared.plans.graph import edges_of, reverse
-from goalgraph_shared.plans.validation import bind_inputs, validate_plan
+from goalgraph_shared.plans.graph import edges_of, reverse, with_inner_tasks, working_tasks
+from goalgraph_shared.plans.validation import bind_inputs, part_argument_problems, undecided_arguments, validate_plan
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.text import shorten
 from goalgraph_workers.runtime.attempt import Attempt
@@ -44,9 +44,9 @@ async def offered_recipes(attempt: Attempt, planning: Planning, *, with_shipped:
 def describe_recipes(recipes: dict[str, Plan]) -> str:
     lines = ["Run a ready-made plan, only if it does all that the goal asks. It has no other roles' tools."]
     for name, plan in recipes.items():
-        roles = ", ".join(dict.fromkeys(spec.role for spec in plan.tasks))
+        roles = ", ".join(dict.fromkeys(spec.role for spec in working_tasks(plan.tasks)))
         line = f"- {name}({', '.join(_describe_inputs(plan))}): {plan.description} Roles: {roles}."
-        if not any(spec.writes for spec in plan.tasks):
+        if not any(spec.writes for spec in working_tasks(plan.tasks)):
             line += " It cannot write files."
         lines.append(shorten(line, _MAX_RECIPE_CHARS))
     return "\n".join(lines)
@@ -69,6 +69,20 @@ def use_recipe(recipes: dict[str, Plan], picked: dict[str, Any], planning: Plann
     if not isinstance(inputs, dict):
         raise InvalidInput("inputs: must be an object of the recipe's inputs by name")
     return as_proposal(recipes[name], inputs, planning, [], f"the recipe {name}")
+
+
+def require_offered(plan: Plan, recipes: dict[str, Plan], planning: Planning) -> None:
+    """The coordinator looks up the recipes that parts name. They are checked here too, so that the planner can mend."""
+    known = dict(recipes)
+    if planning.plan is not None:
+        known |= {spec.recipe: spec.plan for spec in with_inner_tasks(planning.plan.tasks) if spec.recipe and spec.plan}
+    for spec in with_inner_tasks(plan.tasks):
+        if spec.recipe is None or spec.plan is not None:
+            continue
+        if spec.recipe not in known:
+            raise InvalidInput(f"the task {spec.id}: {unknown('recipe', spec.recipe, known)}")
+        if problems := part_argument_problems(spec.args, known[spec.recipe].inputs, undecided_arguments(spec)):
+            raise InvalidInput(problems).under(spec.id)
 
 
 def as_proposal(plan: Plan, inputs: dict[str, Any], planning: Planning, known: list[str], reason: str) -> Report:

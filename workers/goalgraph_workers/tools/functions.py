@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 from types import ModuleType
-from typing import Any, ForwardRef
+from typing import Any
 
 from pydantic import BaseModel, PydanticUserError, ValidationError
 from pydantic_core import to_jsonable_python
@@ -19,7 +19,7 @@ from goalgraph_shared.jsondata import digest, encode
 from goalgraph_shared.plans.schemas import mismatches, schema_fault
 from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.text import describe_error
-from goalgraph_shared.toolkit import DECLARATION, Declaration, ToolContext, signature_of
+from goalgraph_shared.toolkit import DECLARATION, Declaration, context_parameter, signature_of
 from goalgraph_workers.tools import signatures
 from goalgraph_workers.tools.obstacles import OBSTACLE, Obstacle
 
@@ -41,23 +41,6 @@ class Tool:
     undo: Callable[..., Any] | None = None
     rule: Callable[..., Any] | None = None
     """Says whether a call needs a person."""
-
-
-def context_parameter(function: Callable[..., Any]) -> str | None:
-    """Return the name of the parameter that takes the `ToolContext`, if the function has one."""
-    for name, parameter in signature_of(function).parameters.items():
-        if name == "ctx" or _is_context_type(parameter.annotation):
-            return name
-    return None
-
-
-def _is_context_type(annotation: Any) -> bool:
-    """A type that is imported only for type checkers is known by its name alone."""
-    if isinstance(annotation, ForwardRef):
-        annotation = annotation.__forward_arg__
-    if isinstance(annotation, str):
-        return annotation.strip("'\"") in ("ToolContext", "goalgraph.ToolContext")
-    return annotation is ToolContext
 
 
 def declared_in(module: ModuleType) -> list[Callable[..., Any]]:

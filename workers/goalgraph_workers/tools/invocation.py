@@ -21,10 +21,10 @@ from goalgraph_shared.contracts.work import Deferral, Step, describe_call
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.process import tracing
 from goalgraph_shared.text import printable, shorten
-from goalgraph_shared.toolkit import Deferred, ResultLost, RetryableError, ToolError
+from goalgraph_shared.toolkit import Deferred, ResultLost, RetryableError, ToolError, context_parameter
 from goalgraph_workers.runtime.attempt import Attempt, AttemptOver, CallDeferred, Permit
 from goalgraph_workers.tools.context import CallContext
-from goalgraph_workers.tools.functions import Tool, context_parameter
+from goalgraph_workers.tools.functions import Tool
 from goalgraph_workers.tools.results import as_json
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox

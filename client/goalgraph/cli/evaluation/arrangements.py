@@ -13,9 +13,9 @@ from goalgraph.cli.embedded import run_watched
 from goalgraph.cli.evaluation.cases import Case
 from goalgraph.client import Client
 from goalgraph.local.deployment import Deployment, shared_pools
+from goalgraph.operations.plans import open_plan
 from goalgraph_shared.contracts.plan import PLANNER
 from goalgraph_shared.contracts.roles import Role
-from goalgraph_shared.plans.plan_file import PlanFile
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.setting_sources import PREFIX
 from goalgraph_shared.settings import Settings
@@ -60,7 +60,7 @@ def parse_arrangement(name: str, settings: Settings) -> Arrangement:
     if kind in ("role", "recipe") and argument:
         return Arrangement(name, {kind: argument})
     if kind == "plan" and argument:
-        plan = PlanFile(Path(argument), settings.limits).load()
+        plan = open_plan(argument, settings.limits).load()
         return Arrangement(name, {"plan": plan.to_data()})
     raise InvalidInput(unknown("arrangement", name, _FORMS))
 

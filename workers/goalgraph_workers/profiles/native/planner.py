@@ -42,6 +42,17 @@ _TASK_FIELDS: JsonSchema = {
     },
     "when": _field("string", "CEL over outputs by id; false skips it"),
     "for_each": _field("string", "Reference to a list. It runs once for each ${item}, and gives the list of outputs"),
+    "repeat": _field(
+        "object",
+        "{max, until?: CEL over `output`, start?}. It runs again until that holds, and fails after max turns. "
+        "${previous} is start, then the last output",
+    ),
+    "plan": _field(
+        "object",
+        "With no role: {tasks, result}, several steps as one task, for for_each or repeat. "
+        "Its tasks see only each other, and this task's `args` as ${inputs.NAME}",
+    ),
+    "recipe": _field("string", "With no role: a recipe on offer as one task, with `args` as its inputs"),
     "on_failure": {"enum": ["fail", "continue"], "description": "continue: later tasks get null for its output"},
     "max_failures": _field("integer", "With for_each and on_failure continue: how many items may fail"),
     "retries": _field("integer", "More tries after a passing fault, as of an unreliable tool"),

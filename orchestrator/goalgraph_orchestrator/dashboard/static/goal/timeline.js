@@ -29,7 +29,7 @@ function stretchesOf(task, end) {
     stretch("run", started_at, ended_at, !ended_at ? "running" : failure ? "failed" : index === attempts.length - 1 && hasEnded(task) ? task.state : "cancelled"),
   ]);
   if (task.state === "ready") found.push(stretch("queued", task.ready_at));
-  if (["for_each", "planner", "wait"].includes(task.kind)) found.push(stretch("open", task.started_at, task.ended_at, task.state));
+  if (["for_each", "repeat", "planner", "wait"].includes(task.kind)) found.push(stretch("open", task.started_at, task.ended_at, task.state));
   return found.filter(({ from, to }) => from <= to);
 }
 

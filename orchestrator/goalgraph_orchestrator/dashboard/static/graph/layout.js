@@ -20,7 +20,7 @@ function sized(tree, node, toggled) {
   const task = tree.tasks.get(node.id);
   const inside = node.isBundle ? node.members : tree.childrenOf(node.id).map((child) => child.id);
   if (!inside.length) return { ...node, inside, ...(isHelper(task) ? HELPER : NODE) };
-  const hasCells = node.isBundle || task.kind === "for_each";
+  const hasCells = node.isBundle || task.kind === "for_each" || (task.kind === "repeat" && inside.length > OPEN_PLANS_UP_TO);
   const isOpen = toggled.get(node.id) ?? inside.length <= (hasCells ? OPEN_CELLS_UP_TO : OPEN_PLANS_UP_TO);
   const group = { ...node, inside, isOpen, width: NODE.width, height: GROUP_HEAD };
   if (!isOpen) return group;

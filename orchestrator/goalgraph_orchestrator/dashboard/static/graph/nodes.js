@@ -1,6 +1,6 @@
 // The nodes and edges of one level of the graph.
 import { isHelper, shortName } from "../goal/tree.js";
-import { count, elapsed, oneLine, plural, purposeOf } from "../lib/format.js";
+import { count, elapsed, oneLine, plural, purposeOf, roleOf } from "../lib/format.js";
 import { linkHere } from "../lib/router.js";
 import { classes, html } from "../lib/view.js";
 import { Icon } from "../parts/icons.js";
@@ -12,7 +12,7 @@ const LIVELIEST_FIRST = ["waiting", "running", "expanded", "checking", "failed",
 
 const pixels = (sizes) => Object.fromEntries(Object.entries(sizes).map(([name, size]) => [name, `${size}px`]));
 const boxOf = ({ x, y, width, height }) => pixels({ left: x - width / 2, top: y - height / 2, width, height });
-const labelOf = (task) => `${task.id}, ${task.role || task.kind}, ${wordOf(task.state)}`;
+const labelOf = (task) => `${task.id}, ${roleOf(task)}, ${wordOf(task.state)}`;
 
 export function Level({ level, ...view }) {
   const touches = (edge) => [edge.from, edge.to].includes(view.selected);
@@ -28,7 +28,7 @@ const Title = ({ task, now }) => html`
   <span class="line"><${StateIcon} state=${task.state} /><strong class="clip grow">${shortName(task)}</strong>
     ${!isHelper(task) && html`<span class="figure">${task.state !== "waiting" && elapsed(task, now)}</span>`}
   </span>
-  <span class="caption clip">${task.role || task.kind}${!(isHelper(task) && task.state === "succeeded") && html` · <span class="word">${task.reused_from ? "reused" : wordOf(task.state)}</span>`}</span>`;
+  <span class="caption clip">${roleOf(task)}${!(isHelper(task) && task.state === "succeeded") && html` · <span class="word">${task.reused_from ? "reused" : wordOf(task.state)}</span>`}</span>`;
 
 function Single({ node, tree, selected, now }) {
   const task = tree.tasks.get(node.id);

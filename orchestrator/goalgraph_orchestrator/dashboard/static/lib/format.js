@@ -58,8 +58,15 @@ export function bytes(size) {
   return `${Number((size / 1000 ** power).toFixed(1))} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
-export const purposeOf = ({ objective, wait, tool, args = {} }) =>
-  objective ?? (wait ? `Wait: ${Object.entries(wait).map(([name, value]) => `${words(name)} ${value}`).join(", ")}` : `${tool}(${Object.keys(args).join(", ")})`);
+export function purposeOf({ objective, wait, tool, plan, recipe, args = {} }) {
+  if (objective) return objective;
+  if (wait) return `Wait: ${Object.entries(wait).map(([name, value]) => `${words(name)} ${value}`).join(", ")}`;
+  if (recipe) return `The recipe ${recipe}`;
+  if (plan) return plan.description ?? plan.tasks.map((spec) => spec.id).join(", ");
+  return `${tool}(${Object.keys(args).join(", ")})`;
+}
+/** A part is stored as a planner task whose plan was given. */
+export const roleOf = (task) => task.role || (task.kind === "planner" ? "part" : task.kind);
 /** The runtime's own patterns, which are `**` or many lines, tell a person nothing. */
 export const namesRead = (reads) => [...new Set(reads.map(({ source }) => source).filter((source) => source !== "**" && !source.includes("\n")))];
 export const checksOf = (spec) => spec.checks.flatMap(Object.entries).map(([kind, test]) => `${kind}: ${test}`);

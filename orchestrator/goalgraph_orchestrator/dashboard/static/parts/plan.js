@@ -31,18 +31,29 @@ export function Fields({ fields, isWhole = true }) {
   return html`<${Facts} facts=${Object.fromEntries(given.map(([name, value]) => [words(name), html`<${Exact} text=${stated(value)} isWhole=${isWhole} />`]))} />`;
 }
 
+/** A part's tasks follow it as rows of their own, and the rest of its plan stands among its fields. */
+function withInnerTasks(tasks, prefix = "") {
+  return tasks.flatMap(({ plan, ...spec }) => {
+    const id = prefix + spec.id;
+    const { tasks: inner = [], ...rest } = plan ?? {};
+    return [{ ...spec, ...rest, id }, ...withInnerTasks(inner, `${id}.`)];
+  });
+}
+
 export function PlanTable({ plan, defaults = {}, isWhole }) {
-  const [first, more] = useFirst(plan.tasks, ABRIDGED_TASKS);
+  const tasks = withInnerTasks(plan.tasks);
+  const [first, more] = useFirst(tasks, ABRIDGED_TASKS);
   const row = ({ id, role, objective, tool, args, ...rest }) => html`<tr>
     <td class="mono">${id}</td>
     <td>${role}</td>
     <td class="wide">
       ${objective && html`<${Exact} text=${objective} isWhole=${isWhole ?? true} />`}
-      ${tool && html`<strong class="mono">${exact(tool)}</strong><${Arguments} args=${args} defaults=${defaults[id]} isWhole=${isWhole} />`}
+      ${tool && html`<strong class="mono">${exact(tool)}</strong>`}
+      ${(tool || args) && html`<${Arguments} args=${args} defaults=${defaults[id]} isWhole=${isWhole} />`}
       <${Fields} fields=${rest} isWhole=${isWhole} />
     </td>
   </tr>`;
-  return html`<${Table} label="Plan" class="folding" headings=${["Task", "Role", "Job"]}>${(isWhole ? plan.tasks : first).map(row)}<//>
+  return html`<${Table} label="Plan" class="folding" headings=${["Task", "Role", "Job"]}>${(isWhole ? tasks : first).map(row)}<//>
     ${!isWhole && more}
     <${Fields} fields=${{ Result: plan.result && JSON.stringify(plan.result) }} isWhole=${isWhole} />`;
 }

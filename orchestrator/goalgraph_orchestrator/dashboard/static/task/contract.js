@@ -15,6 +15,9 @@ export function Contract({ task: { spec, parent, revision } }) {
     <${Facts} facts=${{
       Tool: code(spec.tool),
       "For each": code(spec.for_each),
+      Recipe: code(spec.recipe),
+      "Most turns": spec.repeat?.max,
+      Until: code(spec.repeat?.until),
       When: code(spec.when),
       "Part of": parent && html`<${TaskLink} id=${parent} />`,
       Checks: spec.checks && html`<${Chips} names=${checksOf(spec)} />`,

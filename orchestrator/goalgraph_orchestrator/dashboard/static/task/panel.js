@@ -46,7 +46,7 @@ export function TaskPanel({ goal, tree, activity, id }) {
 function Task({ goal, tree, activity, task }) {
   const { usage } = task;
   const read = namesRead(task.steps.flatMap((step) => step.reads));
-  const elements = task.kind === "for_each" ? tree.childrenOf(task.id).toSorted((a, b) => (b.state === "failed") - (a.state === "failed")) : [];
+  const elements = ["for_each", "repeat"].includes(task.kind) ? tree.childrenOf(task.id).toSorted((a, b) => (b.state === "failed") - (a.state === "failed")) : [];
   const facts = [task.role, elapsed(task), usage.tokens && `${compact(usage.tokens)} tokens`, (usage.cost_usd || usage.unpriced_calls) && cost(usage), task.attempts && plural(task.attempts, "attempt")];
   return html`<div class="stack">
       <p class="muted">${facts.filter(Boolean).join(" · ")}</p>
@@ -60,7 +60,7 @@ function Task({ goal, tree, activity, task }) {
       <${Answer} value=${task.output} />
       ${task.unchecked && html`<p class="muted">Unchecked: the plan gives this task no check and no schema.</p>`}
     <//>
-    <${Part} title="Elements" when=${elements.length}>
+    <${Part} title=${task.kind === "repeat" ? "Turns" : "Elements"} when=${elements.length}>
       <${List} items=${elements} step=${10}>${({ id, state, item, failure }) => html`
         <div class="line"><${StateIcon} state=${state} /><${TaskLink} id=${id} /><span class="mono clip grow">${item != null && oneLine(item)}</span></div>
         ${state === "failed" && failure && html`<p class="indented danger">${oneLine(failure.message, 300)}</p>`}`}
