@@ -22,3 +22,12 @@ def test_a_wide_fan_out_counts_all_its_elements_and_shows_those_that_matter():
 
 def test_on_a_small_screen_finished_tasks_give_way_and_the_rest_keep_their_order():
     assert [row.task.id for row in wide_goal().rows(room=4)] == ["facts", "facts[17]", "facts[28]", "memo"]
+
+
+def test_a_long_loop_counts_its_turns_and_shows_the_latest():
+    loop = task("text", "expanded", kind="repeat")
+    loop.spec["repeat"] = {"max": 50}
+    turns = [task(f"text.turn{number}", "succeeded", "text") for number in range(1, 21)]
+    rows = Outline([loop, *turns], []).rows(room=100)
+    assert rows[0].detail == "turn 20 of at most 50"
+    assert [row.task.id for row in rows[1:]] == ["text.turn18", "text.turn19", "text.turn20"]
