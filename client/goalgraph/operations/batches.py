@@ -16,7 +16,7 @@ from goalgraph_shared.jsondata import digest
 from goalgraph_shared.problems import InvalidInput
 
 if TYPE_CHECKING:
-    from goalgraph_shared.plans.plan_file import PlanFile
+    from goalgraph_shared.plans.written_plan import WrittenPlan
 
 LABEL = "batch"
 _MERGED_FIELDS = ("inputs", "labels", "context", "budget", "files")
@@ -130,7 +130,7 @@ def _old_goals(name: str) -> Operation[dict[str, str]]:
     return {goal.idempotency_key: goal.id for goal in goals if goal.idempotency_key}
 
 
-def _submit_row(name: str, body: dict[str, Any], row: RowKey, plan_file: "PlanFile | None") -> Operation[GoalView]:
+def _submit_row(name: str, body: dict[str, Any], row: RowKey, plan_file: "WrittenPlan | None") -> Operation[GoalView]:
     labelled = body | {"labels": {**body.get("labels", {}), LABEL: name}}
     labelled.pop("idempotency_key", None)
     try:
