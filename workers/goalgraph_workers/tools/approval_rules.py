@@ -7,8 +7,7 @@ from typing import Any
 
 from goalgraph_shared.contracts.approval import Verdict
 from goalgraph_shared.text import printable, shorten
-from goalgraph_shared.toolkit import ToolContext, signature_of
-from goalgraph_workers.tools.functions import context_parameter
+from goalgraph_shared.toolkit import ToolContext, context_parameter, signature_of
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox
 
