@@ -1,6 +1,7 @@
 import pytest
 
 from goalgraph_orchestrator.store.snapshots import check_state
+from tests.engine.desk import Desk
 from tests.engine.driver import Driver, stores_of
 from tests.engine.simulation.store import FaultyDatabase
 
@@ -14,6 +15,11 @@ def driver(database_url):
 @pytest.fixture
 def sqlite_driver(tmp_path):
     yield from _driver_on(f"sqlite:///{tmp_path / 'test.db'}")
+
+
+@pytest.fixture
+def desk(sqlite_driver):
+    return Desk(sqlite_driver)
 
 
 @pytest.fixture

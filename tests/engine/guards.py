@@ -37,6 +37,8 @@ RACES = "tests/engine/test_races.py"
 STORE = "tests/engine/test_store.py"
 TURNS = "tests/engine/test_turns.py"
 LEDGER = "tests/engine/test_ledger.py"
+UNDOING = "tests/engine/test_undoing.py"
+EXPOSURE = "tests/engine/test_exposure.py"
 
 
 class Guard(NamedTuple):
@@ -158,17 +160,56 @@ LEDGER_GUARDS = [
         "engine/ledger/undoing.py",
         "effect.is_abandoned or not",
         "not",
-        LEDGER,
+        UNDOING,
     ),
     Guard("the latest call is undone first", "engine/ledger/undoing.py", "return max(due,", "return min(due,"),
-    Guard("a goal says what it has left standing", "engine/ledger/undoing.py", "graph.warn(", "str(", LEDGER),
+    Guard("a goal says what it has left standing", "engine/ledger/undoing.py", "graph.warn(", "str(", UNDOING),
     Guard(
         "a retry runs undone work again", "engine/reruns.py", "undone = tasks_with_undone_work(graph)", "undone = set()"
     ),
 ]
 
+EXPOSURE_GUARDS = [
+    Guard("a tool's result exposes", "engine/exposing.py", "expose(graph, task, of_step(step))", "pass", EXPOSURE),
+    Guard(
+        "an input exposes",
+        "engine/exposing.py",
+        "parts[need.spec.id] = _of_input(graph, need)",
+        "parts[need.spec.id] = None",
+        EXPOSURE,
+    ),
+    Guard(
+        "an objective exposes", "engine/exposing.py", '{"@objective": author_of(graph, task).exposure}', "{}", EXPOSURE
+    ),
+    Guard(
+        "a replanner is exposed by what has happened",
+        "engine/exposing.py",
+        "if planning.plan is not None or planning.effects or task.feedback:",
+        "if False:",
+        EXPOSURE,
+    ),
+    Guard(
+        "a trusted tool passes its arguments' exposure on",
+        "engine/exposing.py",
+        "author.exposure or of_template(graph, task, assignment.spec.args)",
+        "None",
+        EXPOSURE,
+    ),
+    Guard(
+        "a signal exposes", "engine/signals.py", 'expose(graph, task, f"the signal {signal.name}")', "pass", EXPOSURE
+    ),
+    Guard(
+        "outside text fills only content",
+        "engine/ledger/doubts.py",
+        "name not in call.content and",
+        "False and",
+        EXPOSURE,
+    ),
+]
+
 GUARDS = [
     *LEDGER_GUARDS,
+    *EXPOSURE_GUARDS,
     Guard("a stale token is refused", "engine/attempts.py", " or attempt.outcome is not None:", ":"),
     Guard("a step is charged once", "engine/permits.py", " and step.index not in attempt.recorded:", ":", RULES),
     Guard(

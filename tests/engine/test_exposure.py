@@ -17,7 +17,7 @@ from goalgraph_shared.contracts.roles import Catalogue, Role, ToolInfo
 from goalgraph_shared.contracts.work import Proposal, Step
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.references import resolve
-from tests.engine.driver import begin, claim, new_goal, task
+from tests.engine.driver import begin, claim, new_goal, payment, task
 from tests.engine.simulation.plans import SETTINGS
 
 SEEDS = 60
@@ -218,3 +218,30 @@ def test_outside_text_reaches_an_unasked_call_only_as_content(sqlite_driver):
     for seed in range(SEEDS):
         Run(sqlite_driver, seed, counts).play()
     assert set(counts) == {"asked", "unasked", "unasked, with outside content"}, counts
+
+
+def test_a_constrained_models_call_needs_a_person_even_without_outside_text(desk):
+    desk.submit(task("a"))
+    held = desk.claim()
+    desk.do(permits.record, held.token, Step(index=0, kind="model", name="small", is_constrained=True))
+    assert desk.ask(held, "rent", index=1, is_guarded=True).status == "paused"
+    assert desk.requests[0].detail["why"] == "a constrained model chose it"
+
+
+def test_a_call_is_judged_by_what_its_model_had_seen_when_it_chose_it(desk):
+    desk.submit(task("a"))
+    held = desk.claim()
+    desk.think(held, 0)
+    desk.do(permits.record, held.token, Step(index=1, kind="tool", name="look", result=Value(inline=MARKER)))
+    assert desk.call(held, "rent", index=2, is_guarded=True).status == "ok"
+    desk.think(held, 3)
+    assert desk.ask(held, "more", index=4, is_guarded=True).status == "paused"
+
+
+def test_a_plan_that_a_person_has_approved_is_clean(desk):
+    desk.goal = desk.driver.do(replace(new_goal(task("unused"), goal="Do it.", approve_plan=True), plan=None))
+    planning = desk.driver.do(claim("planner"))
+    desk.do(permits.record, planning.token, Step(index=0, kind="model", name="small", is_constrained=True))
+    desk.driver.complete(planning, proposal=Proposal(plan=Plan.parse({"tasks": [payment("a")]}), by_model=True))
+    desk.driver.decide(desk.goal)
+    assert desk.run("rent", is_guarded=True).status == "ok"

@@ -8,7 +8,8 @@ from goalgraph_orchestrator.engine.goals import lend_ledger
 from goalgraph_orchestrator.engine.reruns import retry
 from goalgraph_orchestrator.goals.schedules import set_paused
 from goalgraph_orchestrator.store import holds, pruning
-from tests.engine import test_ledger, test_schedules
+from tests.engine import test_schedules
+from tests.engine.desk import Desk
 from tests.engine.driver import Driver, begin, claim, new_goal, payment
 
 
@@ -66,7 +67,7 @@ def test_another_replica_keeps_to_the_hold_and_to_its_end(driver):
 
 @pytest.mark.parametrize(("verdict", "state"), [("approved", "undone"), ("rejected", "done")])
 def test_an_effect_from_before_the_restore_is_undone_only_at_a_persons_word(sqlite_driver, verdict, state):
-    desk = test_ledger.Desk(sqlite_driver)
+    desk = Desk(sqlite_driver)
     desk.submit(payment("a"), payment("b", needs=["a"]))
     desk.run("5", has_undo=True)
     restore(sqlite_driver)

@@ -13,9 +13,9 @@ from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.submission import Submission
 from goalgraph_shared.plans.validation import validate_plan
 from goalgraph_shared.problems import InvalidInput
+from tests.engine.desk import Desk
 from tests.engine.driver import Driver, claim, new_goal, payment, stores_of, task
 from tests.engine.simulation.plans import SETTINGS, TOOLS
-from tests.engine.test_ledger import Desk
 from tests.engine.test_looks import next_look, planned, work
 
 BROKEN = Failure(code="tool_error", message="broken")
