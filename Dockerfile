@@ -1,6 +1,6 @@
 # One image for every goalgraph process; the command chooses which.
 FROM python:3.11-slim-bookworm AS build
-ARG EXTRAS=anthropic,mcp,ocr,otel,s3
+ARG EXTRAS=anthropic,apprise,mcp,ocr,otel,s3
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 RUN python -m venv /opt/goalgraph
 WORKDIR /source

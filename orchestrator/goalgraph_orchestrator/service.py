@@ -1,7 +1,7 @@
 """The parts of one `serve` process, wired together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -27,6 +27,7 @@ from goalgraph_orchestrator.goals.intake import Intake
 from goalgraph_orchestrator.goals.retention import Pruner
 from goalgraph_orchestrator.reporting.goal_log import log_commit
 from goalgraph_orchestrator.reporting.metrics import Metrics
+from goalgraph_orchestrator.reporting.sender import Sender
 from goalgraph_orchestrator.store import backlog
 from goalgraph_orchestrator.store.blobs import open_backend
 from goalgraph_orchestrator.store.database import Database
@@ -50,6 +51,22 @@ def check_settings(settings: Settings) -> None:
         from goalgraph_orchestrator.reporting.webhooks import signer_of
 
         signer_of(name, settings)
+    for name in settings.notifications:
+        from goalgraph_orchestrator.reporting.notifications import channel_of
+
+        channel_of(name, settings)
+
+
+def _senders(settings: Settings, database: Database, metrics: Metrics) -> Iterator[Sender]:
+    """The imports are late, because nothing else here needs an HTTP client, and Apprise is an extra."""
+    for name in settings.webhooks:
+        from goalgraph_orchestrator.reporting.webhooks import WebhookSender
+
+        yield WebhookSender(name, settings, database, metrics)
+    for name in settings.notifications:
+        from goalgraph_orchestrator.reporting.notifications import NotificationSender
+
+        yield NotificationSender(name, settings, database, metrics)
 
 
 def _may_let_a_queued_goal_start(goal: GoalRecord) -> bool:
@@ -93,10 +110,7 @@ class Service(Stores):
         self._jobs = [self._sweep_forever, self.watchers.poll_forever, self.feeds.listen_forever]
         if not is_private:
             self._jobs.append(self.pruner.prune_forever)
-        for name in settings.webhooks:
-            from goalgraph_orchestrator.reporting.webhooks import Sender  # Nothing else here needs an HTTP client.
-
-            sender = Sender(name, settings, database, self.metrics)
+        for sender in _senders(settings, database, self.metrics):
             self.coordinator.recorders.append(sender.record)
             self.coordinator.listeners.append(sender.on_commit)
             self._jobs.append(sender.send_forever)

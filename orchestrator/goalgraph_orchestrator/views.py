@@ -53,7 +53,7 @@ def goal_summary(goal: GoalRecord, brief: Brief) -> views.GoalSummary:
         id=goal.id,
         state=goal.state,
         goal=brief.goal,
-        title=shorten(" ".join((goal.title or brief.goal or "").split()), TITLE_CHARS) or "A written plan",
+        title=title_of_goal(goal, brief),
         reason=goal.reason,
         usage=goal.usage,
         progress=goal.progress,
@@ -247,6 +247,11 @@ def step_view(storage: Storage, round_number: int, step: Step) -> views.StepView
 
 def event_view(event: EventRecord) -> views.Event:
     return views.Event(id=event.id, type=event.type, at=moment(event.at), task=event.task, data=event.data)
+
+
+def title_of_goal(goal: GoalRecord, brief: Brief) -> str:
+    words = (goal.title or brief.goal or "").split()
+    return shorten(" ".join(words), TITLE_CHARS) or "A written plan"
 
 
 def request_view(storage: Storage, request: RequestRecord) -> views.RequestView:

@@ -31,9 +31,9 @@ _SERVER_ONLY = ("GOALGRAPH_DATABASE_URL", "GOALGRAPH_BLOB_URL", "GOALGRAPH_ADMIN
 
 
 def _is_server_only(name: str) -> bool:
-    """Workers run users' tools, so they get no variable that opens the database or signs for the service."""
+    """Workers run users' tools, so they get no variable that opens the database or speaks for the service."""
     is_webhook_secret = name.startswith("GOALGRAPH_WEBHOOKS__") and name.endswith("__SECRET")
-    return name in _SERVER_ONLY or is_webhook_secret
+    return name in _SERVER_ONLY or is_webhook_secret or name.startswith("GOALGRAPH_NOTIFICATIONS")
 
 
 def command(*arguments: str) -> list[str]:

@@ -78,7 +78,7 @@ class Pruner:
 
     def _remove_goals(self, ended_before: float) -> int:
         removed = 0
-        while count := pruning.delete_batch(self._database, ended_before, list(self._settings.webhooks)):
+        while count := pruning.delete_batch(self._database, ended_before, self._settings.delivery_queues):
             removed += count
             self.note_deletion()
             self._pause()

@@ -1,1 +1,1 @@
-"""What the service tells the outside: webhooks, metrics, and the log and trace of each goal."""
+"""What the service tells the outside: webhooks, notifications, metrics, and the log and trace of each goal."""

@@ -42,7 +42,7 @@ class Metrics:
         """Prometheus cannot see a rise in a series that did not exist before."""
         for tenant, state in product(self._tenants, ENDED_GOAL_STATES):
             self._ended.labels(tenant, state)
-        for name, outcome in product(settings.webhooks, ("delivered", "failed", "abandoned")):
+        for name, outcome in product(settings.delivery_queues, ("delivered", "failed", "abandoned")):
             self.webhook_tries.labels(name, outcome)
         for counter, tenant in product((self._submitted, self._replans, self.overloads), self._tenants):
             counter.labels(tenant)
@@ -126,7 +126,8 @@ class Metrics:
         for tenant, count in (dict.fromkeys(self._tenants, 0) | queries.open_requests(connection)).items():
             requests.labels(tenant).set(count)
         unsent = _gauge(registry, "webhooks_unsent", "Webhook messages that have not been accepted yet.", "webhook")
-        for name, count in (dict.fromkeys(self._settings.webhooks, 0) | queries.unsent_deliveries(connection)).items():
+        counts = dict.fromkeys(self._settings.delivery_queues, 0) | queries.unsent_deliveries(connection)
+        for name, count in counts.items():
             unsent.labels(name).set(count)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:

@@ -1,14 +1,21 @@
-"""The queue of webhook messages."""
+"""The queue of webhook messages and notifications."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, delete, insert, select, update
+from sqlalchemy import and_, bindparam, delete, insert, select, update
 
 from goalgraph_orchestrator.store.database import Connection, Database
 from goalgraph_orchestrator.store.tables import deliveries
 
+_IS_ROW = and_(
+    deliveries.c.goal_id == bindparam("of_goal"),
+    deliveries.c.event == bindparam("of_event"),
+    deliveries.c.webhook == bindparam("of_webhook"),
+)
 _ADD = insert(deliveries)
+_UPDATE = update(deliveries).where(_IS_ROW)
+_DELETE = delete(deliveries).where(_IS_ROW)
 
 
 class Delivery(NamedTuple):
@@ -35,22 +42,27 @@ def take_due(database: Database, webhook: str, count: int, lease_seconds: float)
     with database.write() as connection:
         rows = connection.execute(due.order_by(deliveries.c.due_at).limit(count).with_for_update(skip_locked=True))
         taken = [Delivery(*row) for row in rows]
-        for each in taken:
-            connection.execute(update(deliveries).where(_row_of(each)).values(due_at=now + lease_seconds))
+        if taken:
+            connection.execute(_UPDATE, [_row_of(each) | {"due_at": now + lease_seconds} for each in taken])
         return taken
 
 
 def record_outcomes(database: Database, outcomes: Sequence[tuple[Delivery, float | None]]) -> None:
     """Each delivery comes with the seconds until its next try, or with None if there will be none."""
+    now = database.now()
+    settled = []
+    put_off = []
+    for each, pause_seconds in outcomes:
+        if pause_seconds is None:
+            settled.append(_row_of(each))
+        else:
+            put_off.append(_row_of(each) | {"tries": each.tries + 1, "due_at": now + pause_seconds})
     with database.write() as connection:
-        for each, pause_seconds in outcomes:
-            if pause_seconds is None:
-                connection.execute(delete(deliveries).where(_row_of(each)))
-            else:
-                later = {"tries": each.tries + 1, "due_at": database.now() + pause_seconds}
-                connection.execute(update(deliveries).where(_row_of(each)).values(later))
+        if settled:
+            connection.execute(_DELETE, settled)
+        if put_off:
+            connection.execute(_UPDATE, put_off)
 
 
-def _row_of(each: Delivery) -> ColumnElement[bool]:
-    columns = deliveries.c
-    return and_(columns.goal_id == each.goal_id, columns.event == each.event, columns.webhook == each.webhook)
+def _row_of(each: Delivery) -> dict[str, Any]:
+    return {"of_goal": each.goal_id, "of_event": each.event, "of_webhook": each.webhook}

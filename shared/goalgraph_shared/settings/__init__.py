@@ -16,11 +16,13 @@ from goalgraph_shared.setting_sources import PREFIX, adopt_dotenv, config_path, 
 from goalgraph_shared.settings.tables import (
     McpServer,
     ModelSettings,
+    Notification,
     Retention,
     SandboxSettings,
     Tenant,
     Webhook,
     WebSettings,
+    notification_queue,
 )
 
 DEFAULT_TENANT = "default"
@@ -64,6 +66,7 @@ class Settings(BaseSettings):
     blob_url: str | None = None
     retention: Retention = Field(default_factory=Retention)
     webhooks: dict[Identifier, Webhook] = Field(default_factory=dict)
+    notifications: dict[Identifier, Notification] = Field(default_factory=dict)
     trace_url: str | None = None
     model: str | None = None
     model_url: str | None = None
@@ -118,6 +121,10 @@ class Settings(BaseSettings):
         if table.hosted:
             return None
         return table.url or self.model_url
+
+    @property
+    def delivery_queues(self) -> list[str]:
+        return [*self.webhooks, *map(notification_queue, self.notifications)]
 
     @property
     def database(self) -> str:

@@ -9,7 +9,11 @@ from goalgraph_shared.contracts.budget import Budget
 from goalgraph_shared.contracts.plan import Names
 from goalgraph_shared.contracts.roles import CHANGING, CallOptions, EffectKind
 
-WebhookEvent = Literal["goal.succeeded", "goal.failed", "goal.cancelled", "goal.waiting"]
+GoalEvent = Literal["goal.succeeded", "goal.failed", "goal.cancelled", "goal.waiting"]
+RequestEvent = Literal[
+    "request.opened", "request.approved", "request.rejected", "request.answered", "request.expired", "request.withdrawn"
+]
+WebhookEvent = Literal[GoalEvent, RequestEvent]
 SandboxKind = Literal["bubblewrap", "landlock", "unconfined"]
 
 
@@ -62,13 +66,29 @@ class Retention(Written):
 
 
 class Webhook(Written):
-    """A `[webhooks.NAME]` table of the settings. These are the only addresses that are ever called."""
+    """A `[webhooks.NAME]` table of the settings. A submission cannot name an address of its own."""
 
     url: HttpUrl
     secret: SecretStr | None = None
     """Only `serve` needs the secret, so the file that workers read can do without."""
     tenant: str = "default"
-    events: list[WebhookEvent] = Field(default_factory=lambda: list(get_args(WebhookEvent)))
+    events: list[WebhookEvent] = Field(default_factory=lambda: list(get_args(GoalEvent)))
+
+
+class Notification(Written):
+    """A `[notifications.NAME]` table: a chat or a mailbox that hears of requests."""
+
+    url: SecretStr | None = None
+    """An Apprise URL. It holds a secret that only `serve` needs, so it comes from the environment."""
+    tenant: str = "default"
+    events: list[RequestEvent] = Field(["request.opened", "request.expired"])
+    interval_seconds: float = Field(30, ge=1, le=86_400)
+    """The least time between two messages. What happens meanwhile goes into the next one."""
+
+
+def notification_queue(name: str) -> str:
+    """Notifications are queued and counted as webhooks are, under a name that no webhook can have."""
+    return f"notifications.{name}"
 
 
 def _web_address(url: str) -> str:

@@ -4,7 +4,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from goalgraph import Client, GoalFailed, InvalidInput
-from goalgraph_orchestrator.reporting.webhooks import PAUSES_SECONDS
+from goalgraph_orchestrator.reporting.sender import PAUSES_SECONDS
 from goalgraph_orchestrator.service import check_settings
 from goalgraph_shared.settings import Settings
 from tests.support import echo_task, eventually, tool_task

@@ -10,7 +10,7 @@ import { html } from "./lib/view.js";
 import { GoalsPage } from "./pages/goals.js";
 import { NewGoalPage } from "./pages/new_goal.js";
 import { PoolsPage } from "./pages/pools.js";
-import { RequestsPage } from "./pages/requests.js";
+import { RequestPage, RequestsPage } from "./pages/requests.js";
 import { SchedulesPage } from "./pages/schedules.js";
 import { SignInPage } from "./pages/sign_in.js";
 import { Hold } from "./parts/hold.js";
@@ -56,6 +56,7 @@ function Page({ parts: [section = "goals", id, tab], query }) {
   const [error] = useErrorBoundary((thrown) => reportError(thrown));
   if (error) return html`<div class="page"><${ErrorNotice} error=${new Error(`This page could not be drawn: ${error.message}`)} /></div>`;
   if (section === "goals" && id) return html`<${GoalPage} id=${id} tab=${tab} query=${query} />`;
+  if (section === "requests" && id) return html`<${RequestPage} id=${id} />`;
   if (PAGES.has(section)) return html`<${PAGES.get(section)} query=${query} />`;
   return html`<${Empty} icon="warning" title="There is no such page"><a href="#/goals">Go to the goals</a><//>`;
 }

@@ -1,4 +1,5 @@
-// Lists of requests: those that wait, and those that were decided. Either is of one `goal`, or of all.
+// Lists of requests: those that wait, and those that were decided. Either stands on the page of a `goal`,
+// or on a page of its own, which may be `only` for the goal with that id.
 import { useRef, useState } from "preact/hooks";
 import { get, path } from "../lib/api.js";
 import { useData } from "../lib/hooks.js";
@@ -29,15 +30,28 @@ async function current(request) {
   }
 }
 
+export function One({ id }) {
+  const [learnTitles, card] = useTitles(true);
+
+  async function load() {
+    const request = await get(path("requests", id));
+    await learnTitles([request]);
+    return request;
+  }
+
+  const loaded = useData(load, [id], { everyMs: POLL_MS, isFinal: ({ state }) => state !== "open" });
+  return html`<${Loaded} from=${loaded}>${card}<//>`;
+}
+
 /** A card that has been on show keeps its place, decided or not, and new ones come last. */
-export function Waiting({ goal }) {
+export function Waiting({ goal, only }) {
   const step = goal ? GOALS_PAGE_SIZE : PAGE_SIZE;
   const [limit, setLimit] = useState(step);
   const [learnTitles, card] = useTitles(!goal);
   const shown = useRef(new Map()).current;
 
   async function load() {
-    const { items, next } = await get(path("requests"), { goal: goal?.id, limit });
+    const { items, next } = await get(path("requests"), { goal: goal?.id ?? only, limit });
     const gone = [...shown.values()].filter(({ id, state }) => state === "open" && !items.some((each) => each.id === id));
     const [closed] = await Promise.all([Promise.all(gone.map(current)), learnTitles(items)]);
     for (const request of [...closed, ...items]) shown.set(request.id, request);
@@ -54,12 +68,12 @@ export function Waiting({ goal }) {
   <//>`;
 }
 
-export function History({ goal }) {
+export function History({ goal, only }) {
   const { cursor } = route.use().query;
   const [learnTitles, card] = useTitles(!goal);
 
   async function load() {
-    const page = await get(path("requests"), { goal: goal?.id, state: "decided", cursor, limit: PAGE_SIZE });
+    const page = await get(path("requests"), { goal: goal?.id ?? only, state: "decided", cursor, limit: PAGE_SIZE });
     await learnTitles(page.items);
     return page;
   }
