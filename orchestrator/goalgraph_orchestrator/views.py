@@ -269,6 +269,7 @@ def request_view(storage: Storage, request: RequestRecord) -> views.RequestView:
         decided_by=request.decided_by,
         by=request.by,
         note=request.note,
+        for_each=request.for_each,
     )
 
 

@@ -34,7 +34,7 @@ COMMANDS = {
     },
     "Requests": {
         "requests": ("requests:list_requests", "List what waits for a person."),
-        "approve": ("requests:approve", "Approve a request."),
+        "approve": ("requests:approve", "Approve a request, or several of one for_each."),
         "reject": ("requests:reject", "Reject a request."),
         "answer": ("requests:answer", "Answer a request."),
     },

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from goalgraph.cli import FAILED, WAITING
 from goalgraph.cli.connection import PrivateClient
 from goalgraph.cli.effects import effect_lines
-from goalgraph.cli.requests import ask_on_terminal
+from goalgraph.cli.request_prompts import ask_on_terminal, has_person
 from goalgraph.cli.terminal import note, one_line, readable, say, say_json
 from goalgraph.cli.transcript import Transcript
 from goalgraph.client import Client, Goal
@@ -31,15 +31,11 @@ def follow_and_ask(client: Client, goal_id: str) -> GoalView:
     after = 0
     while True:
         goal = follow(client, goal_id, after)
-        if goal.state != "waiting" or not _has_person():
+        if goal.state != "waiting" or not has_person():
             return goal
-        if not all(ask_on_terminal(client, request) for request in client.requests(goal_id)):
+        if not ask_on_terminal(client, client.requests(goal_id)):
             return goal
         after = goal.last_event
-
-
-def _has_person() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def follow_or_cancel(client: Client, goal: Goal) -> GoalView:

@@ -1,25 +1,15 @@
-"""`requests`, `approve`, `reject` and `answer`, and asking at the terminal."""
+"""`requests`, `approve`, `reject` and `answer`."""
 
-import getpass
-import sys
 from pathlib import Path
 from typing import Any
 
 from goalgraph.cli.connection import connect
-from goalgraph.cli.terminal import Json, json_or_text, json_pairs, looks_like_json, note, readable, say, say_json
+from goalgraph.cli.request_prompts import ask_together, has_person, structured_answer, summary_of
+from goalgraph.cli.request_text import describe_request
+from goalgraph.cli.terminal import Json, json_or_text, json_pairs, say, say_json
 from goalgraph.client import Client
-from goalgraph_shared.contracts.views import RequestView
+from goalgraph_shared.contracts.views import JointApprovalView, RequestView
 from goalgraph_shared.problems import InvalidInput
-
-_PROMPTS_THAT_TAKE_TEXT = {
-    "question": "type your answer, or n to reject",
-    "effect": "y if it did not happen, n to reject, or type its result if it did",
-    "undo": "y to run the undo, n to leave the effect standing, or type how you undid it yourself",
-    "failure": "y to approve, n to reject, or type your answer",
-}
-_NOT_SHOWN = ("why", "question", "caution", "repeats", "replaces")
-"""A request's message says what these details do."""
-_YES_OR_NO_PROMPT = "y to approve, n to reject"
 
 
 def list_requests(*, goal: str | None = None, as_json: Json = False) -> None:
@@ -32,13 +22,14 @@ def list_requests(*, goal: str | None = None, as_json: Json = False) -> None:
     if as_json:
         say_json({"items": requests, "next": None})
     else:
-        say("\n\n".join(map(_describe, requests)) or "Nothing waits for a person.")
+        say("\n\n".join(map(describe_request, requests)) or "Nothing waits for a person.")
 
 
 def approve(
     id: str,
     /,
-    *,
+    *more: str,
+    each: str | None = None,
     by: str | None = None,
     note: str | None = None,
     plan: Path | None = None,
@@ -46,10 +37,12 @@ def approve(
     arguments: str | None = None,
     as_json: Json = False,
 ) -> None:
-    """Approve a request.
+    """Approve a request, or several of one for_each.
 
     Args:
         id: The request, or a goal that has exactly one.
+        more: Further requests of the same for_each.
+        each: Show the open requests of this for_each of the goal, and ask whether to approve them together.
         by: Who decides.
         note: Why.
         plan: Run the plan in this file instead of the proposed one.
@@ -57,11 +50,44 @@ def approve(
         arguments: Make the call with exactly these arguments instead, as a JSON object.
     """
     client = connect()
+    if more or each is not None:
+        if plan or budget or arguments:
+            raise InvalidInput("--plan, --budget and --arguments change one request; approve that one by itself")
+        _confirm_together(_approve_together(client, [id, *more], each, by, note), as_json)
+        return
     limits = json_pairs("--budget", budget or []) or None
     amended = _read_arguments(arguments)
     request_id = _request_id(client, id)
     request = client.approve(request_id, by=by, note=note, plan=plan, budget=limits, arguments=amended)
     _confirm(request, as_json)
+
+
+def _approve_together(
+    client: Client, ids: list[str], for_each: str | None, by: str | None, note: str | None
+) -> JointApprovalView:
+    if for_each is None:
+        return client.approve_together(ids, by=by, note=note)
+    goal_id = ids[0]
+    if len(ids) > 1 or not _is_goal_id(goal_id):
+        raise InvalidInput("--each takes one goal and no requests, as in `goalgraph approve GOAL --each pay`")
+    if not has_person():
+        raise InvalidInput(
+            f"--each asks at a terminal; without one, read `goalgraph requests --goal {goal_id}`, "
+            "and name the requests: `goalgraph approve REQUEST REQUEST ...`"
+        )
+    waiting = client.requests(goal_id)
+    requests = [request for request in waiting if request.for_each == for_each]
+    if not requests:
+        names = ", ".join(sorted({request.for_each for request in waiting if request.for_each})) or "none"
+        raise InvalidInput(f"no for_each called {for_each!r} has an open request; those that have: {names}")
+    return ask_together(client, requests, by, note)
+
+
+def _confirm_together(outcome: JointApprovalView, as_json: bool) -> None:
+    if as_json:
+        say_json(outcome)
+    else:
+        say(summary_of(outcome))
 
 
 def _read_arguments(text: str | None) -> dict[str, Any] | None:
@@ -96,47 +122,16 @@ def answer(id: str, text: str, /, *, by: str | None = None, note: str | None = N
         note: A remark for the record.
     """
     client = connect()
-    _confirm(client.answer(_request_id(client, id), text, result=_structured(text), by=by, note=note), as_json)
+    _confirm(client.answer(_request_id(client, id), text, result=structured_answer(text), by=by, note=note), as_json)
 
 
-def ask_on_terminal(client: Client, request: RequestView) -> bool:
-    """Return whether the person has decided the request, and not left it open."""
-    note("\n" + _describe(request))
-    prompt = _PROMPTS_THAT_TAKE_TEXT.get(request.kind, _YES_OR_NO_PROMPT)
-    while True:
-        note(f"{prompt}; Enter leaves it open:")
-        reply = sys.stdin.readline().strip()
-        if not reply:
-            return False
-        if _decide(client, request, reply):
-            return True
-
-
-def _decide(client: Client, request: RequestView, reply: str) -> bool:
-    """Act on what the person typed, and return whether it made sense. To a question, yes and no are answers."""
-    person = getpass.getuser()
-    is_question = request.kind == "question"
-    if reply.lower() in ("y", "yes") and not is_question:
-        client.approve(request.id, by=person)
-    elif reply == "n" or (reply.lower() == "no" and not is_question):
-        client.reject(request.id, by=person)
-    elif request.kind in _PROMPTS_THAT_TAKE_TEXT:
-        client.answer(request.id, reply, result=_structured(reply), by=person)
-    else:
-        return False
-    return True
-
-
-def _structured(text: str) -> Any:
-    if not looks_like_json(text):
-        return None
-    return json_or_text(text)
+def _is_goal_id(name: str) -> bool:
+    return name.startswith("g_") and "." not in name
 
 
 def _request_id(client: Client, name: str) -> str:
     """A goal's id stands for its only open request."""
-    is_goal_id = name.startswith("g_") and "." not in name
-    if not is_goal_id:
+    if not _is_goal_id(name):
         return name
     found = [request.id for request in client.requests(name)]
     if len(found) != 1:
@@ -149,24 +144,3 @@ def _confirm(request: RequestView, as_json: bool) -> None:
         say_json(request)
     else:
         say(f"{request.id} {request.state}")
-
-
-def _describe(request: RequestView) -> str:
-    from goalgraph_shared.plans.plan_file import dump_plan
-
-    heading = f"{request.id}  {request.kind}"
-    if request.task:
-        heading += f"  task {request.task}"
-    lines = [heading, request.message]
-    for name, value in request.detail.items():
-        if not value or name in _NOT_SHOWN:
-            continue
-        if name == "plan":
-            lines.append(f"plan:\n{dump_plan(value).rstrip()}")
-        elif name == "earlier":
-            lines += [f"earlier call: {call}" for call in value]
-        elif name == "failures" and request.kind == "undo":
-            continue  # The message quotes the one failure.
-        else:
-            lines.append(f"{name}: {readable(value)}")
-    return "\n".join(lines)

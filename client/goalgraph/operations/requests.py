@@ -1,11 +1,11 @@
 """What waits for a person."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from goalgraph.operations.calls import Operation, fetch, fetch_all, path_of
 from goalgraph.operations.plans import PlanSource, naming_lines_of, read_plan
-from goalgraph_shared.contracts.views import RequestView
+from goalgraph_shared.contracts.views import JointApprovalView, RequestView
 
 
 def requests(goal_id: str | None = None) -> Operation[list[RequestView]]:
@@ -27,6 +27,14 @@ def approve(
     body = {"by": by, "note": note, "plan": plan_data, "budget": budget, "arguments": arguments}
     with naming_lines_of(written):
         return (yield from _decide(request_id, "approve", body))
+
+
+def approve_together(
+    request_ids: Iterable[str], *, by: str | None = None, note: str | None = None
+) -> Operation[JointApprovalView]:
+    """Approve these requests of one `for_each`, each with a decision of its own. Those that open later stay open."""
+    body = {"requests": list(request_ids), "by": by, "note": note}
+    return fetch(JointApprovalView, "POST", path_of("requests", "approve"), body)
 
 
 def reject(request_id: str, *, by: str | None = None, note: str | None = None) -> Operation[RequestView]:

@@ -18,16 +18,15 @@ from goalgraph_orchestrator.engine.tasks import close_request, new_round
 from goalgraph_orchestrator.engine.waits import resume
 from goalgraph_orchestrator.errors import Conflict, NotFound
 from goalgraph_shared.contracts.outcome import Failure, ReasonCode
-from goalgraph_shared.contracts.views import Decision
+from goalgraph_shared.contracts.views import Decision, JointApproval, JointApprovalView
 from goalgraph_shared.jsondata import digest
+from goalgraph_shared.problems import InvalidInput
 
 _REJECTION_CODES: dict[str, ReasonCode] = {"budget": "budget_exhausted", "effect": "unknown_effect"}
 
 
 def decide(graph: Graph, request_id: str, choice: Choice, decision: Decision, key_name: str) -> RequestRecord:
-    request = graph.requests.get(request_id)
-    if request is None:
-        raise NotFound("request", request_id)
+    request = _request_of(graph, request_id)
     if request.state != "open":
         if _is_sent_again(request, choice, decision, key_name):
             return request
@@ -48,6 +47,38 @@ def decide(graph: Graph, request_id: str, choice: Choice, decision: Decision, ke
         _grant(graph, task, request, decision)
         resume(graph, task)
     return request
+
+
+def approve_together(graph: Graph, approval: JointApproval, key_name: str) -> JointApprovalView:
+    """Gives each named request a decision of its own. One that has closed meanwhile does not hold up the others."""
+    requests = [_request_of(graph, request_id) for request_id in dict.fromkeys(approval.requests)]
+    _require_one_for_each(requests)
+    decision = Decision(by=approval.by, note=approval.note)
+    outcome = JointApprovalView(approved=[], already_closed={})
+    for request in requests:
+        if request.state == "open" or _is_sent_again(request, "approved", decision, key_name):
+            decide(graph, request.id, "approved", decision, key_name)
+            outcome.approved.append(request.id)
+        else:
+            outcome.already_closed[request.id] = request.state
+    return outcome
+
+
+def _request_of(graph: Graph, request_id: str) -> RequestRecord:
+    request = graph.requests.get(request_id)
+    if request is None:
+        raise NotFound("request", request_id)
+    return request
+
+
+def _require_one_for_each(requests: list[RequestRecord]) -> None:
+    first = requests[0]
+    for request in requests:
+        if request.for_each is None:
+            raise InvalidInput(f"the request {request.id} is for no call or task of a for_each; decide it by itself")
+        if request.for_each != first.for_each:
+            both = f"{first.for_each} and {request.for_each}"
+            raise InvalidInput(f"the requests belong to {both}; approve those of one for_each at a time")
 
 
 def _digest_of(decision: Decision) -> str:

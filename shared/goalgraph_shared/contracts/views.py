@@ -283,6 +283,9 @@ class LiveEvent(Contract):
     data: dict[str, Any]
 
 
+MAX_APPROVED_TOGETHER = 5_000
+
+
 class RequestView(Contract):
     id: str
     kind: RequestKind
@@ -298,6 +301,23 @@ class RequestView(Contract):
     """The name of the key that decided."""
     by: str | None = None
     note: str | None = None
+    for_each: str | None = None
+    """The `for_each` that the call or task is part of. The requests of one can be approved together."""
+
+
+class JointApproval(Written):
+    """A person's approval of several requests of one `for_each`. It covers those that it names, and no others."""
+
+    requests: list[str] = Field(min_length=1, max_length=MAX_APPROVED_TOGETHER)
+    by: Label | None = None
+    note: str | None = Field(None, max_length=1_000)
+    """It is recorded with each of the requests."""
+
+
+class JointApprovalView(Contract):
+    approved: list[str]
+    already_closed: dict[str, RequestState]
+    """The requests that had closed in another way, or at another's word. They stay as they were."""
 
 
 class Decision(Written):

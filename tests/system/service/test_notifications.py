@@ -136,7 +136,7 @@ def test_chats_and_mail_get_a_link_to_the_card_and_a_users_text_stays_text(telli
 
 def test_a_fan_out_is_summed_up_in_a_few_messages(telling, heard):
     started = time.monotonic()
-    goal = telling.submit(echo_task("each", for_each=list(range(500)), approval=True))
+    goal = telling.submit(echo_task("list", list(range(500))), echo_task("each", for_each="${list}", approval=True))
     eventually(lambda: len(telling.client.requests(goal.id)) == 500)
     await_all_sent(telling)
     texts = [json.loads(body)["text"] for _, body in heard.chat.about(goal)]

@@ -10,17 +10,19 @@ from goalgraph_orchestrator.api.access import Approver, Caller, Reader, Serving
 from goalgraph_orchestrator.api.bodies import documented, parse_json, read_bytes
 from goalgraph_orchestrator.api.parameters import IdCursor, Limit, RequestId, page
 from goalgraph_orchestrator.engine.decision_checks import Choice
-from goalgraph_orchestrator.engine.decisions import decide
+from goalgraph_orchestrator.engine.decisions import approve_together, decide
 from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.goals.recipes import with_recipes
 from goalgraph_orchestrator.service import Service
 from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.views import request_view
-from goalgraph_shared.contracts.views import Decision, Page, RequestView
+from goalgraph_shared.contracts.views import Decision, JointApproval, JointApprovalView, Page, RequestView
 from goalgraph_shared.problems import InvalidInput
 
 router = APIRouter(prefix="/v1/requests", tags=["requests"])
+
+_MAX_JOINT_APPROVAL_BYTES = 1_000_000
 
 
 @router.get("")
@@ -44,6 +46,19 @@ async def list_requests(
         return page(found, limit, partial(request_view, service.blobs.of(caller.tenant)), lambda each: each.id)
 
     return await service.read(query)
+
+
+@router.post("/approve", openapi_extra=documented(JointApproval))
+async def approve_requests(request: Request, caller: Approver, service: Serving) -> JointApprovalView:
+    """Approve the named requests of one `for_each` together. A request that is not named stays open."""
+    content = await read_bytes(request, _MAX_JOINT_APPROVAL_BYTES)
+    approval = await asyncio.to_thread(lambda: JointApproval.parse(parse_json(content)))
+    first = approval.requests[0]
+    await service.read(lambda connection: queries.request(connection, caller.tenant, first))
+    if any(goal_of(each) != goal_of(first) for each in approval.requests):
+        raise InvalidInput("the requests belong to several goals; approve those of one for_each at a time")
+    transition = partial(approve_together, approval=approval, key_name=caller.name)
+    return await service.commits.change(goal_of(first), transition, caller.tenant)
 
 
 @router.get("/{id}")

@@ -59,6 +59,13 @@ class RequestRecord:
         """A refresh keeps the request as evidence of an earlier goal's decision."""
         return self.subject.startswith("earlier ")
 
+    @property
+    def for_each(self) -> str | None:
+        """Gives the outermost `for_each` round the call or task that is to be approved, as `pay` for `pay[3].send`."""
+        if self.kind not in ("tool_call", "task") or self.task is None or "[" not in self.task:
+            return None
+        return self.task.partition("[")[0]
+
 
 @dataclass(slots=True)
 class SignalRecord:

@@ -3,9 +3,11 @@ import { useTitle } from "../lib/hooks.js";
 import { link } from "../lib/router.js";
 import { html } from "../lib/view.js";
 import { History, One, Waiting } from "../request/lists.js";
+import { Together } from "../request/together.js";
 
-export function RequestsPage({ query: { state = "open", goal } }) {
+export function RequestsPage({ query: { state = "open", goal, each } }) {
   useTitle("Requests");
+  if (goal && each) return html`<${Together} key=${`${goal} ${each}`} goal=${goal} each=${each} />`;
   return html`<div class="page narrow">
     <div class="heading">
       <h1>Requests</h1>

@@ -15,10 +15,27 @@ function Exact({ text, isWhole }) {
 // As JSON, so that "5" differs from 5 and a space at the end shows. A text's lines still break.
 const spelled = (value) => JSON.stringify(value, null, 2).replace(/\\./g, (escape) => (escape === "\\n" ? "\\n\n" : escape));
 
-export function Arguments({ args = {}, defaults = {}, isWhole = true }) {
+const ORIGINS = {
+  goal: { tone: "good", says: "From the goal" },
+  trusted: { tone: "good", says: "From a trusted result" },
+  outside: { tone: "bad", says: "From outside text" },
+  nowhere: { tone: "warn", says: "Found nowhere in what the task was shown" },
+};
+
+/** Where an argument's value stands. A stranger may have written the source's name and the passage. */
+function Origin({ origin: { kind, source, passage } }) {
+  const { tone, says } = ORIGINS[kind] ?? { tone: "quiet", says: words(kind) };
+  return html`<div class=${`origin tone-${tone}`}>
+    <strong>${says}</strong>${source && kind !== "goal" && html`: <${Exact} text=${source} isWhole />`}
+    ${passage && html`<blockquote><${Exact} text=${passage} isWhole /></blockquote>`}
+  </div>`;
+}
+
+export function Arguments({ args = {}, defaults = {}, origins = {}, isWhole = true }) {
   const row = ([name, value], note) => html`<dt><${Exact} text=${name} isWhole /></dt><dd><${Exact} text=${spelled(value)} isWhole=${isWhole} />${note}</dd>`;
+  const originOf = ([name]) => Object.hasOwn(origins, name) && html`<${Origin} origin=${origins[name]} />`;
   return html`<dl class="facts arguments">
-    ${Object.entries(args).map((each) => row(each))}
+    ${Object.entries(args).map((each) => row(each, originOf(each)))}
     ${Object.entries(defaults).filter(([name]) => !Object.hasOwn(args, name)).map((each) => row(each, html` <span class="chip">default</span>`))}
   </dl>`;
 }

@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { parseJsonField, parseYamlField, path, post } from "../lib/api.js";
 import { useDraft } from "../lib/drafts.js";
 import { asText, exact, localTime, precise, words } from "../lib/format.js";
+import { link } from "../lib/router.js";
 import { may } from "../lib/store.js";
 import { html } from "../lib/view.js";
 import { Code, Field, submitting } from "../parts/blocks.js";
@@ -11,6 +12,15 @@ import { callOf, limitsOf } from "./subject.js";
 
 // A click that comes sooner after a card appeared was meant for what stood there before.
 const ARMING_MS = 600;
+
+export function useArming() {
+  const [isArmed, setArmed] = useState(false);
+  useEffect(() => void setTimeout(() => setArmed(true), ARMING_MS), []);
+  return isArmed;
+}
+
+// Enter in a one-line field would press the first button, which approves.
+export const ignoreEnter = (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault();
 
 const AMENDING = { start: "Change the arguments", label: "The arguments, as JSON", approve: "Approve with these arguments" };
 const REWRITING = { start: "Edit the plan", label: "The plan, as YAML or JSON", approve: "Run the edited plan" };
@@ -43,10 +53,9 @@ async function decisionOf({ verdict, note, text, edited, limit }, detail) {
   return { ...decision, [name]: value };
 }
 
-export function Reply({ request: { id, kind: name, detail, expires_at }, kind, action, isRead }) {
+export function Reply({ request: { id, kind: name, detail, expires_at, goal, for_each }, kind, action, isRead }) {
   const draft = useDraft(id);
-  const [isArmed, setArmed] = useState(false);
-  useEffect(() => void setTimeout(() => setArmed(true), ARMING_MS), []);
+  const isArmed = useArming();
   if (!may("approve")) return html`<p class="muted line reply">Deciding needs a key with the scope “approve”.</p>`;
 
   async function decide(fields) {
@@ -58,8 +67,6 @@ export function Reply({ request: { id, kind: name, detail, expires_at }, kind, a
   const editing = (call || detail.plan) && kind.editing;
   const isEditing = draft.values.edited != null;
   const original = () => (call ? exact(asText({ ...call.args, ...detail.defaults })) : asText(detail.plan));
-  // Enter in a one-line field would press the first button, which approves.
-  const ignoreEnter = (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault();
   // The second half of a double click may come from a dialog that has just closed over the button.
   const ignoreRepeat = (event) => event.detail > 1 && event.preventDefault();
   // A disabled button would drop the focus, so a busy one only looks it.
@@ -80,6 +87,7 @@ export function Reply({ request: { id, kind: name, detail, expires_at }, kind, a
       <input class="grow" aria-label="Note" placeholder="Note (optional)" autocomplete="off" ...${draft.field("note")} />
     </div>
     ${!isRead && html`<small class="muted">Show all of it before you approve.</small>`}
+    ${for_each && html`<small><a href=${link(["requests"], { goal, each: for_each })}>Review the open requests of ${for_each} together</a></small>`}
     ${expires_at && html`<small class="muted">Expires ${localTime(expires_at)}</small>`}
     <${ErrorNotice} error=${action.error?.status !== 409 && action.error} />
   </form>`;

@@ -32,13 +32,14 @@ export function Subject({ request: { detail, goal, task: asker }, reading: { cha
   const hasUndo = detail.has_undo || asker?.startsWith("@undo");
   const calls = detail.irreversible?.map(({ task, tool }) => `${tool} in ${task}`) ?? [];
   return html`
-    ${call && html`<div class="value call"><strong>${visible(call.tool)}</strong><${Arguments} args=${call.args} defaults=${detail.defaults} isWhole=${isWhole} /></div>`}
+    ${call && html`<div class="value call"><strong>${visible(call.tool)}</strong><${Arguments} args=${call.args} defaults=${detail.defaults} origins=${detail.origins} isWhole=${isWhole} /></div>`}
     ${task && call && html`<${Fields} fields=${{ checks: task.checks, writes: task.writes }} isWhole=${isWhole} />`}
     ${task && !call && html`<${PlanTable} plan=${{ tasks: [task] }} isWhole=${isWhole} />`}
     ${detail.plan && html`<${PlanTable} plan=${detail.plan} defaults=${detail.task_defaults} isWhole=${isWhole} />`}
     <${Part} title="Inputs" when=${Object.keys(detail.inputs ?? {}).length}><${Arguments} args=${detail.inputs} isWhole=${isWhole} /><//>
     ${!isWhole && html`<button class="more" onClick=${showAll}>Show all ${count(chars)} characters</button>`}
     <${Facts} facts=${{
+      "First outside text": detail.exposure && visible(detail.exposure),
       Why: detail.reason && visible(detail.reason),
       "Asks for": detail.needs?.length > 0 && html`<${Chips} names=${detail.needs} />`,
       Budget: detail.plan && detail.budget && limitsOf(detail.budget),
