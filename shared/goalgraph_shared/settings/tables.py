@@ -1,5 +1,6 @@
 """The tables of `goalgraph.toml`, apart from those that the API also uses: roles, the budget and limits."""
 
+import re
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, PositiveInt, SecretStr, model_validator
@@ -148,6 +149,11 @@ class McpUndo(Written):
         if self.function and self.args is not None:
             raise ValueError("'args' goes with 'tool'; a function takes the call's arguments and 'result' by name")
         return self
+
+
+def mcp_tool_name(server: str, tool: str) -> str:
+    """Gives the name under which roles hold a server's tool."""
+    return re.sub(r"[^\w-]", "_", f"{server}_{tool}")
 
 
 class McpServer(Written):

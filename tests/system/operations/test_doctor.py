@@ -41,6 +41,36 @@ def test_a_fresh_machine_passes_and_is_left_as_it_was(examine, tmp_path):
     assert not (tmp_path / "home").exists()
 
 
+DESK_TOOLS = """
+from goalgraph import tool
+
+def declare(name, **options):
+    def run() -> str:
+        "Does it."
+    return tool(name=name, **options)(run)
+
+send = declare("send", effect="irreversible")
+pay = declare("pay", effect="irreversible", approval=True)
+log = declare("log", effect="irreversible", approval=False)
+find = declare("find", effect="read")
+"""
+DESK_SETTINGS = """
+tool_modules = ["doctors_desk"]
+roles.clerk = {description = "Clerk", tools = ["send", "pay", "log", "find", "crm_add", "crm_find_all", "crm_drop"]}
+roles.mailer = {description = "Mailer", tools = ["send"]}
+mcp_servers.crm = {command = ["never-started"], effects = {"find.all" = "read"}, approval = ["drop"]}
+"""
+
+
+def test_the_tools_that_ask_after_outside_text_are_listed_and_are_no_fault(examine, tmp_path):
+    (tmp_path / "doctors_desk.py").write_text(DESK_TOOLS)
+    (tmp_path / "goalgraph.toml").write_text(DESK_SETTINGS)
+    code, checks = examine()
+    assert (code, checks["tools"]["status"]) == (0, "ok")
+    assert checks["tools"]["detail"].endswith("outside text: crm_add (held by clerk); send (held by clerk, mailer)")
+    assert all(f"`{remedy}`" in checks["tools"]["remedy"] for remedy in ("trusted", "content", "approval"))
+
+
 def test_a_misspelt_setting_is_named(examine):
     code, checks = examine(modle="x")
     assert code == 1 and "did you mean 'GOALGRAPH_MODEL'" in checks["settings"]["detail"]

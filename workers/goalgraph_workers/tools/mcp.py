@@ -1,6 +1,5 @@
 """The tools of an MCP server. This module needs the `mcp` extra, and is imported only where a role uses one."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from goalgraph_shared.jsondata import digest
 from goalgraph_shared.plans.schemas import argument_problems
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.settings import Settings
+from goalgraph_shared.settings.tables import mcp_tool_name
 from goalgraph_shared.toolkit import ToolContext
 from goalgraph_workers.tools.functions import Tool, import_function, require_callable_rule, require_known_content
 from goalgraph_workers.tools.mcp_connection import Connection
@@ -97,7 +97,7 @@ class ServerTools:
         if server.unwrap_results:
             definition.append("unwrapped")
         return ToolInfo(
-            name=re.sub(r"[^\w-]", "_", f"{self._name}_{listed.name}"),
+            name=mcp_tool_name(self._name, listed.name),
             description=listed.description or "",
             parameters=listed.input_schema,
             returns=result_schema(listed.output_schema, unwrap=server.unwrap_results),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
 from goalgraph.cli import FAILED
-from goalgraph.cli.doctor import checks, models
+from goalgraph.cli.doctor import checks, models, tools
 from goalgraph.cli.doctor.checks import Diagnosis, first_line
 from goalgraph.cli.terminal import Json, say, say_json
 from goalgraph_shared.problems import InvalidInput
@@ -13,7 +13,7 @@ from goalgraph_shared.settings import Settings, load_settings
 Check = Callable[[Settings], Iterator[Diagnosis]]
 
 
-_CHECKS: list[Check] = [checks.database, checks.broker, models.models, checks.tools, checks.sandbox, checks.pools]
+_CHECKS: list[Check] = [checks.database, checks.broker, models.models, tools.tools, checks.sandbox, checks.pools]
 
 
 def doctor(*, check_state: bool = False, deep: bool = False, as_json: Json = False) -> int:

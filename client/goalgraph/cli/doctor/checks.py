@@ -27,7 +27,6 @@ from goalgraph_shared.process.addresses import broker_url, service_key, service_
 from goalgraph_shared.process.home import Home
 from goalgraph_shared.settings import Settings
 from goalgraph_workers.sandbox import probe
-from goalgraph_workers.tools.toolbox import Toolbox
 
 Status = Literal["ok", "skipped", "warning", "failed"]
 _MAX_BROKEN_RULES = 50
@@ -152,12 +151,6 @@ def _place(url: str) -> str:
     after_password = after_scheme.rpartition("@")[2]
     host_and_path = after_password.partition("?")[0]
     return f"{urlsplit(url).scheme}://{host_and_path}"
-
-
-def tools(settings: Settings) -> Iterator[Diagnosis]:
-    """The modules are imported, but their `setup` is not run."""
-    Toolbox(settings)
-    yield Diagnosis("ok", f"imported {', '.join(['the built-in tools', *settings.tool_modules])}")
 
 
 def sandbox(settings: Settings) -> Iterator[Diagnosis]:
