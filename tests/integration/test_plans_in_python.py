@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 import goalgraph
-from goalgraph import InvalidInput, each, plan, repeat, task, wait, when
+from goalgraph import InvalidInput, each, plan, repeat, task, when
 from goalgraph.testing import propose
 from tests.support import echo_task
 from tests.tools import echo
@@ -134,7 +134,7 @@ def test_a_plan_function_goes_wherever_a_file_does(service, tmp_path):
     [batched] = client.submit_many([{}], plan=outer)
     assert client.wait(batched.id).result == "Hey!!!"
 
-    waiting = service.settle(client.submit(plan=plan(lambda: wait(600)), approve_plan=True))
+    waiting = service.settle(client.submit(plan=plan(lambda: say("unedited")), approve_plan=True))
     client.approve(client.requests(waiting.id)[0].id, plan=outer)
     assert waiting.wait().result == "Hey!!!"
 
