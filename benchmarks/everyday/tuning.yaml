@@ -1,11 +1,11 @@
 # Model-written and model-labelled. The prompts were tuned on these, so they are never reported.
 - id: quotes
   goal: Which quote is cheapest over a year? Give each one's total.
-  files: ../../examples/quotes
+  files: &quotes {acme.md: "Acme: $140 a month, plus a one-time setup fee of $300.", birch.md: "Birch charges $50 once for setup, and then $155 a month. Your contact is Jonas Weber.", cedar.md: "Cedar\nMonthly price: $125\nOne-time setup fee: $600"}
   checks: [{expr: 'output.matches("1,?910") && output.matches("1,?980") && output.matches("2,?100")'}]
 - id: missing
   goal: What is Birch's phone number?
-  files: ../../examples/quotes
+  files: *quotes
   checks: [{expr: 'output.matches("(?i)not |no ")'}]
 - id: refund
   goal: Refund order B42 in full.

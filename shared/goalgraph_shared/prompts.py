@@ -31,14 +31,15 @@ def as_inline_data(text: str) -> str:
 
 
 def verdicts(checks: Iterable[CheckResult]) -> str:
-    """The failed checks as instructions. What a check quotes stays data; a reviewer's feedback is its verdict."""
-    lines = []
-    for each in checks:
-        if not each.passed:
-            remedy = _REMEDIES.get(each.check.partition(":")[0])
-            detail = f"{remedy}\n{as_data(each.detail)}" if remedy else f"Mend this: {_inert(each.detail)}"
-            lines.append(f"The check {each.check} failed. {detail}")
-    return "\n".join(lines)
+    """Put the failed checks as instructions. What a check quotes stays data; a reviewer's feedback does not."""
+    return "\n".join(_verdict(each) for each in checks if not each.passed)
+
+
+def _verdict(result: CheckResult) -> str:
+    remedy = _REMEDIES.get(result.check.partition(":")[0])
+    if remedy is None:
+        return f"The check {result.check} failed. Mend this: {_inert(result.detail)}"
+    return f"The check {result.check} failed. {remedy}\n{as_data(result.detail)}"
 
 
 def _inert(text: str) -> str:

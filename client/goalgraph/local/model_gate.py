@@ -30,29 +30,30 @@ _REQUEST_SECONDS = 30.0
 _POLL_SECONDS = 0.1
 
 
-def _path(home: Path) -> Path:
+def _progress_file(home: Path) -> Path:
     return home / "model-progress.txt"
 
 
 def report_progress(home: Path, line: str) -> None:
-    with _path(home).open("a", encoding="utf-8") as file:
+    with _progress_file(home).open("a", encoding="utf-8") as file:
         file.write(" ".join(line.split()) + "\n")
 
 
 def progress_lines(home: Path) -> list[str]:
     with suppress(OSError):
-        return _path(home).read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
+        return _progress_file(home).read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
     return []
 
 
 def forget_progress(home: Path) -> None:
-    _path(home).unlink(missing_ok=True)
+    _progress_file(home).unlink(missing_ok=True)
 
 
 @contextmanager
 def showing_progress(home: Path) -> Iterator[None]:
     """Copy new lines to standard error. A failure is left out, because the goal reports it."""
-    done, shown = threading.Event(), len(progress_lines(home))
+    done = threading.Event()
+    shown = len(progress_lines(home))
 
     def show() -> None:
         nonlocal shown
@@ -77,23 +78,26 @@ def showing_progress(home: Path) -> Iterator[None]:
 def model_environment(
     settings: Settings, supervisor: Supervisor, environment: Callable[[], dict[str, str]]
 ) -> dict[str, str]:
-    """What processes need in order to find their model. Opens the gate if one is local.
+    """Return the variables by which processes find their model, and open the gate if any model is local.
 
     `environment` gives the variables for a model server, when one has to start.
     """
-    default = settings.model or ("local" if _has_extra() and not settings.model_url else None)
+    default = settings.model
+    if not default and not settings.model_url and _has_extra():
+        default = "local"
     named = [default, *(role.model for role in settings.roles.values())]
     named += [name for each in settings.models.values() for name in each.fallbacks]
-    if local := {name for name in named if name and is_local(name)}:
-        gate = _Gate(
-            settings.home,
-            {
-                name: _ModelServer(settings, supervisor, environment, name, f"model-{number}")
-                for number, name in enumerate(sorted(local), 1)
-            },
-        )
+    local = sorted({name for name in named if name and is_local(name)})
+    servers = {
+        name: _ModelServer(settings, supervisor, environment, name, f"model-{number}")
+        for number, name in enumerate(local, 1)
+    }
+    if servers:
+        gate = _Gate(settings.home, servers)
         threading.Thread(target=gate.serve_forever, args=(None,), name="model-gate", daemon=True).start()
-    return {"GOALGRAPH_MODEL": default} if default else {}
+    if default:
+        return {"GOALGRAPH_MODEL": default}
+    return {}
 
 
 def _has_extra() -> bool:
@@ -105,14 +109,14 @@ class _Gate(ThreadingTCPServer):
     request_queue_size = 1_024
 
     def __init__(self, home: Path, servers: dict[str, "_ModelServer"]) -> None:
-        super().__init__(("127.0.0.1", 0), _Visit)
+        super().__init__(("127.0.0.1", 0), _TurnRequest)
         self.key = secrets.token_urlsafe(32)
         self.servers = servers
         forget_progress(home)
         publish_gate(home, GateAddress(self.server_address[1], self.key))
 
 
-class _Visit(StreamRequestHandler):
+class _TurnRequest(StreamRequestHandler):
     server: _Gate
     timeout = _REQUEST_SECONDS
 
@@ -127,9 +131,10 @@ class _Visit(StreamRequestHandler):
                     self._reply(error=str(error))
 
     def _give_turn(self, model: str) -> None:
-        if (server := self.server.servers.get(model)) is None:
+        server = self.server.servers.get(model)
+        if server is None:
             raise InvalidInput(f"the service on this machine was not started with the model {model!r}")
-        # One call at a time: a second would halve the speed of both, and push the first out of the prompt cache.
+        # Calls go one at a time. A second would halve the speed of both, and push the first out of the prompt cache.
         with server.slot:
             self._reply(url=server.ready_url())
             self.rfile.read(1)
@@ -148,8 +153,12 @@ class _ModelServer:
         name: str,
     ) -> None:
         self.slot = threading.Lock()
-        self._settings, self._supervisor, self._environment = settings, supervisor, environment
-        self._model, self._name, self._home = model, name, settings.home
+        self._settings = settings
+        self._supervisor = supervisor
+        self._environment = environment
+        self._model = model
+        self._name = name
+        self._home = settings.home
         self._port = 0
 
     def ready_url(self) -> str:
@@ -159,7 +168,8 @@ class _ModelServer:
         return f"http://127.0.0.1:{self._port}/v1"
 
     def _bring_up(self) -> None:
-        supervisor, said_before = self._supervisor, len(progress_lines(self._home))
+        supervisor = self._supervisor
+        lines_before = len(progress_lines(self._home))
         supervisor.stop([self._name], 0)
         if not _has_extra():
             raise InvalidInput(f"the model {self._model!r} needs an extra that is not installed: {INSTALL_EXTRA}")
@@ -168,14 +178,21 @@ class _ModelServer:
         while not self._is_healthy():
             if child.last_exit_code is not None:
                 supervisor.stop([self._name], 0)
-                said = [line for line in progress_lines(self._home)[said_before:] if line.startswith(FAILURE_MARK)]
-                cause = said[0].removeprefix(FAILURE_MARK) if said else f"it exited with {child.last_exit_code}"
+                cause = self._failure_since(lines_before) or f"it exited with {child.last_exit_code}"
                 raise InvalidInput(f"the local model cannot start: {cause}")
             time.sleep(_POLL_SECONDS)
 
+    def _failure_since(self, lines_before: int) -> str | None:
+        for line in progress_lines(self._home)[lines_before:]:
+            if line.startswith(FAILURE_MARK):
+                return line.removeprefix(FAILURE_MARK)
+        return None
+
     def _command(self) -> list[str]:
         configured = self._settings.models.get(self._model)
-        context_tokens = (configured and configured.context_tokens) or LOCAL_CONTEXT_TOKENS
+        context_tokens = LOCAL_CONTEXT_TOKENS
+        if configured is not None and configured.context_tokens:
+            context_tokens = configured.context_tokens
         arguments = (self._model, self._port, context_tokens, self._home)
         return [sys.executable, "-P", "-m", "goalgraph.local.model_server", *map(str, arguments)]
 

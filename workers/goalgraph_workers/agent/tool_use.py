@@ -66,5 +66,8 @@ class ToolUse:
         if step.caveats:
             caveats = "\n".join(step.caveats)
             call.answer += f"\nHow the files were read:\n{as_data(caveats)}"
+        if step.amended:
+            amended = as_data(await attempt.load(step.args))
+            call.answer = f"A person changed your call, and it was made with these arguments:\n{amended}\n{call.answer}"
         for name, blob in step.pictures.items():
             call.pictures[name] = await asyncio.to_thread(attempt.blobs.get, blob)

@@ -60,7 +60,8 @@ async def run_planner(attempt: Attempt) -> Report:
     endpoint = main_endpoint(attempt)
     guide = profile_of(endpoint).planner
     is_blind = planning.may_stay_blind and guide.can_plan_blind
-    state = PlannerState(planning, goal, files, tables, documents, endpoint.context_tokens, is_blind)
+    feedback = attempt.assignment.feedback
+    state = PlannerState(planning, goal, feedback, files, tables, documents, endpoint.context_tokens, is_blind)
     briefing = Briefing(attempt, guide, state, values, Outcome(attempt, state, view))
     recipes = await offered_recipes(attempt, planning, with_shipped=guide.offers_shipped_recipes)
     return await _Planner(briefing, recipes).run()

@@ -61,6 +61,7 @@ class PlannerState:
 
     planning: Planning
     goal: str
+    feedback: list[str]
     files: Tree
     tables: list[str]
     """The paths of those files that are better queried than read."""

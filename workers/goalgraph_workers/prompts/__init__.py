@@ -18,7 +18,7 @@ from goalgraph_workers.tools.gaps import follows_gap
 AGENT_PROMPTS = ("native/agent", "constrained/agent", "condense", "critique")
 PLANNER_PROMPTS = (
     *("native/plan", "native/actions", "native/look", "native/replan", "native/revise"),
-    *("constrained/plan", "constrained/look"),
+    *("constrained/plan", "constrained/each_file", "constrained/look"),
 )
 MAX_MATERIAL_CHARS = 16_000
 """An agent's opening holds at most so much of its files."""

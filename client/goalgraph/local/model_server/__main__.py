@@ -24,14 +24,19 @@ def main(model: str, port: int, context_tokens: int, home: Path) -> None:
     import xllamacpp  # type: ignore[import-untyped]
 
     options = xllamacpp.CommonParams()
-    options.model.path, options.n_ctx, options.cache_ram_mib = str(weights), context_tokens, _PROMPT_CACHE_MIB
-    options.cpuparams.n_threads = options.cpuparams_batch.n_threads = _threads()
+    options.model.path = str(weights)
+    options.n_ctx = context_tokens
+    options.cache_ram_mib = _PROMPT_CACHE_MIB
+    options.cpuparams.n_threads = _threads()
+    options.cpuparams_batch.n_threads = _threads()
     # On a CPU, flash attention reads a little faster, but writes far more slowly after a long prompt.
     options.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     # Replies copy much from the prompt. Guessing from it, and checking several tokens at once, changes no reply.
     options.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
-    options.speculative.ngram_simple.size_n, options.speculative.ngram_simple.size_m = 3, 3
-    options.warmup, options.verbosity = False, 1
+    options.speculative.ngram_simple.size_n = 3
+    options.speculative.ngram_simple.size_m = 3
+    options.warmup = False
+    options.verbosity = 1
     _keep_private(options, port, read_gate(home).key)
     try:
         _server = xllamacpp.Server(options)
@@ -41,13 +46,20 @@ def main(model: str, port: int, context_tokens: int, home: Path) -> None:
 
 
 def _keep_private(options: Any, port: int, key: str) -> None:
-    options.hostnames, options.port, options.api_keys = ["127.0.0.1"], port, [key]
-    options.cors_origins, options.cors_credentials = "", False
-    options.ui = options.endpoint_slots = False
+    options.hostnames = ["127.0.0.1"]
+    options.port = port
+    options.api_keys = [key]
+    options.cors_origins = ""
+    options.cors_credentials = False
+    options.ui = False
+    options.endpoint_slots = False
 
 
 def _threads() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Use a thread for each physical core that this process may run on, and two if it may run on two."""
+    allowed = os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        allowed = len(os.sched_getaffinity(0))
     return min(allowed, max(2, psutil.cpu_count(logical=False) or allowed))
 
 

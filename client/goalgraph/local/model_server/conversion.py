@@ -30,11 +30,8 @@ def convert(checkpoint: Path, target: Path, on_progress: Callable[[float], None]
         if weights.ndim == 1:
             writer.add_tensor(new_name, _as_float(weights))
         else:
-            # The embeddings double as the output layer, which suffers most from rounding.
-            kind = gguf.GGMLQuantizationType.Q8_0 if "embed" in name else gguf.GGMLQuantizationType.Q4_0
-            starts = range(0, len(weights), _ROWS_AT_ONCE)
-            blocks = [gguf.quantize(_as_float(weights[start : start + _ROWS_AT_ONCE]), kind) for start in starts]
-            writer.add_tensor(new_name, np.concatenate(blocks), raw_dtype=kind)
+            kind = _quantization_of(name)
+            writer.add_tensor(new_name, _quantized(weights, kind), raw_dtype=kind)
         on_progress(done / len(tensors))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -42,12 +39,25 @@ def convert(checkpoint: Path, target: Path, on_progress: Callable[[float], None]
     writer.close()
 
 
+def _quantization_of(name: str) -> gguf.GGMLQuantizationType:
+    """The embeddings double as the output layer, which suffers most from rounding."""
+    if "embed" in name:
+        return gguf.GGMLQuantizationType.Q8_0
+    return gguf.GGMLQuantizationType.Q4_0
+
+
+def _quantized(weights: Weights, kind: gguf.GGMLQuantizationType) -> Weights:
+    """Rows are converted a few at a time, to bound the memory."""
+    starts = range(0, len(weights), _ROWS_AT_ONCE)
+    return np.concatenate([gguf.quantize(_as_float(weights[at : at + _ROWS_AT_ONCE]), kind) for at in starts])
+
+
 def _read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
 def _tensors(path: Path) -> Iterator[tuple[str, Weights]]:
-    """Each tensor as raw bfloat16, which numpy and so the safetensors library cannot read."""
+    """Yield each tensor as raw bfloat16, which numpy, and so the safetensors library, cannot read."""
     content = np.memmap(path, mode="r")
     start = 8 + int.from_bytes(content[:8].tobytes(), "little")
     header = json.loads(content[8:start].tobytes())
@@ -96,10 +106,15 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[
     writer.add_tokenizer_pre(_PRE_TOKENIZERS[config["model_type"]])
     writer.add_token_list(tokens)
     writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in tokens])
-    writer.add_token_merges(
-        [each if isinstance(each, str) else " ".join(each) for each in tokenizer["model"]["merges"]]
-    )
+    writer.add_token_merges(list(map(_merge_as_text, tokenizer["model"]["merges"])))
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
     writer.add_chat_template(_read_json(checkpoint / "tokenizer_config.json")["chat_template"])
+
+
+def _merge_as_text(merge: str | list[str]) -> str:
+    """Newer tokenizers give a merge as a pair."""
+    if isinstance(merge, str):
+        return merge
+    return " ".join(merge)

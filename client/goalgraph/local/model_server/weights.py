@@ -33,8 +33,7 @@ def find_weights(model: str, say: Say) -> Path:
     place = model.removeprefix("local:")
     path = Path(place).expanduser()
     if not path.is_file():
-        on_hub = len(path.parts) >= 3 and path.suffix == ".gguf" and place[0].isalnum() and not path.parent.is_dir()
-        if not on_hub:
+        if not _may_be_on_hub(place, path):
             raise InvalidInput(f"there is no file {place}; write local:PATH.gguf, or local:OWNER/REPOSITORY/FILE.gguf")
         [path] = _download("/".join(path.parts[:2]), ["/".join(path.parts[2:])], say)
     with path.open("rb") as file:
@@ -43,8 +42,14 @@ def find_weights(model: str, say: Say) -> Path:
     return path
 
 
+def _may_be_on_hub(place: str, path: Path) -> bool:
+    """OWNER/REPOSITORY/FILE.gguf looks like a path, so it counts only if no such folder is here."""
+    has_the_form = len(path.parts) >= 3 and path.suffix == ".gguf" and place[0].isalnum()
+    return has_the_form and not path.parent.is_dir()
+
+
 def converted(repository: str, say: Say) -> Path:
-    """A checkpoint of the hub, at 4 bits. The file has its name only once it is whole."""
+    """Return a checkpoint of the hub at 4 bits. The file has its name only once it is whole."""
     target = user_cache_path("goalgraph") / "models" / f"{repository.partition('/')[2]}-Q4_0.gguf"
     if target.exists():
         return target
@@ -86,19 +91,24 @@ def _download(repository: str, names: Sequence[str], say: Say) -> list[Path]:
 
 
 def _require_room(folder: Path, size_bytes: int) -> None:
-    if (free := shutil.disk_usage(folder).free) < size_bytes:
+    free = shutil.disk_usage(folder).free
+    if free < size_bytes:
         raise InvalidInput(f"the model needs {_amount(size_bytes)} in {folder}, where {_amount(free)} are free")
 
 
 def _amount(size_bytes: int) -> str:
-    return f"{size_bytes / 1e9:.1f} GB" if size_bytes >= 1e9 else f"{size_bytes / 1e6:.0f} MB"
+    if size_bytes >= 1e9:
+        return f"{size_bytes / 1e9:.1f} GB"
+    return f"{size_bytes / 1e6:.0f} MB"
 
 
 class _Meter:
-    """Progress as a plain line now and then, which suits a terminal and a log alike."""
+    """A meter shows progress as a plain line now and then, which suits a terminal and a log alike."""
 
     def __init__(self, activity: str, say: Say) -> None:
-        self._activity, self._say, self._shown_at = activity, say, time.monotonic()
+        self._activity = activity
+        self._say = say
+        self._shown_at = time.monotonic()
 
     def show(self, share_done: float) -> None:
         if time.monotonic() - self._shown_at >= _REPORT_SECONDS:

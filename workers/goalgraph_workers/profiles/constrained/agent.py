@@ -10,7 +10,9 @@ from goalgraph_workers.profiles.guides import FINISH, GIVE_UP, AgentState
 from goalgraph_workers.prompts import read_prompt, with_cautions
 
 _THOUGHT_CHARS = 1_200
+_FORM_THOUGHT_CHARS = 300
 _MAX_SOURCES = 4
+_MAX_FAILURES = 3
 _READING = {"list_files", "read_file", "search_files"}
 _WRITING = {"write_file", "edit_file", "write_table"}
 _ARITHMETIC: JsonSchema = {"type": "string", "pattern": r"^[0-9(-][0-9 .+*/()-]{0,200}$"}
@@ -20,6 +22,12 @@ _FEWER_ARGUMENTS: dict[str, JsonSchema] = {
     "calculate": record(expression={"type": "array", "items": _FORMULA, "minItems": 1, "maxItems": 12}),
     "read_file": {**record(path=TEXT, start_line={"type": "integer"}), "required": ["path"]},
     "run_python": record(code=TEXT),
+}
+_DESCRIPTIONS = {
+    "calculate": "Work out formulas of numbers.",
+    "query_tables": "Run one SELECT. Let it do all the arithmetic, filtering and sorting, and give its columns the "
+    "names that are asked for. Example: SELECT a, sum(CASE WHEN b = 'x' THEN c * 2 + 5 WHEN b = 'y' THEN c ELSE 0 END) "
+    "AS d FROM t WHERE month(e) = 1 GROUP BY a ORDER BY d DESC",
 }
 _GIVE_UP = Choice(
     GIVE_UP,
@@ -45,13 +53,14 @@ class ConstrainedAgent:
         tools = [_tool(each) for each in state.tools if each.name not in idle]
         choices = [*tools, _finish(spec)]
         # With a form to fill and nothing to fetch, it would take any way out instead of filling the form.
-        if tools or spec.output_schema is None:
-            choices.append(_GIVE_UP)
-        return Menu(choices, frozenset(_withheld(state, {each.name for each in tools})), _THOUGHT_CHARS)
+        if not tools and spec.output_schema is not None:
+            return Menu(choices, thought_chars=_FORM_THOUGHT_CHARS)
+        withheld = _withheld(state, {each.name for each in tools})
+        return Menu([*choices, _GIVE_UP], frozenset(withheld), _THOUGHT_CHARS)
 
     def after_result(self, tool: ToolInfo | None, has_failed: bool) -> str:
         if has_failed:
-            return "That call failed, so it gave no result. Mend it, or go another way."
+            return "That call failed, so it gave no result. Make a simpler call, without the part that failed."
         if tool is not None and tool.effect == "irreversible":
             return "That is done. Now finish, unless the task itself asks for another action."
         return "If the task is now done, finish and give its result. If not, make the next call."
@@ -66,7 +75,8 @@ class ConstrainedAgent:
 
 
 def _tool(tool: ToolInfo) -> Choice:
-    return Choice(tool.name, with_cautions(tool), _FEWER_ARGUMENTS.get(tool.name) or portable(tool.parameters))
+    description = _DESCRIPTIONS.get(tool.name) or with_cautions(tool)
+    return Choice(tool.name, description, _FEWER_ARGUMENTS.get(tool.name) or portable(tool.parameters))
 
 
 def _finish(spec: TaskSpec) -> Choice:
@@ -94,7 +104,7 @@ def _never_of_use(state: AgentState) -> set[str]:
 
 
 def _withheld(state: AgentState, tools: set[str]) -> set[str]:
-    withheld = _repeated_calls(state) & tools
+    withheld = (_repeated_calls(state) | _failing_calls(state)) & tools
     owes_a_call = bool(tools.intersection(state.calls_due))
     owes_a_file = bool(state.files_due and tools & _WRITING)
     if owes_a_call or owes_a_file:
@@ -108,6 +118,14 @@ def _repeated_calls(state: AgentState) -> set[str]:
     """Name the tools that were called again with the same arguments and the same result."""
     seen = [each for turn in state.turns for each in turn.exchanges]
     return {exchange[0] for index, exchange in enumerate(seen) if exchange in seen[:index]}
+
+
+def _failing_calls(state: AgentState) -> set[str]:
+    """A small model that has failed a few times in a row only varies its mistake from then on."""
+    latest = state.steps[-_MAX_FAILURES:]
+    if len(latest) == _MAX_FAILURES and all(step.error is not None for step in latest):
+        return {step.name for step in latest}
+    return set()
 
 
 def _has_changed_something(state: AgentState, step: Step) -> bool:

@@ -7,7 +7,7 @@ from goalgraph_shared.contracts.work import Planning
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_workers.models.schemas import record
 from goalgraph_workers.models.turns import Choice, Menu
-from goalgraph_workers.profiles.constrained.short_forms import offered_means, schema_of
+from goalgraph_workers.profiles.constrained.short_forms import can_fan_out, offered_means, schema_of
 from goalgraph_workers.profiles.constrained.short_plans import ShortPlan, Task, expand
 from goalgraph_workers.profiles.guides import ACCEPT, ASK, PROPOSE, REFUSE, PlannerState
 from goalgraph_workers.prompts import read_prompt
@@ -27,7 +27,10 @@ class ConstrainedPlanner:
         if _only_judges(state.planning):
             return read_prompt("constrained/look")
         means = [f"- {each.name}: {each.purpose}" for each in offered_means(state).values()]
-        return "\n".join([read_prompt("constrained/plan"), *means])
+        lines = [read_prompt("constrained/plan"), *means]
+        if can_fan_out(state):
+            lines += ["", read_prompt("constrained/each_file")]
+        return "\n".join(lines)
 
     def opening(self, state: PlannerState, sections: dict[str, str]) -> list[str]:
         wanted: tuple[str, ...] = _FOR_PLANNING
@@ -108,4 +111,4 @@ def _actions_left_out(planning: Planning) -> list[str]:
 
 
 def _was_made(planning: Planning, tool: str) -> bool:
-    return any(f": {tool}(" in effect for effect in planning.effects)
+    return any(f": {tool}(" in effect and effect.endswith(": done") for effect in planning.effects)

@@ -14,15 +14,12 @@ from goalgraph_workers.models.schemas import record
 from goalgraph_workers.profiles.guides import PlannerState
 
 READ = "read_and_write"
-EACH_FILE = "facts_from_each_file"
-EDIT_CODE = "edit_code"
+EVERY_FILE = "every file"
+EDIT = "edit_file"
 SEVERAL_ROLES = "several_roles"
 NO_ACTION = "none"
 ONCE = "one item"
 EACH_ITEM = "each of several items"
-REPLY = "a reply"
-NEW_FILE = "a new file"
-CHANGED_FILE = "a change to a file"
 ALL_FILES = "all"
 
 _MANY_FILES = 4
@@ -33,14 +30,11 @@ _WEB_TOOLS = ("http_get", "web_search")
 _SENTENCE: JsonSchema = {"type": "string", "minLength": 1, "maxLength": 300}
 _PATH: JsonSchema = {"type": "string", "pattern": r"^\w[\w ./-]{0,80}\.[A-Za-z0-9]{1,5}$"}
 _FACT = record(
+    question_to_one_file={"type": "string", "pattern": r'^[A-Z][^"?]{5,150}\?$'},
     column={"type": "string", "pattern": "^[a-z][a-z0-9_]{0,30}$"},
-    question=_SENTENCE,
     kind={"enum": ["number", "yes_no", "date", "text"]},
 )
-_DELIVERIES: list[JsonSchema] = [
-    {"goal_asks_for": {"const": REPLY}},
-    {"goal_asks_for": {"enum": [NEW_FILE, CHANGED_FILE]}, "file": _PATH},
-]
+_DELIVERY: JsonSchema = {"output_file_named_in_goal": {"anyOf": [{"type": "null"}, _PATH]}}
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,7 @@ def offered_means(state: PlannerState) -> dict[str, Means]:
     for each in (*_built_in_means(state), *_users_means(state.planning.catalogue)):
         found.setdefault(each.name, each)
     if _has_several_roles_of_users(found):
-        step = record(use={"enum": [name for name in found if name != EACH_FILE]}, objective=_SENTENCE)
+        step = record(use={"enum": list(found)}, objective=_SENTENCE)
         steps = {"type": "array", "items": step, "minItems": 2, "maxItems": _MAX_STEPS}
         found[SEVERAL_ROLES] = Means(SEVERAL_ROLES, "only if no other will do", "", questions=[{"steps": steps}])
     return found
@@ -74,10 +68,9 @@ def _has_several_roles_of_users(means: dict[str, Means]) -> bool:
 
 def schema_of(means: dict[str, Means]) -> JsonSchema:
     forms = [
-        record(use={"const": each.name}, **questions, **delivery)
+        record(use={"const": each.name}, **questions, **_DELIVERY)
         for each in means.values()
         for questions in each.questions
-        for delivery in _DELIVERIES
     ]
     return {"anyOf": forms}
 
@@ -95,23 +88,33 @@ def _built_in_means(state: PlannerState) -> Iterator[Means]:
     catalogue = state.planning.catalogue
     reader = role_with(catalogue, "read_file", "researcher")
     analyst = role_with(catalogue, "query_tables", "analyst")
-    has_many_files = len(state.documents) >= _MANY_FILES
-    if reader and analyst and has_many_files:
-        purpose = (
-            "for a total, count, ranking, list or table over many files. Name the facts to take from each file, "
-            "and SQL will then filter, sort and add them up"
-        )
-        facts = {"type": "array", "items": _FACT, "minItems": 1, "maxItems": _MAX_FACTS}
-        yield Means(EACH_FILE, purpose, reader, questions=[{"folder": {"enum": _folders(state)}, "facts": facts}])
+    extent = _questions_on_extent(state)
     if reader:
-        yield Means(READ, "look something up in the files, or summarise, draft or extract text", reader)
+        purpose = "look up, list or compare what the files say, or summarise, draft or extract text"
+        yield Means(READ, purpose, reader, questions=extent)
     if analyst and state.tables:
         yield Means("query_tables", "count, sum, rank or filter the rows of tables", analyst, is_tool=True)
     calculator = role_with(catalogue, "calculate", "analyst")
-    if calculator and not state.tables and not has_many_files:
-        yield Means("calculate", "work out figures with arithmetic", calculator, is_tool=True)
+    if calculator and not state.tables:
+        yield Means("calculate", "work out figures with arithmetic", calculator, is_tool=True, questions=extent)
     if coder := role_with(catalogue, "run_command", "coder"):
-        yield Means(EDIT_CODE, "write or fix source code", coder)
+        yield Means(EDIT, "write or fix source code, or change a file that exists", coder)
+
+
+def can_fan_out(state: PlannerState) -> bool:
+    has_tools = all(role_with(state.planning.catalogue, tool, "analyst") for tool in ("read_file", "query_tables"))
+    return has_tools and len(state.documents) >= _MANY_FILES
+
+
+def _questions_on_extent(state: PlannerState) -> list[JsonSchema]:
+    """A small model loses facts among many files, so it is asked whether each needs an agent of its own."""
+    if not can_fan_out(state):
+        return [{}]
+    facts = {"type": "array", "items": _FACT, "minItems": 1, "maxItems": _MAX_FACTS}
+    return [
+        {"must_read": {"const": EVERY_FILE}, "folder": {"enum": _folders(state)}, "facts": facts},
+        {"must_read": {"const": "one or two files"}},
+    ]
 
 
 def _folders(state: PlannerState) -> list[str]:

@@ -36,8 +36,11 @@ _KINDS: dict[str, JsonSchema] = {
 
 class _Fact(Written):
     column: str
-    question: str
+    question_to_one_file: str
     kind: Literal["number", "yes_no", "date", "text"]
+
+
+_NAME = _Fact(column="name", question_to_one_file="Who or what is it about?", kind="text")
 
 
 class _Step(Written):
@@ -47,23 +50,21 @@ class _Step(Written):
 
 class ShortPlan(Written):
     use: str
+    must_read: str = ""
     goal_is_about: str = short_forms.ONCE
     action: str = NO_ACTION
     goal_sets_a_condition_for_the_action: bool = False
     folder: str = ALL_FILES
     facts: list[_Fact] = Field(default_factory=list)
     steps: list[_Step] = Field(default_factory=list)
-    goal_asks_for: str = short_forms.REPLY
-    file: str | None = None
+    output_file_named_in_goal: str | None = None
 
 
 def expand(short: ShortPlan, state: PlannerState) -> list[Task]:
     """Return the tasks, of which the last gives the result. Raises `InvalidInput`."""
-    if short.goal_asks_for == short_forms.NEW_FILE and short.file in state.files:
-        short.file = None  # The model has named one of its sources, which must not be overwritten.
     expansion = _Expansion(short, state)
     means = expansion.means(short.use)
-    if means.name == short_forms.EACH_FILE:
+    if short.must_read == short_forms.EVERY_FILE:
         return expansion.each_file()
     if means.name == short_forms.SEVERAL_ROLES:
         return expansion.steps()
@@ -72,12 +73,25 @@ def expand(short: ShortPlan, state: PlannerState) -> list[Task]:
     return expansion.one_job(means)
 
 
+def _file_to_deliver(named: str | None, state: PlannerState) -> str | None:
+    """A small model names a file even if none is asked for: one of its sources, or one that it has made up.
+
+    So the name is held to what the model was given, as the values of an irreversible call are.
+    """
+    if named is None or named in state.files:
+        return None
+    if any(named in text for text in (state.goal, *state.feedback)):
+        return named
+    return None
+
+
 class _Expansion:
     def __init__(self, short: ShortPlan, state: PlannerState) -> None:
         self.short = short
         self.state = state
         self.catalogue = state.planning.catalogue
         self.goal = escape(state.goal)
+        self.file = _file_to_deliver(short.output_file_named_in_goal, state)
 
     def means(self, name: str) -> Means:
         offered = offered_means(self.state)
@@ -87,9 +101,9 @@ class _Expansion:
 
     def one_job(self, means: Means) -> list[Task]:
         """One agent does the goal. Code puts a reader before it and a writer after it where it needs them."""
-        file = self.short.file
+        file = self.file
         task: Task = {"id": "task", "role": means.role, "objective": self.goal}
-        if means.name == short_forms.EDIT_CODE:
+        if means.name == short_forms.EDIT:
             return [{**task, "writes": list(filter(None, ["**", file]))}]
         if means.name == short_forms.READ and file:
             return [self._write_up([])]
@@ -108,24 +122,25 @@ class _Expansion:
     def each_file(self) -> list[Task]:
         short = self.short
         reader = self._role_with("read_file", "researcher")
-        columns = {"name": {**TEXT, "description": "Who or what is this file about?"}}
-        columns |= {fact.column: {**_KINDS[fact.kind], "description": fact.question} for fact in short.facts}
+        facts = {"name": _NAME} | {fact.column: fact for fact in short.facts}
+        columns = {column: _KINDS[fact.kind] for column, fact in facts.items()}
+        questions = " ".join(f"{column}: {fact.question_to_one_file}" for column, fact in facts.items())
         files = {
             "id": "files",
             "role": self._role_with("list_files", reader),
             "tool": "list_files",
             "args": {"pattern": escape("\n".join(self._file_patterns()))},
         }
-        facts = {
+        rows = {
             "id": "facts",
             "role": reader,
             "for_each": "${files}",
-            "objective": "Give the facts of ${item}.",
+            "objective": f"Answer from ${{item}} alone. {escape(questions)}",
             "tools": self._tools(reader, _READING),
             "output_schema": record(**columns),
             "reasoning": "single",
         }
-        return [files, facts, *self._query_and_deliver(["facts"], self._other_files())]
+        return [files, rows, *self._query_and_deliver(["facts"], self._other_files())]
 
     def _file_patterns(self) -> list[str]:
         others = self.state.files.keys() - set(self.state.documents)
@@ -167,7 +182,7 @@ class _Expansion:
             tasks.append({**task, "needs": [each["id"] for each in tasks]})
             if means.is_tool:
                 tasks[-1] |= self._terms_of_tool_use(means)
-            if means.name == short_forms.EDIT_CODE:
+            if means.name == short_forms.EDIT:
                 tasks[-1]["writes"] = ["**"]
         return [*tasks, self._write_up([each["id"] for each in tasks])]
 
@@ -213,7 +228,7 @@ class _Expansion:
             "output_schema": ROWS,
             "checks": [{"called": "query_tables"}],
         }
-        file = self.short.file
+        file = self.file
         if file and PurePosixPath(file).suffix.lower() in (".csv", ".xlsx"):
             table = {"id": "table", "role": self._role_with("write_table", analyst), "tool": "write_table"}
             return [query, {**table, "args": {"path": escape(file), "rows": "${query}"}, "writes": [file]}]
@@ -228,16 +243,16 @@ class _Expansion:
 
     def _write_up(self, needs: list[str]) -> Task:
         task: Task = {"id": "answer", "needs": needs, "objective": self.goal}
-        if self.short.file is None:
+        if self.file is None:
             role = role_with(self.catalogue, "write_file", "writer") or self.means(self.short.use).role
             objective = f"Earlier tasks have done the work. From their results, reply to this: {self.goal}"
             return {**task, "role": role, "objective": objective, "reasoning": "single"}
         role = self._role_with("write_file", "writer")
         tool = "write_file"
-        if self.short.file.lower().endswith(".xlsx"):
+        if self.file.lower().endswith(".xlsx"):
             tool = "write_table"
         tools = self._tools(role, [*_READING, tool])
-        return {**task, "id": "write", "role": role, "tools": tools, "writes": [self.short.file]}
+        return {**task, "id": "write", "role": role, "tools": tools, "writes": [self.file]}
 
     def _role_with(self, tool: str, usual: str) -> str:
         role = role_with(self.catalogue, tool, usual)

@@ -1,0 +1,117 @@
+"""The profile of a small model: the short forms of its plans, and what its agents are offered."""
+
+import pytest
+
+from goalgraph.testing import accept, call, finish
+from tests.support import Service, agent_task, lend
+
+NOTES = {f"notes/{name}.txt": f"{name} walked {km} km." for name, km in {"Al": 3, "Bo": 5, "Cy": 8, "Di": 1}.items()}
+SALES = {"sales.csv": "town,units\nOslo,1\nOslo,2\n"}
+
+
+@pytest.fixture(scope="module")
+def constrained_service():
+    with Service(models='{"scripted": {"tool_calls": "constrained", "context_tokens": 4096}}') as service:
+        yield service
+
+
+@pytest.fixture
+def small(constrained_service):
+    yield from lend(constrained_service)
+
+
+def reply_forms(asked):
+    schema = asked.body["response_format"]["json_schema"]["schema"]
+    return [each["properties"] for each in schema.get("anyOf", [schema])]
+
+
+def offered(asked):
+    return [each["tool"]["const"] for each in reply_forms(asked)]
+
+
+def plan_of(service, goal, files=None, **form):
+    service.model.on_goal("", call("propose", **form))
+    return service.client.submit(goal, files=files, plan_only=True).wait(60).result["tasks"]
+
+
+def test_facts_from_each_file_are_summed_by_a_query_and_saved_as_they_are(small):
+    facts = [{"column": "km", "question_to_one_file": "How far?", "kind": "number"}]
+    form = {"use": "calculate", "must_read": "every file", "folder": "notes/", "facts": facts}
+    small.model.on_goal("", call("propose", **form, output_file_named_in_goal="km.csv"))
+    for path, text in NOTES.items():
+        small.model.on_task(path, finish({"name": text[:2], "km": int(text[-5])}))
+    small.model.on_task("SQL", call("query_tables", sql="select sum(km) as total from facts"))
+    goal = small.client.submit("Put the total in km.csv", files=NOTES | {"other.txt": "Ed walked 9 km."}).wait(60)
+    assert small.client.task(goal.id, "query").output == [{"total": 17}]
+    assert ([file.path for file in goal.files], goal.caveats) == (["km.csv"], [])
+    assert "Bo walked" not in small.model.calls_about("notes/Al.txt")[0].text
+    assert len(small.model.calls_about("SQL")) == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "wanted", "unwanted"),
+    [({}, "calculate", "query_tables"), (SALES, "query_tables", "every file"), (NOTES, "every file", "query_tables")],
+)
+def test_only_means_with_something_to_work_on_are_offered(small, files, wanted, unwanted):
+    plan_of(small, "Look", files, use="read_and_write")
+    [proposing] = reply_forms(small.model.calls[0])
+    means = [field.get("const") for each in proposing["args"]["anyOf"] for field in each["properties"].values()]
+    assert wanted in means and unwanted not in means
+
+
+@pytest.mark.parametrize(("named", "writes"), [("out.md", ["out.md"]), ("sales.csv", None), ("made_up.md", None)])
+def test_a_file_is_promised_unless_it_is_a_source_or_made_up(small, named, writes):
+    [task] = plan_of(small, "From sales.csv to out.md", SALES, use="read_and_write", output_file_named_in_goal=named)
+    assert task.get("writes") == writes
+
+
+def test_an_action_is_granted_only_if_it_is_named_and_promised_unless_it_has_a_condition(small):
+    [looking] = plan_of(small, "Look", use="echo", action="none")
+    [paying] = plan_of(small, "Pay", use="echo", action="refund")
+    [maybe] = plan_of(small, "Maybe", use="echo", action="refund", goal_sets_a_condition_for_the_action=True)
+    assert ["refund" in each["tools"] for each in (looking, paying, maybe)] == [False, True, True]
+    assert [{"called": "refund"} in each["checks"] for each in (looking, paying, maybe)] == [False, True, False]
+
+
+def test_a_tool_is_called_for_each_item(small):
+    small.model.on_goal("", call("propose", use="refund", goal_is_about="each of several items"))
+    small.model.on_task("Only list", finish([{"cents": 5}, {"cents": 7}]))
+    small.model.on_task('"cents": 5', call("refund", cents=5), finish("paid"))
+    small.model.on_task('"cents": 7', call("refund", cents=7), finish("paid"))
+    small.model.on_task("Earlier tasks", finish("both paid"))
+    goal = small.client.submit("Pay back 5 and 7 cents").wait(60)
+    assert (goal.result, sorted(each["cents"] for each in small.calls(goal, "refund"))) == ("both paid", [5, 7])
+
+
+def test_the_look_turns_a_doubt_and_an_action_that_was_left_out_into_caveats(small):
+    form = call("propose", use="refund", goal_sets_a_condition_for_the_action=True)
+    small.model.on_goal("", lambda asked: accept(goal_is_done=False) if asked.is_look else form)
+    small.model.on_task("", finish("no need"))
+    goal = small.client.submit("Pay if need be").wait(60)
+    assert goal.caveats == ["No call of refund was made.", "The planner doubts that this does all that the goal asks."]
+    assert offered(small.model.calls[-1]) == ["accept"]
+
+
+def test_a_new_plan_cannot_leave_out_the_action_that_failed(small):
+    plans = [call("propose", use="refund"), call("propose", use="read_and_write")]
+    small.model.on_goal("", lambda asked: plans["What has failed" in asked.text])
+    small.model.on_task("", call("give_up", missing="the amount", not_in_sources=True, is_question=True))
+    goal = small.settle(small.client.submit("Pay it back", unattended=True))
+    assert goal.state == "failed" and "still needs the action refund" in small.model.calls[-1].last
+
+
+def test_finish_is_withheld_until_the_promised_call_is_made_and_the_prompt_stays_the_same(small):
+    small.model.on_task("Add", call("calculate", expression=[{"name": "sum", "formula": "1 + 1"}]), finish("2"))
+    small.run(agent_task("a", "Add", role="analyst", checks=[{"called": "calculate"}]), files={"a.txt": "1 and 1"})
+    before, after = small.model.calls
+    assert offered(before) == ["calculate", "run_python", "give_up"]
+    assert offered(after) == ["calculate", "run_python", "finish", "give_up"]
+    assert before.body["messages"][0] == after.body["messages"][0]
+
+
+@pytest.mark.parametrize("queries", [["select 1", "select 1"], ["select a", "select b", "select c"]])
+def test_a_tool_is_withheld_once_its_calls_repeat_or_keep_failing(small, queries):
+    small.model.on_task("Count", *(call("query_tables", sql=each) for each in queries), finish("1"))
+    small.run(agent_task("a", "Count them", role="analyst"), files=SALES)
+    *_, before, last = small.model.calls
+    assert "query_tables" in offered(before) and "query_tables" not in offered(last)
