@@ -35,7 +35,7 @@ def plan_of(service, goal, files=None, **form):
 
 
 def test_facts_from_each_file_are_summed_by_a_query_and_saved_as_they_are(small):
-    facts = [{"column": "km", "question_to_one_file": "How far?", "kind": "number"}]
+    facts = [{"fact": "km", "kind": "number"}]
     form = {"use": "calculate", "must_read": "every file", "folder": "notes/", "facts": facts}
     small.model.on_goal("", call("propose", **form, output_file_named_in_goal="km.csv"))
     for path, text in NOTES.items():

@@ -30,9 +30,7 @@ _WEB_TOOLS = ("http_get", "web_search")
 _SENTENCE: JsonSchema = {"type": "string", "minLength": 1, "maxLength": 300}
 _PATH: JsonSchema = {"type": "string", "pattern": r"^\w[\w ./-]{0,80}\.[A-Za-z0-9]{1,5}$"}
 _FACT = record(
-    question_to_one_file={"type": "string", "pattern": r'^[A-Z][^"?]{5,150}\?$'},
-    column={"type": "string", "pattern": "^[a-z][a-z0-9_]{0,30}$"},
-    kind={"enum": ["number", "yes_no", "date", "text"]},
+    fact={"type": "string", "pattern": "^[a-z][a-z0-9_]{0,40}$"}, kind={"enum": ["number", "yes_no", "date", "text"]}
 )
 _DELIVERY: JsonSchema = {"output_file_named_in_goal": {"anyOf": [{"type": "null"}, _PATH]}}
 

@@ -35,12 +35,8 @@ _KINDS: dict[str, JsonSchema] = {
 
 
 class _Fact(Written):
-    column: str
-    question_to_one_file: str
+    fact: str
     kind: Literal["number", "yes_no", "date", "text"]
-
-
-_NAME = _Fact(column="name", question_to_one_file="Who or what is it about?", kind="text")
 
 
 class _Step(Written):
@@ -122,9 +118,8 @@ class _Expansion:
     def each_file(self) -> list[Task]:
         short = self.short
         reader = self._role_with("read_file", "researcher")
-        facts = {"name": _NAME} | {fact.column: fact for fact in short.facts}
-        columns = {column: _KINDS[fact.kind] for column, fact in facts.items()}
-        questions = " ".join(f"{column}: {fact.question_to_one_file}" for column, fact in facts.items())
+        columns = {"name": TEXT} | {each.fact: _KINDS[each.kind] for each in short.facts}
+        facts = ", ".join(each.fact for each in short.facts)
         files = {
             "id": "files",
             "role": self._role_with("list_files", reader),
@@ -135,7 +130,7 @@ class _Expansion:
             "id": "facts",
             "role": reader,
             "for_each": "${files}",
-            "objective": f"Answer from ${{item}} alone. {escape(questions)}",
+            "objective": f"From ${{item}} alone, take the name of who or what it is about, and: {escape(facts)}.",
             "tools": self._tools(reader, _READING),
             "output_schema": record(**columns),
             "reasoning": "single",
