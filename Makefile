@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
-GOAL ?= Which quote is cheapest over a year? Give each one's total.
+GOAL ?= Take the monthly price and the setup fee from each quote, rank the hosts by the cost of 12 months plus \
+setup, and write the ranking and the cheapest to recommendation.md.
 BIN := $(VENV)/bin
 
 .PHONY: install test test-slow test-all guards lint tour demo
@@ -27,7 +28,7 @@ tour: $(VENV)/installed-for-tour
 	GOALGRAPH_CONFIG=examples/tour/goalgraph.toml $(BIN)/goalgraph run --plan examples/tour/plan.yaml || test $$? = 3
 
 demo: $(VENV)/installed-for-demo
-	$(BIN)/goalgraph run "$(GOAL)" --files examples/quotes
+	$(BIN)/goalgraph run "$(GOAL)" --files examples/quotes --out demo-output
 
 # The tests start hundreds of processes, and under PYTHONDONTWRITEBYTECODE each would compile the source again.
 test: install
