@@ -28,7 +28,9 @@ tour: $(VENV)/installed-for-tour
 	GOALGRAPH_CONFIG=examples/tour/goalgraph.toml $(BIN)/goalgraph run --plan examples/tour/plan.yaml || test $$? = 3
 
 demo: $(VENV)/installed-for-demo
+	@rm -rf demo-output
 	$(BIN)/goalgraph run "$(GOAL)" --files examples/quotes --out demo-output
+	@find demo-output -type f -exec cat {} + 2>/dev/null; echo
 
 # The tests start hundreds of processes, and under PYTHONDONTWRITEBYTECODE each would compile the source again.
 test: install

@@ -36,7 +36,8 @@ async def write_opening(
     caller: Caller, guide: AgentGuide, task: str, values: dict[str, Any], context_tokens: int
 ) -> Opening:
     assignment = caller.attempt.assignment
-    blocks = await _input_blocks(caller.attempt, values, context_tokens)
+    max_rows_chars = context_tokens // 2 if guide.shows_rows else 0
+    blocks = await _input_blocks(caller.attempt, values, max_rows_chars)
     inputs = await fit_inputs(caller.attempt, task, blocks, context_tokens)
     # The files get a third of the context, and less if the inputs need it.
     room_chars = min(MAX_MATERIAL_CHARS, context_tokens, max(0, 2 * context_tokens - sum(map(len, inputs))))
@@ -125,14 +126,14 @@ async def _earlier_work(caller: Caller, room_chars: int) -> list[str]:
     return sections
 
 
-async def _input_blocks(attempt: Attempt, values: dict[str, Any], context_tokens: int) -> list[str]:
+async def _input_blocks(attempt: Attempt, values: dict[str, Any], max_rows_chars: int) -> list[str]:
     assignment = attempt.assignment
     blocks = []
     for name, given in assignment.inputs.items():
         output = await _output_text(attempt, given, values[name])
-        if given.items and "query_tables" in assignment.tools and len(output) > context_tokens // 2:
+        if given.items and "query_tables" in assignment.tools and len(output) > max_rows_chars:
             # Condensing rows would lose the very figures that a query is to work on.
-            output = "There are too many rows to show. They are a table for query_tables."
+            output = "These rows are not shown. They are a table for query_tables."
         blocks.append(as_data("\n".join([output, *_notes(given)]), task=name, purpose=given.purpose))
     if "item" in values and "${item" not in (assignment.spec.objective or ""):
         blocks.append(as_data(values["item"], purpose="the item that this task is about"))

@@ -42,6 +42,8 @@ class AgentGuide(Protocol):
     """The default of a role's `grounded_calls`."""
     reports_findings: bool
     """Its `finish` can tell the planner of a finding, so it is told what later tasks will do."""
+    shows_rows: bool
+    """Its opening has the rows of a `for_each` that it can query, if they are few, besides their table."""
 
     def instructions(self) -> str: ...
 

@@ -43,6 +43,7 @@ _GIVE_UP = Choice(
 class ConstrainedAgent:
     grounds_calls = True
     reports_findings = False
+    shows_rows = False  # It would copy them into its query.
 
     def instructions(self) -> str:
         return read_prompt("constrained/agent")
@@ -63,6 +64,8 @@ class ConstrainedAgent:
             return "That call failed, so it gave no result. Make a simpler call, without the part that failed."
         if tool is not None and tool.effect == "irreversible":
             return "That is done. Now finish, unless the task itself asks for another action."
+        if tool is not None and tool.name in _WRITING:
+            return "The file is saved. If the task is now done, finish, and say what the file's main point is."
         return "If the task is now done, finish and give its result. If not, make the next call."
 
     def is_output(self, state: AgentState, step: Step) -> bool:

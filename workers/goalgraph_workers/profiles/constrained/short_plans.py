@@ -130,7 +130,7 @@ class _Expansion:
             "id": "facts",
             "role": reader,
             "for_each": "${files}",
-            "objective": f"From ${{item}} alone, take the name of who or what it is about, and: {escape(facts)}.",
+            "objective": f"From ${{item}} alone, take the short name of who or what it is about, and: {escape(facts)}.",
             "tools": self._tools(reader, _READING),
             "output_schema": record(**columns),
             "reasoning": "single",
@@ -227,6 +227,9 @@ class _Expansion:
         if file and PurePosixPath(file).suffix.lower() in (".csv", ".xlsx"):
             table = {"id": "table", "role": self._role_with("write_table", analyst), "tool": "write_table"}
             return [query, {**table, "args": {"path": escape(file), "rows": "${query}"}, "writes": [file]}]
+        if needs:
+            # The rows are few, and a writer can pick from them but cannot add what a limit has cut off.
+            query["objective"] += "\nUse no LIMIT."
         return [query, {**self._write_up(["query"]), "reads": reads}]
 
     def _other_files(self) -> list[str]:

@@ -41,6 +41,7 @@ _GIVE_UP = Choice(
 class NativeAgent:
     grounds_calls = False
     reports_findings = True
+    shows_rows = True
 
     def instructions(self) -> str:
         return read_prompt("native/agent")
