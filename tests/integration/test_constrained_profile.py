@@ -65,10 +65,10 @@ def test_a_file_is_promised_unless_it_is_a_source_or_made_up(small, named, write
     assert task.get("writes") == writes
 
 
-def test_an_action_is_granted_only_if_it_is_named_and_promised_unless_it_has_a_condition(small):
+def test_an_action_is_granted_only_if_it_is_named_and_forced_only_if_it_comes_first(small):
     [looking] = plan_of(small, "Look", use="echo", action="none")
-    [paying] = plan_of(small, "Pay", use="echo", action="refund")
-    [maybe] = plan_of(small, "Maybe", use="echo", action="refund", goal_sets_a_condition_for_the_action=True)
+    [paying] = plan_of(small, "Pay", use="refund")
+    [maybe] = plan_of(small, "Maybe", use="echo", action="refund")
     assert ["refund" in each["tools"] for each in (looking, paying, maybe)] == [False, True, True]
     assert [{"called": "refund"} in each["checks"] for each in (looking, paying, maybe)] == [False, True, False]
 
@@ -83,12 +83,20 @@ def test_a_tool_is_called_for_each_item(small):
     assert (goal.result, sorted(each["cents"] for each in small.calls(goal, "refund"))) == ("both paid", [5, 7])
 
 
-def test_the_look_turns_a_doubt_and_an_action_that_was_left_out_into_caveats(small):
-    form = call("propose", use="refund", goal_sets_a_condition_for_the_action=True)
-    small.model.on_goal("", lambda asked: accept(goal_is_done=False) if asked.is_look else form)
-    small.model.on_task("", finish("no need"))
-    goal = small.client.submit("Pay if need be").wait(60)
-    assert goal.caveats == ["No call of refund was made.", "The planner doubts that this does all that the goal asks."]
+@pytest.mark.parametrize(
+    ("action", "is_done", "outcome"),
+    [
+        ("none", False, "The planner doubts that this does all that the goal asks."),
+        ("refund", True, "No call of refund was made."),
+        ("refund", False, "not_done"),
+    ],
+)
+def test_a_doubt_or_an_action_left_out_is_a_caveat_and_both_fail_the_goal(small, action, is_done, outcome):
+    form = call("propose", use="echo", action=action)
+    small.model.on_goal("", lambda asked: accept(goal_is_done=is_done) if asked.is_look else form)
+    small.model.on_task("", call("echo", value=1), finish("no need"))
+    goal = small.settle(small.client.submit("Pay if need be", unattended=True))
+    assert ([goal.reason.code] if goal.reason else goal.caveats) == [outcome]
     assert offered(small.model.calls[-1]) == ["accept"]
 
 

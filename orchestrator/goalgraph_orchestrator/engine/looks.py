@@ -165,7 +165,7 @@ def _reason_to_fail(look: Look, look_task: TaskRecord, doubt: str | None) -> Fai
     if look.shortfalls:
         return Failure(code="not_done", message="; ".join(look.shortfalls), evidence=list(filter(None, [doubt])))
     failure = look_task.launch.failure
-    if failure is not None and failure.code == "missing_ability":
+    if failure is not None and failure.code in ("missing_ability", "not_done"):
         return failure
     return None
 

@@ -26,8 +26,7 @@ _FEWER_ARGUMENTS: dict[str, JsonSchema] = {
 _DESCRIPTIONS = {
     "calculate": "Work out formulas of numbers.",
     "query_tables": "Run one SELECT. Let it do all the arithmetic, filtering and sorting, and give its columns the "
-    "names that are asked for. Example: SELECT a, sum(CASE WHEN b = 'x' THEN c * 2 + 5 WHEN b = 'y' THEN c ELSE 0 END) "
-    "AS d FROM t WHERE month(e) = 1 GROUP BY a ORDER BY d DESC",
+    "names that are asked for. Example: SELECT a, sum(b) * 2 AS c FROM t WHERE month(d) = 1 GROUP BY a",
 }
 _GIVE_UP = Choice(
     GIVE_UP,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from goalgraph_shared.contracts.outcome import TaskFailed
 from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.work import Planning
 from goalgraph_shared.problems import InvalidInput
@@ -68,9 +69,13 @@ class ConstrainedPlanner:
         return {**proposal, "drop": [spec.id for spec in earlier.tasks], "reason": f"another try, with {short.use}"}
 
     def caveats(self, state: PlannerState, args: dict[str, Any]) -> list[str]:
-        """The model's verdict is too unsure to undo work, so its doubt becomes a caveat."""
-        caveats = _actions_left_out(state.planning)
-        if args.get(_IS_DONE) is False:
+        """The model's doubt alone is too unsure to fail a goal, and so is the fact that an action was left out."""
+        left_out = _actions_left_out(state.planning)
+        has_doubt = args.get(_IS_DONE) is False
+        if left_out and has_doubt:
+            raise TaskFailed("not_done", f"the goal is not done, and no call of {' or '.join(left_out)} was made")
+        caveats = [f"No call of {action} was made." for action in left_out]
+        if has_doubt:
             caveats.append("The planner doubts that this does all that the goal asks.")
         return [*caveats, *map(str, args.get("caveats") or ())]
 
@@ -98,7 +103,7 @@ def _require_promises(planning: Planning, earlier: Plan, tasks: list[Task]) -> N
 
 
 def _actions_left_out(planning: Planning) -> list[str]:
-    """An action with a condition cannot be promised, so the person is told if it was never taken."""
+    """Name the irreversible tools that the plan granted and that were never called."""
     if planning.plan is None or planning.look is None or not planning.look.is_closing:
         return []
     granted = {
@@ -107,7 +112,7 @@ def _actions_left_out(planning: Planning) -> list[str]:
         for action in planning.catalogue.irreversible(spec.role)
         if action in (spec.tools or ())
     }
-    return [f"No call of {action} was made." for action in sorted(granted) if not _was_made(planning, action)]
+    return [action for action in sorted(granted) if not _was_made(planning, action)]
 
 
 def _was_made(planning: Planning, tool: str) -> bool:

@@ -139,10 +139,7 @@ def _users_means(catalogue: Catalogue) -> Iterator[Means]:
 def _tool_questions(catalogue: Catalogue, role: str, tool: ToolInfo) -> list[JsonSchema]:
     """A task gets a tool that cannot be undone only if the planner names it."""
     items = {"goal_is_about": {"enum": [ONCE, EACH_ITEM]}}
-    condition = {"goal_sets_a_condition_for_the_action": {"type": "boolean"}}
     actions = catalogue.irreversible(role)
-    if tool.name in actions:
-        return [items | condition]
-    if not actions:
+    if not actions or tool.name in actions:
         return [items]
-    return [{**items, "action": {"const": NO_ACTION}}, {**items, "action": {"enum": actions}, **condition}]
+    return [{**items, "action": {"enum": [NO_ACTION, *actions]}}]

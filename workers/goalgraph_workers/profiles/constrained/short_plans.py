@@ -49,7 +49,6 @@ class ShortPlan(Written):
     must_read: str = ""
     goal_is_about: str = short_forms.ONCE
     action: str = NO_ACTION
-    goal_sets_a_condition_for_the_action: bool = False
     folder: str = ALL_FILES
     facts: list[_Fact] = Field(default_factory=list)
     steps: list[_Step] = Field(default_factory=list)
@@ -182,7 +181,11 @@ class _Expansion:
         return [*tasks, self._write_up([each["id"] for each in tasks])]
 
     def _terms_of_tool_use(self, means: Means) -> Task:
-        """The task must call the main tool, and the action unless that has a condition. It gets no other action."""
+        """The task must call the main tool, and gets no action but the one that was named.
+
+        An action that follows a look-up, or that is for one of several items, may depend on a condition. A small model
+        cannot tell whether it does, so such an action is never forced. The look finds out if it was left out.
+        """
         named = dict.fromkeys([means.name, self.short.action])
         named.pop(NO_ACTION, None)
         actions = self.catalogue.irreversible(means.role)
@@ -190,10 +193,9 @@ class _Expansion:
         tools = [each for each in tools if each in named or each not in actions]
         if means.name in ("calculate", "query_tables"):
             tools = self._tools(means.role, [*_READING, means.name])
-        promised = list(named)
-        if self.short.goal_sets_a_condition_for_the_action:
-            promised = [each for each in named if each not in actions]
-        return {"tools": tools, "checks": [{"called": each} for each in promised]}
+        if means.name in actions and self.short.goal_is_about == short_forms.EACH_ITEM:
+            return {"tools": tools}
+        return {"tools": tools, "checks": [{"called": means.name}]}
 
     def _with_files(self, task: Task) -> list[Task]:
         """A role that cannot read files is handed what it needs of them."""
