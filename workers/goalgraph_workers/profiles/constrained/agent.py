@@ -22,11 +22,13 @@ _FEWER_ARGUMENTS: dict[str, JsonSchema] = {
     "calculate": record(expression={"type": "array", "items": _FORMULA, "minItems": 1, "maxItems": 12}),
     "read_file": {**record(path=TEXT, start_line={"type": "integer"}), "required": ["path"]},
     "run_python": record(code=TEXT),
+    "query_tables": record(sql=TEXT),
+    "write_table": record(path=TEXT, rows={"type": "array", "items": {"type": "object"}}),
 }
 _DESCRIPTIONS = {
     "calculate": "Work out formulas of numbers.",
     "query_tables": "Run one SELECT. Let it do all the arithmetic, filtering and sorting, and give its columns the "
-    "names that are asked for. Example: SELECT a, sum(b) * 2 AS c FROM t WHERE month(d) = 1 GROUP BY a",
+    "names that are asked for. For dates use month() and year().",
 }
 _GIVE_UP = Choice(
     GIVE_UP,

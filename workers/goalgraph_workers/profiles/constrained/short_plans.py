@@ -225,13 +225,16 @@ class _Expansion:
             "output_schema": ROWS,
             "checks": [{"called": "query_tables"}],
         }
+        for table_name in needs:
+            # A small model misnames the table, and takes the samples that it is shown for all of the rows.
+            query["objective"] += f"\nWrite SELECT ... FROM {table_name}. Do not filter by item or name."
         file = self.file
         if file and PurePosixPath(file).suffix.lower() in (".csv", ".xlsx"):
             table = {"id": "table", "role": self._role_with("write_table", analyst), "tool": "write_table"}
             return [query, {**table, "args": {"path": escape(file), "rows": "${query}"}, "writes": [file]}]
         if needs:
             # The rows are few, and a writer can pick from them but cannot add what a limit has cut off.
-            query["objective"] += "\nUse no LIMIT."
+            query["objective"] += " Use no LIMIT."
         return [query, {**self._write_up(["query"]), "reads": reads}]
 
     def _other_files(self) -> list[str]:
