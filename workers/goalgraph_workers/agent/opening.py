@@ -117,7 +117,7 @@ async def _earlier_work(caller: Caller, room_chars: int) -> list[str]:
     if draft is not None and caller.workspace.layer:
         sections.append(f"The files of your draft are as you left them: {name_some(list(caller.workspace.layer))}")
     if draft is None and assignment.round > 1 and assignment.spec.writes:
-        sections.append("This is a new try. The files that earlier tries wrote are gone, so write them again.")
+        sections.append("If an earlier try of this task wrote files, they are gone, so write them again.")
     if assignment.feedback:
         sections.append("Take this into account:\n" + "\n".join(assignment.feedback))
     if assignment.effects:

@@ -188,7 +188,9 @@ class Outcome:
                 lines.append(f"{words} ({len(paths):,}): {name_some(paths, _MAX_NAMED)}")
         if not lines:
             return ""
-        return "How much of the goal's files the finished tasks have seen:\n" + as_data("\n".join(lines))
+        return "How much the finished tasks have seen of the files that they did not change:\n" + as_data(
+            "\n".join(lines)
+        )
 
     async def _result(self, share: int) -> str:
         look = self.state.planning.look
