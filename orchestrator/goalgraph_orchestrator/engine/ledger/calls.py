@@ -7,7 +7,7 @@ from typing import Any
 from goalgraph_orchestrator.engine.exposure import author_of
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.engine.ledger.approvals import amendment, missing_approval
-from goalgraph_orchestrator.engine.ledger.rules import Caller, Ruling, rule_on
+from goalgraph_orchestrator.engine.ledger.rules import Chooser, Ruling, rule_on
 from goalgraph_orchestrator.engine.ledger.unknown import is_awaited, settle_unknown, wait_for_call
 from goalgraph_orchestrator.engine.permissions import tool_facts
 from goalgraph_orchestrator.engine.records import AttemptRecord, EffectRecord, TaskRecord, Wait
@@ -40,7 +40,7 @@ def obstacle(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply | None:
 
 
 def _ruling(graph: Graph, task: TaskRecord, call: ToolCall) -> Ruling:
-    caller = Caller(task.id, call.key(graph.goal.id, task.id), task.round, _is_models_choice(graph, task))
+    caller = Chooser(task.id, call.key(graph.goal.id, task.id), task.round, _is_models_choice(graph, task))
     return rule_on(graph.ledger, caller, call, lambda name: name in graph.tasks and graph.tasks[name].state in OPEN)
 
 

@@ -17,7 +17,7 @@ _MAX_REPLACED_NAMED = 20
 
 
 @dataclass(frozen=True)
-class Caller:
+class Chooser:
     """Who wants to make a call."""
 
     task: str
@@ -42,7 +42,7 @@ class Ruling:
 _MAKE = Ruling("make")
 
 
-def rule_on(ledger: Ledger, caller: Caller, call: ToolCall, is_at_work: Callable[[str], bool]) -> Ruling:
+def rule_on(ledger: Ledger, caller: Chooser, call: ToolCall, is_at_work: Callable[[str], bool]) -> Ruling:
     """`is_at_work` says whether a task is still open, and so sees to its own unknown calls."""
     at_place = ledger.at_place(caller.place)
     for effect in at_place:
@@ -68,7 +68,7 @@ def rule_on(ledger: Ledger, caller: Caller, call: ToolCall, is_at_work: Callable
     return _MAKE
 
 
-def _is_this_very_call(effect: EffectRecord, caller: Caller) -> bool:
+def _is_this_very_call(effect: EffectRecord, caller: Chooser) -> bool:
     """The task has made the call in this round, and goes on after a crash or a pause."""
     if effect.is_abandoned or effect.is_of_earlier_round or effect.state in ("absent", "undone"):
         return False
@@ -76,7 +76,7 @@ def _is_this_very_call(effect: EffectRecord, caller: Caller) -> bool:
     return effect.is_irreversible or effect.may_stand or effect.callback_round == caller.round
 
 
-def _is_free_for(effect: EffectRecord, caller: Caller, call: ToolCall, is_at_work: Callable[[str], bool]) -> bool:
+def _is_free_for(effect: EffectRecord, caller: Chooser, call: ToolCall, is_at_work: Callable[[str], bool]) -> bool:
     """The entry has the call's arguments, and no work that stands has a claim on it."""
     if not effect.may_stand or not _is_worth_taking_over(effect, caller, call):
         return False
@@ -90,7 +90,7 @@ def _is_free_for(effect: EffectRecord, caller: Caller, call: ToolCall, is_at_wor
     return effect.is_of_earlier_round or not is_at_work(effect.task)
 
 
-def _is_worth_taking_over(effect: EffectRecord, caller: Caller, call: ToolCall) -> bool:
+def _is_worth_taking_over(effect: EffectRecord, caller: Chooser, call: ToolCall) -> bool:
     # An undo of the earlier call would take back the new one too, so a call with an undo is treated as irreversible.
     if call.effect == "irreversible" or effect.has_undo:
         return True
@@ -99,14 +99,14 @@ def _is_worth_taking_over(effect: EffectRecord, caller: Caller, call: ToolCall) 
     return call.effect == "idempotent" or effect.polled_since is not None
 
 
-def _repeated_by(ledger: Ledger, caller: Caller, call: ToolCall) -> list[EffectRecord]:
+def _repeated_by(ledger: Ledger, caller: Chooser, call: ToolCall) -> list[EffectRecord]:
     """A person's plan means a call as often as it states it, but its author did not know what a model would choose."""
     if caller.is_model:
         return [effect for effect in ledger.with_arguments(call.tool, call.digests) if effect.may_stand]
     return ledger.models_with_arguments(call.tool, call.digests)
 
 
-def _replaced_by(ledger: Ledger, caller: Caller, call: ToolCall) -> list[EffectRecord]:
+def _replaced_by(ledger: Ledger, caller: Chooser, call: ToolCall) -> list[EffectRecord]:
     """A correction that calls a tool with new arguments may be trying to put its earlier call right."""
     abandoned = islice(ledger.abandoned(call.tool), _MAX_REPLACED_NAMED)
     own = [effect for effect in ledger.of_task(caller.task) if effect.tool == call.tool and effect.may_stand]
