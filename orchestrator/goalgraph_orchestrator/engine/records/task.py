@@ -260,7 +260,7 @@ class TaskRecord:
     @property
     def leaves_gap(self) -> bool:
         """A null in the task's output, or in place of it, may only stand for work that failed or was skipped."""
-        return self.state != "succeeded" or self.launch.follows_gap or self.work.has_gaps
+        return self.state not in ("succeeded", "checking") or self.launch.follows_gap or self.work.has_gaps
 
     @property
     def is_at_rest(self) -> bool:
