@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
-GOAL ?= Take the monthly price and the setup fee from each quote, rank the hosts by the cost of 12 months plus \
-setup, and write the ranking and the cheapest to recommendation.md.
+GOAL ?= Take the monthly price and the setup fee from each quote. List all hosts in ranking.md, sorted by their total \
+of 12 monthly prices plus the setup fee.
 BIN := $(VENV)/bin
 
 .PHONY: install test test-slow test-all guards lint tour demo
