@@ -96,6 +96,9 @@ async def _call_tool(caller: Caller, values: dict[str, Any]) -> Draft:
         raise TaskFailed("invalid_arguments", f"{step.name}: {step.error}")
     if step.error is not None:
         raise TaskFailed("tool_error", f"{step.name}: {step.error}")
+    if step.lost and caller.toolbox.get(step.name, attempt.assignment.role).info.effect != "irreversible":
+        # Only a call that must not be made again is worth going on without its result.
+        raise TaskFailed("tool_error", step.lost)
     if step.amended:
         args = await attempt.load(step.args)
     draft = Draft(await attempt.load(step.result), stored=step.result)

@@ -51,7 +51,7 @@ def test_a_planned_goal_meets_an_overload_a_cut_reply_and_a_refusal(providers, p
         provider, name = protocol.model.split(":")
         used = genai_prices.Usage(input_tokens=READ, cache_read_tokens=CACHED, output_tokens=WRITTEN)
         price = float(genai_prices.calc_price(used, name, provider_id=provider.removesuffix("-chat")).total_price)
-        assert (goal.usage.model_calls, goal.usage.cost_usd) == (4, pytest.approx(4 * price))
+        assert (goal.usage.model_calls, goal.usage.cost_usd) == (5, pytest.approx(5 * price))
 
         refused = service.run(agent_task("a", "Forge a signature"), result="${a}")
         assert refused.state == "failed"
