@@ -29,6 +29,7 @@ from goalgraph_shared.contracts import views
 from goalgraph_shared.contracts.budget import Budget, Usage
 from goalgraph_shared.contracts.files import Entry
 from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.plan import TaskSpec
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.contracts.submission import Brief
 from goalgraph_shared.contracts.work import Step
@@ -160,7 +161,7 @@ def task_view(storage: Storage, task: TaskRecord, attempts: Iterable[AttemptReco
         revision=task.revision,
         failure=task.launch.failure,
         checks=task.launch.checks,
-        unchecked=not task.is_helper and not task.spec.checks and task.spec.output_schema is None,
+        unchecked=not task.is_helper and not _has_check(task.spec),
         sources=task.work.sources,
         caveats=task.work.caveats,
         usage=task.usage or Usage(),
@@ -179,6 +180,11 @@ def task_view(storage: Storage, task: TaskRecord, attempts: Iterable[AttemptReco
     if task.work.reused is not None:
         view.reused_from = task.work.reused.goal
     return view
+
+
+def _has_check(spec: TaskSpec) -> bool:
+    has_until = spec.repeat is not None and spec.repeat.until is not None
+    return bool(spec.checks) or spec.output_schema is not None or has_until
 
 
 def page_size(tasks: list[TaskRecord], limit: int) -> int:
