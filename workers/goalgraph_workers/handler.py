@@ -9,6 +9,7 @@ from typing import Any
 from goalgraph_shared.contracts.outcome import CheckResult, Failure, TaskFailed
 from goalgraph_shared.contracts.roles import Role
 from goalgraph_shared.contracts.work import FailedDraft, Report, Step, describe_call
+from goalgraph_shared.plans.gaps import refuse_gaps_in_text
 from goalgraph_shared.plans.references import resolve
 from goalgraph_shared.problems import InvalidInput
 from goalgraph_shared.settings import Settings
@@ -20,7 +21,6 @@ from goalgraph_workers.runtime.attempt import Attempt
 from goalgraph_workers.runtime.handling import Offer
 from goalgraph_workers.runtime.heartbeat import retire
 from goalgraph_workers.tools.calls import Caller
-from goalgraph_workers.tools.gaps import refuse_gaps_in_text
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox
 from goalgraph_workers.tools.undo import run_undo

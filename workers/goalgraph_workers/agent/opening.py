@@ -9,6 +9,7 @@ from typing import Any
 
 from goalgraph_shared.contracts.work import Assignment, Input
 from goalgraph_shared.jsondata import as_text
+from goalgraph_shared.origins import Shown
 from goalgraph_shared.prompts import as_data
 from goalgraph_shared.text import shorten
 from goalgraph_workers.agent.condenser import fit_inputs
@@ -20,7 +21,6 @@ from goalgraph_workers.prompts import MAX_MATERIAL_CHARS, name_some, today
 from goalgraph_workers.runtime.attempt import Attempt
 from goalgraph_workers.sandbox.environment import Environment
 from goalgraph_workers.tools.calls import Caller
-from goalgraph_workers.tools.origins import Shown
 
 _MAX_ITEM_CHARS = 200
 

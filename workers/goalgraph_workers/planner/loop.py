@@ -9,6 +9,7 @@ from goalgraph_shared.contracts.plan import Plan
 from goalgraph_shared.contracts.roles import Catalogue
 from goalgraph_shared.contracts.work import Report
 from goalgraph_shared.jsondata import digest, require_json
+from goalgraph_shared.origins import Shown, origins_of, shown_in
 from goalgraph_shared.plans.graph import working_tasks
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.text import shorten
@@ -28,7 +29,6 @@ from goalgraph_workers.profiles import call_form_of, profile_of
 from goalgraph_workers.profiles.guides import ACCEPT, ASK, PROPOSE, REFUSE, PlannerState
 from goalgraph_workers.prompts import objective
 from goalgraph_workers.runtime.attempt import Attempt
-from goalgraph_workers.tools.origins import Shown, origins_of, shown_in
 
 MAX_TRIES = 4
 _MAX_READING_TURNS = 12

@@ -10,10 +10,10 @@ from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.roles import AGENT, ToolInfo
 from goalgraph_shared.contracts.work import Assignment
 from goalgraph_shared.jsondata import as_text, digest
+from goalgraph_shared.plans.gaps import follows_gap
 from goalgraph_shared.plans.references import Reference, fill
 from goalgraph_shared.prompts import as_inline_data
 from goalgraph_shared.settings import Settings
-from goalgraph_workers.tools.gaps import follows_gap
 
 AGENT_PROMPTS = ("native/agent", "constrained/agent", "condense", "critique")
 PLANNER_PROMPTS = (

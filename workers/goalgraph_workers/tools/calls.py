@@ -13,6 +13,7 @@ from goalgraph_shared.contracts.roles import CHANGING
 from goalgraph_shared.contracts.work import Step
 from goalgraph_shared.hosts import reaches_any_host
 from goalgraph_shared.jsondata import digest
+from goalgraph_shared.origins import Shown, origins_of, shown_in, without_echoes
 from goalgraph_shared.problems import InvalidInput, unknown
 from goalgraph_shared.text import printable, shorten
 from goalgraph_workers.files.workspace import Workspace
@@ -22,7 +23,6 @@ from goalgraph_workers.tools.context import CallContext
 from goalgraph_workers.tools.functions import Tool, full_digest
 from goalgraph_workers.tools.invocation import ONE_CALL, Invoker
 from goalgraph_workers.tools.known_values import KnownValues
-from goalgraph_workers.tools.origins import Shown, origins_of, shown_in, without_echoes
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox, Unavailable
 

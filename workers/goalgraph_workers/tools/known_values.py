@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from goalgraph_shared.contracts.plan import JsonSchema
+from goalgraph_shared.origins import leaves
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_workers.tools.origins import leaves
 
 _WORD = re.compile(r"[A-Za-z0-9]+(?:(?:[-_@./:+]|,(?=\d))[A-Za-z0-9]+)*")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
