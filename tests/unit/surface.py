@@ -33,7 +33,7 @@ def python():
             value = getattr(module, name)
             yield from parameters(name, value) if inspect.isfunction(value) else [f"python {name}"]
             for owner in [each for each in getattr(value, "__mro__", ()) if each.__module__.startswith("goalgraph")]:
-                for member in {*vars(owner), *vars(owner).get("__annotations__", ())}:
+                for member in {*vars(owner), *inspect.get_annotations(owner)}:
                     found = inspect.getattr_static(value, member, None)
                     if member == "__init__" or not member.startswith(("_", "model_")):
                         yield from (
