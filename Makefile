@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
-GOAL ?= Take the monthly price and the setup fee from each quote. List all hosts in ranking.md, sorted by their total \
-of 12 monthly prices plus the setup fee.
+GOAL ?= Take the monthly price and the setup fee from each quote. Work out each host's first-year cost \
+(12 * monthly price + setup fee), and list the hosts in ranking.md, lowest cost first.
 BIN := $(VENV)/bin
 
 .PHONY: install test test-slow test-all guards lint tour demo

@@ -226,8 +226,8 @@ class _Expansion:
             "checks": [{"called": "query_tables"}],
         }
         for table_name in needs:
-            # A small model misnames the table, and takes the samples that it is shown for all of the rows.
-            query["objective"] += f"\nWrite SELECT ... FROM {table_name}. Do not filter by item or name."
+            # A small model misnames the table, forgets to sort, and takes the samples that it is shown for all rows.
+            query["objective"] += f"\nWrite SELECT ... FROM {table_name} ORDER BY .... Do not filter by item or name."
         file = self.file
         if file and PurePosixPath(file).suffix.lower() in (".csv", ".xlsx"):
             table = {"id": "table", "role": self._role_with("write_table", analyst), "tool": "write_table"}
