@@ -104,7 +104,10 @@ def tool_facts(catalogue: Catalogue, role: str, tool: str | None) -> dict[str, A
         return {}
     schemas = info.parameters.get("properties", {})
     defaults = {name: each["default"] for name, each in schemas.items() if isinstance(each, dict) and "default" in each}
-    return {"effect": info.effect, "defaults": defaults}
+    facts: dict[str, Any] = {"effect": info.effect, "defaults": defaults}
+    if info.has_undo:
+        facts["has_undo"] = True
+    return facts
 
 
 def _usable_tools(spec: TaskSpec, catalogue: Catalogue) -> list[str]:

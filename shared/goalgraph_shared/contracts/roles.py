@@ -116,6 +116,7 @@ class ToolInfo(Contract):
     returns: JsonSchema | None = None
     effect: EffectKind
     approval: bool = False
+    has_undo: bool = False
     guarded: bool = True
     """The tool leaves `approval` unset, so it matters who chose a call."""
     trusted: bool = False

@@ -100,6 +100,7 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         returns=signatures.result_schema(function, signature.return_annotation),
         effect=declared.effect,
         approval=always_asks,
+        has_undo=declared.undo is not None,
         guarded=declared.approval is None,
         trusted=declared.trusted,
         content=list(declared.content),

@@ -103,6 +103,7 @@ class ServerTools:
             returns=result_schema(listed.output_schema, unwrap=server.unwrap_results),
             effect=effect,
             approval=approval,
+            has_undo=listed.name in server.undo,
             guarded=server.approval_of(listed.name) is None,
             trusted=listed.name in server.trusted,
             content=server.content.get(listed.name, []),

@@ -69,8 +69,6 @@ def missing_approval(graph: Graph, task: TaskRecord, call: ToolCall, ruling: Rul
         return _say_it_is_done(graph, task, ruling.effects[-1])
 
     detail = about_call(graph, task.spec.role, call.tool) | {"why": why, "digests": call.digests}
-    if call.has_undo:
-        detail["has_undo"] = True
     if ruling.kind in ("repeat", "replace"):
         detail["earlier"] = list(map(describe_effect, ruling.effects))
     detail |= {name: value for name, value in vars(concerns).items() if value}
