@@ -88,6 +88,7 @@ def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views
         roles_without_workers=_roles_without_workers(stores, connection, goal),
         submitted_by=goal.submitted_by,
         cancelled_by=goal.cancelled_by,
+        recipe=goal.recipe,
         refreshed_from=goal.refresh.earlier if goal.refresh else None,
         follows=brief.follows,
         concurrency_key=goal.concurrency_key,

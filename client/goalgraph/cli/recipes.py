@@ -1,4 +1,4 @@
-"""`recipes list`, `show`, `save` and `delete`."""
+"""`recipes list`, `show`, `versions`, `save`, `delete`, `protect` and `unprotect`."""
 
 from pathlib import Path
 
@@ -21,8 +21,8 @@ def list_recipes(*, as_json: Json = False) -> None:
     if as_json:
         say_json({"items": recipes, "next": None})
     else:
-        rows = [(each.name, _inputs(each), one_line(each.description, 90)) for each in recipes]
-        say_table(("NAME", "INPUTS", "DESCRIPTION"), rows)
+        rows = [(each.name, _version(each), _inputs(each), one_line(each.description, 90)) for each in recipes]
+        say_table(("NAME", "VERSION", "INPUTS", "DESCRIPTION"), rows)
 
 
 @app.command
@@ -30,7 +30,7 @@ def show(name: str, /, *, as_json: Json = False) -> None:
     """Print a recipe, in the format that --plan reads.
 
     Args:
-        name: The recipe.
+        name: The recipe, or one version of it as NAME@3.
     """
     with connect_or_start() as client:
         recipe = client.recipe(name)
@@ -38,6 +38,22 @@ def show(name: str, /, *, as_json: Json = False) -> None:
         say_json(recipe)
     else:
         say(dump_plan(recipe.plan).rstrip())
+
+
+@app.command
+def versions(name: str, /, *, as_json: Json = False) -> None:
+    """List a recipe's versions, with who saved each.
+
+    Args:
+        name: The recipe.
+    """
+    with connect_or_start() as client:
+        found = client.recipe_versions(name)
+    if as_json:
+        say_json({"items": found, "next": None})
+    else:
+        rows = [(each.pin, _saving(each), one_line(each.description, 70)) for each in found]
+        say_table(("VERSION", "SAVED", "DESCRIPTION"), rows)
 
 
 @app.command
@@ -50,7 +66,7 @@ def save(
     description: str | None = None,
     as_json: Json = False,
 ) -> None:
-    """Keep a plan under a name, in place of any recipe of that name.
+    """Keep a plan under a name, as its next version.
 
     Args:
         name: What to call it.
@@ -63,7 +79,7 @@ def save(
     if as_json:
         say_json(recipe)
     else:
-        say(f"{recipe.name} saved")
+        say(f"{recipe.name} saved as version {recipe.version}")
 
 
 @app.command
@@ -79,6 +95,48 @@ def delete(name: str, /, *, as_json: Json = False) -> None:
         say_json({"deleted": name})
     else:
         say(f"{name} deleted")
+
+
+@app.command
+def protect(name: str, /, *, as_json: Json = False) -> None:
+    """Let only an admin save or delete a recipe.
+
+    Args:
+        name: The recipe.
+    """
+    with connect_or_start() as client:
+        client.protect_recipe(name)
+    if as_json:
+        say_json({"protected": name})
+    else:
+        say(f"{name} protected")
+
+
+@app.command
+def unprotect(name: str, /, *, as_json: Json = False) -> None:
+    """Let any key that may submit change a recipe again.
+
+    Args:
+        name: The recipe.
+    """
+    with connect_or_start() as client:
+        client.unprotect_recipe(name)
+    if as_json:
+        say_json({"unprotected": name})
+    else:
+        say(f"{name} unprotected")
+
+
+def _version(recipe: RecipeView) -> str:
+    if recipe.protected:
+        return f"{recipe.version}, protected"
+    return str(recipe.version)
+
+
+def _saving(recipe: RecipeView) -> str:
+    if recipe.saved_at is None:
+        return "ships with goalgraph"
+    return f"{recipe.saved_at.astimezone():%Y-%m-%d %H:%M} by {recipe.saved_by}"
 
 
 def _inputs(recipe: RecipeView) -> str:

@@ -11,6 +11,7 @@ from goalgraph.cli.progress import follow_or_cancel, report
 from goalgraph.cli.results import save_files
 from goalgraph.cli.terminal import Json, json_or_text, json_pairs, note, pairs, say, say_json
 from goalgraph.client import Client, Goal
+from goalgraph.errors import ApiError
 from goalgraph.operations.calls import without_nulls
 from goalgraph.operations.plans import check_submission, load_plan, naming_lines_of, open_plan
 from goalgraph_shared.contracts.plan import PLANNER, JsonSchema, Plan
@@ -121,11 +122,14 @@ class PreparedSubmission:
 
     def declared_inputs(self, client: Client) -> dict[str, JsonSchema]:
         """Return the inputs of the plan or the recipe. The --input flags are read again by a recipe's types."""
-        if self.flags.recipe:
-            for recipe in client.recipes():
-                if recipe.name == self.flags.recipe:
-                    self._declared_inputs = recipe.plan.get("inputs", {})
-                    self.options["inputs"] = typed_inputs(self.flags.input, self._declared_inputs)
+        if not self.flags.recipe:
+            return self._declared_inputs
+        try:
+            recipe = client.recipe(self.flags.recipe)
+        except (ApiError, InvalidInput):
+            return self._declared_inputs  # The submission will get an error that names the nearest recipe.
+        self._declared_inputs = recipe.plan.get("inputs", {})
+        self.options["inputs"] = typed_inputs(self.flags.input, self._declared_inputs)
         return self._declared_inputs
 
     def send(self, client: Client) -> Goal:

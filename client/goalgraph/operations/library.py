@@ -10,7 +10,22 @@ def recipes() -> Operation[list[RecipeView]]:
 
 
 def recipe(name: str) -> Operation[RecipeView]:
+    """The latest version of a recipe or, for `NAME@3`, that version."""
     return fetch(RecipeView, "GET", path_of("recipes", name))
+
+
+def recipe_versions(name: str) -> Operation[list[RecipeView]]:
+    """Every version that was saved under a name, newest first."""
+    return fetch_all(RecipeView, path_of("recipes", name, "versions"))
+
+
+def protect_recipe(name: str) -> Operation[None]:
+    """Let only an admin save or delete a recipe of this name."""
+    yield from send(Call("PUT", path_of("recipes", name, "protection")))
+
+
+def unprotect_recipe(name: str) -> Operation[None]:
+    yield from send(Call("DELETE", path_of("recipes", name, "protection")))
 
 
 def save_recipe(

@@ -84,6 +84,7 @@ class NewGoal:
     brief: Brief
     plan: Plan | None
     variables: dict[str, Value]
+    recipe: str | None = None
     tree: str | None = None
     idempotency_key: str | None = None
     fingerprint: str | None = None
@@ -131,6 +132,7 @@ def _goal_record(new: NewGoal, world: World) -> GoalRecord:
         state="planning",
         budget=initial_budget(brief.budget, world.settings, new.tenant),
         fixed_limits=list(brief.budget.given()),
+        recipe=new.recipe,
         tree=new.tree,
         idempotency_key=new.idempotency_key,
         fingerprint=new.fingerprint,

@@ -163,6 +163,8 @@ def _install(graph: Graph, owner: TaskRecord, proposal: Proposal, changes: Diffe
         tasks=len(proposal.plan.tasks),
         replan=planned.revision > 0,
     )
+    if owner.id == ROOT and proposal.recipe is not None:
+        graph.goal.recipe = proposal.recipe
     planned.revision = revision.number
     planned.result = proposal.plan.result
     planned.proposal = None

@@ -28,6 +28,7 @@ from goalgraph_shared.settings import Settings
 from goalgraph_shared.settings.prices import cost_usd, no_price
 
 _MAX_CONTEXT_BYTES = 100_000
+_SCHEDULED_FOR = "scheduled_for"
 BYTES_A_FILE = 400
 """A request's body has this much room for each file's path, hash and size."""
 _MAX_ID_MILLISECONDS = 16**11 - 1
@@ -60,7 +61,12 @@ def parse_submission(data: Any, limits: Limits) -> Submission:
 
 
 def admit(
-    stores: Stores, known: Catalogue, sender: Sender, submission: Submission, idempotency_key: str | None
+    stores: Stores,
+    known: Catalogue,
+    sender: Sender,
+    submission: Submission,
+    idempotency_key: str | None,
+    scheduled_for: str | None = None,
 ) -> NewGoal:
     settings = stores.settings
     storage = stores.blobs.of(sender.tenant)
@@ -69,10 +75,16 @@ def admit(
     _require_valid_brief(brief, settings, catalogue, sender.tenant)
 
     plan = submission.plan
-    inputs = submission.inputs
+    pin = None
     if submission.recipe is not None:
         with stores.database.read() as connection:
-            plan = Plan.parse(find_recipe(connection, sender.tenant, submission.recipe).plan)
+            recipe = find_recipe(connection, sender.tenant, submission.recipe)
+        plan = Plan.parse(recipe.plan)
+        pin = recipe.pin
+    inputs = submission.inputs
+    if scheduled_for is not None and _takes_scheduled_time(plan):
+        inputs = {_SCHEDULED_FOR: scheduled_for, **inputs}
+    if submission.recipe is not None and plan is not None:
         inputs = _with_goal(plan, inputs, brief.goal)
     if plan is not None:
         try:
@@ -93,6 +105,7 @@ def admit(
         submitted_by=sender.name,
         brief=brief,
         plan=plan,
+        recipe=pin,
         variables={name: store_value(storage, value, settings.limits) for name, value in inputs.items()},
         tree=tree,
         idempotency_key=idempotency_key,
@@ -145,6 +158,11 @@ def _stored_entry(storage: Storage, file: str | Entry) -> Entry:
 def _fingerprint(submission: Submission, tree: str | None) -> str:
     """This tells a submission that is sent again from another one under the same idempotency key."""
     return digest([submission.model_dump(mode="json", exclude={"files"}, exclude_defaults=True), tree])
+
+
+def _takes_scheduled_time(plan: Plan | None) -> bool:
+    """A goal in words takes any input, and a plan only those that it declares."""
+    return plan is None or _SCHEDULED_FOR in plan.inputs
 
 
 def _with_goal(recipe: Plan, inputs: dict[str, Any], goal: str | None) -> dict[str, Any]:

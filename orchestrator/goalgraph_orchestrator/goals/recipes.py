@@ -1,5 +1,6 @@
 """A tenant's recipes: those that ship, and its own, which win."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -27,28 +28,61 @@ from goalgraph_shared.problems import InvalidInput, Problem, unknown
 from goalgraph_shared.text import shorten
 
 _MAX_DESCRIPTION_CHARS = 2_000
+_VERSION = re.compile("[0-9]{1,9}")
 
 
 @cache
 def shipped() -> dict[str, RecipeView]:
     plans = {path.stem: PlanFile(path).load() for path in (Path(__file__).parent / "shipped").glob("*.yaml")}
     return {
-        name: RecipeView(name=name, description=plan.description or "", plan=plan.to_data())
+        name: RecipeView(name=name, description=plan.description or "", plan=plan.to_data(), version=0)
         for name, plan in plans.items()
     }
 
 
 def recipes_of(connection: Connection, tenant: str) -> dict[str, RecipeView]:
-    return dict(sorted((shipped() | recipes.saved(connection, tenant)).items()))
+    found = dict(sorted((shipped() | recipes.saved(connection, tenant)).items()))
+    for name in recipes.protected_names(connection, tenant) & found.keys():
+        found[name] = found[name].model_copy(update={"protected": True})
+    return found
 
 
-def find_recipe(connection: Connection, tenant: str, name: str) -> RecipeView:
-    recipe = shipped().get(name)
-    if name.isprintable():  # PostgreSQL refuses a NUL.
-        recipe = recipes.saved(connection, tenant, name).get(name, recipe)
-    if recipe is None:
+def current_recipe(connection: Connection, tenant: str, name: str) -> RecipeView | None:
+    if not name.isprintable():  # PostgreSQL refuses a NUL.
+        return None
+    return recipes.saved(connection, tenant, name).get(name) or shipped().get(name)
+
+
+def recipe_at(connection: Connection, tenant: str, name: str, version: str) -> RecipeView | None:
+    if not _VERSION.fullmatch(version):
+        return None
+    number = int(version)
+    if number == 0:
+        return shipped().get(name)
+    found = recipes.versions(connection, tenant, name, before=number + 1, limit=1)
+    return next((each for each in found if each.version == number), None)
+
+
+def find_recipe(connection: Connection, tenant: str, reference: str) -> RecipeView:
+    """Gives the recipe to run for `NAME` or `NAME@VERSION`. No version of a deleted recipe runs."""
+    name, at_sign, version = reference.partition("@")
+    current = current_recipe(connection, tenant, name)
+    if current is None:
         raise InvalidInput([Problem(("recipe",), unknown("recipe", name, recipes_of(connection, tenant)))])
-    return recipe
+    if not at_sign:
+        return current
+    pinned = recipe_at(connection, tenant, name, version)
+    if pinned is None or pinned.version > current.version:
+        message = (
+            f"the recipe {name!r} has no version {version!r}; the latest is {current.pin}, "
+            f"and `goalgraph recipes versions {name}` lists them"
+        )
+        raise InvalidInput([Problem(("recipe",), message)])
+    return pinned
+
+
+def _without_version(reference: str) -> str:
+    return reference.partition("@")[0]
 
 
 def names_recipes(plan: Plan) -> bool:
@@ -56,7 +90,7 @@ def names_recipes(plan: Plan) -> bool:
 
 
 def with_recipes(stores: Stores, tenant: str, plan: Plan, name: str | None = None) -> Plan:
-    """Gives each part that names a recipe the recipe's plan. Every plan passes here before the engine sees it.
+    """Gives each part that names a recipe the recipe's plan and version. Every plan passes here before the engine.
 
     A part that has its plan keeps it, so a goal is not changed by what is saved while it runs. `name` is the plan's
     own, if it is a recipe.
@@ -65,7 +99,7 @@ def with_recipes(stores: Stores, tenant: str, plan: Plan, name: str | None = Non
         return plan
     with stores.database.read() as connection:
         resolution = _Resolution(connection, tenant, stores.settings.limits)
-        return resolution.of_plan(plan, [name] if name else [])
+        return resolution.of_plan(plan, [_without_version(name)] if name else [])
 
 
 @dataclass
@@ -94,8 +128,10 @@ class _Resolution:
     def _of_task(self, spec: TaskSpec, inside: list[str]) -> TaskSpec:
         plan = spec.plan
         if plan is None and spec.recipe is not None:
-            plan = self._find(spec.recipe, inside)
-            inside = [*inside, spec.recipe]
+            recipe = self._find(spec.recipe, inside)
+            plan = Plan.parse(recipe.plan)
+            spec = spec.model_copy(update={"recipe": recipe.pin})
+            inside = [*inside, recipe.name]
         if plan is None:
             return spec
         try:
@@ -103,7 +139,8 @@ class _Resolution:
         except InvalidInput as error:
             raise error.under("plan") from None
 
-    def _find(self, name: str, inside: list[str]) -> Plan:
+    def _find(self, reference: str, inside: list[str]) -> RecipeView:
+        name = _without_version(reference)
         if name in inside:
             cycle = " -> ".join([*inside[inside.index(name) :], name])
             message = f"the recipe {name!r} includes itself: {cycle}; to do something again, use 'repeat'"
@@ -111,12 +148,14 @@ class _Resolution:
         if len(inside) > MAX_PART_DEPTH:
             message = f"recipes are nested over the limit of {MAX_PART_DEPTH} deep; move some tasks up"
             raise InvalidInput([Problem(("recipe",), message)])
-        data = find_recipe(self.connection, self.tenant, name).plan
-        self.size += len(encode(data))
-        return Plan.parse(data)
+        recipe = find_recipe(self.connection, self.tenant, reference)
+        self.size += len(encode(recipe.plan))
+        return recipe
 
 
-def keep_recipe(stores: Stores, world: World, sender: Sender, name: str, source: RecipeSource) -> RecipeView:
+def keep_recipe(
+    stores: Stores, world: World, sender: Sender, name: str, source: RecipeSource, *, by_admin: bool = False
+) -> RecipeView:
     plan = source.plan or _plan_of_goal(stores, world, sender.tenant, str(source.goal))
     try:
         whole = with_recipes(stores, sender.tenant, plan, name)
@@ -131,8 +170,7 @@ def keep_recipe(stores: Stores, world: World, sender: Sender, name: str, source:
         saved_by=sender.name,
         saved_at=moment(world.now),
     )
-    recipes.save(stores.database, sender.tenant, recipe)
-    return recipe
+    return recipes.save(stores.database, sender.tenant, recipe, by_admin=by_admin)
 
 
 def _plan_of_goal(stores: Stores, world: World, tenant: str, goal_id: str) -> Plan:

@@ -51,7 +51,9 @@ def admit_refresh(
     )
     if key:
         new = replace(new, fingerprint=digest([new.fingerprint, goal.id, options.keep_reads]))
-    return replace(new, refresh_start=start, follow_up_start=FollowUpStart(planned.earlier, new.tree))
+    return replace(
+        new, recipe=goal.recipe, refresh_start=start, follow_up_start=FollowUpStart(planned.earlier, new.tree)
+    )
 
 
 async def start_refresh(commits: Committer, new: NewGoal) -> str:

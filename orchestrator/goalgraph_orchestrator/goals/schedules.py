@@ -38,7 +38,7 @@ def keep_schedule(stores: Stores, known: Catalogue, sender: Sender, name: str, a
     submission = store_value(stores.blobs.of(sender.tenant), data, stores.settings.limits)
     schedule = ScheduleRecord(sender.tenant, name, timing, submission, now, sender.name, sender.key_id)
     try:
-        goal_for(stores, known, schedule, None)
+        goal_for(stores, known, schedule, None, now)
     except InvalidInput as error:
         raise error.under("submission") from None
     with stores.database.write() as connection:
@@ -94,14 +94,16 @@ def why_stopped(stores: Stores, connection: Connection, found: Sequence[Schedule
     return [why(each, known.get(each.key_id or "")) for each in found]
 
 
-def goal_for(stores: Stores, known: Catalogue, schedule: ScheduleRecord, key: str | None) -> NewGoal:
+def goal_for(stores: Stores, known: Catalogue, schedule: ScheduleRecord, key: str | None, planned_at: float) -> NewGoal:
     """The submission is admitted afresh each time, so today's roles, recipes and ceilings hold."""
     data = dict(load_value(stores.blobs.of(schedule.tenant), schedule.submission))
     data["labels"] = data.get("labels", {}) | {schedules.LABEL: schedule.name}
     # A replaced goal undoes its effects before it ends, and could take back those of a successor that had begun.
     if schedule.timing.overlap in ("queue", "replace"):
         data.setdefault("concurrency_key", f"schedule:{schedule.name}")
-    new = admit(stores, known, Sender(schedule.created_by, schedule.tenant), Submission.parse(data), None)
+    scheduled_for = moment(planned_at).astimezone(ZoneInfo(schedule.timing.timezone)).isoformat(timespec="seconds")
+    sender = Sender(schedule.created_by, schedule.tenant)
+    new = admit(stores, known, sender, Submission.parse(data), None, scheduled_for)
     # The key alone decides, so that a schedule that is edited in mid-tick makes no second goal.
     return replace(new, idempotency_key=key, fingerprint=key)
 

@@ -100,7 +100,7 @@ def _plan_advance(
             run.skipped = "the tenant was at its limit of open goals"
             continue
         try:
-            advance.commands.append((goal_for(stores, known, schedule, key), run))
+            advance.commands.append((goal_for(stores, known, schedule, key, planned_at), run))
         except (InvalidInput, NotFound) as error:
             run.skipped = shorten(f"the submission was refused: {error}", 500)
             continue

@@ -271,6 +271,24 @@ class RecipeRow(SQLModel, table=True):
     body: str
 
 
+class RecipeVersionRow(SQLModel, table=True):
+    """Every version that was saved. They outlive the recipe, so that no number is ever given to another plan."""
+
+    __tablename__ = "recipe_versions"
+    tenant: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    version: int = counter(primary_key=True)
+    body: str
+
+
+class ProtectedRecipeRow(SQLModel, table=True):
+    """This is apart from `recipes`, because a recipe that ships has no row there."""
+
+    __tablename__ = "protected_recipes"
+    tenant: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+
+
 class ScheduleRow(SQLModel, table=True):
     __tablename__ = "schedules"
     __table_args__ = (partial_index("schedules_by_due", "due_at", where="due_at IS NOT NULL"),)
@@ -317,6 +335,8 @@ locks = _table_of(LockRow)
 keys = _table_of(KeyRow)
 sessions = _table_of(SessionRow)
 recipes = _table_of(RecipeRow)
+recipe_versions = _table_of(RecipeVersionRow)
+protected_recipes = _table_of(ProtectedRecipeRow)
 schedules = _table_of(ScheduleRow)
 notes = _table_of(NoteRow)
 origin = _table_of(OriginRow)

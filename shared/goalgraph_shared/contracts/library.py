@@ -34,6 +34,15 @@ class RecipeView(Contract):
     saved_by: str | None = None
     """None for a recipe that ships with goalgraph."""
     saved_at: datetime | None = None
+    version: int = 1
+    """Each saving of a name counts one up. A recipe that ships with goalgraph is version 0."""
+    protected: bool = False
+    """Only an admin may save or delete a recipe of this name."""
+
+    @property
+    def pin(self) -> str:
+        """The name that always means this version."""
+        return f"{self.name}@{self.version}"
 
 
 class Note(Contract):

@@ -60,7 +60,7 @@ class Brief(Written):
 class Submission(Brief):
     plan: Plan | None = None
     recipe: Label | None = None
-    """Run the plan that is kept under this name."""
+    """Run the plan that is kept under this name. `NAME@3` pins a version."""
     files: dict[str, str | Entry] = Field(default_factory=dict)
     """By path: the text of a file, or the hash and size of an uploaded blob."""
 

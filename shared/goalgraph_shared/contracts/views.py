@@ -149,6 +149,8 @@ class GoalView(GoalSummary):
     """Roles that have ready tasks in this goal and no live worker."""
     submitted_by: str
     cancelled_by: str | None = None
+    recipe: str | None = None
+    """The recipe that the goal ran, as `NAME@VERSION`. A part names its own in its task's `spec`."""
     refreshed_from: str | None = None
     follows: str | None = None
     concurrency_key: str | None = None

@@ -228,6 +228,8 @@ class Proposal(Contract):
     """The revision that this one changes."""
     by_model: bool = False
     """It is false for the plan of a planner function, which gets a look only on request."""
+    recipe: str | None = None
+    """The recipe that the plan is, as `NAME@VERSION`."""
     origins: dict[str, ArgumentOrigin] = Field(default_factory=dict)
     """Where the planner saw the arguments that its tool tasks state, by their digests."""
 

@@ -32,7 +32,8 @@ def test_format_0001_reads_the_same_and_the_open_goals_end(database_url, tmp_pat
         assert [each.result for each in ended.values()] == [{"q": "blue"}, {"c": "charged 9"}, {"after": "paid"}]
         assert service.calls(ended["running"], "refund") == []
         assert client.refresh(ids["planned"], {"a.txt": "one again"}).wait(60).result == "read"
-        assert client.submit(recipe="mine", files={"a.txt": "one"}).wait(60).result == "read"
+        assert [each.pin for each in client.recipe_versions("mine")] == ["mine@1"]
+        assert client.submit(recipe="mine@1", files={"a.txt": "one"}).wait(60).result == "read"
 
 
 def test_format_0003_reads_the_same(database_url, tmp_path):

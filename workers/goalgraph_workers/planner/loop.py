@@ -24,7 +24,7 @@ from goalgraph_workers.planner.briefing import Briefing
 from goalgraph_workers.planner.functions import file_view
 from goalgraph_workers.planner.outcome import READ, Outcome
 from goalgraph_workers.planner.proposals import read_proposal
-from goalgraph_workers.planner.recipes import USE_RECIPE, describe_recipes, offered_recipes, use_recipe
+from goalgraph_workers.planner.recipes import USE_RECIPE, Recipe, describe_recipes, offered_recipes, use_recipe
 from goalgraph_workers.profiles import call_form_of, profile_of
 from goalgraph_workers.profiles.guides import ACCEPT, ASK, PROPOSE, REFUSE, PlannerState
 from goalgraph_workers.prompts import objective
@@ -68,7 +68,7 @@ async def run_planner(attempt: Attempt) -> Report:
 
 
 class _Planner:
-    def __init__(self, briefing: Briefing, recipes: dict[str, Plan]) -> None:
+    def __init__(self, briefing: Briefing, recipes: dict[str, Recipe]) -> None:
         self.briefing = briefing
         self.recipes = recipes
         self.guide = briefing.guide

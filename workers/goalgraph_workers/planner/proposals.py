@@ -14,7 +14,7 @@ from goalgraph_shared.plans.references import escape, whole_reference
 from goalgraph_shared.plans.validation import validate_plan
 from goalgraph_shared.plans.warnings import plan_warnings
 from goalgraph_shared.problems import InvalidInput
-from goalgraph_workers.planner.recipes import require_offered
+from goalgraph_workers.planner.recipes import Recipe, require_offered
 from goalgraph_workers.profiles.guides import PlannerState
 
 
@@ -25,7 +25,7 @@ class _Proposed(Written):
     result: Any = None
 
 
-def read_proposal(args: dict[str, Any], state: PlannerState, inputs: list[str], recipes: dict[str, Plan]) -> Report:
+def read_proposal(args: dict[str, Any], state: PlannerState, inputs: list[str], recipes: dict[str, Recipe]) -> Report:
     """Raises `InvalidInput`, for the model to mend."""
     planning = state.planning
     proposed = _Proposed.parse(_with_goal(args, state.goal))

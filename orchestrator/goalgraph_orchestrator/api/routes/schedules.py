@@ -102,7 +102,8 @@ async def run_schedule(
     if idempotency_key:
         key = f"schedule {name} run {idempotency_key}"
     async with service.intake.room_for_goal(caller.tenant, key):
-        new = await asyncio.to_thread(goal_for, service, service.coordinator.catalogue, schedule, key)
+        now = await asyncio.to_thread(service.database.now)
+        new = await asyncio.to_thread(goal_for, service, service.coordinator.catalogue, schedule, key, now)
         goal_id = await service.commits.run(new)
     await asyncio.to_thread(note_run, service, caller.tenant, name, goal_id)
     return await show_goal(service, caller, goal_id)

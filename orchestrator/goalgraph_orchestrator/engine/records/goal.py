@@ -37,6 +37,8 @@ class GoalRecord:
     budget: dict[str, float]
     title: str | None = None
     """A line that names a plan which came without a goal in words."""
+    recipe: str | None = None
+    """The recipe that the goal's first plan is, as `NAME@VERSION`."""
     tree: str | None = None
     idempotency_key: str | None = None
     fingerprint: str | None = None

@@ -1,4 +1,7 @@
-"""The table `toolsets` takes over from `role_tools` in saying which tools of a role were offered last."""
+"""The table `toolsets` takes over from `role_tools` in saying which tools of a role were offered last.
+
+Recipes get versions, and can be protected.
+"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -26,3 +29,23 @@ def upgrade() -> None:
     op.execute("UPDATE workers SET toolsets = '[]' WHERE toolsets IS NULL")
     with op.batch_alter_table("workers") as workers:
         workers.alter_column("toolsets", nullable=False)
+
+    _add_recipe_versions()
+
+
+def _add_recipe_versions() -> None:
+    op.create_table(
+        "recipe_versions",
+        sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("body", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant", "name", "version"),
+    )
+    op.execute("INSERT INTO recipe_versions (tenant, name, version, body) SELECT tenant, name, 1, body FROM recipes")
+    op.create_table(
+        "protected_recipes",
+        sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant", "name"),
+    )
