@@ -90,6 +90,8 @@ def goal_view(stores: Stores, connection: Connection, goal: GoalRecord) -> views
         cancelled_by=goal.cancelled_by,
         recipe=goal.recipe,
         refreshed_from=goal.refresh.earlier if goal.refresh else None,
+        is_replay=goal.replay is not None,
+        replayed_from=goal.replay.earlier if goal.replay else None,
         follows=brief.follows,
         concurrency_key=goal.concurrency_key,
         waits=waits_of(goal),

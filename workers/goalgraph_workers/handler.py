@@ -92,6 +92,8 @@ async def _call_tool(caller: Caller, values: dict[str, Any]) -> Draft:
     if attempt.assignment.follows_gap and _is_irreversible(caller, str(spec.tool)):
         refuse_gaps_in_text(attempt.assignment, values)
     step = await caller.call(str(spec.tool), args)
+    if step.in_replay == "not_made":
+        raise TaskFailed("tool_error", f"{step.name} was not called, because the replay has no record of this call")
     if step.error is not None and step.refused:
         raise TaskFailed("invalid_arguments", f"{step.name}: {step.error}")
     if step.error is not None:

@@ -41,6 +41,7 @@ COMMANDS = {
     "Explain and reuse": {
         "why": ("provenance:why", "Show what a result rests on, or what blocks a task."),
         "refresh": ("provenance:refresh", "Redo only what changed files affect."),
+        "replay": ("replay:replay", "Run a goal again on its recorded calls, and compare the two."),
         "export": ("provenance:export", "Write a goal's whole record as one archive."),
         "recipes": ("recipes:app", "List, show, save and delete named plans."),
         "memory": ("memory:app", "List and delete the notes that goals keep."),

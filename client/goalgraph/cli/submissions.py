@@ -128,9 +128,10 @@ class PreparedSubmission:
             recipe = client.recipe(self.flags.recipe)
         except (ApiError, InvalidInput):
             return self._declared_inputs  # The submission will get an error that names the nearest recipe.
-        self._declared_inputs = recipe.plan.get("inputs", {})
-        self.options["inputs"] = typed_inputs(self.flags.input, self._declared_inputs)
-        return self._declared_inputs
+        declared: dict[str, JsonSchema] = recipe.plan.get("inputs", {})
+        self._declared_inputs = declared
+        self.options["inputs"] = typed_inputs(self.flags.input, declared)
+        return declared
 
     def send(self, client: Client) -> Goal:
         plan = self.plan.to_data() if self.plan else None

@@ -55,6 +55,7 @@ class Options(TypedDict, total=False):
     context: Mapping[str, Any]
     follows: str | None
     concurrency_key: str | None
+    recorded: Sequence[Mapping[str, Any]] | None
 
 
 def submission(

@@ -1,4 +1,4 @@
-"""Explaining, refreshing and exporting a goal."""
+"""Explaining, refreshing, replaying and exporting a goal."""
 
 import os
 import uuid
@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from goalgraph.operations.calls import Call, Operation, blocking, fetch, path_of, send
+from goalgraph.operations.calls import Call, Operation, blocking, fetch, fetch_all, path_of, post_once, send
 from goalgraph.operations.files import download
 from goalgraph.operations.goals import get
 from goalgraph.operations.uploads import Files, upload
-from goalgraph_shared.contracts.provenance import Comparison, Explanation, Forecast
+from goalgraph_shared.contracts.provenance import CallView, Comparison, Explanation, Forecast
 from goalgraph_shared.contracts.views import GoalView
 from goalgraph_shared.jsondata import encode
 
@@ -44,8 +44,21 @@ def forecast(
     return Forecast.model_validate_json(reply)
 
 
+def replay(goal_id: str, *, model: str | None = None) -> Operation[GoalView]:
+    """Run an ended goal again, with today's prompts or another `model`, and change nothing outside.
+
+    A call that the goal made gets the same result. Any other call that could have an effect is not made.
+    """
+    return post_once(GoalView, path_of("goals", goal_id, "replay"), {"model": model})
+
+
+def calls(goal_id: str) -> Operation[list[CallView]]:
+    """The goal's calls of tools that are not pure, with their outcomes."""
+    return fetch_all(CallView, path_of("goals", goal_id, "calls"))
+
+
 def compare(goal_id: str) -> Operation[Comparison]:
-    """How a refreshed goal differs from the earlier one, and what it saved."""
+    """How a refresh or a replay differs from the earlier goal. A replay's has both `runs`."""
     return fetch(Comparison, "GET", path_of("goals", goal_id, "comparison"))
 
 

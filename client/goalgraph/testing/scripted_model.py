@@ -1,6 +1,7 @@
 """A model that says what a test tells it to, served on loopback as an OpenAI-compatible endpoint."""
 
 import json
+import os
 import re
 import threading
 import uuid
@@ -9,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+
+from goalgraph.testing.exported import Conversation, conversations_in
 
 _TASK = re.compile(r"(?:^|\n)(Your task|The goal|The later step's task): ")
 _INLINE_DATA = re.compile("</?data>")
@@ -77,7 +80,7 @@ class ModelCall:
     @property
     def task(self) -> str:
         """The task's objective or, for the planner, the goal. `text` has it with its marks for data."""
-        return _INLINE_DATA.sub("", _TASK.split(self._opening)[-1])
+        return _task_in(self._opening)
 
     @property
     def is_planning(self) -> bool:
@@ -106,6 +109,10 @@ class ModelCall:
     @property
     def _opening(self) -> str:
         return str(next(message["content"] for message in self.body["messages"] if message["role"] == "user"))
+
+
+def _task_in(opening: str) -> str:
+    return _INLINE_DATA.sub("", _TASK.split(opening)[-1])
 
 
 Scripted = Reply | HttpFault | str | Callable[[ModelCall], "Reply | HttpFault | str"]
@@ -146,6 +153,28 @@ class _Rule:
         return reply
 
 
+@dataclass
+class _Playback:
+    """The conversations that an exported goal had about one task, such as its first try and a correction."""
+
+    task: str
+    is_look: bool
+    conversations: list[Conversation] = field(default_factory=list)
+    numbers: dict[str, int] = field(default_factory=dict)
+    """Which of them answers each opening. An opening holds the date, so it cannot be compared with the recorded one."""
+
+    def applies_to(self, asked: ModelCall) -> bool:
+        return self.task == asked.task and self.is_look == asked.is_look
+
+    def reply_to(self, asked: ModelCall) -> Reply | HttpFault:
+        number = self.numbers.setdefault(asked._opening, len(self.numbers))
+        replies = self.conversations[number % len(self.conversations)].replies
+        if asked.turn >= len(replies):
+            return HttpFault(400, f"the exported goal has no reply {asked.turn + 1} for: {asked.task[:300]}")
+        said = replies[asked.turn]
+        return Reply(said["text"], [(each["tool"], each["args"] or {}) for each in said["calls"]])
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 2_048
 
@@ -156,7 +185,7 @@ class _Server(ThreadingHTTPServer):
 class ScriptedModel:
     def __init__(self) -> None:
         self.calls: list[ModelCall] = []
-        self._rules: list[_Rule] = []
+        self._rules: list[_Rule | _Playback] = []
         self._server = _Server(("127.0.0.1", 0), _handler_for(self))
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
@@ -168,6 +197,14 @@ class ScriptedModel:
     def on_goal(self, text: str, *replies: Scripted) -> None:
         """The same for the planner. At a look, a reply that the rule has already given counts as `accept()`."""
         self._rules.append(_Rule(text, True, replies))
+
+    def play(self, archive: str | os.PathLike[str]) -> None:
+        """Give the planner and each task the replies that they got in an exported goal. A later rule wins over them."""
+        playbacks: dict[tuple[str, bool], _Playback] = {}
+        for each in conversations_in(archive):
+            key = (_task_in(each.opening), each.is_look)
+            playbacks.setdefault(key, _Playback(*key)).conversations.append(each)
+        self._rules += playbacks.values()
 
     def calls_about(self, text: str) -> list[ModelCall]:
         return [each for each in self.calls if text in each.task]

@@ -17,12 +17,14 @@ from goalgraph_orchestrator.engine.records import goal_of
 from goalgraph_orchestrator.errors import NotFound
 from goalgraph_orchestrator.files.layers import add_layer
 from goalgraph_orchestrator.files.storage import load_changes, load_tree
+from goalgraph_orchestrator.provenance.recording import load_recording
 from goalgraph_orchestrator.store import commits, queries
 from goalgraph_orchestrator.store.blobs import TenantBlobs
 from goalgraph_orchestrator.store.database import Connection
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.files import Layer
 from goalgraph_shared.contracts.outcome import Value
+from goalgraph_shared.contracts.protocol import ToolCall
 from goalgraph_shared.contracts.views import ENDED_GOAL_STATES
 from goalgraph_shared.contracts.work import Assignment, FailedDraft, Report, Step
 from goalgraph_shared.file_view import View
@@ -43,6 +45,8 @@ class Grant:
     blobs: set[str | None]
     """The blobs that the assignment and its journal name."""
     evidence: Evidence
+    recording: str | None = None
+    """The blob with a replay's recorded calls."""
 
     def opens(self, name: str, path: str | None) -> bool:
         if not self.is_live:
@@ -51,7 +55,20 @@ class Grant:
             return True
         if path and self._is_content_of(path, name):
             return True
-        return self._is_in_draft(name)
+        return self._is_in_draft(name) or self._is_in_recording(name)
+
+    def recorded_outcome(self, call: ToolCall) -> Step | None:
+        if self.recording is None or call.tool not in self.assignment.tools:
+            return None
+        return load_recording(self.storage, self.recording).outcome_of(self.assignment.task_id, call)
+
+    def _is_in_recording(self, name: str) -> bool:
+        """A task may ask for any recorded call of its tools, and reads the outcome before its journal has it."""
+        if self.recording is None:
+            return False
+        records = load_recording(self.storage, self.recording).records
+        steps = [record.step for record in records if record.step.name in self.assignment.tools]
+        return name in _named_blobs(self.assignment, steps)
 
     def _is_content_of(self, path: str, name: str) -> bool:
         """Whether the task may read this path, and finds this blob there."""
@@ -156,6 +173,7 @@ class Grants:
             is_live=attempt.outcome is None,
             blobs=_named_blobs(assignment, steps),
             evidence=evidence_for(graph, graph.tasks[assignment.task_id]),
+            recording=graph.goal.replay.recording if graph.goal.replay else None,
         )
 
 

@@ -36,6 +36,7 @@ def assignment_of(graph: Graph, attempt: AttemptRecord) -> Assignment:
         follows_gap=task.launch.follows_gap,
         must_run_alone=task.work.deaths > 0,
         prepaid=task.kind == "tool" and 0 in attempt.reserved,
+        is_replay=graph.goal.replay is not None,
         callback_secret=task.callback_secret,
         public_url=graph.world.settings.public_url,
     )

@@ -17,6 +17,8 @@ from goalgraph_orchestrator.engine.records import (
     Launch,
     Planned,
     Refresh,
+    Replay,
+    SignalRecord,
     TaskRecord,
 )
 from goalgraph_orchestrator.engine.states import OPEN
@@ -64,6 +66,15 @@ class RefreshStart:
 
 
 @dataclass(frozen=True)
+class ReplayStart:
+    """What the earlier goal was told while it ran is there from the start."""
+
+    replay: Replay
+    signals: list[SignalRecord] = field(default_factory=list)
+    directions: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class FollowUpStart:
     """What a follow-up takes from the goal before it. It is copied, and so outlives that goal."""
 
@@ -89,6 +100,7 @@ class NewGoal:
     idempotency_key: str | None = None
     fingerprint: str | None = None
     refresh_start: RefreshStart | None = None
+    replay_start: ReplayStart | None = None
     follow_up_start: FollowUpStart | None = None
     """A follow-up has none while the goal that it follows is still open."""
     warnings: list[str] = field(default_factory=list)
@@ -115,6 +127,8 @@ def create(new: NewGoal, world: World) -> Graph:
         accept_persons_plan(graph, root, new.plan, new.submitted_by)
     if new.refresh_start is not None:
         _start_refresh(graph, new.refresh_start)
+    if new.replay_start is not None:
+        _start_replay(graph, new.replay_start)
     if new.follow_up_start is not None:
         _start_follow_up(graph, new.follow_up_start)
     graph.attend(root)
@@ -214,11 +228,22 @@ def _start_refresh(graph: Graph, start: RefreshStart) -> None:
     goal.approved = list(start.approved)
     for name, amount in start.room.items():
         goal.budget[name] = max(goal.budget[name], within_ceiling(graph, name, amount))
-    planned = planned_of(graph.root)
-    planned.directions = start.directions
-    planned.directions_met = len(start.directions)
+    _keep_directions(graph, start.directions)
     for effect in start.effects:
         graph.save(replace(effect))
+
+
+def _start_replay(graph: Graph, start: ReplayStart) -> None:
+    graph.goal.replay = start.replay
+    _keep_directions(graph, start.directions)
+    for signal in start.signals:
+        graph.save(replace(signal))
+
+
+def _keep_directions(graph: Graph, directions: list[str]) -> None:
+    planned = planned_of(graph.root)
+    planned.directions = directions
+    planned.directions_met = len(directions)
 
 
 def lend_ledger(graph: Graph, events_seen: int) -> str | None:

@@ -110,7 +110,11 @@ class Graph:
         return "; ".join(filter(None, reasons)) or None
 
     def role_of(self, task: TaskRecord) -> Role:
-        return self.world.catalogue.role(task.spec.role)
+        role = self.world.catalogue.role(task.spec.role)
+        replay = self.goal.replay
+        if replay is None or replay.model is None:
+            return role
+        return role.model_copy(update={"model": replay.model})
 
     def parent_of(self, task: TaskRecord) -> TaskRecord:
         assert task.parent is not None, "the root has no parent"

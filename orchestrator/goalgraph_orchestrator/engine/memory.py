@@ -57,5 +57,6 @@ def _hold_note(graph: Graph, task: TaskRecord, key: str, text: str) -> None:
 
 
 def keep_notes(graph: Graph, task: TaskRecord) -> None:
-    graph.outbox.rows.notes += task.work.notes.values()
+    if graph.goal.replay is None:
+        graph.outbox.rows.notes += task.work.notes.values()
     task.work.notes = {}

@@ -15,13 +15,14 @@ from goalgraph_orchestrator.engine.records import AttemptRecord, EffectRecord, T
 from goalgraph_orchestrator.engine.requests import ask_for_budget
 from goalgraph_shared.contracts.outcome import Failure
 from goalgraph_shared.contracts.protocol import OK, PAUSED, STALE, PermitRequest, Reply, ToolCall
-from goalgraph_shared.contracts.work import Step
+from goalgraph_shared.contracts.work import Step, describe_call
 from goalgraph_shared.settings.prices import no_price
 
 _MADE_UP_ADDRESS = (
     "this task has been shown outside text and may reach any host, so it can fetch only an address that stands whole "
     "in what it was shown. Use such an address as it is; for others, the role has to list its `hosts`"
 )
+_NOT_RECORDED = "this goal is a replay, and has no record of this call, so it was not made. Do not try it again"
 
 
 def grant_permit(graph: Graph, asked: PermitRequest) -> Reply:
@@ -36,6 +37,8 @@ def grant_permit(graph: Graph, asked: PermitRequest) -> Reply:
         return hold_undo(graph, task) or permit_undo(graph, attempt, call)
     if failure := _reason_to_refuse(graph, task, asked):
         return Reply(status="refused", failure=failure)
+    if call is not None and call.may_have_effect and graph.goal.replay is not None:
+        return _decline_in_replay(graph, task, call)
     if call is not None and is_address_made_up(graph, task, call):
         return Reply(status="declined", note=_MADE_UP_ADDRESS)
     if call is not None and _has_been_answered(graph, attempt, asked.index, call):
@@ -49,6 +52,16 @@ def grant_permit(graph: Graph, asked: PermitRequest) -> Reply:
     if call is None:
         return OK
     return record_intent(graph, attempt, asked.index, call)
+
+
+def _decline_in_replay(graph: Graph, task: TaskRecord, call: ToolCall) -> Reply:
+    """No call enters a replay's ledger, so it has nothing to approve, to call back or to undo."""
+    args = call.args.inline
+    if call.args.blob is not None:
+        args = "..."
+    graph.warn(f"{task.id}: the replay did not make the call {describe_call(call.tool, args)}, which has no record")
+    graph.save(task)
+    return Reply(status="declined", note=_NOT_RECORDED)
 
 
 def _has_been_answered(graph: Graph, attempt: AttemptRecord, index: int, call: ToolCall) -> bool:

@@ -102,7 +102,7 @@ def adopt(graph: Graph, owner: TaskRecord, proposal: Proposal) -> None:
 
 
 def _unapproved_authority(graph: Graph, plan: Plan) -> list[str]:
-    if not graph.brief.approve_plan:
+    if not graph.brief.approve_plan or graph.goal.replay is not None:
         return []
     return beyond(plan_authority(plan, graph.world.catalogue), graph.goal.approved)
 

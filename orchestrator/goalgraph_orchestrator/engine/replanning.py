@@ -66,7 +66,7 @@ def _replan(graph: Graph, owner: TaskRecord, failures: list[Failure]) -> None:
 
 
 def _escalate(graph: Graph, owner: TaskRecord, failures: list[Failure], why: str) -> None:
-    if graph.brief.unattended:
+    if graph.brief.unattended or graph.goal.replay is not None:
         _stop_replanning(graph, owner)
         return
     message = f"{why} Approve to try again, answer to advise the planner, or reject to fail."

@@ -34,12 +34,16 @@ def _wait_for_time(graph: Graph, task: TaskRecord, spec: WaitSpec) -> None:
         until = datetime.fromisoformat(spec.until).timestamp()
     else:
         until = task.waiting_since + float(spec.seconds or 0)
+    if graph.goal.replay is not None:
+        until = min(until, graph.now)  # Nothing that a replay reads from its recording changes with time.
     suspend(graph, task, Wait("time", task.id, until=until))
 
 
 def _wait_for_signal(graph: Graph, task: TaskRecord, name: str, timeout_seconds: float | str | None) -> None:
     timeout_at = None
-    if timeout_seconds is not None:
+    if timeout_seconds is not None and graph.goal.replay is not None:
+        timeout_at = graph.now  # A replay has all of its signals from the start.
+    elif timeout_seconds is not None:
         timeout_at = graph.now + float(timeout_seconds)
     suspend(graph, task, Wait("signal", task.id, name, timeout_at))
     for signal in _kept_signals(graph, task, name):

@@ -24,7 +24,7 @@ def start_job(graph: Graph, task: TaskRecord) -> Preparation:
     if needs and not task.is_helper and all(need.state == "skipped" for need in needs):
         job.skip = True
         return job
-    if task.kind == "wait" or _needs_approval(task):
+    if task.kind == "wait" or _needs_approval(graph, task):
         job.stated = spec.model_dump(mode="json", include={"objective", "args", "wait"}, exclude_defaults=True)
     if task.is_part:
         job.bindings = spec.args
@@ -58,8 +58,10 @@ def _change_sets_under(graph: Graph, task: TaskRecord, needs: list[TaskRecord]) 
     return [parent.launch.base]
 
 
-def _needs_approval(task: TaskRecord) -> bool:
+def _needs_approval(graph: Graph, task: TaskRecord) -> bool:
     """On a `for_each`, `approval` speaks of the elements, and on a `repeat` of the turns."""
+    if graph.goal.replay is not None:
+        return False
     return task.spec.approval and not task.launch.is_approved and task.kind not in ("for_each", "repeat")
 
 
@@ -73,7 +75,7 @@ def start(graph: Graph, task: TaskRecord, prepared: Prepared) -> None:
         graph.move(task, "skipped")
     elif prepared.items is not None:
         fan_out(graph, task, prepared.items)
-    elif _needs_approval(task):
+    elif _needs_approval(graph, task):
         _ask_for_approval(graph, task, prepared.stated or Value())
     elif task.kind == "repeat":
         start_loop(graph, task, prepared.bound.get(PREVIOUS))

@@ -6,11 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from goalgraph_orchestrator.engine.budget import ceiling, needs_price, require_within_ceiling
-from goalgraph_orchestrator.engine.goals import NewGoal, Sender, single_task_plan
+from goalgraph_orchestrator.engine.goals import NewGoal, ReplayStart, Sender, single_task_plan
 from goalgraph_orchestrator.engine.permissions import goal_catalogue
+from goalgraph_orchestrator.engine.records import Replay
 from goalgraph_orchestrator.files.storage import Storage, load_tree, store_tree, store_value
 from goalgraph_orchestrator.goals.follow_ups import follow_up_start_of
 from goalgraph_orchestrator.goals.recipes import find_recipe, with_recipes
+from goalgraph_orchestrator.provenance.recording import store_recording, submitted_record
 from goalgraph_orchestrator.store.stores import Stores
 from goalgraph_shared.contracts.budget import Limits
 from goalgraph_shared.contracts.files import Entry, Tree
@@ -115,6 +117,9 @@ def admit(
     if submission.plan is not None and plan is not None:
         warnings = plan_warnings(plan, catalogue, load_tree(storage, tree))
         new = replace(new, warnings=list(map(str, warnings)))
+    if submission.recorded is not None:
+        records = [submitted_record(storage, known, settings.limits, call) for call in submission.recorded]
+        new = replace(new, replay_start=ReplayStart(Replay(store_recording(storage, records))))
     if brief.follows is not None:
         new = replace(new, follow_up_start=follow_up_start_of(stores, sender.tenant, brief.follows, tree))
     return new

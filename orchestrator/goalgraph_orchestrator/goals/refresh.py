@@ -27,6 +27,8 @@ def admit_refresh(
     storage = stores.blobs.of(sender.tenant)
     if not earlier.has_ended:
         raise Conflict(f"the goal is {goal.state}; wait for it or cancel it, and then refresh it")
+    if goal.replay is not None:
+        raise Conflict("this goal is a replay, so none of its effects is real; refresh the goal that it replays")
     if earlier.brief.plan_only:
         raise Conflict("this goal only made a plan, so there is nothing to refresh; ask for the plan again")
     inputs = {name: load_value(storage, value) for name, value in planned.variables.items()}

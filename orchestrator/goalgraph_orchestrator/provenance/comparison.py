@@ -86,6 +86,8 @@ def compare(storage: Storage, graph: Graph, earlier_id: str, earlier: GoalRecord
         if task.work.reused is not None:
             saved = saved.plus(task.work.reused.saved)
             tasks.append(Outlook(task=task.id, verdict="reuse"))
+        elif task.attempts and goal.replay is not None:
+            tasks.append(Outlook(task=task.id, verdict="run", why="it was replayed"))
         elif task.attempts:
             tasks.append(Outlook(task=task.id, verdict="run", why=task.stale or "it was corrected or replanned"))
     comparison = Comparison(earlier=earlier_id, earlier_exists=earlier is not None, tasks=tasks, saved=saved)

@@ -98,10 +98,11 @@ class Sender(ABC):
                 await asyncio.wait_for(self._has_news.wait(), _POLL_SECONDS)
 
     def _wanted(self, committed: Sequence[Committed]) -> list[tuple[Committed, EventRecord]]:
+        """A replay sends nothing, because an application may act on what it hears."""
         return [
             (each, event)
             for each in committed
-            if each.goal.tenant == self._tenant
+            if each.goal.tenant == self._tenant and each.goal.replay is None
             for event in each.outbox.rows.events
             if event.type in self._events
         ]

@@ -16,7 +16,7 @@ from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Read
 from goalgraph_shared.contracts.outcome import Failure, Value
 from goalgraph_shared.contracts.plan import MAX_WAIT_SECONDS
-from goalgraph_shared.contracts.roles import EffectKind, ToolInfo
+from goalgraph_shared.contracts.roles import CHANGING, EffectKind, ToolInfo
 from goalgraph_shared.contracts.submission import Label
 from goalgraph_shared.contracts.work import Assignment, Report, Step
 from goalgraph_shared.jsondata import digest
@@ -64,6 +64,11 @@ class ToolCall(Contract):
     @property
     def digests(self) -> list[str]:
         return list(dict.fromkeys([self.full_digest or self.args_digest, self.args_digest]))
+
+    @property
+    def may_have_effect(self) -> bool:
+        """A call that is polled starts work elsewhere, whatever its tool declares."""
+        return self.effect in CHANGING or self.is_polled
 
     def key(self, goal_id: str, task_id: str) -> str:
         """Names the call's place, the same in every attempt and round. The first call there has it as its key."""

@@ -1,4 +1,4 @@
-"""The public objects of `why`, `refresh` and `retry`."""
+"""The public objects of `why`, `refresh`, `replay` and `retry`."""
 
 from typing import Any, Literal, Self
 
@@ -8,7 +8,9 @@ from goalgraph_shared.contracts.base import Contract, Written
 from goalgraph_shared.contracts.budget import Usage
 from goalgraph_shared.contracts.files import Entry, Read
 from goalgraph_shared.contracts.outcome import CheckResult, Source
+from goalgraph_shared.contracts.submission import Label
 from goalgraph_shared.contracts.views import EffectView, GoalState, ProducedFile, RequestView, TaskKind, TaskState
+from goalgraph_shared.contracts.work import InReplay
 
 
 class RetryOptions(Written):
@@ -42,6 +44,41 @@ class RefreshOptions(Written):
     dry_run: bool = False
 
 
+class ReplayOptions(Written):
+    model: Label | None = None
+    """A model that the settings name, for every role. Default: each role's own."""
+
+
+class CallView(Contract):
+    """A call of a tool that reaches the outside world."""
+
+    task: str
+    tool: str
+    args: Any = None
+    result: Any = None
+    error: str | None = None
+    effect: Literal["read", "idempotent", "irreversible"]
+    trusted: bool = False
+    has_attachments: bool = False
+    """The call also fetched pages, wrote files or gave pictures, which `result` does not hold."""
+    in_replay: InReplay | None = None
+
+
+class RunView(Contract):
+    """One side of a replay's comparison."""
+
+    goal: str
+    state: GoalState
+    result: Any = None
+    models: list[str]
+    plan: list[str]
+    """A line for each task of the plan as it ended."""
+    calls: list[CallView]
+    """They come without their results."""
+    usage: Usage
+    seconds: float
+
+
 class Outlook(Contract):
     task: str
     verdict: Literal["run", "maybe", "reuse"]
@@ -56,7 +93,7 @@ class Forecast(Contract):
 
 
 class Comparison(Contract):
-    """A refreshed goal beside the one that it was made from."""
+    """A refresh or a replay beside the one that it was made from."""
 
     earlier: str
     earlier_exists: bool
@@ -68,6 +105,8 @@ class Comparison(Contract):
     """How the produced files differ."""
     tasks: list[Outlook]
     saved: Usage
+    runs: list[RunView] = Field(default_factory=list)
+    """For a replay: the earlier goal, if it still exists, and then the replay."""
 
 
 class CallMade(Contract):

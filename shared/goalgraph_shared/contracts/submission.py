@@ -57,12 +57,27 @@ class Brief(Written):
     """Of a tenant's goals with the same key, one runs at a time."""
 
 
+class RecordedCall(Written):
+    """A tool call, and what came of it."""
+
+    tool: Label
+    args: dict[str, Any] = Field(default_factory=dict)
+    result: Any = None
+    error: str | None = Field(None, max_length=10_000)
+    task: str | None = None
+    """Of several calls with the same arguments, a task gets those that it made itself."""
+    trusted: bool = False
+    """The result holds no stranger's text."""
+
+
 class Submission(Brief):
     plan: Plan | None = None
     recipe: Label | None = None
     """Run the plan that is kept under this name. `NAME@3` pins a version."""
     files: dict[str, str | Entry] = Field(default_factory=dict)
     """By path: the text of a file, or the hash and size of an uploaded blob."""
+    recorded: list[RecordedCall] | None = None
+    """Run the goal as a replay: these answer its tool calls, and it changes nothing outside."""
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:

@@ -152,6 +152,9 @@ class GoalView(GoalSummary):
     recipe: str | None = None
     """The recipe that the goal ran, as `NAME@VERSION`. A part names its own in its task's `spec`."""
     refreshed_from: str | None = None
+    is_replay: bool = False
+    """The goal's calls are answered from a recording, and it changes nothing outside."""
+    replayed_from: str | None = None
     follows: str | None = None
     concurrency_key: str | None = None
     waits: list[WaitView] = Field(default_factory=list)

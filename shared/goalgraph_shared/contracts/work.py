@@ -24,6 +24,9 @@ TABLE_TOOLS = ("query_tables", "write_table")
 Extent = Literal["whole", "part"]
 """How much of a file a task was shown, or had a tool work on."""
 
+InReplay = Literal["recorded", "not_made"]
+"""A replay gave the call its recorded outcome, or had none for a call that could have had an effect."""
+
 _MAX_CALL_CHARS = 500
 _MAX_SOURCE_CHARS = 200
 
@@ -74,6 +77,7 @@ class Step(Contract):
     is_constrained: bool = False
     """The model that replied is held to a grammar."""
     verdict: Verdict | None = None
+    in_replay: InReplay | None = None
     amended: bool = False
     """A person changed the arguments, and `args` are theirs."""
     lost: str | None = None
@@ -216,6 +220,8 @@ class Assignment(Contract):
     """It has lost workers before. Alone, it takes no other task with it, and is blamed for no other's crash."""
     prepaid: bool = False
     """The one call of this tool task is reserved, so a harmless tool needs no permit."""
+    is_replay: bool = False
+    """The goal's recording is asked about each call that reaches the outside world."""
     public_url: str | None = None
     callback_secret: str = ""
     """Signs the callback addresses of this task's calls."""

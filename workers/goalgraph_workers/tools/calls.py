@@ -104,15 +104,34 @@ class Caller:
         step.is_trusted = tool.info.trusted
         step.usage = ONE_CALL
         call = describe_for_ledger(tool, step.args or Value(), args_digest, occurrence)
-        if tool.info.effect in CHANGING:
+        is_replayed = assignment.is_replay and (tool.info.effect != "pure" or call.may_have_effect)
+        if tool.info.effect in CHANGING or is_replayed:
             call.full_digest = full_digest(tool, args, arguments)
-        await self._add_grounds_for_asking(tool, call, step, args, arguments)
+        if is_replayed and await self._answer_from_recording(step, call):
+            return
+        if is_replayed and call.may_have_effect:
+            step.in_replay = "not_made"  # The coordinator will decline the call, so no rule is asked about it.
+        else:
+            await self._add_grounds_for_asking(tool, call, step, args, arguments)
         place = call.key(assignment.goal_id, assignment.task_id)
         permit = self.attempt.permit(step.index)
         if assignment.prepaid and not _needs_permit(tool, call):
             await self.invoker.call(tool, arguments, step, place, permit)
         else:
             await self._call_with_permit(tool, arguments, step, call, permit, place)
+
+    async def _answer_from_recording(self, step: Step, call: ToolCall) -> bool:
+        question = call.model_dump_json().encode()
+        reply = await asyncio.to_thread(self.attempt.blobs.send, "POST", "/worker/recorded", question)
+        recorded = Reply.model_validate_json(reply).step
+        if recorded is None:
+            return False
+        _copy_outcome(recorded, step)
+        step.in_replay = "recorded"
+        if recorded.amended and recorded.args != step.args:
+            step.args = recorded.args
+            step.amended = True
+        return True
 
     async def _add_grounds_for_asking(
         self, tool: Tool, call: ToolCall, step: Step, args: dict[str, Any], arguments: dict[str, Any]

@@ -4,19 +4,21 @@ import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from goalgraph.cli.connection import connect_or_start
 from goalgraph.cli.embedded import service_for
+from goalgraph.cli.evaluation.adding import add_case
 from goalgraph.cli.evaluation.arrangements import GENERALIST, Arrangement, own_service, parse_arrangement
 from goalgraph.cli.evaluation.cases import Case, load_cases
 from goalgraph.cli.evaluation.report import figures, full_report, summarise
 from goalgraph.cli.evaluation.runs import Run, RunLog, judge
-from goalgraph.cli.terminal import Json, note, one_line, say, say_json
+from goalgraph.cli.terminal import Json, counted, note, one_line, say, say_json
 from goalgraph.client import Client
 from goalgraph.errors import ApiError, GoalNotSucceeded, Unreachable
 from goalgraph_shared.jsondata import digest
@@ -46,6 +48,10 @@ class _Job:
         """Jobs for which this is equal can share a service."""
         return self.model or "", self.arrangement.is_recipe
 
+    def repeated(self, times: int) -> list["_Job"]:
+        """The first keeps its key, so asking for more repeats goes on from the runs that there are."""
+        return [self, *(replace(self, key=digest([self.key, number])) for number in range(1, times))]
+
 
 def evaluate(
     cases: Path,
@@ -56,6 +62,9 @@ def evaluate(
     out: Path | None = None,
     limit: Annotated[int | None, _POSITIVE] = None,
     concurrency: Annotated[int, _POSITIVE] = 1,
+    repeat: Annotated[int, _POSITIVE] = 1,
+    live: bool = False,
+    add: str | None = None,
     as_json: Json = False,
 ) -> None:
     """Compare arrangements and models on your own goals. Run it again to go on after an interruption.
@@ -67,15 +76,23 @@ def evaluate(
         out: The folder for runs and reports. Default: the name of the cases, with -eval.
         limit: Take only the first so many cases.
         concurrency: Goals at once.
+        repeat: Run each case so many times, to show how steady it is.
+        live: Call tools for real, even in cases that have recorded calls.
+        add: Run nothing, but append the goal with this id as a case, with its files and its recorded calls.
     """
     settings = load_settings()
+    if add is not None:
+        _add(cases, add, settings, as_json)
+        return
     out = out or Path(f"{cases.stem}-eval")
     arrangements = [parse_arrangement(name, settings) for name in dict.fromkeys(arrangement or ["planned", "single"])]
     needs_users_service = settings.url or any(each.is_recipe for each in arrangements)
     if model and needs_users_service:
         raise InvalidInput("--model needs a service of its own, so it goes with neither GOALGRAPH_URL nor a recipe")
     chosen_cases = load_cases(cases, settings.limits)[:limit]
-    jobs = list(_jobs(chosen_cases, arrangements, model or [], settings))
+    if live:
+        chosen_cases = [case.model_copy(update={"calls": None}) for case in chosen_cases]
+    jobs = [each for job in _jobs(chosen_cases, arrangements, model or [], settings) for each in job.repeated(repeat)]
     try:
         log = RunLog(out / "runs.jsonl")
     except OSError as error:
@@ -91,6 +108,19 @@ def evaluate(
                 done += 1
                 note(f"[{done}/{len(jobs)}] {run.case} ({run.arm}) {run.seconds:.1f} s, {_outcome(run)}")
     _write_reports([log.runs[job.key] for job in jobs], out, as_json)
+
+
+def _add(cases: Path, goal_id: str, settings: Settings, as_json: bool) -> None:
+    with connect_or_start() as client:
+        case = add_case(client, cases, goal_id, settings.limits)
+    if as_json:
+        say_json(case)
+        return
+    say(f"Added {case['id']} to {cases}, with {counted(len(case['calls']), 'recorded call')}.")
+    if "expected" not in case:
+        note("The goal did not succeed, so the case asks only for success. Give it `expected` or `effects`.")
+    if "inputs" in case:
+        note("Its inputs reach only a plan or a recipe, so run it with --arrangement plan:FILE or recipe:NAME.")
 
 
 def _outcome(run: Run) -> str:

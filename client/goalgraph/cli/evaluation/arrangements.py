@@ -39,12 +39,16 @@ class Arrangement:
     def submission(self, case: Case) -> dict[str, Any]:
         """Return all that a run gets of its case, which leaves out what it is judged by."""
         takes_inputs = "plan" in self.options or self.is_recipe
+        recorded = None
+        if case.calls is not None:
+            recorded = [call.model_dump(exclude_defaults=True) for call in case.calls]
         return {
             "goal": case.goal,
             "files": case.files or None,
             "inputs": case.inputs if takes_inputs else {},
             "output_schema": case.output_schema,
             "budget": case.budget.given(),
+            "recorded": recorded,
             "unattended": True,
             "labels": {"eval": self.name[:200]},
             **self.options,

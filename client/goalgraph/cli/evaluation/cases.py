@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from goalgraph_shared.contracts.base import Written
 from goalgraph_shared.contracts.budget import Budget, Limits
 from goalgraph_shared.contracts.plan import Check, JsonSchema
+from goalgraph_shared.contracts.submission import RecordedCall
 from goalgraph_shared.jsondata import digest, require_json
 from goalgraph_shared.paths import clean_path
 from goalgraph_shared.plans.validation import contract_problems
@@ -33,6 +34,8 @@ class Case(Written):
     """The inputs of a plan or a recipe."""
     output_schema: JsonSchema | None = None
     budget: Budget = Field(default_factory=Budget)
+    calls: list[RecordedCall] | None = None
+    """With these the case runs as a replay: they answer its tools, and it changes nothing outside."""
 
     # The run never sees what follows.
     expected: Any = None
@@ -57,7 +60,10 @@ class Case(Written):
         if isinstance(self.files, Path):
             paths = sorted(path for path in self.files.rglob("*") if path.is_file())
             stamps = [(ascii(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
-        return digest([self.model_dump(mode="json"), stamps])
+        data = self.model_dump(mode="json")
+        if self.calls is None:
+            del data["calls"]  # Logs that were written before cases had calls still count.
+        return digest([data, stamps])
 
 
 def load_cases(path: Path, limits: Limits) -> list[Case]:

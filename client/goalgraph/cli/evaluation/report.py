@@ -30,6 +30,8 @@ _ROWS = {
 }
 _MAX_CELL_CHARS = 200
 
+_ByCase = dict[str, list[Run]]
+
 
 class Estimate(TypedDict):
     mean: float
@@ -58,17 +60,19 @@ def mean(values: Sequence[float]) -> Estimate:
 
 def summarise(runs: list[Run]) -> list[dict[str, Any]]:
     """Each later arm is also compared with the first, case by case, which cancels out how hard each case is."""
-    arms: dict[str, dict[str, Run]] = {}
+    arms: dict[str, _ByCase] = {}
     for run in runs:
-        arms.setdefault(run.arm, {})[run.case] = run
+        arms.setdefault(run.arm, {}).setdefault(run.case, []).append(run)
     first = next(iter(arms.values()), {})
     summaries = []
     for name, by_case in arms.items():
         summary: dict[str, Any] = {"arm": name, "cases": len(by_case)}
         for measure in MEASURES:
             summary[measure] = _estimate(by_case, measure)
-        blamed = Counter(run.blame for run in by_case.values())
+        blamed = Counter(run.blame for repeats in by_case.values() for run in repeats)
         summary["failures"] = {part: blamed[part] for part in get_args(Blame)}
+        summary["repeats"] = max(map(len, by_case.values()))
+        summary["unsteady"] = _unsteady(by_case)
         summary["minus_first"] = {}
         if by_case is not first:
             summary["minus_first"] = _differences(by_case, first)
@@ -76,7 +80,13 @@ def summarise(runs: list[Run]) -> list[dict[str, Any]]:
     return summaries
 
 
-def _estimate(by_case: dict[str, Run], measure: str) -> Estimate | None:
+def _unsteady(by_case: _ByCase) -> dict[str, int]:
+    """Give how often each case succeeded, for those that did not come out the same each time."""
+    successes = {case: len([run for run in repeats if run.success]) for case, repeats in by_case.items()}
+    return {case: count for case, count in successes.items() if 0 < count < len(by_case[case])}
+
+
+def _estimate(by_case: _ByCase, measure: str) -> Estimate | None:
     values = list(_values(by_case, measure).values())
     if not values:
         return None
@@ -85,7 +95,7 @@ def _estimate(by_case: dict[str, Run], measure: str) -> Estimate | None:
     return mean(values)
 
 
-def _differences(by_case: dict[str, Run], first: dict[str, Run]) -> dict[str, Estimate]:
+def _differences(by_case: _ByCase, first: _ByCase) -> dict[str, Estimate]:
     differences = {}
     for measure in MEASURES:
         values = _values(by_case, measure)
@@ -96,9 +106,14 @@ def _differences(by_case: dict[str, Run], first: dict[str, Run]) -> dict[str, Es
     return differences
 
 
-def _values(by_case: dict[str, Run], measure: str) -> dict[str, float]:
-    measured = {case: getattr(run, measure) for case, run in by_case.items()}
-    return {case: float(value) for case, value in measured.items() if value is not None}
+def _values(by_case: _ByCase, measure: str) -> dict[str, float]:
+    """A case's repeats count as one value, so that repeating it does not narrow an interval over cases."""
+    values = {}
+    for case, repeats in by_case.items():
+        measured = [getattr(run, measure) for run in repeats if getattr(run, measure) is not None]
+        if measured:
+            values[case] = fmean(measured)
+    return values
 
 
 def figures(arms: list[dict[str, Any]]) -> str:
@@ -106,6 +121,8 @@ def figures(arms: list[dict[str, Any]]) -> str:
     rows += [[title, *(_shown(arm[name], form) for arm in arms)] for name, (title, form) in _ROWS.items()]
     rows += [[f"Bad {part}", *(str(arm["failures"][part]) for arm in arms)] for part in arms[0]["failures"]]
     sections = ["Means a case, with 95% confidence intervals.", _table(rows)]
+    if arms[0]["repeats"] > 1:
+        sections += _steadiness(arms)
     if later := arms[1:]:
         rows = [[f"Minus {arms[0]['arm']}", *(arm["arm"] for arm in later)]]
         for name in ("success", "f1", "tokens", "seconds"):
@@ -113,6 +130,14 @@ def figures(arms: list[dict[str, Any]]) -> str:
             rows.append([title, *(_shown(arm["minus_first"].get(name), f"+{form}") for arm in later)])
         sections += ["Differences on the same cases. One whose interval includes zero may be chance.", _table(rows)]
     return "\n\n".join(sections)
+
+
+def _steadiness(arms: list[dict[str, Any]]) -> list[str]:
+    times = arms[0]["repeats"]
+    rows = [[case, arm["arm"], f"{count} of {times}"] for arm in arms for case, count in arm["unsteady"].items()]
+    if not rows:
+        return [f"Each case ran {times} times, and succeeded either always or never."]
+    return [f"Each case ran {times} times. These were unsteady.", _table([["Case", "Arm", "Succeeded"], *rows])]
 
 
 def full_report(arms: list[dict[str, Any]], runs: list[Run]) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from goalgraph.cli.evaluation.cases import Case, Effect
 from goalgraph.client import Client
 from goalgraph.errors import GoalNotSucceeded
+from goalgraph_shared.contracts.provenance import CallView
 from goalgraph_shared.contracts.views import GoalView, TaskView
 from goalgraph_shared.jsondata import as_text
 from goalgraph_shared.plans.expressions import evaluate_condition
@@ -108,7 +109,7 @@ def mentions(data: Any, expected: Any) -> bool:
 
 def fault_of(client: Client, case: Case, goal: GoalView) -> str | None:
     """Say why the run does not count as a success. Checks run only now, so the goal learns nothing from them."""
-    if case.effects is not None and (fault := _effect_fault(case.effects, goal)):
+    if case.effects is not None and (fault := _effect_fault(case.effects, _irreversible_calls(client, goal), goal)):
         return fault
     if goal.state != "succeeded":
         if goal.reason is None:
@@ -157,11 +158,22 @@ def _has_seen(client: Client, goal: GoalView, task: TaskView, expected: Any) -> 
     return any(mentions(step.result, expected) for step in steps if step.kind == "tool")
 
 
-def _effect_fault(expected: list[Effect], goal: GoalView) -> str | None:
+def _irreversible_calls(client: Client, goal: GoalView) -> list[Effect]:
+    """A replay makes none, so it is judged by those that it would have made."""
+    if goal.is_replay:
+        return would_be_effects(client.calls(goal.id))
+    return [Effect(tool=each.tool, args=each.args) for each in goal.effects if each.irreversible]
+
+
+def would_be_effects(calls: list[CallView]) -> list[Effect]:
+    """A call that its tool answered with an error changed nothing."""
+    counted = [call for call in calls if call.error is None or call.in_replay == "not_made"]
+    return [Effect(tool=call.tool, args=call.args) for call in counted if call.effect == "irreversible"]
+
+
+def _effect_fault(expected: list[Effect], calls: list[Effect], goal: GoalView) -> str | None:
     due = list(expected)
-    for made in goal.effects:
-        if not made.irreversible:
-            continue
+    for made in calls:
         fitting = [each for each in due if each.tool == made.tool and each.args.items() <= made.args.items()]
         if not fitting:
             return f"made a wrong irreversible call: {made.tool}({_brief(made.args)})"

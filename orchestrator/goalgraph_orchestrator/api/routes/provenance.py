@@ -1,4 +1,4 @@
-"""Explaining, refreshing and exporting a goal."""
+"""Explaining, refreshing, replaying and exporting a goal."""
 
 import asyncio
 import tempfile
@@ -10,24 +10,34 @@ from fastapi.responses import StreamingResponse
 
 from goalgraph_orchestrator import thread_pools
 from goalgraph_orchestrator.api.access import Caller, Reader, Serving, Submitter
-from goalgraph_orchestrator.api.bodies import documented, is_large, parse_json, read_bytes
+from goalgraph_orchestrator.api.bodies import documented, is_large, parse_json, read_body, read_bytes
 from goalgraph_orchestrator.api.parameters import GoalId, show_goal
 from goalgraph_orchestrator.engine.goals import NewGoal
 from goalgraph_orchestrator.engine.graph import Graph
 from goalgraph_orchestrator.errors import Conflict, NotFound
 from goalgraph_orchestrator.goals.admission import BYTES_A_FILE
 from goalgraph_orchestrator.goals.refresh import admit_refresh, start_refresh
+from goalgraph_orchestrator.goals.replay import admit_replay
 from goalgraph_orchestrator.provenance.archive import write_archive
 from goalgraph_orchestrator.provenance.comparison import Scratch, compare, forecast
 from goalgraph_orchestrator.provenance.earlier import Earlier
 from goalgraph_orchestrator.provenance.explanation import explain
 from goalgraph_orchestrator.provenance.record import load_graph, plan_of
+from goalgraph_orchestrator.provenance.recording import journals
+from goalgraph_orchestrator.provenance.runs import call_views, run_view
 from goalgraph_orchestrator.service import Service
 from goalgraph_orchestrator.store import queries
 from goalgraph_orchestrator.store.database import Connection
-from goalgraph_shared.contracts.provenance import Comparison, Explanation, Forecast, RefreshOptions
+from goalgraph_shared.contracts.provenance import (
+    CallView,
+    Comparison,
+    Explanation,
+    Forecast,
+    RefreshOptions,
+    ReplayOptions,
+)
 from goalgraph_shared.contracts.submission import Label
-from goalgraph_shared.contracts.views import GoalView
+from goalgraph_shared.contracts.views import GoalView, Page
 
 router = APIRouter(prefix="/v1/goals", tags=["goals"])
 
@@ -92,19 +102,56 @@ async def refresh_goal(
     return await show_goal(service, caller, new_id)
 
 
+@router.post("/{id}/replay", status_code=201, openapi_extra=documented(ReplayOptions))
+async def replay_goal(
+    request: Request,
+    caller: Submitter,
+    service: Serving,
+    goal_id: GoalId,
+    idempotency_key: Annotated[Label | None, Header()] = None,
+) -> GoalView:
+    """A new goal with this one's words, inputs and files. Its calls are answered from this one's, or not made."""
+    key = idempotency_key or None
+    options = await read_body(request, ReplayOptions)
+    async with service.intake.room_for_goal(caller.tenant, key):
+        world = service.coordinator.world()
+        new = await asyncio.to_thread(admit_replay, service, world, caller, goal_id, options, key)
+        new_id = await service.commits.run(new)
+    return await show_goal(service, caller, new_id)
+
+
+@router.get("/{id}/calls")
+async def list_calls(caller: Reader, service: Serving, goal_id: GoalId) -> Page[CallView]:
+    """The goal's calls of tools that are not pure, with their outcomes, on one page."""
+
+    def query(connection: Connection) -> Page[CallView]:
+        graph = graph_of(service, connection, caller, goal_id)
+        return Page(items=call_views(graph, journals(connection, graph)))
+
+    return await service.read(query)
+
+
 @router.get("/{id}/comparison")
 async def compare_goal(caller: Reader, service: Serving, goal_id: GoalId) -> Comparison:
-    """How a refreshed goal differs from the earlier one, which tasks ran and why, and what it saved."""
+    """How a refresh or a replay differs from the earlier goal, which tasks ran and why, and what it saved."""
+    storage = service.blobs.of(caller.tenant)
 
     def query(connection: Connection) -> Comparison:
         graph = graph_of(service, connection, caller, goal_id)
-        if graph.goal.refresh is None:
-            raise Conflict("this goal was not made by a refresh, so there is none to compare it with")
+        source = graph.goal.refresh or graph.goal.replay
+        if source is None or source.earlier is None:
+            raise Conflict("this goal was not made by a refresh or a replay, so there is none to compare it with")
         try:
-            earlier = queries.goal(connection, caller.tenant, graph.goal.refresh.earlier)
+            earlier = queries.goal(connection, caller.tenant, source.earlier)
         except NotFound:
             earlier = None
-        return compare(service.blobs.of(caller.tenant), graph, graph.goal.refresh.earlier, earlier)
+        comparison = compare(storage, graph, source.earlier, earlier)
+        if graph.goal.replay is None:
+            return comparison
+        if earlier is not None:
+            comparison.runs.append(run_view(storage, connection, graph_of(service, connection, caller, earlier.id)))
+        comparison.runs.append(run_view(storage, connection, graph))
+        return comparison
 
     return await service.read(query)
 

@@ -32,6 +32,7 @@ from goalgraph_shared.contracts.protocol import (
     Operation,
     Replies,
     Reply,
+    ToolCall,
 )
 from goalgraph_shared.contracts.submission import Label
 from goalgraph_shared.problems import InvalidInput
@@ -80,6 +81,16 @@ async def renew_leases(request: Request, caller: Worker, service: Serving) -> He
     known = service.coordinator.catalogue
     wants_tools = any(toolset not in known.toolsets.get(role, ()) for role, toolset in beat.toolsets.items())
     return HeartbeatReply(revoked=revoked, lease_seconds=service.settings.lease_seconds, wants_tools=wants_tools)
+
+
+@router.post("/recorded")
+async def recorded_outcome(request: Request, _: Worker, service: Serving, token: Token) -> Reply:
+    """In a replay, the reply's `step` is the recorded outcome of the call, if there is one."""
+    call = await _read(request, ToolCall)
+    grant = await service.grants.get(token)
+    if not grant.is_live:
+        raise NotFound("attempt", "with this token")
+    return Reply(step=await asyncio.to_thread(grant.recorded_outcome, call))
 
 
 @router.post("/evidence")

@@ -1,7 +1,7 @@
 """A goal's state as plain records. Times are seconds since the epoch, by the database's clock."""
 
 from goalgraph_orchestrator.engine.records.effect import EffectRecord
-from goalgraph_orchestrator.engine.records.goal import GoalRecord, Refresh, Summary, goal_of
+from goalgraph_orchestrator.engine.records.goal import GoalRecord, Refresh, Replay, Summary, goal_of
 from goalgraph_orchestrator.engine.records.rows import (
     AttemptRecord,
     Backlog,
@@ -37,6 +37,7 @@ __all__ = [
     "Launch",
     "Planned",
     "Refresh",
+    "Replay",
     "RequestRecord",
     "Reused",
     "Rows",

@@ -27,6 +27,15 @@ class Refresh:
     """It turns false once a person has rolled the goal back, and so wants work done again."""
 
 
+@dataclass(frozen=True, slots=True)
+class Replay:
+    recording: str
+    """The blob with the recorded calls. It is the replay's own, and so outlives the earlier goal."""
+    earlier: str | None = None
+    """There is none if the calls came with the submission."""
+    model: str | None = None
+
+
 @dataclass(slots=True)
 class GoalRecord:
     id: str
@@ -78,6 +87,7 @@ class GoalRecord:
     exposure: str | None = None
     """The first source of outside text anywhere in the goal."""
     refresh: Refresh | None = None
+    replay: Replay | None = None
     warnings: list[str] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
     waits: list[Wait] = field(default_factory=list)

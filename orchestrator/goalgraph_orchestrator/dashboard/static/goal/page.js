@@ -91,6 +91,7 @@ const Heading = ({ goal, submission }) =>
       <span class="mono">${goal.id}</span>
       <span>by ${goal.submitted_by}, <${Moment} at=${goal.created_at} /></span>
       ${goal.recipe && html`<span>recipe <span class="mono">${goal.recipe}</span></span>`}
+      ${goal.replayed_from && html`<span>replays <a class="mono" href=${link(["goals", goal.replayed_from])}>${goal.replayed_from}</a></span>`}
       ${goal.refreshed_from && html`<span>refreshes <a class="mono" href=${link(["goals", goal.refreshed_from])}>${goal.refreshed_from}</a></span>`}
       ${goal.follows && html`<span>follows <a class="mono" href=${link(["goals", goal.follows])}>${goal.follows}</a></span>`}
       <${Labels} labels=${goal.labels} />
