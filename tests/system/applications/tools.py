@@ -4,7 +4,7 @@ from goalgraph import Deferred, ToolContext, celery_tool, tool
 from tests.system.applications.company import add, app
 from tests.tools import log_call, wait_for_gate
 
-invoice = celery_tool(app, "billing.invoice")
+invoice = celery_tool(app, "billing.invoice", trusted=True)
 look_up = celery_tool(app, "billing.invoice", name="look_up", effect="read")
 overdue = celery_tool(app, "billing.invoice", name="overdue", timeout_seconds=1)
 undoable = celery_tool(app, "billing.invoice", name="undoable", undo="billing.void")
