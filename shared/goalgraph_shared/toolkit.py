@@ -164,7 +164,7 @@ class ToolContext(ABC):
     @property
     @abstractmethod
     def callback_url(self) -> str:
-        """Post `{"result": ...}` or `{"error": "..."}` here to end a `Deferred` call. The same in every attempt."""
+        """Post `{"result": ...}` or `{"error": "..."}` here to end a `Deferred` call. Each sending has its own."""
 
     @property
     @abstractmethod

@@ -82,7 +82,11 @@ def test_format_0003_goes_on_to_its_end_and_repeats_no_irreversible_call(databas
         ("amended_unmade", "pay", 20),
         ("not_yet_deferred", "upload", None),  # This tool is idempotent.
     ]
-    # A call that is made again has the key and the callback address of its first making.
+    # A call that is sent again has the key of its first sending, and a callback address of its own.
+    [first_upload] = expected["calls"]["not_yet_deferred"]
+    [second_upload] = calls["not_yet_deferred"]
+    assert second_upload["callback"] != first_upload["callback"]
+    second_upload["callback"] = first_upload["callback"]
     for name in ("amended_unknown", "not_yet_deferred"):
         assert calls[name] == expected["calls"][name]
     # A new call has the key that the release gave it, when the release carried on from the same home.
