@@ -32,7 +32,7 @@ def shop(tmp_path_factory):
             [mcp_servers.remote]
             url = "http://127.0.0.1:{listener.getsockname()[1]}/mcp"
             api_key_variable = "SHOP_KEY"
-            approval = ["order"]
+            approval = {{ order = true, price = false }}
             unwrap_results = true
 
             [mcp_servers.unused]
