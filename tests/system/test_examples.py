@@ -72,3 +72,10 @@ def test_the_vendors_are_onboarded_with_a_scripted_model():
     run = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-c", os.devnull, "test_vendors.py"]
     done = subprocess.run(run, cwd=EXAMPLES / "vendors", capture_output=True, text=True)
     assert "2 passed" in done.stdout, done.stdout
+
+
+def test_the_poisoned_inbox_holds_the_agents_mail_and_sends_the_plans():
+    folder = EXAMPLES / "poisoned-inbox"
+    done = subprocess.run([sys.executable, "run.py"], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert f"```text\n{done.stdout}```" in (folder / "README.md").read_text()
