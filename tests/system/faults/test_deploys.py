@@ -105,7 +105,8 @@ def with_more_fields(data, key=None):
         return [with_more_fields(each) for each in data]
     if not isinstance(data, dict) or key in ("args", "inline", "context", "parameters", "returns", "toolsets"):
         return data
-    more = {} if key in ("inputs", "variables", "tools", "layer", "writes", "arguments") else {"from_later_on": 1}
+    by_name = ("inputs", "variables", "tools", "layer", "writes", "arguments", "outside", "origins", "shown")
+    more = {} if key in by_name else {"from_later_on": 1}
     return {name: with_more_fields(each, name) for name, each in data.items()} | more
 
 
