@@ -242,6 +242,7 @@ def test_a_plan_that_a_person_has_approved_is_clean(desk):
     desk.goal = desk.driver.do(replace(new_goal(task("unused"), goal="Do it.", approve_plan=True), plan=None))
     planning = desk.driver.do(claim("planner"))
     desk.do(permits.record, planning.token, Step(index=0, kind="model", name="small", is_constrained=True))
-    desk.driver.complete(planning, proposal=Proposal(plan=Plan.parse({"tasks": [payment("a")]}), by_model=True))
+    plan = Plan.parse({"tasks": [payment("a")], "result": "${a}"})
+    desk.driver.complete(planning, proposal=Proposal(plan=plan, by_model=True))
     desk.driver.decide(desk.goal)
     assert desk.run("rent", is_guarded=True).status == "ok"

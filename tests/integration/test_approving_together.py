@@ -119,7 +119,7 @@ def test_the_prompt_of_watch_offers_the_rest_of_a_for_each(service):
         reply("a to see all 2 of pay", "a")
         shown = reply("y to approve the 2 requests above", "y")
         assert process.wait(90) == 0
-    assert shown.count('"cents"') == 2
+    assert shown.count("tool: charge") == 2
     assert charged(service, goal) == [21, 22, 23]
 
 
