@@ -235,7 +235,10 @@ class _Expansion:
         if needs:
             # The rows are few, and a writer can pick from them but cannot add what a limit has cut off.
             query["objective"] += " Use no LIMIT."
-        return [query, {**self._write_up(["query"]), "reads": reads}]
+        writer = {**self._write_up(["query"]), "reads": reads}
+        # A small model makes a column of each figure that the goal names, and then fills in the wrong ones.
+        writer["objective"] += "\nThe query has done the work. Give only the columns that its rows have."
+        return [query, writer]
 
     def _other_files(self) -> list[str]:
         """Later tasks take the files of the fan-out from its rows, and see only the rest."""
