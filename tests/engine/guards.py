@@ -165,7 +165,11 @@ LEDGER_GUARDS = [
     Guard("the latest call is undone first", "engine/ledger/undoing.py", "return max(due,", "return min(due,"),
     Guard("a goal says what it has left standing", "engine/ledger/undoing.py", "graph.warn(", "str(", UNDOING),
     Guard(
-        "a retry runs undone work again", "engine/reruns.py", "undone = tasks_with_undone_work(graph)", "undone = set()"
+        "a retry runs undone work again",
+        "engine/reruns.py",
+        "undone = tasks_with_undone_work(graph)",
+        "undone = set()",
+        UNDOING,
     ),
 ]
 

@@ -246,3 +246,25 @@ def test_a_plan_that_a_person_has_approved_is_clean(desk):
     desk.driver.complete(planning, proposal=Proposal(plan=plan, by_model=True))
     desk.driver.decide(desk.goal)
     assert desk.run("rent", is_guarded=True).status == "ok"
+
+
+def submit_recipe(desk, origin, *tasks):
+    plan = Plan.parse({"tasks": list(tasks), "origin": origin})
+    desk.goal = desk.driver.do(replace(new_goal(task("unused")), plan=plan))
+
+
+def test_an_agent_is_exposed_by_the_author_of_its_objective(desk):
+    submit_recipe(desk, {"exposure": "a mail"}, task("a"))
+    held = desk.claim()
+    desk.think(held, 0)
+    assert desk.ask(held, "rent", index=1, is_guarded=True).status == "paused"
+
+
+def test_a_trusted_tool_passes_on_the_exposure_of_its_arguments(desk):
+    submit_recipe(desk, {}, payment("a", tool="look"), payment("b", "${a}", tool="look"), payment("c", "${b}"))
+    for is_trusted in (False, True):
+        held = desk.claim()
+        step = Step(index=0, kind="tool", name="look", result=Value(inline=MARKER), is_trusted=is_trusted)
+        desk.do(permits.record, held.token, step)
+        desk.driver.complete(held, MARKER)
+    assert desk.ask(desk.claim(), MARKER, is_guarded=True).status == "paused"
