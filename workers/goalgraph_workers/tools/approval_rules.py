@@ -7,7 +7,8 @@ from typing import Any
 
 from goalgraph_shared.contracts.approval import Verdict
 from goalgraph_shared.text import printable, shorten
-from goalgraph_shared.toolkit import ToolContext, context_parameter, signature_of
+from goalgraph_shared.toolkit import ToolContext, context_parameter
+from goalgraph_workers.tools.functions import arguments_taken_by
 from goalgraph_workers.tools.threads import ToolThreads
 from goalgraph_workers.tools.toolbox import Toolbox
 
@@ -37,9 +38,7 @@ def _asking(reason: str) -> Verdict:
 
 
 def _arguments_for(rule: Callable[..., Any], arguments: dict[str, Any], ctx: ToolContext) -> dict[str, Any]:
-    parameters = signature_of(rule).parameters
-    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    given = {name: value for name, value in arguments.items() if takes_all or name in parameters}
+    given = arguments_taken_by(rule, arguments)
     if name := context_parameter(rule):
         given[name] = ctx
     return given

@@ -130,6 +130,13 @@ def import_function(name: str, purpose: str) -> Callable[..., Any]:
     return function
 
 
+def arguments_taken_by(function: Callable[..., Any], on_offer: dict[str, Any]) -> dict[str, Any]:
+    """Pick the values that a function names as parameters. One with `**kwargs` takes them all."""
+    parameters = signature_of(function).parameters
+    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return {name: value for name, value in on_offer.items() if takes_all or name in parameters}
+
+
 def require_callable_undo(name: str, undo: Callable[..., Any], arguments: Collection[str]) -> None:
     """A mistake in an undo would otherwise show only when the undo is needed."""
     _require_callable(f"the undo of {name!r}", undo, [*arguments, UNDO_RESULT])

@@ -15,7 +15,7 @@ from goalgraph_shared.toolkit import signature_of
 from goalgraph_workers.runtime.attempt import HandBack
 from goalgraph_workers.tools import signatures
 from goalgraph_workers.tools.calls import Caller, describe_for_ledger
-from goalgraph_workers.tools.functions import UNDO_RESULT, Tool
+from goalgraph_workers.tools.functions import UNDO_RESULT, Tool, arguments_taken_by
 from goalgraph_workers.tools.toolbox import Unavailable
 
 
@@ -79,12 +79,9 @@ async def _permit_once_settled(caller: Caller, tool: Tool, arguments: dict[str, 
 def _arguments_for(undo: Callable[..., Any], arguments: dict[str, Any], result: Any) -> dict[str, Any]:
     """An undo gets those of the call's arguments that it names, and the result as the type that it asks for."""
     parameters = signature_of(undo).parameters
-    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    given = {name: value for name, value in arguments.items() if takes_all or name in parameters}
+    given = arguments_taken_by(undo, arguments | {UNDO_RESULT: result})
     if UNDO_RESULT in parameters:
         given[UNDO_RESULT] = _as_type(signatures.type_of(undo, parameters[UNDO_RESULT].annotation), result)
-    elif takes_all:
-        given[UNDO_RESULT] = result
     return given
 
 

@@ -110,7 +110,11 @@ def _convert(database: "DuckDBPyConnection", source: Source, target: Path) -> Sh
     columns = [each if each.type else found[each.name] for each in source.columns or found.values()]
     head = table.select(", ".join(quoted(each.name) for each in columns)).limit(_SAMPLE_ROWS).fetchall()
     samples = [_samples([row[at] for row in head]) for at in range(len(columns))]
-    totals, notes = find_totals(table, columns) if source.ends else ([], {})
+    if source.ends:
+        totals, notes = find_totals(table, columns)
+    else:
+        totals = []
+        notes = {}
     if totals and source.are_rows_chosen:
         totals = []
         notes = {"possible total": f"counted as data, though {notes['total']}"}
